@@ -1,0 +1,17 @@
+//! A rename engine for Python: a rename is complete, or it stops before the first write.
+//!
+//! Open a [`Workspace`], ask it for the [`Plan`] of a [`Request`], and apply the plan if it is
+//! complete. The workspace remembers its work, so the next plan recomputes only what changed.
+
+#![warn(missing_docs)]
+
+mod api;
+mod report;
+mod request;
+
+pub use api::{Cancelled, Canceller, OpenError, Options, Stats, Workspace};
+pub use report::{
+    Edit, Evidence, Location, Move, MoveMode, Plan, Reason, Refusal, RefusalCode, Remedy, Residue,
+    Rewrite, Summary, SymbolKind, Target, Warning, WarningCode,
+};
+pub use request::{Anchor, Answer, Change, ChangeKind, Decision, Request, Site};

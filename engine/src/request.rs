@@ -1,0 +1,160 @@
+//! What a caller asks for.
+
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+/// Changes that are planned together: all of them land, or none does.
+///
+/// Every target is spelled with the old names, so swaps and cycles need no order.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Request {
+    /// The renames, moves and literals.
+    pub changes: Vec<Change>,
+    /// Answers for blocking sites. Of several that match one site, the last holds.
+    pub decisions: Vec<Decision>,
+    /// Globs of files in which no string is rewritten.
+    pub keep: Vec<String>,
+    /// Turns off [`Evidence::UniqueName`](crate::Evidence::UniqueName).
+    pub strict: bool,
+    /// Also rewrites the name where prose plainly writes it as code.
+    pub prose: bool,
+    /// Refuses a plan with more edits.
+    pub max_edits: Option<u64>,
+    /// Refuses a plan whose final Python sources are larger.
+    pub max_bytes: Option<u64>,
+}
+
+impl Request {
+    /// A request for `changes`, with every option at its default.
+    pub fn new(changes: impl IntoIterator<Item = Change>) -> Self {
+        Self { changes: changes.into_iter().collect(), ..Self::default() }
+    }
+}
+
+/// One entry of a [`Request`].
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Change {
+    /// How `from` and `to` are read.
+    pub kind: ChangeKind,
+    /// The target, the module or the literal's value.
+    pub from: String,
+    /// The new name, module path or value.
+    pub to: String,
+}
+
+impl Change {
+    /// Renames a symbol or a module. `target` is a dotted path, with or without `:` after the
+    /// module, or `FILE:LINE:COLUMN` with `FILE` relative to the root.
+    pub fn rename(target: impl Into<String>, new_name: impl Into<String>) -> Self {
+        Self::new(ChangeKind::Rename, target, new_name)
+    }
+
+    /// A change of any kind.
+    pub fn new(kind: ChangeKind, from: impl Into<String>, to: impl Into<String>) -> Self {
+        Self { kind, from: from.into(), to: to.into() }
+    }
+}
+
+/// The kinds of [`Change`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ChangeKind {
+    /// A symbol or module takes another name where it is.
+    Rename,
+    /// A module or package takes another dotted path. `from` may also be its path under the root.
+    Move,
+    /// String literals with exactly this value.
+    ExactLiteral,
+    /// String literals that spell this file path.
+    PathLiteral,
+    /// String literals that spell this dotted path.
+    DottedLiteral,
+}
+
+/// An answer for the blocking sites that `site` selects.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Decision {
+    /// What to do with them.
+    pub answer: Answer,
+    /// Which sites are meant.
+    pub site: Site,
+}
+
+impl Decision {
+    /// Gives `answer` for `site`.
+    pub fn new(answer: Answer, site: Site) -> Self {
+        Self { answer, site }
+    }
+}
+
+/// What a [`Decision`] does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Answer {
+    /// Edit the site.
+    Accept,
+    /// Leave the site, and let the run go on.
+    Reject,
+    /// Another language server edits the site. That settles an unresolved site, and makes a site
+    /// that was proved to be another symbol block.
+    ServerEdits,
+}
+
+/// Selects sites. Paths are relative to the root.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Site {
+    /// Every site in the files that match.
+    Glob(String),
+    /// Every site on a line: the path and the line.
+    Line(String, u32),
+    /// One site: the path, the line and the column.
+    Position(String, u32, u32),
+    /// The sites in a file that have this anchor. It survives edits elsewhere in the file.
+    Anchored(String, Anchor),
+}
+
+/// Reads `FILE:LINE:COLUMN`, `FILE:LINE`, or else a glob.
+impl FromStr for Site {
+    type Err = std::convert::Infallible;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        fn split(text: &str) -> Option<(&str, u32)> {
+            let (head, number) = text.rsplit_once(':')?;
+            Some((head, number.parse().ok()?))
+        }
+        let text = text.strip_prefix("./").unwrap_or(text);
+        Ok(match split(text) {
+            None => Site::Glob(text.to_owned()),
+            Some((head, last)) => match split(head) {
+                None => Site::Line(head.to_owned(), last),
+                Some((path, line)) => Site::Position(path.to_owned(), line, last),
+            },
+        })
+    }
+}
+
+/// Names a site without its line.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Anchor {
+    /// The dotted name of the enclosing function or class; empty at the top level.
+    pub scope: String,
+    /// The text of the expression, with each run of white space as one space.
+    pub expression: String,
+}
+
+impl Anchor {
+    /// The anchor of `expression` in `scope`.
+    pub fn new(scope: impl Into<String>, expression: impl Into<String>) -> Self {
+        Self { scope: scope.into(), expression: expression.into() }
+    }
+}
