@@ -6,8 +6,10 @@
 #![warn(missing_docs)]
 
 mod api;
+pub mod apply;
 mod report;
 mod request;
+pub mod watch;
 
 pub use api::{Cancelled, Canceller, OpenError, Options, Stats, Workspace};
 pub use report::{

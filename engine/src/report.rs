@@ -357,6 +357,30 @@ vocabulary! {
         PathEscape = "path_escape",
         /// A file changed after the plan was made.
         StalePlan = "stale_plan",
+        /// A saved plan is not the one that its request gives.
+        CorruptPlan = "corrupt_plan",
+        /// A saved plan's target is no longer the same thing.
+        RebaseConflict = "rebase_conflict",
+        /// Another run is writing to the workspace.
+        Busy = "busy",
+        /// Restoring a run would overwrite later work.
+        ModifiedSince = "modified_since",
+        /// No such run can be undone.
+        RunNotFound = "run_not_found",
+        /// A run's journal is damaged, or of an unknown version.
+        CorruptJournal = "corrupt_journal",
+        /// The branch exists, has an invalid name, or has no commit to start from.
+        BranchUnavailable = "branch_unavailable",
+        /// The verifying command failed before anything was written.
+        BaselineFailed = "baseline_failed",
+        /// The verifying command failed after the write.
+        VerifyFailed = "verify_failed",
+        /// The file system or git reported an error.
+        WriteFailed = "write_failed",
+        /// The run was interrupted.
+        Interrupted = "interrupted",
+        /// The plan has blocking residue, so it cannot be applied.
+        Incomplete = "incomplete",
         /// Analysis failed, which is a fault in renym.
         InternalError = "internal_error",
     }
