@@ -1,0 +1,413 @@
+//! Every command and flag. The help, the man page, the completions and `docs/commands.md` all
+//! come from here.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Arg, ArgAction, ArgMatches, Args, Parser, Subcommand, ValueEnum};
+use renym_engine::Answer;
+
+use crate::manifest::LiteralKind;
+use crate::output::Format;
+
+/// Rename Python symbols and move modules. A rename is complete, or it stops before the first write.
+///
+/// Every command that plans is a dry run until you add --apply.
+#[derive(Parser)]
+#[command(name = "renym", version, max_term_width = 100, after_long_help = crate::exit::MEANINGS)]
+#[command(after_help = "Example:\n  renym rename shop.cart.Cart.total subtotal --apply")]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub global: Global,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Rename symbols or modules, all at once
+    #[command(after_help = "Examples:
+  renym rename shop.cart.Cart.total subtotal
+  renym rename shop/cart.py:12:9 subtotal --apply --verify 'pytest -q'
+  renym rename wire.encode decode wire.decode encode --apply")]
+    Rename(Rename),
+
+    /// Move a module or package, and edit everything that imports or names it
+    #[command(after_help = "Example:\n  renym move shop.util shop.core.util --apply")]
+    Move(Move),
+
+    /// Rewrite the string literals whose whole value is OLD
+    #[command(
+        after_help = "Example:\n  renym literal --kind path data/prices.csv data/tariffs.csv"
+    )]
+    Literal(Literal),
+
+    /// List a symbol's definitions and uses, and say whether it can be renamed
+    #[command(after_help = "Example:\n  renym refs shop.cart:Cart.total")]
+    Refs(Refs),
+
+    /// Plan the manifest's pending entries as one transaction
+    #[command(after_help = "Example:\n  renym run --apply")]
+    Run(Run),
+
+    /// Give the state of each manifest entry, and find code that still uses an old name
+    #[command(after_help = "Examples:\n  renym check --format github\n  renym check --fix")]
+    Check(Check),
+
+    /// Run `check` again after every change, and answer other commands as the daemon does
+    #[command(after_help = "Example:\n  renym watch")]
+    Watch(Watch),
+
+    /// Keep the analysis warm in the background, for other commands to use
+    #[command(subcommand, after_help = "Example:\n  renym daemon start")]
+    Daemon(Daemon),
+
+    /// Derive a saved plan again, and write it if it is the same
+    #[command(after_help = "Example:
+  renym rename shop.cart.add put --save-plan plan.json
+  renym apply plan.json")]
+    Apply(Apply),
+
+    /// Restore what a run wrote, unless it has been edited since
+    #[command(after_help = "Examples:\n  renym undo\n  renym undo 3")]
+    Undo(Undo),
+
+    /// List the runs that have a journal
+    #[command(after_help = "Example:\n  renym runs --format json")]
+    Runs(Listing),
+
+    /// Print shell completions, the man page, the manifest's schema or a reference page
+    #[command(subcommand, after_help = "Example:\n  renym generate completions zsh")]
+    Generate(Generate),
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+pub(crate) struct Global {
+    /// The project's root. By default the enclosing git work tree, else the nearest folder with
+    /// renym.toml or pyproject.toml, else the current folder
+    #[arg(long, global = true, value_name = "DIR")]
+    pub project: Option<PathBuf>,
+    /// The interpreter or environment whose packages count. By default VIRTUAL_ENV, conda, .venv or
+    /// venv, then the one on PATH
+    #[arg(long, global = true, value_name = "PATH")]
+    pub python: Option<PathBuf>,
+    /// Leave these files out altogether
+    #[arg(long, global = true, value_name = "GLOB", value_parser = glob)]
+    pub exclude: Vec<String>,
+    /// Plan in this process, even if a daemon is running
+    #[arg(long, global = true)]
+    pub no_daemon: bool,
+    /// How many threads to use. By default one for each core
+    #[arg(short, long, global = true, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// When to use colour. `auto` honours NO_COLOR
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
+    pub color: clap::ColorChoice,
+    /// Print the time taken and the work done to standard error
+    #[arg(long, global = true)]
+    pub stats: bool,
+    /// Print no progress or notes, and in the full format only what stops the run
+    #[arg(short, long, global = true, conflicts_with = "verbose")]
+    pub quiet: bool,
+    /// In the full format, list every blocking site, warning and occurrence that stays
+    #[arg(short, long, global = true)]
+    pub verbose: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Rename {
+    /// Pairs of a target and its new name. A target is a dotted path (shop.cart.Cart.total), the
+    /// same with a colon after the module, or FILE:LINE:COLUMN
+    #[arg(required = true, num_args = 2.., value_names = ["TARGET", "NEW"])]
+    pub pairs: Vec<String>,
+    #[command(flatten)]
+    pub request: OneRequest,
+}
+
+#[derive(Args)]
+pub(crate) struct Move {
+    /// The module's dotted path, or its file or folder
+    pub old: String,
+    /// Its new dotted path
+    pub new: String,
+    #[command(flatten)]
+    pub request: OneRequest,
+}
+
+#[derive(Args)]
+pub(crate) struct Literal {
+    /// How the value is read
+    #[arg(long, default_value = "exact")]
+    pub kind: LiteralKind,
+    /// The value now
+    pub old: String,
+    /// The value afterwards
+    pub new: String,
+    #[command(flatten)]
+    pub request: OneRequest,
+}
+
+/// The flags of a request that is typed on the command line.
+#[derive(Args)]
+pub(crate) struct OneRequest {
+    /// Plan again after every change, until Ctrl-C
+    #[arg(long, conflicts_with_all = ["apply", "branch", "save", "save_plan", "packet", "interactive"])]
+    pub watch: bool,
+    /// With --watch, look for changes every second instead of waiting for events
+    #[arg(long, requires = "watch")]
+    pub poll: bool,
+    #[command(flatten)]
+    pub planning: Planning,
+}
+
+#[derive(Args)]
+pub(crate) struct Planning {
+    /// What to print
+    #[arg(long, default_value = "full")]
+    pub format: Format,
+    #[command(flatten)]
+    pub decisions: Decisions,
+    /// Decide the blocking sites at the terminal, like sites together
+    #[arg(short, long)]
+    pub interactive: bool,
+    #[command(flatten)]
+    pub rules: Rules,
+    /// Refuse a plan with more edits than this
+    #[arg(long, value_name = "N")]
+    pub max_edits: Option<u64>,
+    /// Refuse a plan after which the Python sources, untouched ones included, are larger than this
+    #[arg(long, value_name = "N")]
+    pub max_bytes: Option<u64>,
+    /// Write the plan
+    #[arg(long, help_heading = "Writing")]
+    pub apply: bool,
+    /// Record the request and its decisions in the manifest
+    #[arg(long, help_heading = "Writing", conflicts_with_all = ["save_plan", "packet"])]
+    pub save: bool,
+    /// Store the plan for `renym apply`, and change nothing else
+    #[arg(long, help_heading = "Writing", value_name = "FILE", conflicts_with_all = ["apply", "branch"])]
+    pub save_plan: Option<PathBuf>,
+    /// Write a review packet to this new folder outside the project, and change nothing else
+    #[arg(long, help_heading = "Writing", value_name = "DIR", conflicts_with_all = ["apply", "branch"])]
+    pub packet: Option<PathBuf>,
+    #[command(flatten)]
+    pub writing: Writing,
+}
+
+#[derive(Args)]
+pub(crate) struct Rules {
+    /// Rewrite no string in these files
+    #[arg(long, value_name = "GLOB", value_parser = glob)]
+    pub keep: Vec<String>,
+    /// Do not take a name's being unique as evidence
+    #[arg(long)]
+    pub strict: bool,
+    /// Also rewrite the name where comments, docstrings and docs plainly write it as code
+    #[arg(long)]
+    pub prose: bool,
+}
+
+#[derive(Args, Default)]
+pub(crate) struct Writing {
+    /// Run this before and after the write, and roll back if it then fails. It is split into words
+    /// and run in the root, with no shell
+    #[arg(long, help_heading = "Writing", value_name = "COMMAND", conflicts_with = "branch")]
+    pub verify: Option<String>,
+    /// Kill the verifying command and its children after this long
+    #[arg(long, help_heading = "Writing", value_name = "SECONDS", requires = "verify", value_parser = seconds)]
+    pub verify_timeout: Option<Duration>,
+    /// Commit the result to this new branch, and leave the work tree and the index alone
+    #[arg(long, help_heading = "Writing", value_name = "NAME")]
+    pub branch: Option<String>,
+    /// Move files that have uncommitted changes
+    #[arg(long, help_heading = "Writing")]
+    pub allow_dirty: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Refs {
+    /// A dotted path, the same with a colon after the module, or FILE:LINE:COLUMN
+    pub target: String,
+    /// Do not take a name's being unique as evidence
+    #[arg(long)]
+    pub strict: bool,
+    /// What to print
+    #[arg(long, default_value = "full")]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub(crate) struct Run {
+    /// By default renym.toml in the root, else the root's pyproject.toml
+    pub manifest: Option<PathBuf>,
+    #[command(flatten)]
+    pub planning: Planning,
+}
+
+#[derive(Args)]
+pub(crate) struct Checking {
+    /// By default renym.toml in the root, else the root's pyproject.toml
+    pub manifest: Option<PathBuf>,
+    /// What to print
+    #[arg(long, default_value = "full")]
+    pub format: Format,
+    #[command(flatten)]
+    pub decisions: Decisions,
+    #[command(flatten)]
+    pub rules: Rules,
+}
+
+#[derive(Args)]
+pub(crate) struct Check {
+    /// Edit the code that still uses an old name
+    #[arg(long)]
+    pub fix: bool,
+    #[command(flatten)]
+    pub checking: Checking,
+}
+
+#[derive(Args)]
+pub(crate) struct Watch {
+    /// Look for changes every second instead of waiting for events
+    #[arg(long)]
+    pub poll: bool,
+    #[command(flatten)]
+    pub checking: Checking,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Daemon {
+    /// Start this project's daemon, and return once it serves
+    #[command(after_help = "Example:\n  renym daemon start --idle-timeout 600")]
+    Start(Serve),
+    /// Stop this project's daemon
+    #[command(after_help = "Example:\n  renym daemon stop")]
+    Stop,
+    /// Say whether a daemon serves this project. The exit status is 1 if none does
+    #[command(after_help = "Example:\n  renym daemon status --format json")]
+    Status(Listing),
+    /// Serve in the foreground, for a service manager
+    #[command(after_help = "Example:\n  renym daemon serve")]
+    Serve(Serve),
+}
+
+#[derive(Args)]
+pub(crate) struct Serve {
+    /// Exit after this long without a question
+    #[arg(long, value_name = "SECONDS", default_value = "10800", value_parser = seconds)]
+    pub idle_timeout: Duration,
+    /// Sweep the tree before each answer instead of waiting for events
+    #[arg(long)]
+    pub poll: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Apply {
+    /// A file from --save-plan, or a review packet's plan.json
+    pub plan: PathBuf,
+    /// Plan again on today's tree, and go on if the targets are still the same
+    #[arg(long)]
+    pub rebase: bool,
+    /// What to print
+    #[arg(long, default_value = "full")]
+    pub format: Format,
+    #[command(flatten)]
+    pub writing: Writing,
+}
+
+#[derive(Args)]
+pub(crate) struct Undo {
+    /// A number from `renym runs`. By default the newest applied run
+    pub run: Option<u64>,
+    #[command(flatten)]
+    pub listing: Listing,
+}
+
+#[derive(Args)]
+pub(crate) struct Listing {
+    /// What to print
+    #[arg(long, default_value = "full")]
+    pub format: ListFormat,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum ListFormat {
+    Full,
+    Json,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Generate {
+    /// Completions for a shell
+    #[command(after_help = "Example:\n  renym generate completions bash")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// The man page
+    #[command(after_help = "Example:\n  renym generate man > renym.1")]
+    Man,
+    /// The JSON schema of renym.toml
+    #[command(after_help = "Example:\n  renym generate schema")]
+    Schema,
+    /// The command reference, in Markdown
+    #[command(hide = true)]
+    Commands,
+    /// The manifest reference, in Markdown
+    #[command(hide = true)]
+    Configuration,
+}
+
+/// `--accept` and `--reject` in the order typed, since the last one that matches a site holds.
+pub(crate) struct Decisions(pub Vec<(Answer, String)>);
+
+impl Decisions {
+    const FLAGS: [(&str, Answer, &str); 2] = [
+        (
+            "accept",
+            Answer::Accept,
+            "Edit these blocking sites: a glob, FILE:LINE or FILE:LINE:COLUMN",
+        ),
+        ("reject", Answer::Reject, "Leave these blocking sites as they are, and go on"),
+    ];
+}
+
+impl Args for Decisions {
+    fn augment_args(command: clap::Command) -> clap::Command {
+        command.args(Self::FLAGS.map(|(name, _, help)| {
+            Arg::new(name).long(name).value_name("SITE").action(ArgAction::Append).help(help)
+        }))
+    }
+
+    fn augment_args_for_update(command: clap::Command) -> clap::Command {
+        Self::augment_args(command)
+    }
+}
+
+impl clap::FromArgMatches for Decisions {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let mut typed = Vec::new();
+        for (name, answer, _) in Self::FLAGS {
+            let sites = matches.get_many::<String>(name).into_iter().flatten();
+            let places = matches.indices_of(name).into_iter().flatten();
+            typed.extend(places.zip(sites.map(|site| (answer, site.clone()))));
+        }
+        typed.sort_by_key(|(place, _)| *place);
+        Ok(Self(typed.into_iter().map(|(_, decision)| decision).collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|decisions| *self = decisions)
+    }
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|it| Duration::try_from_secs_f64(it).ok());
+    duration.filter(|it| !it.is_zero()).ok_or("expected a positive number of seconds")
+}
+
+pub(crate) fn glob(text: &str) -> Result<String, globset::Error> {
+    globset::Glob::new(text).map(|_| text.to_owned())
+}

@@ -1,0 +1,251 @@
+//! The state of a manifest's entries.
+
+use renym_engine::{
+    Cancelled, Change, ChangeKind, Edit, Plan, Refusal, RefusalCode, Request, Workspace, apply,
+};
+use serde::Serialize;
+
+use crate::job::Job;
+use crate::manifest::Entry;
+use crate::report::{Report, Subject};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum State {
+    Ready,
+    Blocked,
+    Refused,
+    Done,
+    StaleUses,
+}
+
+impl State {
+    pub(crate) fn as_str(self) -> &'static str {
+        match self {
+            Self::Ready => "ready",
+            Self::Blocked => "blocked",
+            Self::Refused => "refused",
+            Self::Done => "done",
+            Self::StaleUses => "stale_uses",
+        }
+    }
+}
+
+/// Entries that only make sense together share one plan, and so one state and one set of counts.
+#[derive(Serialize)]
+pub(crate) struct EntryReport {
+    #[serde(flatten)]
+    pub change: Change,
+    pub manifest: String,
+    pub line: u32,
+    pub state: State,
+    pub edits: usize,
+    pub blocking: usize,
+    pub refusal: Option<Refusal>,
+    /// The edits that `check --fix` would make. They are listed under a group's first entry.
+    pub stale_uses: Vec<Edit>,
+}
+
+#[derive(Default)]
+pub(crate) struct Partition<'a> {
+    pub pending: Vec<&'a Entry>,
+    pub done: Vec<&'a Entry>,
+}
+
+/// Tells the entries that have landed, marked or not, from the rest.
+pub(crate) fn partition<'a>(
+    workspace: &Workspace,
+    entries: &'a [Entry],
+) -> Result<Partition<'a>, Cancelled> {
+    let mut partition = Partition::default();
+    for entry in entries {
+        let done = entry.done || workspace.has_landed(&entry.change, &others(entries, &[entry]))?;
+        if done { &mut partition.done } else { &mut partition.pending }.push(entry);
+    }
+    Ok(partition)
+}
+
+/// `base` with the changes of `entries`. Its own decisions come last, so they win.
+pub(crate) fn request_for(base: &Request, entries: &[&Entry]) -> Request {
+    let mut request = base.clone();
+    request.changes.extend(entries.iter().map(|entry| entry.change.clone()));
+    request.decisions.splice(..0, entries.iter().flat_map(|entry| entry.decisions.clone()));
+    request
+}
+
+pub(crate) fn check(
+    job: &Job,
+    workspace: &Workspace,
+    rules: &Request,
+    entries: &[Entry],
+) -> Result<Report, Cancelled> {
+    let Partition { pending, done } = partition(workspace, entries)?;
+    let mut findings = Findings::default();
+    for (group, mut plan) in pending_plans(job, workspace, rules, &pending)? {
+        // Uncommitted work is normal while checking, and says nothing about an entry.
+        apply::inspect_moves(workspace.root(), &mut plan, true);
+        let state = match &plan.refusal {
+            Some(_) => State::Refused,
+            None if plan.is_complete() => State::Ready,
+            None => State::Blocked,
+        };
+        findings.add(&group, state, plan);
+    }
+    for (group, plan) in stale_plans(job, workspace, rules, &done)? {
+        let state = match &plan.refusal {
+            Some(_) => State::Refused,
+            None if plan.is_complete() && plan.edits.is_empty() => State::Done,
+            None => State::StaleUses,
+        };
+        findings.add(&group, state, plan);
+    }
+    Ok(findings.finish())
+}
+
+type GroupPlans<'a> = Vec<(Vec<&'a Entry>, Plan)>;
+
+/// Plans each group apart, so that one entry's trouble is not blamed on the others. `run` plans
+/// them all together, though, so that plan has the last word on whether anything is wrong.
+fn pending_plans<'a>(
+    job: &Job,
+    workspace: &Workspace,
+    rules: &Request,
+    pending: &[&'a Entry],
+) -> Result<GroupPlans<'a>, Cancelled> {
+    let plan = |group: Vec<&'a Entry>| {
+        job.plan(workspace, &request_for(rules, &group)).map(|plan| (group, plan))
+    };
+    let apart = groups(pending).into_iter().map(plan).collect::<Result<GroupPlans, _>>()?;
+    if apart.len() < 2 {
+        return Ok(apart);
+    }
+    let together = plan(pending.to_vec())?;
+    let agree = together.1.is_complete() == apart.iter().all(|(_, plan)| plan.is_complete());
+    Ok(if agree { apart } else { vec![together] })
+}
+
+/// For each group of landed entries, the plan that repairs the code that still has the old names.
+fn stale_plans<'a>(
+    job: &Job,
+    workspace: &Workspace,
+    rules: &Request,
+    done: &[&'a Entry],
+) -> Result<GroupPlans<'a>, Cancelled> {
+    let mut plans = Vec::new();
+    for group in groups(done) {
+        let others = others(done.iter().copied(), &group);
+        let mut plan = job.shielded(workspace.stale_uses(&request_for(rules, &group), &others)?);
+        // A symbol that has since been removed or renamed again must not fail every later check.
+        if plan.refusal.take_if(|it| it.code == RefusalCode::TargetNotFound).is_some() {
+            let names: Vec<&str> = group.iter().map(|entry| entry.change.from.as_str()).collect();
+            let names = names.join("`, `");
+            plan.notes.push(format!("what `{names}` became is gone, so its entry can be removed"));
+        }
+        plans.push((group, plan));
+    }
+    Ok(plans)
+}
+
+/// One plan for all the landed entries whose stale uses can be repaired without a decision.
+pub(crate) fn repair(
+    job: &Job,
+    workspace: &Workspace,
+    rules: &Request,
+    done: &[&Entry],
+) -> Result<Option<Plan>, Cancelled> {
+    let mut plans = stale_plans(job, workspace, rules, done)?;
+    plans.retain(|(_, plan)| plan.is_complete() && !plan.edits.is_empty());
+    if plans.len() < 2 {
+        return Ok(plans.pop().map(|(_, plan)| plan));
+    }
+    let all: Vec<&Entry> = plans.into_iter().flat_map(|(group, _)| group).collect();
+    let plan =
+        workspace.stale_uses(&request_for(rules, &all), &others(done.iter().copied(), &all))?;
+    Ok(Some(job.shielded(plan)))
+}
+
+fn others<'a>(all: impl IntoIterator<Item = &'a Entry>, group: &[&Entry]) -> Vec<Change> {
+    let outside = |entry: &&Entry| !group.iter().any(|member| std::ptr::eq(*member, *entry));
+    all.into_iter().filter(outside).map(|entry| entry.change.clone()).collect()
+}
+
+/// Splits `entries` so that swaps, chains and namesakes that are renamed together stay together.
+fn groups<'a>(entries: &[&'a Entry]) -> Vec<Vec<&'a Entry>> {
+    let mut groups: Vec<Vec<&Entry>> = Vec::new();
+    for &entry in entries {
+        let related = |other: &&Entry| names(entry).iter().any(|name| names(other).contains(name));
+        let mut merged: Vec<&Entry> =
+            groups.extract_if(.., |group| group.iter().any(related)).flatten().collect();
+        merged.push(entry);
+        groups.push(merged);
+    }
+    groups
+}
+
+fn names(entry: &Entry) -> [&str; 2] {
+    let Change { kind, from, to, .. } = &entry.change;
+    [from, to].map(|path| match kind {
+        ChangeKind::Rename | ChangeKind::Move => last_name(path),
+        _ => path,
+    })
+}
+
+pub(crate) fn last_name(path: &str) -> &str {
+    path.rsplit(['.', ':']).next().unwrap_or(path)
+}
+
+#[derive(Default)]
+struct Findings {
+    entries: Vec<EntryReport>,
+    plan: Plan,
+}
+
+impl Findings {
+    fn add(&mut self, group: &[&Entry], state: State, plan: Plan) {
+        let mut stale_uses =
+            if state == State::StaleUses { plan.edits.clone() } else { Vec::new() };
+        self.entries.extend(group.iter().map(|entry| EntryReport {
+            change: entry.change.clone(),
+            manifest: entry.manifest.clone(),
+            line: entry.line,
+            state,
+            edits: plan.edits.len(),
+            blocking: plan.summary.blocking,
+            refusal: plan.refusal.clone(),
+            stale_uses: std::mem::take(&mut stale_uses),
+        }));
+        let all = &mut self.plan;
+        all.summary.candidates += plan.summary.candidates;
+        all.targets.extend(plan.targets);
+        all.edits.extend(plan.edits);
+        all.moves.extend(plan.moves);
+        all.residue.extend(plan.residue);
+        all.warnings.extend(plan.warnings);
+        for note in plan.notes {
+            if !all.notes.contains(&note) {
+                all.notes.push(note);
+            }
+        }
+    }
+
+    fn finish(mut self) -> Report {
+        self.entries.sort_by_key(|entry| entry.line);
+        self.plan.edits.sort_by(|a, b| a.at.cmp(&b.at));
+        self.plan.residue.sort_by(|a, b| a.at.cmp(&b.at));
+        self.plan.warnings.sort();
+        self.plan.warnings.dedup();
+        recount(&mut self.plan);
+        Report::new(Subject::Entries(self.entries), self.plan)
+    }
+}
+
+/// Brings the summary into line with the plan's lists. The candidates cannot be counted from them.
+pub(crate) fn recount(plan: &mut Plan) {
+    plan.summary.edits = plan.edits.len();
+    plan.summary.files = plan.edits.chunk_by(|a, b| a.at.path == b.at.path).count();
+    plan.summary.blocking = plan.blocking().count();
+    plan.summary.evidence.clear();
+    for edit in &plan.edits {
+        *plan.summary.evidence.entry(edit.evidence).or_default() += 1;
+    }
+}

@@ -1,0 +1,76 @@
+//! `renym check`.
+
+use std::time::Instant;
+
+use anyhow::Result;
+use renym_engine::{Request, Workspace};
+
+use super::planning;
+use super::writing::{self, Writer};
+use crate::args::{Check, Checking, Global, Writing};
+use crate::exit::Exit;
+use crate::job::{Job, Task};
+use crate::output::{self, Patch, View};
+use crate::project::Project;
+use crate::report::{Report, Status, Subject};
+use crate::{check, progress};
+
+pub(super) fn run(args: &Check, global: &Global) -> Result<Exit> {
+    let started = Instant::now();
+    let checking = &args.checking;
+    output::require_no_diff(checking.format, "check")?;
+    let recovered = if args.fix { writing::recover(global)? } else { Ok(()) };
+    let project = Project::load(global, checking.manifest.as_deref())?;
+    let view = View::new(checking.format, global, &project);
+    if let Err(error) = recovered {
+        return view.render(&Report::failed(error), &Patch::default()).print();
+    }
+    if !args.fix {
+        return planning::read_only(&project, &job(checking, &project)?, &view, global);
+    }
+
+    let mut workspace = project.open()?;
+    let fix = fix(checking, &project, &workspace)?;
+    let report = match fix {
+        Some(fix) if fix.status != Status::Applied => fix,
+        fix => {
+            let edits = fix.iter().flat_map(|fix| &fix.plan.edits);
+            workspace.refresh(&edits.map(|edit| (*edit.at.path).into()).collect::<Vec<_>>());
+            // The fix may have edited `pyproject.toml`, and moved the manifest within it.
+            let job = job(checking, &Project::load(global, checking.manifest.as_deref())?)?;
+            let mut report = progress::planning(&workspace, || job.answer(&workspace))?;
+            if let Some(fix) = fix {
+                report.outcome.run = fix.outcome.run;
+                report.outcome.fixed = Some(fix.plan.edits.len());
+                if report.status == Status::DryRun {
+                    report.status = Status::Applied;
+                }
+            }
+            report
+        }
+    };
+    let exit = view.render(&report, &Patch::default()).print();
+    planning::print_stats(global, &workspace, started);
+    exit
+}
+
+pub(super) fn job(args: &Checking, project: &Project) -> Result<Job> {
+    let entries = project.require_manifest()?.entries.clone();
+    Ok(project.job(Task::Check { rules: project.request(&args.rules, &args.decisions)?, entries }))
+}
+
+/// Repairs, in one transaction, every landed entry whose repair is complete. `None` if none is.
+fn fix(args: &Checking, project: &Project, workspace: &Workspace) -> Result<Option<Report>> {
+    let (job, rules) = (job(args, project)?, project.request(&args.rules, &args.decisions)?);
+    let entries = &project.require_manifest()?.entries;
+    let plan = progress::planning(workspace, || {
+        let done = check::partition(workspace, entries)?.done;
+        check::repair(&job, workspace, &rules, &done)
+    })?;
+    let Some(plan) = plan else { return Ok(None) };
+    let mut report = Report::new(Subject::Request(Request::default()), plan);
+    if report.status == Status::DryRun {
+        Writer::new(&Writing::default())?.write(project, workspace, &mut report, None)?;
+    }
+    Ok(Some(report))
+}

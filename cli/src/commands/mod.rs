@@ -1,0 +1,36 @@
+//! One module for each command, and the two steps that several share: `planning` and `writing`.
+
+mod apply;
+mod check;
+mod daemon;
+mod generate;
+mod literal;
+mod r#move;
+mod planning;
+mod refs;
+mod rename;
+mod run;
+mod runs;
+mod undo;
+mod watch;
+mod writing;
+
+use crate::args::{Command, Global};
+use crate::exit::Exit;
+
+pub(crate) fn dispatch(command: Command, global: &Global) -> anyhow::Result<Exit> {
+    match command {
+        Command::Rename(args) => rename::run(&args, global),
+        Command::Move(args) => r#move::run(&args, global),
+        Command::Literal(args) => literal::run(&args, global),
+        Command::Refs(args) => refs::run(&args, global),
+        Command::Run(args) => run::run(&args, global),
+        Command::Check(args) => check::run(&args, global),
+        Command::Watch(args) => watch::run(&args, global),
+        Command::Daemon(args) => daemon::run(&args, global),
+        Command::Apply(args) => apply::run(&args, global),
+        Command::Undo(args) => undo::run(&args, global),
+        Command::Runs(args) => runs::run(&args, global),
+        Command::Generate(args) => generate::run(&args),
+    }
+}

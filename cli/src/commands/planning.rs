@@ -1,0 +1,214 @@
+//! The path that `rename`, `move`, `literal` and `run` share, from arguments to output.
+
+use std::path::Path;
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use renym_engine::apply::{self, SavedPlan};
+use renym_engine::{Change, Options, Stats, Workspace};
+
+use super::watch;
+use super::writing::{self, Record, Writer};
+use crate::args::{Global, OneRequest, Planning};
+use crate::exit::Exit;
+use crate::job::{self, Job, Task, Work};
+use crate::manifest::{Entry, decisions};
+use crate::output::{Patch, View};
+use crate::project::{self, Project};
+use crate::report::{Report, Status};
+use crate::{daemon, interactive, packet, progress, terminal};
+
+/// Plans, watches or writes the changes that were typed on the command line.
+pub(super) fn one_request(
+    args: &OneRequest,
+    global: &Global,
+    changes: impl Fn(&Project) -> Vec<Change>,
+) -> Result<Exit> {
+    let planning = &args.planning;
+    if !args.watch {
+        return plan(planning, global, None, |project| Ok((changes(project), Vec::new())));
+    }
+    ensure!(planning.writing.verify.is_none(), "--verify cannot be used with --watch");
+    watch::follow(global, None, planning.format, args.poll, |project| {
+        job(planning, project, changes(project), Vec::new())
+    })
+}
+
+/// `subject` gives the typed changes, and the manifest entries to plan if they are pending.
+pub(super) fn plan(
+    args: &Planning,
+    global: &Global,
+    manifest: Option<&Path>,
+    subject: impl FnOnce(&Project) -> Result<(Vec<Change>, Vec<Entry>)>,
+) -> Result<Exit> {
+    let started = Instant::now();
+    let writes = args.apply || args.writing.branch.is_some();
+    ensure!(writes || args.writing.verify.is_none(), "--verify needs --apply");
+    let writer = Writer::new(&args.writing)?;
+    let recovered = if writes || args.save { writing::recover(global)? } else { Ok(()) };
+
+    let mut project = Project::load(global, manifest)?;
+    let view = View::new(args.format, global, &project);
+    if let Err(error) = recovered {
+        return view.render(&Report::failed(error), &Patch::default()).print();
+    }
+    let (changes, entries) = subject(&project)?;
+    let job = job(args, &project, changes, entries)?;
+    let stores = args.save || args.save_plan.is_some() || args.packet.is_some();
+    if !writes && !stores && !args.interactive {
+        return read_only(&project, &job, &view, global);
+    }
+
+    let packet =
+        args.packet.as_deref().map(|it| packet::destination(&project.root, it)).transpose()?;
+    let configured = project.options.clone();
+    if let Some(path) = &args.save_plan {
+        exclude_plan_file(&mut project, path);
+    }
+    let workspace = project.open()?;
+    let mut report = progress::planning(&workspace, || job.answer(&workspace))?;
+    if args.interactive && report.status == Status::Blocked {
+        let mut request = report.request().cloned().unwrap_or_default();
+        request.decisions.extend(interactive::decide(&project.root, &report.plan)?);
+        let replan = || job.report(&workspace, request, args.writing.allow_dirty);
+        report = progress::planning(&workspace, replan)?;
+    }
+    let patch = view.patch(&workspace, &mut report);
+
+    let saves = args.save && report.status != Status::Refused;
+    let record = saves.then(|| record(args, global, &job, &workspace, &mut report)).transpose()?;
+    if writes && report.status == Status::DryRun {
+        writer.write(&project, &workspace, &mut report, record.as_ref())?;
+    } else if let Some(record) = &record {
+        report.outcome.saved.push(record.write_pending(&project)?);
+    }
+    if report.status == Status::DryRun && (packet.is_some() || args.save_plan.is_some()) {
+        store(args, packet.as_deref(), &project, &configured, &workspace, &mut report)?;
+    }
+    let exit = view.render(&report, &patch).print();
+    print_stats(global, &workspace, started);
+    exit
+}
+
+/// Prints the answer to a job that writes nothing, from the daemon if there is one.
+pub(super) fn read_only(
+    project: &Project,
+    job: &Job,
+    view: &View,
+    global: &Global,
+) -> Result<Exit> {
+    let started = Instant::now();
+    if !global.no_daemon
+        && let Some((rendered, work)) = daemon::client::answer(project, job, view)
+    {
+        let exit = rendered.print();
+        if global.stats {
+            terminal::log(&work.line("daemon"));
+        }
+        return exit;
+    }
+    let workspace = project.open()?;
+    let mut report = progress::planning(&workspace, || job.answer(&workspace))?;
+    let patch = view.patch(&workspace, &mut report);
+    let exit = view.render(&report, &patch).print();
+    print_stats(global, &workspace, started);
+    // As with the workspace, the end of the process frees these sooner than dropping would.
+    std::mem::forget((report, patch));
+    exit
+}
+
+pub(super) fn print_stats(global: &Global, workspace: &Workspace, started: Instant) {
+    if global.stats {
+        terminal::log(&Work::between(Stats::default(), workspace.stats(), started).line("cold"));
+    }
+}
+
+/// A saved plan spells the old names, so inside the project it would become part of its own plan.
+pub(super) fn exclude_plan_file(project: &mut Project, path: &Path) {
+    let inside =
+        std::path::absolute(path).ok().and_then(|it| project::relative(&project.root, &it));
+    project.options.exclude.extend(inside.map(|path| globset::escape(&path)));
+}
+
+fn job(
+    args: &Planning,
+    project: &Project,
+    changes: Vec<Change>,
+    entries: Vec<Entry>,
+) -> Result<Job> {
+    let mut request = project.request(&args.rules, &args.decisions)?;
+    request.changes = changes;
+    request.max_edits = args.max_edits;
+    request.max_bytes = args.max_bytes;
+    Ok(project.job(Task::Plan { request, entries, allow_dirty: args.writing.allow_dirty }))
+}
+
+/// What `--save` adds to the manifest.
+fn record(
+    args: &Planning,
+    global: &Global,
+    job: &Job,
+    workspace: &Workspace,
+    report: &mut Report,
+) -> Result<Record> {
+    let mut request = report.request().cloned().unwrap_or_default();
+    let changes = job::by_name(&request.changes, &report.plan);
+    let undecided = match std::mem::take(&mut request.decisions).is_empty() {
+        true => None,
+        false => Some(job.plan(workspace, &request)?),
+    };
+    let anchored =
+        decisions::anchored(&changes, undecided.as_ref().unwrap_or(&report.plan), &report.plan);
+    report.plan.notes.extend(anchored.unsaved.iter().map(|at| {
+        format!("the decision at {at} is not saved: the same expression in that scope has another answer")
+    }));
+    Ok(Record {
+        entries: changes.into_iter().zip(anchored.by_change).collect(),
+        exclude: global.exclude.clone(),
+        keep: args.rules.keep.clone(),
+        strict: args.rules.strict,
+        prose: args.rules.prose,
+    })
+}
+
+/// `--save-plan` and `--packet`.
+fn store(
+    args: &Planning,
+    packet: Option<&Path>,
+    project: &Project,
+    options: &Options,
+    workspace: &Workspace,
+    report: &mut Report,
+) -> Result<()> {
+    let request = report.request().cloned().unwrap_or_default();
+    let pinned = SavedPlan::new(workspace, options, &request, &report.plan)
+        .and_then(|saved| Ok((saved, Patch::new(workspace, &report.plan)?)));
+    let (mut saved, patch) = match pinned {
+        Ok(pinned) => pinned,
+        Err(refusal) => {
+            report.fail(refusal.into());
+            return Ok(());
+        }
+    };
+    saved.manifest =
+        project.manifest.as_ref().and_then(|it| project::relative(&project.root, &it.path));
+    if let Some(folder) = packet {
+        packet::write(folder, workspace, &saved, &patch)
+            .with_context(|| format!("cannot write the packet `{}`", folder.display()))?;
+        report.outcome.saved.push(folder.to_owned());
+    }
+    if let Some(path) = &args.save_plan {
+        let replaceable = std::fs::read(path)
+            .ok()
+            .is_none_or(|old| old.is_empty() || SavedPlan::from_json(&old).is_ok());
+        ensure!(
+            replaceable,
+            "`{}` exists and is not a saved plan; choose another name",
+            path.display()
+        );
+        apply::replace_file(path, &serde_json::to_vec_pretty(&saved)?)
+            .with_context(|| format!("cannot write the plan `{}`", path.display()))?;
+        report.outcome.saved.push(path.clone());
+    }
+    Ok(())
+}

@@ -1,0 +1,16 @@
+//! `renym refs`.
+
+use super::planning;
+use crate::args::{Global, Refs};
+use crate::exit::Exit;
+use crate::job::Task;
+use crate::output::{self, View};
+use crate::project::Project;
+
+pub(super) fn run(args: &Refs, global: &Global) -> anyhow::Result<Exit> {
+    output::require_no_diff(args.format, "refs")?;
+    let project = Project::load(global, None)?;
+    let strict = args.strict || project.configured_request().strict;
+    let job = project.job(Task::References { target: project.target(&args.target), strict });
+    planning::read_only(&project, &job, &View::new(args.format, global, &project), global)
+}

@@ -1,0 +1,110 @@
+//! `renym watch`, and `--watch` on one request.
+
+mod screen;
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail, ensure};
+use renym_engine::watch::Detection;
+use renym_engine::{Change, Workspace};
+
+use crate::args::{Global, Watch};
+use crate::daemon::server::{Event, Role, Server};
+use crate::exit::Exit;
+use crate::job::{self, Job, Task, Work};
+use crate::output::{Format, View};
+use crate::project::Project;
+use crate::{progress, terminal};
+use screen::Screen;
+
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
+const FOREVER: Duration = Duration::from_secs(3600);
+/// After this many plans in a row were cancelled, the next one finishes. Otherwise a file that is
+/// written all the time, such as a log, would keep any answer from appearing.
+const MAX_CANCELLED: u32 = 3;
+
+pub(super) fn run(args: &Watch, global: &Global) -> Result<Exit> {
+    let checking = &args.checking;
+    follow(global, checking.manifest.as_deref(), checking.format, args.poll, |project| {
+        super::check::job(checking, project)
+    })
+}
+
+/// Shows the answer to a job after every change. The job is made anew each time, since the
+/// manifest can change too.
+pub(super) fn follow(
+    global: &Global,
+    manifest: Option<&Path>,
+    format: Format,
+    poll: bool,
+    make_job: impl Fn(&Project) -> Result<Job>,
+) -> Result<Exit> {
+    let supported = matches!(format, Format::Full | Format::Summary | Format::Json);
+    ensure!(supported, "watching prints the formats full, summary and json");
+    let mut started = Instant::now();
+    let project = Project::load(global, manifest)?;
+    make_job(&project)?;
+    let open = || Server::open(&project.options, poll, Role::Watch);
+    let mut server = progress::showing(|| "reading the project".to_owned(), open)?;
+    if !global.no_daemon {
+        // If a daemon serves this root already, other commands go on using that one.
+        let _ = server.listen();
+    }
+
+    let mut screen = Screen::new(View::new(format, global, &project));
+    let mut shown: Option<(u64, Job)> = None;
+    let mut pinned: Option<Vec<Change>> = None;
+    let mut cancelled = 0;
+    let mut event = Event::Changed;
+    loop {
+        if server.root_is_gone() {
+            bail!("`{}` is gone", project.root.display());
+        }
+        let job = Project::load(global, manifest).and_then(|project| {
+            server.sync(&project.options)?;
+            make_job(&project)
+        });
+        match (event, &job) {
+            (Event::Stop, _) => return Ok(Exit::Success),
+            (Event::Asked(query, client), Ok(_)) => server.answer(&query, &client, started),
+            _ => {}
+        }
+        screen.note(server.watcher.note());
+
+        match job.map(|job| (server.generation, job)) {
+            Err(error) => {
+                shown = None;
+                screen.error(&format!("{error:#}"));
+            }
+            Ok(current) if shown.as_ref() == Some(&current) => {}
+            Ok(current) => {
+                let mut job = current.1.clone();
+                if let (Task::Plan { request, .. }, Some(pinned)) = (&mut job.task, &pinned) {
+                    request.changes.clone_from(pinned);
+                }
+                let before = server.watcher.workspace().stats();
+                let answer = |workspace: &Workspace| job.answer(workspace);
+                let report = match cancelled < MAX_CANCELLED {
+                    true => server.watcher.until_change(answer),
+                    false => answer(server.watcher.workspace()),
+                };
+                cancelled = if report.is_ok() { 0 } else { cancelled + 1 };
+                if let Ok(report) = report {
+                    if pinned.is_none() && report.plan.refusal.is_none() {
+                        pinned = report.request().map(|it| job::by_name(&it.changes, &report.plan));
+                    }
+                    let work = Work::between(before, server.watcher.workspace().stats(), started);
+                    if !terminal::print(&screen.revision(&report, work))? {
+                        return Ok(Exit::Success);
+                    }
+                    shown = Some(current);
+                    server.watcher.trim();
+                }
+            }
+        }
+        let polling = server.watcher.detection() == Detection::Polling;
+        event = server.next(if polling { POLL_INTERVAL } else { FOREVER });
+        started = Instant::now();
+    }
+}

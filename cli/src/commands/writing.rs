@@ -1,0 +1,189 @@
+//! Handing a complete plan to the engine, with the manifest's update in the same transaction.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use renym_engine::apply::{self, Amendment, ApplyError, ApplyOptions, Verify};
+use renym_engine::{Change, Decision, Plan, Workspace};
+
+use crate::args::{Global, Writing};
+use crate::manifest::edit::{self, Editor};
+use crate::project::{self, Project};
+use crate::report::{Branch, Report, Status, Verification};
+use crate::{job, manifest, output, progress, terminal};
+
+/// Restores a killed run. A writing command does this before it reads anything, the manifest
+/// included.
+pub(super) fn recover(global: &Global) -> Result<Result<(), ApplyError>> {
+    Ok(apply::recover(&project::root(global)?).map(|runs| {
+        for run in runs {
+            terminal::note(&format!("run {} was interrupted; what it wrote is restored", run.id));
+        }
+    }))
+}
+
+pub(super) struct Writer<'a> {
+    args: &'a Writing,
+    verify: Option<Verify>,
+}
+
+impl<'a> Writer<'a> {
+    /// Checks the flags, so that a mistake in them is found before the planning.
+    pub(super) fn new(args: &'a Writing) -> Result<Self> {
+        let verify = args.verify.as_deref().map(|command| {
+            let words = shlex::split(command).context("--verify has an unclosed quote")?;
+            let (program, arguments) = words.split_first().context("--verify needs a command")?;
+            let mut verify = Verify::new(program, arguments.to_vec());
+            verify.timeout = args.verify_timeout;
+            anyhow::Ok(verify)
+        });
+        Ok(Self { args, verify: verify.transpose()? })
+    }
+
+    /// Writes the report's plan, and records in the report how that went.
+    pub(super) fn write(
+        &self,
+        project: &Project,
+        workspace: &Workspace,
+        report: &mut Report,
+        record: Option<&Record>,
+    ) -> Result<()> {
+        let changes =
+            report.request().map(|it| job::by_name(&it.changes, &report.plan)).unwrap_or_default();
+        let mut options = ApplyOptions::default();
+        options.description = description(&changes);
+        options.verify = self.verify.clone();
+        options.amendments.extend(amendment(project, workspace, report, &changes, record)?);
+        for &signal in terminal::ENDING_SIGNALS {
+            signal_hook::flag::register(signal, options.interrupt.clone())?;
+        }
+
+        let Report { plan, outcome, .. } = report;
+        outcome.verify = self.args.verify.clone().map(|command| Verification {
+            command,
+            passed: false,
+            affected_tests: workspace.affected_tests(plan),
+        });
+        let activity = if self.verify.is_some() { "writing and verifying" } else { "writing" };
+        let written = progress::showing(
+            || activity.to_owned(),
+            || {
+                match self.args.branch.clone() {
+                    Some(name) => {
+                        let commit = apply::commit_to_branch(workspace, plan, &name, &options)?;
+                        outcome.branch = Some(Branch { name, commit });
+                    }
+                    None => {
+                        outcome.run = apply::apply(workspace, plan, &options)?.map(|run| run.id)
+                    }
+                }
+                Ok(())
+            },
+        );
+        match written {
+            Ok(()) => {
+                // With nothing to write, the command was never run.
+                outcome.verify.take_if(|_| outcome.run.is_none());
+                outcome.verify.iter_mut().for_each(|verify| verify.passed = true);
+                report.status = Status::Applied;
+            }
+            Err(error) => report.fail(error),
+        }
+        Ok(())
+    }
+}
+
+fn description(changes: &[Change]) -> String {
+    let mut text = match changes {
+        [] => "repair stale uses".to_owned(),
+        [only] => output::describe(only),
+        [first, rest @ ..] => format!("{}, and {} more", output::describe(first), rest.len()),
+    };
+    text[..1].make_ascii_uppercase();
+    text
+}
+
+/// The manifest as it must be once `changes` have landed, if that differs from what the plan leaves.
+fn amendment(
+    project: &Project,
+    workspace: &Workspace,
+    report: &Report,
+    changes: &[Change],
+    record: Option<&Record>,
+) -> Result<Option<Amendment>> {
+    let typed = report.request().map(|it| it.changes.as_slice()).unwrap_or_default();
+    let landing: Vec<&Change> = typed.iter().chain(changes).collect();
+    let entries = project.manifest.iter().flat_map(|manifest| &manifest.entries);
+    let marks_an_entry = entries.filter(|entry| !entry.done).any(|entry| {
+        landing
+            .iter()
+            .any(|it| it.to == entry.change.to && edit::same_target(it, &entry.change.from))
+    });
+    if record.is_none() && !marks_an_entry {
+        return Ok(None);
+    }
+    let path = manifest_path(project);
+    let Some(name) = project::relative(&project.root, &path) else {
+        terminal::note("the manifest is outside the project, so its entries are not marked done");
+        return Ok(None);
+    };
+
+    // `pyproject.toml` can be both the manifest and a file that the plan edits.
+    let mut own_edits = Plan::default();
+    own_edits.edits.extend(report.plan.edits.iter().filter(|edit| *edit.at.path == *name).cloned());
+    let (before, edited) = match workspace.rewrites(&own_edits)?.pop() {
+        Some(rewrite) => (Some(rewrite.before), Some(rewrite.after)),
+        None => (project.manifest.as_ref().map(|_| std::fs::read(&path)).transpose()?, None),
+    };
+    let mut editor = Editor::new(&path, edited.as_deref().or(before.as_deref()))?;
+    record.map(|record| record.add_to(&mut editor)).transpose()?;
+    // A request and its by-name form are one change, and must mark only one entry.
+    for (typed, named) in typed.iter().zip(changes) {
+        editor.mark_done(typed)?;
+        if named != typed {
+            editor.mark_done(named)?;
+        }
+    }
+    Ok(Some(Amendment::new(name, before, editor.finish())))
+}
+
+fn manifest_path(project: &Project) -> PathBuf {
+    project
+        .manifest
+        .as_ref()
+        .map_or_else(|| project.root.join(manifest::FILE_NAME), |it| it.path.clone())
+}
+
+/// A request as `--save` stores it, with the flags that it needs to plan the same way again.
+pub(super) struct Record {
+    pub entries: Vec<(Change, Vec<Decision>)>,
+    pub exclude: Vec<String>,
+    pub keep: Vec<String>,
+    pub strict: bool,
+    pub prose: bool,
+}
+
+impl Record {
+    /// Saves the request without applying it. Returns the manifest's path, for the report.
+    pub(super) fn write_pending(&self, project: &Project) -> Result<PathBuf> {
+        let path = manifest_path(project);
+        let before = project.manifest.as_ref().map(|_| std::fs::read(&path)).transpose()?;
+        let mut editor = Editor::new(&path, before.as_deref())?;
+        self.add_to(&mut editor)?;
+        // A manifest that is a link stays one.
+        apply::replace_file(path.canonicalize().as_ref().unwrap_or(&path), &editor.finish())
+            .with_context(|| format!("cannot write `{}`", path.display()))?;
+        Ok(path.strip_prefix(&project.root).unwrap_or(&path).to_owned())
+    }
+
+    fn add_to(&self, editor: &mut Editor) -> Result<()> {
+        editor.extend("exclude", &self.exclude)?;
+        editor.extend("keep", &self.keep)?;
+        for (key, _) in
+            [("strict", self.strict), ("prose", self.prose)].iter().filter(|(_, on)| *on)
+        {
+            editor.turn_on(key)?;
+        }
+        self.entries.iter().try_for_each(|(change, decisions)| editor.save(change, decisions))
+    }
+}

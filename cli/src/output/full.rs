@@ -1,0 +1,77 @@
+//! `--format full`. What stops the run comes last, where the eye lands.
+
+use renym_engine::Plan;
+
+use super::text::{self, Clean, Lines};
+use super::{Patch, Verbosity, View, changes, entries, references, sites, summary};
+use crate::report::{Report, Subject};
+
+/// How many warnings of one kind are shown, unless `--verbose` asks for all.
+const WARNINGS_SHOWN: usize = 3;
+const TESTS_SHOWN: usize = 10;
+
+pub(super) fn render(view: &View, report: &Report, patch: &Patch) -> String {
+    let mut out = Lines::new(view.color);
+    let plan = &report.plan;
+    let verbose = view.verbosity == Verbosity::Verbose;
+    if view.verbosity != Verbosity::Quiet {
+        match &report.subject {
+            Subject::Request(_) if plan.refusal.is_none() => changes::write(&mut out, plan, patch),
+            Subject::References => references::write(&mut out, plan, patch),
+            Subject::Request(_) | Subject::Entries(_) => {}
+        }
+        if verbose {
+            write_staying(&mut out, plan);
+        }
+        write_warnings(&mut out, plan, if verbose { usize::MAX } else { WARNINGS_SHOWN });
+        plan.notes.iter().for_each(|note| out.message(text::NOTE, "note", note));
+        write_tests(&mut out, report, if verbose { usize::MAX } else { TESTS_SHOWN });
+        out.blank();
+    }
+    sites::write(&mut out, view, report);
+    if let Some(entries) = report.entries() {
+        entries::write_stale_uses(&mut out, entries);
+    }
+    summary::write(&mut out, report);
+    out.finish()
+}
+
+fn write_staying(out: &mut Lines, plan: &Plan) {
+    for item in plan.residue.iter().filter(|item| !item.blocking) {
+        out.styled(text::FAINT, format_args!("stays[{}] ", item.reason));
+        out.plain(Clean(&item.at.to_string())).plain(": ").plain(Clean(&item.text)).end();
+    }
+    out.blank();
+}
+
+fn write_warnings(out: &mut Lines, plan: &Plan, limit: usize) {
+    let mut warnings: Vec<_> = plan.warnings.iter().collect();
+    warnings.sort_by_key(|warning| warning.code);
+    for kind in warnings.chunk_by(|a, b| a.code == b.code) {
+        for warning in kind.iter().take(limit) {
+            let place = warning.at.as_ref().map(|at| format!("{at}: ")).unwrap_or_default();
+            out.message(
+                text::WARNING,
+                format_args!("warning[{}]", warning.code),
+                &(place + &warning.message),
+            );
+        }
+        if kind.len() > limit {
+            let more = format!("  ... and {} more; --verbose shows them", kind.len() - limit);
+            out.styled(text::FAINT, more).end();
+        }
+    }
+}
+
+fn write_tests(out: &mut Lines, report: &Report, limit: usize) {
+    let Some(tests) = report.outcome.verify.as_ref().map(|it| &it.affected_tests) else { return };
+    let mut message = match tests.len() {
+        0 => "no test file imports what changes".to_owned(),
+        _ => "the test files that import what changes:".to_owned(),
+    };
+    message.extend(tests.iter().take(limit).map(|test| format!("\n{test}")));
+    if tests.len() > limit {
+        message += &format!("\n... and {} more", tests.len() - limit);
+    }
+    out.message(text::NOTE, "note", &message);
+}

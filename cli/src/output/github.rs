@@ -1,0 +1,23 @@
+//! `--format github`: workflow commands, which GitHub Actions shows as annotations.
+
+use super::findings::{Finding, findings};
+use super::text::Clean;
+use crate::report::Report;
+
+pub(super) fn render(report: &Report) -> String {
+    findings(report).iter().map(annotation).collect()
+}
+
+fn annotation(finding: &Finding) -> String {
+    let place = finding.place.as_ref().map(|place| {
+        let file = escape(place.path).replace(':', "%3A").replace(',', "%2C");
+        format!(",file={file},line={},col={}", place.line, place.column)
+    });
+    let (level, rule, message) = (finding.level.as_str(), finding.rule, escape(&finding.message));
+    format!("::{level} title=renym ({rule}){}::{message}\n", place.unwrap_or_default())
+}
+
+/// A line break would end the command, and let the rest of the text begin another.
+fn escape(text: &str) -> String {
+    Clean(&text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")).to_string()
+}

@@ -1,0 +1,152 @@
+//! The output formats. Each renders a [`Report`] to bytes, so the daemon can do it for a client.
+
+mod changes;
+pub(crate) mod diff;
+mod entries;
+mod findings;
+mod full;
+mod github;
+pub(crate) mod json;
+mod patch;
+mod references;
+mod sarif;
+pub(crate) mod sites;
+pub(crate) mod summary;
+pub(crate) mod text;
+
+use std::io::IsTerminal;
+
+use renym_engine::{Change, ChangeKind, Workspace};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use patch::Patch;
+
+use crate::args::Global;
+use crate::exit::Exit;
+use crate::project::Project;
+use crate::report::{Report, Status, Subject};
+use crate::terminal;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
+pub(crate) enum Format {
+    /// The changes, each blocking site with advice, and the counts
+    Full,
+    /// The counts alone
+    Summary,
+    /// A patch for `git apply`, if the plan is complete
+    Diff,
+    /// The whole report
+    Json,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
+    /// Annotations for GitHub Actions
+    Github,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Verbosity {
+    Quiet,
+    Normal,
+    Verbose,
+}
+
+/// Everything about the user's terminal and flags that the output depends on.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct View {
+    pub format: Format,
+    pub verbosity: Verbosity,
+    pub color: bool,
+    pub terminal: bool,
+    /// The current folder relative to the root, for flags that are meant to be pasted.
+    pub folder: Option<String>,
+}
+
+pub(crate) struct Rendered {
+    pub exit: Exit,
+    pub stdout: Vec<u8>,
+    pub stderr: String,
+}
+
+impl Rendered {
+    pub(crate) fn print(self) -> anyhow::Result<Exit> {
+        terminal::print(&self.stdout)?;
+        terminal::log(&self.stderr);
+        Ok(self.exit)
+    }
+}
+
+impl View {
+    pub(crate) fn new(format: Format, global: &Global, project: &Project) -> Self {
+        let verbosity = match (global.quiet, global.verbose) {
+            (true, _) => Verbosity::Quiet,
+            (_, true) => Verbosity::Verbose,
+            _ => Verbosity::Normal,
+        };
+        Self {
+            format,
+            verbosity,
+            color: terminal::stdout_has_color(),
+            terminal: std::io::stdout().is_terminal(),
+            folder: project.current_folder(),
+        }
+    }
+
+    /// Reads the source text that this view shows. Call it before the plan is written. If a file
+    /// has changed since it was planned, the report becomes that refusal.
+    pub(crate) fn patch(&self, workspace: &Workspace, report: &mut Report) -> Patch {
+        let needed = match self.format {
+            Format::Full => self.verbosity != Verbosity::Quiet && report.entries().is_none(),
+            Format::Diff => report.status == Status::DryRun,
+            Format::Summary | Format::Json | Format::Sarif | Format::Github => false,
+        };
+        match needed.then(|| Patch::new(workspace, &report.plan)) {
+            Some(Ok(patch)) => return patch,
+            Some(Err(refusal)) => report.fail(refusal.into()),
+            None => {}
+        }
+        Patch::default()
+    }
+
+    pub(crate) fn render(&self, report: &Report, patch: &Patch) -> Rendered {
+        let exit = report.status.exit();
+        let mut stderr = String::new();
+        let stdout = match self.format {
+            Format::Full => full::render(self, report, patch).into_bytes(),
+            Format::Summary => summary::render(self, report).into_bytes(),
+            Format::Json => json::render(report, None),
+            Format::Sarif => sarif::render(report),
+            Format::Github => github::render(report).into_bytes(),
+            // Part of a rename must never reach `git apply`.
+            Format::Diff if exit != Exit::Success => {
+                let plain = Self { color: false, ..self.clone() };
+                stderr = full::render(&plain, report, &Patch::default());
+                Vec::new()
+            }
+            Format::Diff if self.terminal || self.color => {
+                diff::for_terminal(&diff::render(patch), self.color).into_bytes()
+            }
+            Format::Diff => diff::render(patch),
+        };
+        Rendered { exit, stdout, stderr }
+    }
+}
+
+/// Rejects `--format diff` for a command that has no single patch to show.
+pub(crate) fn require_no_diff(format: Format, command: &str) -> anyhow::Result<()> {
+    anyhow::ensure!(format != Format::Diff, "`renym {command}` has no diff format");
+    Ok(())
+}
+
+/// One change in words, as in `rename a.b to c`.
+pub(crate) fn describe(change: &Change) -> String {
+    let Change { kind, from, to, .. } = change;
+    match kind {
+        ChangeKind::Rename => format!("rename {from} to {to}"),
+        ChangeKind::Move => format!("move {from} to {to}"),
+        _ => format!("rewrite {from:?} to {to:?}"),
+    }
+}
+
+fn is_references(report: &Report) -> bool {
+    matches!(report.subject, Subject::References)
+}

@@ -1,0 +1,76 @@
+//! A plan as changes to whole files, and those as changes to lines.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use renym_engine::{Plan, Refusal, Workspace, apply};
+use similar::{Algorithm, DiffOp};
+
+/// Sorted by the path before the plan.
+#[derive(Default)]
+pub(crate) struct Patch(pub(super) BTreeMap<String, FileChange>);
+
+#[derive(Default)]
+pub(super) struct FileChange {
+    pub moved_to: Option<String>,
+    /// Both are empty for a file that only moves.
+    pub before: Vec<u8>,
+    pub after: Vec<u8>,
+}
+
+impl Patch {
+    pub(crate) fn new(workspace: &Workspace, plan: &Plan) -> Result<Self, Refusal> {
+        let mut files = BTreeMap::new();
+        for rewrite in workspace.rewrites(plan)? {
+            let change =
+                FileChange { moved_to: None, before: rewrite.before, after: rewrite.after };
+            files.insert(rewrite.path.to_string(), change);
+        }
+        for (from, to) in apply::moved_files(workspace.root(), plan) {
+            files.entry(from).or_default().moved_to = Some(to);
+        }
+        Ok(Self(files))
+    }
+
+    /// The bytes of an edited file as they were planned against.
+    pub(crate) fn before(&self, path: &str) -> Option<&[u8]> {
+        self.0.get(path).map(|file| file.before.as_slice())
+    }
+}
+
+/// Splits after each `\n`, as git does.
+pub(super) fn git_lines(bytes: &[u8]) -> Vec<&[u8]> {
+    bytes.split_inclusive(|&byte| byte == b'\n').collect()
+}
+
+/// Splits as Python does, for which a lone `\r` ends a line too.
+pub(super) fn python_lines(bytes: &[u8]) -> Vec<&[u8]> {
+    bytes.chunk_by(|&a, &b| a != b'\n' && (a != b'\r' || b == b'\n')).collect()
+}
+
+/// The runs of changed lines, each with up to `context` unchanged lines around it.
+pub(super) fn hunks(old: &[&[u8]], new: &[&[u8]], context: usize) -> Vec<Vec<DiffOp>> {
+    let ops = if old.len() == new.len() {
+        line_by_line(old, new)
+    } else {
+        // Past the deadline the diff is still right, only not the shortest.
+        let deadline = Instant::now() + Duration::from_secs(5);
+        similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(deadline))
+    };
+    similar::group_diff_ops(ops, context)
+}
+
+/// A rename rarely adds or removes a line, and then there is no alignment to search for.
+fn line_by_line(old: &[&[u8]], new: &[&[u8]]) -> Vec<DiffOp> {
+    let same: Vec<bool> = old.iter().zip(new).map(|(old, new)| old == new).collect();
+    let mut at = 0;
+    let op = |run: &[bool]| {
+        let (old_index, new_index, len) = (at, at, run.len());
+        at += len;
+        match run[0] {
+            true => DiffOp::Equal { old_index, new_index, len },
+            false => DiffOp::Replace { old_index, old_len: len, new_index, new_len: len },
+        }
+    };
+    same.chunk_by(|a, b| a == b).map(op).collect()
+}

@@ -1,0 +1,120 @@
+//! `--format summary`, which is also how the full format ends.
+
+use std::collections::BTreeMap;
+
+use renym_engine::{Evidence, Plan};
+
+use super::text::{self, Lines, count};
+use super::{View, entries};
+use crate::report::{Outcome, Report, Status};
+
+pub(super) fn render(view: &View, report: &Report) -> String {
+    let mut out = Lines::new(view.color);
+    write(&mut out, report);
+    out.finish()
+}
+
+pub(super) fn write(out: &mut Lines, report: &Report) {
+    let Report { plan, outcome, status, .. } = report;
+    if let Some(refusal) = &plan.refusal {
+        out.message(text::ERROR, format_args!("error[{}]", refusal.code), &refusal.message);
+    }
+    match status {
+        Status::Refused => out.message(text::ERROR, "refused", "nothing was written"),
+        Status::RolledBack => out.message(text::ERROR, "rolled back", "everything is as it was"),
+        Status::Unrestored => {
+            out.message(text::ERROR, "not restored", "the tree is partly written")
+        }
+        Status::DryRun | Status::Applied | Status::Blocked => match report.entries() {
+            Some(entries) => {
+                if let Some(fixed) = outcome.fixed {
+                    out.message(text::GOOD, "fixed", &count(fixed, "stale use"));
+                }
+                entries::write_states(out, entries);
+            }
+            None => {
+                write_counts(out, plan);
+                let style = if *status == Status::Blocked { text::ERROR } else { text::GOOD };
+                let (label, message) = verdict(report);
+                out.message(style, label, &message);
+            }
+        },
+    }
+    for path in &outcome.saved {
+        out.message(text::GOOD, "saved", &path.display().to_string());
+    }
+}
+
+fn write_counts(out: &mut Lines, plan: &Plan) {
+    let proved = plan.summary.evidence.iter().filter(|(rung, _)| **rung != Evidence::UniqueName);
+    write_tally(out, "evidence", proved.map(|(rung, number)| (rung.as_str(), *number)));
+    if let Some(&number) = plan.summary.evidence.get(&Evidence::UniqueName) {
+        let message = format!(
+            "{number} by unique_name, since nothing else in sight has the name; --strict turns that off"
+        );
+        out.message(text::WARNING, "assumed", &message);
+    }
+    let mut staying = BTreeMap::new();
+    for item in plan.residue.iter().filter(|item| !item.blocking) {
+        *staying.entry(item.reason).or_default() += 1;
+    }
+    write_tally(
+        out,
+        "unchanged",
+        staying.into_iter().map(|(reason, number)| (reason.as_str(), number)),
+    );
+    if !plan.warnings.is_empty() {
+        out.message(text::FAINT, "warnings", &plan.warnings.len().to_string());
+    }
+}
+
+fn write_tally<'a>(out: &mut Lines, label: &str, counts: impl Iterator<Item = (&'a str, usize)>) {
+    let parts: Vec<String> = counts.map(|(word, number)| format!("{number} {word}")).collect();
+    if !parts.is_empty() {
+        out.message(text::FAINT, label, &parts.join(", "));
+    }
+}
+
+fn verdict(report: &Report) -> (&'static str, String) {
+    let Report { plan, outcome, status, .. } = report;
+    let (size, sites) = (size(plan), count(plan.summary.blocking, "site"));
+    if super::is_references(report) {
+        let uses = format!(
+            "{} in {}",
+            count(plan.summary.edits, "use"),
+            count(plan.summary.files, "file")
+        );
+        return match status {
+            Status::Blocked => ("blocked", format!("{uses}; a rename would stop at {sites}")),
+            _ => ("complete", format!("{uses}; it can be renamed")),
+        };
+    }
+    match (status, outcome) {
+        (Status::Blocked, _) => (
+            "blocked",
+            format!("{sites} to decide, by flag or with -i, before {size}; nothing was written"),
+        ),
+        (_, Outcome { branch: Some(branch), .. }) => (
+            "committed",
+            format!("{size}, as {} on {}", text::head(&branch.commit, 12), branch.name),
+        ),
+        (_, Outcome { run: Some(run), verify, .. }) => {
+            let verified = if verify.is_some() { ", verified" } else { "" };
+            ("applied", format!("{size}{verified}; `renym undo {run}` takes it back"))
+        }
+        _ if plan.edits.is_empty() && plan.moves.is_empty() => {
+            ("complete", "nothing to change".to_owned())
+        }
+        _ => ("dry run", format!("{size}; add --apply to write")),
+    }
+}
+
+/// As in `3 edits in 2 files and 1 move`.
+pub(crate) fn size(plan: &Plan) -> String {
+    let edits =
+        format!("{} in {}", count(plan.summary.edits, "edit"), count(plan.summary.files, "file"));
+    match plan.moves.len() {
+        0 => edits,
+        moves => format!("{edits} and {}", count(moves, "move")),
+    }
+}

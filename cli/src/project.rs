@@ -1,0 +1,178 @@
+//! The project that a command works on: its root, its configuration, and paths typed against it.
+
+use std::mem::ManuallyDrop;
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use renym_engine::{Decision, Options, Request, Site, Workspace};
+
+use crate::args::{self, Decisions, Global, Rules};
+use crate::job::{Job, Task};
+use crate::manifest::{self, Manifest};
+
+pub(crate) struct Project {
+    /// Absolute, and free of symbolic links.
+    pub root: PathBuf,
+    pub options: Options,
+    /// The manifest that the command named, or else the root's own.
+    pub manifest: Option<Manifest>,
+    /// The root's own manifest, when the command named another. Its settings still hold.
+    fallback: Option<Manifest>,
+    current: PathBuf,
+}
+
+impl Project {
+    pub(crate) fn load(global: &Global, manifest: Option<&Path>) -> Result<Self> {
+        let root = root(global)?;
+        let own = Manifest::find(&root)?;
+        let (manifest, fallback) = match manifest {
+            Some(path) => {
+                let named = Manifest::named(&root, path)?;
+                let own = own.filter(|own| own.path != named.path);
+                (Some(named), own)
+            }
+            None => (own, None),
+        };
+        let mut options = Options::new(&root);
+        options.python = global.python.as_deref().map(python).transpose()?;
+        options.jobs = global.jobs;
+        for manifest in fallback.iter().chain(&manifest) {
+            options.roots.extend(manifest.settings.roots());
+            options.exclude.extend(manifest.settings.exclude());
+        }
+        options.exclude.extend(global.exclude.iter().cloned());
+        let current = Path::new(".").canonicalize().unwrap_or_else(|_| root.clone());
+        Ok(Self { root, options, manifest, fallback, current })
+    }
+
+    /// Freeing a large analysis takes long, and the process is about to end, so it is never dropped.
+    pub(crate) fn open(&self) -> Result<ManuallyDrop<Workspace>> {
+        Ok(ManuallyDrop::new(Workspace::open(&self.options)?))
+    }
+
+    pub(crate) fn require_manifest(&self) -> Result<&Manifest> {
+        self.manifest.as_ref().with_context(|| {
+            format!(
+                "`{}` has no {} and no [tool.renym] in {}; `renym rename TARGET NEW --save` starts one",
+                self.root.display(),
+                manifest::FILE_NAME,
+                manifest::PYPROJECT,
+            )
+        })
+    }
+
+    fn manifests(&self) -> impl Iterator<Item = &Manifest> {
+        self.fallback.iter().chain(&self.manifest)
+    }
+
+    pub(crate) fn job(&self, task: Task) -> Job {
+        Job { task, shields: self.manifests().map(Manifest::shield).collect() }
+    }
+
+    /// A request with no changes yet, under the manifest's rules and the command line's.
+    pub(crate) fn request(&self, rules: &Rules, decisions: &Decisions) -> Result<Request> {
+        let mut request = self.configured_request();
+        request.keep.extend(rules.keep.iter().cloned());
+        request.strict |= rules.strict;
+        request.prose |= rules.prose;
+        for (answer, site) in &decisions.0 {
+            request.decisions.push(Decision::new(*answer, self.site(site)?));
+        }
+        Ok(request)
+    }
+
+    pub(crate) fn configured_request(&self) -> Request {
+        let mut request = Request::default();
+        for Manifest { settings, .. } in self.manifests() {
+            request.keep.extend(settings.keep());
+            request.strict |= settings.strict;
+            request.prose |= settings.prose;
+        }
+        request
+    }
+
+    /// Makes the file of a `FILE:LINE:COLUMN` target, or a module given by its path, root-relative.
+    pub(crate) fn target(&self, typed: &str) -> String {
+        let is_path = typed.contains(std::path::is_separator) || typed.ends_with(".py");
+        let resolved = match typed.parse() {
+            Ok(Site::Position(path, line, column)) => {
+                self.existing(&path).map(|path| format!("{path}:{line}:{column}"))
+            }
+            _ if is_path => self.existing(typed),
+            _ => None,
+        };
+        resolved.unwrap_or_else(|| typed.to_owned())
+    }
+
+    fn site(&self, typed: &str) -> Result<Site> {
+        let file = |path: String| self.existing(&path).unwrap_or(path);
+        let Ok(site) = typed.parse();
+        Ok(match site {
+            Site::Position(path, line, column) => Site::Position(file(path), line, column),
+            Site::Line(path, line) => Site::Line(file(path), line),
+            Site::Glob(glob) => Site::Glob(match self.existing(&glob) {
+                Some(path) if path.is_empty() => "**".to_owned(),
+                Some(path) if self.root.join(&path).is_dir() => globset::escape(&path) + "/**",
+                Some(path) => globset::escape(&path),
+                None => args::glob(&glob)?,
+            }),
+            other => other,
+        })
+    }
+
+    /// The root-relative form of a path that exists, tried from the current folder, then the root.
+    fn existing(&self, typed: &str) -> Option<String> {
+        let candidates = [self.current.join(typed), self.root.join(typed)];
+        candidates.iter().filter(|it| it.exists()).find_map(|path| relative(&self.root, path))
+    }
+
+    /// The current folder relative to the root, if it is inside.
+    pub(crate) fn current_folder(&self) -> Option<String> {
+        relative(&self.root, &self.current)
+    }
+}
+
+/// `path` relative to `root`, with `/`, if it is inside. Its last part need not exist.
+pub(crate) fn relative(root: &Path, path: &Path) -> Option<String> {
+    let real = match (path.parent(), path.file_name()) {
+        (Some(parent), Some(name)) if !path.is_dir() => parent.canonicalize().ok()?.join(name),
+        _ => path.canonicalize().ok()?,
+    };
+    let parts = real.strip_prefix(root).ok()?.components().map(|part| match part {
+        Component::Normal(name) => name.to_str(),
+        _ => None,
+    });
+    Some(parts.collect::<Option<Vec<_>>>()?.join("/"))
+}
+
+pub(crate) fn root(global: &Global) -> Result<PathBuf> {
+    if let Some(typed) = &global.project {
+        let root = typed.canonicalize();
+        let root =
+            root.with_context(|| format!("cannot open the project `{}`", typed.display()))?;
+        if !root.is_dir() {
+            bail!("the project `{}` is not a folder", typed.display());
+        }
+        return Ok(root);
+    }
+    let current = Path::new(".").canonicalize().context("cannot open the current folder")?;
+    let nearest = |names: &[&str]| {
+        current.ancestors().find(|folder| names.iter().any(|name| folder.join(name).exists()))
+    };
+    let found = nearest(&[".git"]).or_else(|| nearest(&[manifest::FILE_NAME, manifest::PYPROJECT]));
+    Ok(found.unwrap_or(&current).to_owned())
+}
+
+/// Links are left unresolved, since an environment's interpreter is a link out of it.
+fn python(typed: &Path) -> Result<PathBuf> {
+    let is_bare_name = typed.components().count() == 1 && !typed.exists();
+    match is_bare_name.then(|| on_path(typed)).flatten() {
+        Some(path) => Ok(path),
+        None => std::path::absolute(typed).context("cannot resolve --python"),
+    }
+}
+
+pub(crate) fn on_path(program: impl AsRef<Path>) -> Option<PathBuf> {
+    let folders = std::env::var_os("PATH")?;
+    std::env::split_paths(&folders).map(|folder| folder.join(&program)).find(|path| path.is_file())
+}

@@ -1,0 +1,150 @@
+//! What a command found or did, before it takes a format.
+
+use std::path::PathBuf;
+
+use renym_engine::apply::{self, ApplyError};
+use renym_engine::{Plan, Refusal, Request, Workspace};
+use serde::Serialize;
+
+use crate::check::{EntryReport, State};
+use crate::exit::Exit;
+
+pub(crate) struct Report {
+    pub status: Status,
+    pub subject: Subject,
+    pub plan: Plan,
+    pub outcome: Outcome,
+}
+
+/// What the report's plan is a plan of.
+pub(crate) enum Subject {
+    Request(Request),
+    References,
+    /// A manifest. The plan holds the findings of all of its entries.
+    Entries(Vec<EntryReport>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Status {
+    DryRun,
+    Applied,
+    Blocked,
+    Refused,
+    RolledBack,
+    Unrestored,
+}
+
+/// What was written, and where.
+#[derive(Default, Serialize)]
+pub(crate) struct Outcome {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch: Option<Branch>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verify: Option<Verification>,
+    /// How many edits `check --fix` made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fixed: Option<usize>,
+    /// The manifest, saved plan or packet that a dry run wrote.
+    #[serde(skip)]
+    pub saved: Vec<PathBuf>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Branch {
+    pub name: String,
+    pub commit: String,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Verification {
+    pub command: String,
+    pub passed: bool,
+    pub affected_tests: Vec<String>,
+}
+
+impl Report {
+    pub(crate) fn new(subject: Subject, plan: Plan) -> Self {
+        let failing = |entry: &EntryReport| !matches!(entry.state, State::Ready | State::Done);
+        let status = match &subject {
+            Subject::Entries(entries) if entries.iter().any(failing) => Status::Blocked,
+            _ if plan.refusal.is_some() => Status::Refused,
+            _ if !plan.is_complete() => Status::Blocked,
+            _ => Status::DryRun,
+        };
+        Self { status, subject, plan, outcome: Outcome::default() }
+    }
+
+    /// The report on `request`, with what git has to say about the moves of its plan.
+    pub(crate) fn planned(
+        workspace: &Workspace,
+        request: Request,
+        mut plan: Plan,
+        allow_dirty: bool,
+    ) -> Self {
+        apply::inspect_moves(workspace.root(), &mut plan, allow_dirty);
+        Self::new(Subject::Request(request), plan)
+    }
+
+    pub(crate) fn refused(refusal: Refusal) -> Self {
+        Self::new(Subject::Request(Request::default()), Plan::refused(refusal))
+    }
+
+    pub(crate) fn failed(error: ApplyError) -> Self {
+        let mut report = Self::new(Subject::Request(Request::default()), Plan::default());
+        report.fail(error);
+        report
+    }
+
+    /// Records that the plan was not written.
+    pub(crate) fn fail(&mut self, error: ApplyError) {
+        let (status, refusal) = Status::of(error);
+        self.status = status;
+        if status == Status::Refused {
+            let targets = std::mem::take(&mut self.plan.targets);
+            self.plan = Plan::default();
+            self.plan.targets = targets;
+        }
+        self.plan.refusal = Some(refusal);
+    }
+
+    pub(crate) fn request(&self) -> Option<&Request> {
+        match &self.subject {
+            Subject::Request(request) => Some(request),
+            Subject::References | Subject::Entries(_) => None,
+        }
+    }
+
+    pub(crate) fn entries(&self) -> Option<&[EntryReport]> {
+        match &self.subject {
+            Subject::Entries(entries) => Some(entries),
+            Subject::References | Subject::Request(_) => None,
+        }
+    }
+}
+
+impl Status {
+    pub(crate) fn of(error: ApplyError) -> (Self, Refusal) {
+        match error {
+            ApplyError::Refused(refusal) => (Self::Refused, refusal),
+            ApplyError::RolledBack(refusal) => (Self::RolledBack, refusal),
+            ApplyError::Unrestored(refusal) => (Self::Unrestored, refusal),
+            other => {
+                let code = renym_engine::RefusalCode::InternalError;
+                (Self::Unrestored, Refusal::new(code, other.to_string()))
+            }
+        }
+    }
+
+    pub(crate) fn exit(self) -> Exit {
+        match self {
+            Self::DryRun | Self::Applied => Exit::Success,
+            Self::Blocked => Exit::Blocked,
+            Self::Refused => Exit::Refused,
+            Self::RolledBack => Exit::RolledBack,
+            Self::Unrestored => Exit::Unrestored,
+        }
+    }
+}
