@@ -1,1 +1,21 @@
+//! End-to-end tests. They run the real `renym` binary on real files and real git repositories.
+//!
+//! Run them with `cargo test --workspace`, which builds that binary first.
 
+#![cfg(test)]
+
+mod cases;
+mod command_line;
+#[cfg(unix)]
+mod daemon;
+mod formats;
+mod generator;
+mod git;
+mod harness;
+mod manifest;
+mod properties;
+mod saved_plans;
+#[cfg(unix)]
+mod transactions;
+#[cfg(unix)]
+mod watch;
