@@ -145,9 +145,12 @@ fn it_exits_when_idle_or_when_its_root_is_gone() {
     let project = Project::shop();
     project.renym("daemon serve --idle-timeout 0.05", 0);
 
-    let mut command = project.command("daemon serve");
+    let mut command = project.command("daemon serve --idle-timeout 60");
     let mut daemon = command.current_dir(&project.outside).stdout(Stdio::piped()).spawn().unwrap();
     std::io::Read::read_exact(daemon.stdout.as_mut().unwrap(), &mut [0]).unwrap();
     fs::remove_dir_all(&project.root).unwrap();
-    assert!(daemon.wait().unwrap().success());
+    let (sender, ended) = std::sync::mpsc::channel();
+    std::thread::spawn(move || sender.send(daemon.wait().unwrap()));
+    // The limit only tells this exit from the idle one.
+    assert!(ended.recv_timeout(std::time::Duration::from_secs(50)).unwrap().success());
 }
