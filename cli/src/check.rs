@@ -1,7 +1,8 @@
 //! The state of a manifest's entries.
 
 use renym_engine::{
-    Cancelled, Change, ChangeKind, Edit, Plan, Refusal, RefusalCode, Request, Workspace, apply,
+    Answer, Cancelled, Change, ChangeKind, Edit, Plan, Refusal, RefusalCode, Request, Workspace,
+    apply,
 };
 use serde::Serialize;
 
@@ -135,6 +136,11 @@ fn stale_plans<'a>(
     for group in groups(done) {
         let others = others(done.iter().copied(), &group);
         let mut plan = job.shielded(workspace.stale_uses(&request_for(rules, &group), &others)?);
+        // An accepted site has its new name by now, so it is no news that its decision is idle.
+        let mut decisions = group.iter().flat_map(|entry| &entry.decisions);
+        if plan.is_complete() && decisions.any(|it| it.answer == Answer::Accept) {
+            plan.notes.clear();
+        }
         // A symbol that has since been removed or renamed again must not fail every later check.
         if plan.refusal.take_if(|it| it.code == RefusalCode::TargetNotFound).is_some() {
             let names: Vec<&str> = group.iter().map(|entry| entry.change.from.as_str()).collect();

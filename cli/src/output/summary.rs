@@ -90,10 +90,9 @@ fn verdict(report: &Report) -> (&'static str, String) {
         };
     }
     match (status, outcome) {
-        (Status::Blocked, _) => (
-            "blocked",
-            format!("{sites} to decide, by flag or with -i, before {size}; nothing was written"),
-        ),
+        (Status::Blocked, _) => {
+            ("blocked", format!("{sites} to decide, {size} ready; nothing was written"))
+        }
         (_, Outcome { branch: Some(branch), .. }) => (
             "committed",
             format!("{size}, as {} on {}", text::head(&branch.commit, 12), branch.name),

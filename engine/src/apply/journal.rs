@@ -137,6 +137,18 @@ impl Journal {
         self.save().inspect_err(|_| self.state.phase = previous)
     }
 
+    /// Records that everything has been restored.
+    pub(super) fn close(&mut self) -> Result<(), Refusal> {
+        let originals = self.folder.join(ORIGINALS);
+        match self.state.phase {
+            Phase::Undoing => return self.enter(Phase::Undone),
+            // No original was ever needed, and on a full disk their space is needed for the state.
+            Phase::Staging => disk::remove_if_present(&originals)?,
+            _ => {}
+        }
+        self.enter(Phase::RolledBack)
+    }
+
     pub(super) fn files(&self) -> Result<Vec<FileRecord>, Refusal> {
         read_json(&self.folder, FILES)
     }

@@ -45,7 +45,6 @@ pub(super) fn restore(root: &Path, journal: &mut Journal) -> Result<(), ApplyErr
     if journal.state.phase == Phase::Applied {
         journal.enter(Phase::Undoing)?;
     }
-    let end = if journal.state.phase == Phase::Undoing { Phase::Undone } else { Phase::RolledBack };
     revert_moves(root, journal)
         .and_then(|index_changed| {
             revert_files(root, journal, &records, &written)?;
@@ -55,7 +54,7 @@ pub(super) fn restore(root: &Path, journal: &mut Journal) -> Result<(), ApplyErr
             }
             Ok(())
         })
-        .and_then(|()| journal.enter(end))
+        .and_then(|()| journal.close())
         .map_err(|error| {
             let message = format!("{error}; put that right, and `renym undo` will finish the job");
             ApplyError::Unrestored(Refusal::new(error.code, message))

@@ -6,7 +6,9 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::disk;
-use crate::{ChangeKind, Options, Plan, Refusal, RefusalCode, Request, Site, Workspace};
+use crate::{
+    ChangeKind, Edit, Options, Plan, Refusal, RefusalCode, Request, Site, SymbolKind, Workspace,
+};
 
 const VERSION: u32 = 1;
 
@@ -106,7 +108,7 @@ impl SavedPlan {
             format!("the edits differ at {}", edit.at)
         } else if !moves(saved).eq(moves(derived)) {
             "the moves differ".to_owned()
-        } else if saved.targets != derived.targets {
+        } else if !targets(saved).eq(targets(derived)) {
             "the targets differ".to_owned()
         } else {
             return Ok(());
@@ -173,15 +175,16 @@ fn corrupt(message: String) -> Refusal {
     Refusal::new(RefusalCode::CorruptPlan, message)
 }
 
+fn targets(plan: &Plan) -> impl Iterator<Item = (&String, &String, SymbolKind)> {
+    plan.targets.iter().map(|it| (&it.name, &it.new, it.kind))
+}
+
 /// A move's mode depends on the checkout, so it is no part of the plan's identity.
 fn moves(plan: &Plan) -> impl Iterator<Item = (&String, &String)> {
     plan.moves.iter().map(|it| (&it.from, &it.to))
 }
 
-fn first_difference<'a>(
-    saved: &'a [crate::Edit],
-    derived: &'a [crate::Edit],
-) -> Option<&'a crate::Edit> {
+fn first_difference<'a>(saved: &'a [Edit], derived: &'a [Edit]) -> Option<&'a Edit> {
     let shared = saved.iter().zip(derived).take_while(|(a, b)| a == b).count();
     saved.get(shared).into_iter().chain(derived.get(shared)).min_by_key(|edit| &edit.at)
 }
