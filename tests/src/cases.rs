@@ -1,4 +1,11 @@
-//! Runs every `fixtures/cases/**/*.case`. `fixtures/cases/README.md` gives the format.
+//! Runs every `fixtures/cases/**/*.case`. A case is a few headers, then files that each start
+//! with a line `-- path [crlf|cr|bom|noeol|CODEC]... --`.
+//!
+//! - `run:` holds the arguments. They are run as a dry run, and then with `--apply`.
+//! - `expect:` is `applied`, `blocked`, `applied-or-blocked` or `refused CODE`.
+//! - `moves:` lists `old/path -> new/path`, separated by commas.
+//! - `«old»` must become the last argument's last dotted part, and `«old→new»` must become `new`.
+//! - `‹text›` must stay, with its line in the residue. Every unmarked byte must stay too.
 //!
 //! Set `RENYM_CASE` to run only the cases whose path contains it.
 
