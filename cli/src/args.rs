@@ -63,6 +63,10 @@ pub(crate) enum Command {
     #[command(subcommand, after_help = "Example:\n  renym daemon start")]
     Daemon(Daemon),
 
+    /// Serve renames, references and stale uses to an editor, over standard input and output
+    #[command(after_help = "Example:\n  renym lsp")]
+    Lsp(Lsp),
+
     /// Derive a saved plan again, and write it if it is the same
     #[command(after_help = "Example:
   renym rename shop.cart.add put --save-plan plan.json
@@ -82,7 +86,7 @@ pub(crate) enum Command {
     Generate(Generate),
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Global options")]
 pub(crate) struct Global {
     /// The project's root. By default the enclosing git work tree, else the nearest folder with
@@ -153,7 +157,7 @@ pub(crate) struct Literal {
 #[derive(Args)]
 pub(crate) struct OneRequest {
     /// Plan again after every change, until Ctrl-C
-    #[arg(long, conflicts_with_all = ["apply", "branch", "save", "save_plan", "packet", "interactive"])]
+    #[arg(long, conflicts_with_all = ["apply", "branch", "save", "save_plan", "packet", "interactive", "second_opinion"])]
     pub watch: bool,
     /// With --watch, look for changes every second instead of waiting for events
     #[arg(long, requires = "watch")]
@@ -172,6 +176,13 @@ pub(crate) struct Planning {
     /// Decide the blocking sites at the terminal, like sites together
     #[arg(short, long)]
     pub interactive: bool,
+    /// Ask this language server for the same rename, and hold its answer against the plan. It is
+    /// split into words and run in the root, with no shell
+    #[arg(long, value_name = "COMMAND")]
+    pub second_opinion: Option<String>,
+    /// How long that server may take over any one answer
+    #[arg(long, value_name = "SECONDS", default_value = "120", requires = "second_opinion", value_parser = seconds)]
+    pub server_timeout: Duration,
     #[command(flatten)]
     pub rules: Rules,
     /// Refuse a plan with more edits than this
@@ -301,6 +312,18 @@ pub(crate) struct Serve {
     /// Sweep the tree before each answer instead of waiting for events
     #[arg(long)]
     pub poll: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Lsp {
+    /// Sweep the tree before each answer instead of waiting for events
+    #[arg(long)]
+    pub poll: bool,
+    /// Some clients add this to every server's command line
+    #[arg(long, hide = true)]
+    pub stdio: bool,
+    #[command(flatten)]
+    pub rules: Rules,
 }
 
 #[derive(Args)]

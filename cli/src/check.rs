@@ -126,7 +126,7 @@ fn pending_plans<'a>(
 }
 
 /// For each group of landed entries, the plan that repairs the code that still has the old names.
-fn stale_plans<'a>(
+pub(crate) fn stale_plans<'a>(
     job: &Job,
     workspace: &Workspace,
     rules: &Request,

@@ -10,12 +10,14 @@ mod daemon;
 mod exit;
 mod interactive;
 mod job;
+mod lsp;
 mod manifest;
 mod output;
 mod packet;
 mod progress;
 mod project;
 mod report;
+mod second_opinion;
 mod terminal;
 
 use std::process::ExitCode;

@@ -156,11 +156,16 @@ pub(crate) fn root(global: &Global) -> Result<PathBuf> {
         return Ok(root);
     }
     let current = Path::new(".").canonicalize().context("cannot open the current folder")?;
+    Ok(root_around(&current))
+}
+
+/// The root of the project that the folder `current` belongs to.
+pub(crate) fn root_around(current: &Path) -> PathBuf {
     let nearest = |names: &[&str]| {
         current.ancestors().find(|folder| names.iter().any(|name| folder.join(name).exists()))
     };
     let found = nearest(&[".git"]).or_else(|| nearest(&[manifest::FILE_NAME, manifest::PYPROJECT]));
-    Ok(found.unwrap_or(&current).to_owned())
+    found.unwrap_or(current).to_owned()
 }
 
 /// Links are left unresolved, since an environment's interpreter is a link out of it.

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use renym_engine::apply::{self, ApplyError};
-use renym_engine::{Plan, Refusal, Request, Workspace};
+use renym_engine::{Location, Plan, Refusal, Request, Workspace};
 use serde::Serialize;
 
 use crate::check::{EntryReport, State};
@@ -44,6 +44,8 @@ pub(crate) struct Outcome {
     pub branch: Option<Branch>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verify: Option<Verification>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub second_opinion: Option<Comparison>,
     /// How many edits `check --fix` made.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fixed: Option<usize>,
@@ -63,6 +65,15 @@ pub(crate) struct Verification {
     pub command: String,
     pub passed: bool,
     pub affected_tests: Vec<String>,
+}
+
+/// The sites that renym and another server edit, before the server's answer settled any.
+#[derive(Serialize)]
+pub(crate) struct Comparison {
+    pub command: String,
+    pub both: Vec<Location>,
+    pub only_renym: Vec<Location>,
+    pub only_server: Vec<Location>,
 }
 
 impl Report {

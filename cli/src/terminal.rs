@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
 
 use anstream::{AutoStream, ColorChoice};
 use anyhow::Context;
@@ -74,3 +75,21 @@ pub(crate) const ENDING_SIGNALS: &[i32] = &[
     #[cfg(unix)]
     signal_hook::consts::SIGHUP,
 ];
+
+static SIGNALS_ARE_FATAL: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+
+/// Makes the [`ENDING_SIGNALS`] set the returned flag instead of ending the process.
+pub(crate) fn defer_signals() -> io::Result<Arc<AtomicBool>> {
+    SIGNALS_ARE_FATAL.store(false, Ordering::SeqCst);
+    let flag = Arc::<AtomicBool>::default();
+    for &signal in ENDING_SIGNALS {
+        signal_hook::flag::register_conditional_default(signal, SIGNALS_ARE_FATAL.clone())?;
+        signal_hook::flag::register(signal, flag.clone())?;
+    }
+    Ok(flag)
+}
+
+/// Lets those signals end the process again.
+pub(crate) fn resume_signals() {
+    SIGNALS_ARE_FATAL.store(true, Ordering::SeqCst);
+}

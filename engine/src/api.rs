@@ -104,6 +104,11 @@ impl Workspace {
         None
     }
 
+    /// The dotted name that a `.py` file or a folder under the root has, or would have.
+    pub fn module_name(&self, path: &str) -> String {
+        String::new()
+    }
+
     /// Whether the old name of `change` is gone and its new name exists, given that
     /// `others` may have landed with it.
     pub fn has_landed(&self, change: &Change, others: &[Change]) -> Result<bool, Cancelled> {

@@ -28,6 +28,7 @@ pub(crate) fn dispatch(command: Command, global: &Global) -> anyhow::Result<Exit
         Command::Check(args) => check::run(&args, global),
         Command::Watch(args) => watch::run(&args, global),
         Command::Daemon(args) => daemon::run(&args, global),
+        Command::Lsp(args) => crate::lsp::serve(&args, global),
         Command::Apply(args) => apply::run(&args, global),
         Command::Undo(args) => undo::run(&args, global),
         Command::Runs(args) => runs::run(&args, global),

@@ -16,6 +16,7 @@ use crate::manifest::{Entry, decisions};
 use crate::output::{Patch, View};
 use crate::project::{self, Project};
 use crate::report::{Report, Status};
+use crate::second_opinion::Server;
 use crate::{daemon, interactive, packet, progress, terminal};
 
 /// Plans, watches or writes the changes that were typed on the command line.
@@ -45,6 +46,8 @@ pub(super) fn plan(
     let writes = args.apply || args.writing.branch.is_some();
     ensure!(writes || args.writing.verify.is_none(), "--verify needs --apply");
     let writer = Writer::new(&args.writing)?;
+    let server = args.second_opinion.as_deref();
+    let server = server.map(|command| Server::new(command, args.server_timeout)).transpose()?;
     let recovered = if writes || args.save { writing::recover(global)? } else { Ok(()) };
 
     let mut project = Project::load(global, manifest)?;
@@ -55,7 +58,7 @@ pub(super) fn plan(
     let (changes, entries) = subject(&project)?;
     let job = job(args, &project, changes, entries)?;
     let stores = args.save || args.save_plan.is_some() || args.packet.is_some();
-    if !writes && !stores && !args.interactive {
+    if !writes && !stores && !args.interactive && server.is_none() {
         return read_only(&project, &job, &view, global);
     }
 
@@ -67,11 +70,14 @@ pub(super) fn plan(
     }
     let workspace = project.open()?;
     let mut report = progress::planning(&workspace, || job.answer(&workspace))?;
+    if let Some(server) = server.filter(|_| report.status != Status::Refused) {
+        report = second_opinion(&server, args, &project, &job, &workspace, report)?;
+    }
     if args.interactive && report.status == Status::Blocked {
         let mut request = report.request().cloned().unwrap_or_default();
         request.decisions.extend(interactive::decide(&project.root, &report.plan)?);
         let replan = || job.report(&workspace, request, args.writing.allow_dirty);
-        report = progress::planning(&workspace, replan)?;
+        report = Report { outcome: report.outcome, ..progress::planning(&workspace, replan)? };
     }
     let patch = view.patch(&workspace, &mut report);
 
@@ -88,6 +94,33 @@ pub(super) fn plan(
     let exit = view.render(&report, &patch).print();
     print_stats(global, &workspace, started);
     exit
+}
+
+/// `report`, planned again in the light of what `server` edits.
+fn second_opinion(
+    server: &Server,
+    args: &Planning,
+    project: &Project,
+    job: &Job,
+    workspace: &Workspace,
+    mut report: Report,
+) -> Result<Report> {
+    let consult = || server.consult(project, &report.plan);
+    match progress::showing(|| "asking for a second opinion".to_owned(), consult)? {
+        Err(refusal) => report.fail(refusal.into()),
+        Ok(opinion) => {
+            if !opinion.decisions.is_empty() {
+                let mut request = report.request().cloned().unwrap_or_default();
+                // The last decision on a site holds, and that must be the user's.
+                request.decisions.splice(..0, opinion.decisions);
+                let replan = || job.report(workspace, request, args.writing.allow_dirty);
+                report = progress::planning(workspace, replan)?;
+            }
+            report.plan.notes.extend(opinion.notes);
+            report.outcome.second_opinion = Some(opinion.comparison);
+        }
+    }
+    Ok(report)
 }
 
 /// Prints the answer to a job that writes nothing, from the daemon if there is one.

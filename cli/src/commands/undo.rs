@@ -13,12 +13,7 @@ use crate::{progress, project, terminal};
 pub(super) fn run(args: &Undo, global: &Global) -> anyhow::Result<Exit> {
     let root = project::root(global)?;
     // Stopping half way would only leave more to restore, so these signals are caught and ignored.
-    for &signal in terminal::ENDING_SIGNALS {
-        signal_hook::flag::register(
-            signal,
-            std::sync::Arc::<std::sync::atomic::AtomicBool>::default(),
-        )?;
-    }
+    terminal::defer_signals()?;
     let undone = progress::showing(|| "restoring".to_owned(), || apply::undo(&root, args.run));
     let mut out = Lines::new(terminal::stdout_has_color());
     let (exit, body) = match undone.map_err(Status::of) {

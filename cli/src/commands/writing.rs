@@ -54,9 +54,7 @@ impl<'a> Writer<'a> {
         options.description = description(&changes);
         options.verify = self.verify.clone();
         options.amendments.extend(amendment(project, workspace, report, &changes, record)?);
-        for &signal in terminal::ENDING_SIGNALS {
-            signal_hook::flag::register(signal, options.interrupt.clone())?;
-        }
+        options.interrupt = terminal::defer_signals()?;
 
         let Report { plan, outcome, .. } = report;
         outcome.verify = self.args.verify.clone().map(|command| Verification {

@@ -3,7 +3,7 @@
 use renym_engine::Plan;
 
 use super::text::{self, Clean, Lines};
-use super::{Patch, Verbosity, View, changes, entries, references, sites, summary};
+use super::{Patch, Verbosity, View, changes, comparison, entries, references, sites, summary};
 use crate::report::{Report, Subject};
 
 /// How many warnings of one kind are shown, unless `--verbose` asks for all.
@@ -22,6 +22,9 @@ pub(super) fn render(view: &View, report: &Report, patch: &Patch) -> String {
         }
         if verbose {
             write_staying(&mut out, plan);
+        }
+        if let Some(compared) = &report.outcome.second_opinion {
+            comparison::write_sites(&mut out, compared, verbose);
         }
         write_warnings(&mut out, plan, if verbose { usize::MAX } else { WARNINGS_SHOWN });
         plan.notes.iter().for_each(|note| out.message(text::NOTE, "note", note));

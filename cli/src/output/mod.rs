@@ -1,6 +1,7 @@
 //! The output formats. Each renders a [`Report`] to bytes, so the daemon can do it for a client.
 
 mod changes;
+mod comparison;
 pub(crate) mod diff;
 mod entries;
 mod findings;
@@ -13,8 +14,10 @@ mod sarif;
 pub(crate) mod sites;
 pub(crate) mod summary;
 pub(crate) mod text;
+pub(crate) mod workspace_edit;
 
 use std::io::IsTerminal;
+use std::path::PathBuf;
 
 use renym_engine::{Change, ChangeKind, Workspace};
 use serde::{Deserialize, Serialize};
@@ -37,6 +40,8 @@ pub(crate) enum Format {
     Diff,
     /// The whole report
     Json,
+    /// An LSP WorkspaceEdit, in which blocking sites are edits that need confirmation
+    WorkspaceEdit,
     /// SARIF 2.1.0, for code scanning
     Sarif,
     /// Annotations for GitHub Actions
@@ -59,6 +64,7 @@ pub(crate) struct View {
     pub terminal: bool,
     /// The current folder relative to the root, for flags that are meant to be pasted.
     pub folder: Option<String>,
+    pub root: PathBuf,
 }
 
 pub(crate) struct Rendered {
@@ -88,6 +94,7 @@ impl View {
             color: terminal::stdout_has_color(),
             terminal: std::io::stdout().is_terminal(),
             folder: project.current_folder(),
+            root: project.root.clone(),
         }
     }
 
@@ -97,6 +104,7 @@ impl View {
         let needed = match self.format {
             Format::Full => self.verbosity != Verbosity::Quiet && report.entries().is_none(),
             Format::Diff => report.status == Status::DryRun,
+            Format::WorkspaceEdit => report.plan.refusal.is_none(),
             Format::Summary | Format::Json | Format::Sarif | Format::Github => false,
         };
         match needed.then(|| Patch::new(workspace, &report.plan)) {
@@ -108,7 +116,9 @@ impl View {
     }
 
     pub(crate) fn render(&self, report: &Report, patch: &Patch) -> Rendered {
-        let exit = report.status.exit();
+        let mut exit = report.status.exit();
+        let explanation =
+            || full::render(&Self { color: false, ..self.clone() }, report, &Patch::default());
         let mut stderr = String::new();
         let stdout = match self.format {
             Format::Full => full::render(self, report, patch).into_bytes(),
@@ -116,10 +126,21 @@ impl View {
             Format::Json => json::render(report, None),
             Format::Sarif => sarif::render(report),
             Format::Github => github::render(report).into_bytes(),
+            Format::WorkspaceEdit => {
+                let edit = workspace_edit::render(&self.root, &report.plan, patch);
+                match &edit {
+                    _ if exit != Exit::Success => stderr = explanation(),
+                    Err(error) => {
+                        stderr = format!("error: {}\n", text::Clean(&format!("{error:#}")));
+                        exit = Exit::Usage;
+                    }
+                    Ok(_) => {}
+                }
+                edit.unwrap_or_default()
+            }
             // Part of a rename must never reach `git apply`.
             Format::Diff if exit != Exit::Success => {
-                let plain = Self { color: false, ..self.clone() };
-                stderr = full::render(&plain, report, &Patch::default());
+                stderr = explanation();
                 Vec::new()
             }
             Format::Diff if self.terminal || self.color => {
@@ -131,9 +152,10 @@ impl View {
     }
 }
 
-/// Rejects `--format diff` for a command that has no single patch to show.
+/// Rejects the formats that are a patch, for a command that has no single patch to show.
 pub(crate) fn require_no_diff(format: Format, command: &str) -> anyhow::Result<()> {
     anyhow::ensure!(format != Format::Diff, "`renym {command}` has no diff format");
+    anyhow::ensure!(format != Format::WorkspaceEdit, "`renym {command}` has no edit to print");
     Ok(())
 }
 

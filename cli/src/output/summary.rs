@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use renym_engine::{Evidence, Plan};
 
 use super::text::{self, Lines, count};
-use super::{View, entries};
+use super::{View, comparison, entries};
 use crate::report::{Outcome, Report, Status};
 
 pub(super) fn render(view: &View, report: &Report) -> String {
@@ -34,6 +34,9 @@ pub(super) fn write(out: &mut Lines, report: &Report) {
             }
             None => {
                 write_counts(out, plan);
+                if let Some(compared) = &outcome.second_opinion {
+                    comparison::write_counts(out, compared);
+                }
                 let style = if *status == Status::Blocked { text::ERROR } else { text::GOOD };
                 let (label, message) = verdict(report);
                 out.message(style, label, &message);

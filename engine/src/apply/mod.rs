@@ -26,7 +26,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 pub use branch::commit_to_branch;
 pub use disk::replace_file;
 pub use git::inspect_moves;
-pub use moves::moved_files;
+pub use moves::{files_beneath, moved_files};
 pub use saved::SavedPlan;
 pub use store::{Run, RunState, interrupted, recover, runs, undo};
 pub use verify::Verify;

@@ -18,19 +18,25 @@ const CACHE: &str = "__pycache__";
 /// Every file that `plan`'s moves carry, as its path before and after, sorted. Bytecode caches
 /// are left out. Ask before the plan is applied.
 pub fn moved_files(root: &Path, plan: &Plan) -> Vec<(String, String)> {
-    let mut files = Vec::new();
-    let mut pending: Vec<String> = plan.moves.iter().map(|it| it.from.clone()).collect();
+    let sources = plan.moves.iter().flat_map(|it| files_beneath(root, &it.from));
+    let mut files: Vec<_> =
+        sources.map(|path| (path.clone(), destination(&plan.moves, &path))).collect();
+    files.sort();
+    files.dedup();
+    files
+}
+
+/// The files that would move with `path`: itself, or if it is a folder, all but the bytecode in it.
+pub fn files_beneath(root: &Path, path: &str) -> Vec<String> {
+    let (mut files, mut pending) = (Vec::new(), vec![path.to_owned()]);
     while let Some(path) = pending.pop() {
         if root.join(&path).symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
             let names = names_in(&root.join(&path)).into_iter().filter(|name| name != CACHE);
             pending.extend(names.map(|name| format!("{path}/{name}")));
         } else {
-            let to = destination(&plan.moves, &path);
-            files.push((path, to));
+            files.push(path);
         }
     }
-    files.sort();
-    files.dedup();
     files
 }
 

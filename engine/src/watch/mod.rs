@@ -3,7 +3,7 @@
 mod events;
 mod platform;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -33,6 +33,8 @@ pub struct Watcher {
     events: Option<Events>,
     /// What the workspace read once, on opening, with the time of its last change.
     surroundings: Vec<(PathBuf, Option<SystemTime>)>,
+    /// Kept here too, so that they outlive a reopened workspace.
+    buffers: BTreeMap<String, String>,
     note: Option<String>,
 }
 
@@ -50,6 +52,7 @@ impl Watcher {
             inbox: Arc::new(Inbox::new(wake)),
             events: None,
             surroundings: Vec::new(),
+            buffers: BTreeMap::new(),
             note: None,
         };
         if detection == Detection::Events {
@@ -95,6 +98,9 @@ impl Watcher {
             // Until this succeeds the difference remains, so the drained changes are not lost.
             self.workspace = Workspace::open(options)?;
             self.options = options.clone();
+            for (path, text) in &self.buffers {
+                self.workspace.set_buffer(path, Some(text.clone()));
+            }
             self.attach();
             return Ok(true);
         }
@@ -130,6 +136,15 @@ impl Watcher {
         self.inbox.cancel_on_change(None);
         canceller.reset();
         result
+    }
+
+    /// See [`Workspace::set_buffer`].
+    pub fn set_buffer(&mut self, path: &str, text: Option<String>) {
+        match &text {
+            Some(text) => self.buffers.insert(path.to_owned(), text.clone()),
+            None => self.buffers.remove(path),
+        };
+        self.workspace.set_buffer(path, text);
     }
 
     /// See [`Workspace::trim`].
