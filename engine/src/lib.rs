@@ -6,6 +6,13 @@
 #![warn(missing_docs)]
 
 mod api;
+mod conventions;
+mod db;
+mod index;
+mod resolve;
+mod scan;
+mod workspace;
+mod plan;
 mod report;
 mod request;
 

@@ -1,0 +1,41 @@
+//! Celery, which names a task after its module and function.
+
+use super::{Convention, Definition, Findings, imports};
+use crate::index::{Index, NodeId, ScopeId};
+use crate::report::WarningCode;
+use crate::resolve::Judge;
+use crate::workspace::{Module, paths};
+
+pub(super) struct Celery;
+
+fn task_decorator(index: &Index, function: ScopeId) -> Option<NodeId> {
+    index[index[function].decorators].iter().copied().find(|&decorator| match index.callee_name(decorator) {
+        Some("task") => imports(index, "celery") || (index.receiver(index.callee(decorator)).is_some() && !imports(index, "invoke")),
+        name => name == Some("shared_task"),
+    })
+}
+
+fn unnamed_task(index: &Index, function: ScopeId) -> Option<NodeId> {
+    task_decorator(index, function).filter(|&task| index.keyword(task, "name").is_none())
+}
+
+impl Convention for Celery {
+    fn rule(&self) -> &'static str {
+        "celery"
+    }
+
+    fn contract(&self, judge: &Judge, definition: &Definition) -> Option<String> {
+        match definition.defined {
+            Some(function) => unnamed_task(judge.index, function.scope).map(|_| "queued messages and schedules name this task after the function; give it an explicit `name` first".to_owned()),
+            None => (judge.family.functions.contains(&definition.owner) && task_decorator(judge.index, definition.owner.scope).is_some()).then(|| "`delay` and queued messages pass this parameter by its name".to_owned()),
+        }
+    }
+
+    fn unspelled(&self, judge: &Judge, findings: &mut Findings) {
+        let index = judge.index;
+        if judge.family.modules().any(|module| paths::below(Module(judge.file).stem(judge.db), module.stem(judge.db)).is_some()) {
+            let tasks = index.scope_ids().filter_map(|function| unnamed_task(index, function));
+            findings.warnings.extend(tasks.map(|task| (index[task].range, WarningCode::StoredData, "this task is named after its module, and queued messages keep the old name".to_owned())));
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! `unittest.mock`, and pytest's `monkeypatch` and `mocker`.
+
+use super::dotted::{self, Reading};
+use super::{Convention, Literal, block, is_fragment, shapes};
+use crate::index::{Ctx, NodeId};
+use crate::resolve::{Effort, Judge, Value, Verdict};
+
+pub(super) struct Mock;
+
+/// The method of a patcher that `call` calls: `patch`, `object`, `multiple`, `dict`, `setattr` or
+/// `delattr`.
+fn patcher<'db>(judge: &Judge<'db>, call: NodeId) -> Option<&'db str> {
+    let (index, callee) = (judge.index, judge.index.callee(call));
+    if let Some(rest) = judge.qualified(judge.here(callee)).as_deref().and_then(|name| name.strip_prefix("unittest.mock.patch")) {
+        return if rest.is_empty() { Some("patch") } else { index.name_of(callee) };
+    }
+    let owner = index.name_of(index.receiver(callee)?).unwrap_or_default();
+    let is_mocker = owner.ends_with("mocker") || owner == "mock";
+    match index.name_of(callee)? {
+        method @ ("setattr" | "delattr") => Some(method),
+        "patch" if is_mocker => Some("patch"),
+        "spy" if is_mocker => Some("object"),
+        method @ ("object" | "multiple" | "dict") if owner == "patch" => Some(method),
+        _ => None,
+    }
+}
+
+impl Convention for Mock {
+    fn rule(&self) -> &'static str {
+        "mock"
+    }
+
+    fn string(&self, judge: &Judge, site: &Literal) -> Option<Verdict> {
+        let index = judge.index;
+        let whole = shapes::whole_string(index, site.node);
+        let call = index.call_taking(whole).filter(|_| judge.family.is_attribute())?;
+        let method = patcher(judge, call)?;
+        let target = index.argument(call, 0, "target")?;
+        if target == whole && is_fragment(index, site.node) {
+            let is_other = |path: &shapes::Shape| path.constant().is_some_and(|path| dotted::spelled_anywhere(judge, &path, Reading::Patch).is_none());
+            return (!shapes::of(judge, judge.here(whole)).iter().all(is_other)).then(|| block("this patch target is put together from parts, and may name the target"));
+        }
+        if target == whole {
+            return Some(dotted::component(judge, site.content, site.word, Reading::Patch).unwrap_or(Verdict::OTHER));
+        }
+        let is_attribute = method != "patch" && method != "dict" && index.argument(call, 1, "attribute").or(index.keyword(call, "name")) == Some(site.node) && index.string(target).is_none();
+        (is_attribute && site.is_whole()).then(|| judge.attribute_site(judge.here(target), Ctx::Load))
+    }
+
+    fn keyword(&self, judge: &Judge, node: NodeId) -> Option<Verdict> {
+        let index = judge.index;
+        let call = index.parent(node).filter(|_| judge.family.is_attribute())?;
+        let mock = match index.callee_name(call)? {
+            "multiple" if patcher(judge, call).is_some() => {
+                let target = index.argument(call, 0, "target")?;
+                return Some(judge.member_of("the patched object", || index.string(target).map_or_else(|| judge.values(judge.here(target)), |path| judge.value_at_path(judge.file, path))));
+            }
+            _ if matches!(judge.name, "name" | "spec" | "wraps" | "side_effect" | "return_value") => return None,
+            "Mock" | "MagicMock" | "AsyncMock" | "NonCallableMock" | "create_autospec" => call,
+            "configure_mock" => index.receiver(index.callee(call))?,
+            _ => return None,
+        };
+        // The keyword makes an attribute, which is only in doubt if the mock goes somewhere.
+        let is_idle = judge.with_effort(Effort::Flow, || matches!(judge.eval(judge.here(mock)).known[..], [Value::Mock(made)] if judge.trace(made).is_empty()));
+        (!is_idle).then(|| judge.member_of("the mock", || judge.eval(judge.here(mock))))
+    }
+}

@@ -1,0 +1,98 @@
+//! The keys of a `TypedDict`.
+
+use super::{Convention, Literal};
+use crate::index::{Kind, NodeId};
+use crate::report::Reason;
+use crate::resolve::{Effort, Exactness, Judge, NodeRef, Record, ScopeRef, Sink, Value, Values, Verdict};
+
+pub(super) struct TypedDict;
+
+fn is_field(judge: &Judge) -> bool {
+    judge.family.classes.iter().any(|&class| judge.record(class) == Some(Record::TypedDict))
+}
+
+impl Convention for TypedDict {
+    fn rule(&self) -> &'static str {
+        "typed_dict"
+    }
+
+    fn string(&self, judge: &Judge, site: &Literal) -> Option<Verdict> {
+        let mapping = super::keys::mapping_with_key(judge.index, site.node).filter(|_| site.is_whole() && is_field(judge))?;
+        Some(verdict(judge, mapping))
+    }
+
+    fn keyword(&self, judge: &Judge, node: NodeId) -> Option<Verdict> {
+        let call = judge.index.parent(node).filter(|&call| judge.index.callee_name(call) == Some("dict") && is_field(judge))?;
+        Some(verdict(judge, call))
+    }
+}
+
+/// Any dict can be used as a `TypedDict`, so a key is decided by what its mapping is declared as.
+fn verdict(judge: &Judge, mapping: NodeId) -> Verdict {
+    let is_display = matches!(judge.index[mapping].kind, Kind::Dict(_)) || judge.index.callee_name(mapping) == Some("dict");
+    for effort in [Effort::Local, Effort::Types, Effort::Flow] {
+        let (declared, open) = judge.with_effort(effort, || {
+            let values = if is_display { Value::Literal(judge.here(mapping)).into() } else { judge.values(judge.here(mapping)) };
+            let (mut declared, mut open) = (Vec::new(), values.open);
+            for value in &values.known {
+                match *value {
+                    Value::Instance(class, _) => declared.push(Some(class)),
+                    Value::Literal(display) => open |= !declared_as(judge, display, &mut declared),
+                    Value::None => {}
+                    _ => declared.push(None),
+                }
+            }
+            (declared, open)
+        });
+        let is_ours = |class: &Option<ScopeRef>| class.is_some_and(|class| judge.is_member_of(class));
+        match (open, declared.iter().any(is_ours), declared.iter().all(is_ours)) {
+            (false, true, true) => return super::edit(),
+            (false, false, _) => return Verdict::Stays(if declared.iter().any(Option::is_some) { Reason::OtherSymbol } else { Reason::String }),
+            _ => {}
+        }
+    }
+    Verdict::unsure(Reason::Unresolved, "this key's mapping may or may not be the target's `TypedDict`")
+}
+
+fn classes_in(values: &Values, found: &mut Vec<ScopeRef>) {
+    found.extend(values.classes());
+    for value in &values.known {
+        if let Value::Collection(_, parts) = value {
+            parts.iter().for_each(|part| classes_in(part, found));
+        }
+    }
+}
+
+/// Adds the `TypedDict`s that a dict display is used as. Returns whether that settles it.
+fn declared_as(judge: &Judge, display: NodeRef, declared: &mut Vec<Option<ScopeRef>>) -> bool {
+    let (index, sinks, mut found) = (judge.at(display), judge.trace(display), Vec::new());
+    for sink in &sinks {
+        if let Sink::Declared(annotation) = sink {
+            classes_in(&judge.declared(*annotation), &mut found);
+        }
+    }
+    // It may also be given to the class itself, be compared with one, or be a field of another.
+    if let Some(call) = index.call_taking(display.node) {
+        let made = judge.eval(display.file.node(call));
+        let field = index.parent(display.node).and_then(|keyword| index.name_of(keyword));
+        classes_in(&field.map_or(made.clone(), |field| judge.attribute(&made, field)), &mut found);
+    }
+    let mut is_known = !sinks.contains(&Sink::Lost);
+    match index.parent(display.node).map(|parent| index[parent].kind) {
+        Some(Kind::Binary { left, right, .. }) => {
+            let other = judge.values(display.file.node(if left == display.node { right } else { left }));
+            is_known &= !other.open;
+            classes_in(&other, &mut found);
+        }
+        Some(Kind::Pair { key, .. }) if let Some(field) = index.string(key) => {
+            for outer in std::mem::take(&mut found) {
+                let inner = judge.declares(outer, field).then(|| judge.attribute(&Value::Instance(outer, Exactness::Exact).into(), field));
+                classes_in(&inner.unwrap_or_else(|| Value::Instance(outer, Exactness::Exact).into()), &mut found);
+            }
+        }
+        _ => {}
+    }
+    found.retain(|&class| judge.record(class) == Some(Record::TypedDict));
+    declared.extend(found.iter().copied().map(Some));
+    is_known || !found.is_empty()
+}

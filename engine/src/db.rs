@@ -1,0 +1,203 @@
+//! The salsa database, which ty's inference shares, and how its queries run in parallel.
+
+use std::panic::resume_unwind;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::{Mutex, RwLock};
+use rustc_hash::FxHashMap;
+use salsa::{Durability, Setter};
+
+use crate::workspace::{Library, Tree, WorkspaceSystem};
+
+/// Analysis recurses over syntax, and ty's does so without a limit. The pages are only reserved.
+const STACK_SIZE: usize = 256 << 20;
+
+/// Where a file lives, which says what its path is relative to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Place {
+    /// Under the root.
+    Workspace,
+    /// In the bundled typeshed.
+    Stdlib,
+    /// In the environment, by absolute path.
+    Installed,
+}
+
+/// A file that some query has asked about. Most files of a workspace never become one.
+#[salsa::input(debug)]
+pub(crate) struct File {
+    #[returns(copy)]
+    pub(crate) place: Place,
+    pub(crate) path: Arc<str>,
+    #[returns(copy)]
+    pub(crate) revision: u64,
+}
+
+/// What queries depend on when they read the [`Tree`], which lives outside salsa.
+#[salsa::input(singleton)]
+pub(crate) struct Revisions {
+    /// Any file changed.
+    #[returns(copy)]
+    pub(crate) contents: u64,
+    /// A file was created or removed.
+    #[returns(copy)]
+    pub(crate) listing: u64,
+    /// A file that decides how imports resolve was created or removed.
+    #[returns(copy)]
+    pub(crate) modules: u64,
+}
+
+/// Counts of work, and the state that outlives a database.
+#[derive(Default)]
+pub(crate) struct Meter {
+    pub(crate) parsed: AtomicU64,
+    pub(crate) resolved: AtomicU64,
+    pub(crate) queries: AtomicU64,
+    /// Roughly how many bytes the current database's memos hold.
+    pub(crate) bytes: AtomicUsize,
+    pub(crate) cancelled: Arc<AtomicBool>,
+}
+
+/// The payload that unwinds a cancelled plan.
+pub(crate) struct Interrupt;
+
+/// What every handle of one database shares.
+pub(crate) struct Shared {
+    pub(crate) tree: Arc<RwLock<Tree>>,
+    pub(crate) library: Arc<Library>,
+    pub(crate) meter: Arc<Meter>,
+    pub(crate) system: WorkspaceSystem,
+    pub(crate) inference: OnceLock<crate::resolve::InferenceSettings>,
+    files: RwLock<[FxHashMap<Arc<str>, File>; 3]>,
+}
+
+#[salsa::db]
+#[derive(Clone)]
+pub(crate) struct Database {
+    storage: salsa::Storage<Self>,
+    pub(crate) ty_files: ruff_db::files::Files,
+    pub(crate) shared: Arc<Shared>,
+}
+
+#[salsa::db]
+impl salsa::Database for Database {}
+
+#[salsa::db]
+pub(crate) trait Db: salsa::Database {
+    fn this(&self) -> &Database;
+}
+
+#[salsa::db]
+impl Db for Database {
+    fn this(&self) -> &Database {
+        self
+    }
+}
+
+impl Database {
+    pub(crate) fn new(tree: Arc<RwLock<Tree>>, library: Arc<Library>, meter: Arc<Meter>) -> Self {
+        let counter = Arc::clone(&meter);
+        let storage = salsa::Storage::new(Some(Box::new(move |event| {
+            if matches!(event.kind, salsa::EventKind::WillExecute { .. }) {
+                counter.queries.fetch_add(1, Ordering::Relaxed);
+            }
+        })));
+        let system = WorkspaceSystem::new(Arc::clone(&tree));
+        let shared = Shared { tree, library, meter, system, inference: OnceLock::new(), files: RwLock::default() };
+        let db = Self { storage, ty_files: ruff_db::files::Files::default(), shared: Arc::new(shared) };
+        Revisions::new(&db, 0, 0, 0);
+        db
+    }
+
+    /// Makes the next query see that the workspace file at `path` changed.
+    pub(crate) fn touch(&mut self, path: &str) {
+        let file = self.shared.files.read()[Place::Workspace as usize].get(path).copied();
+        if let Some(file) = file {
+            let next = file.revision(self) + 1;
+            file.set_revision(self).to(next);
+        }
+    }
+}
+
+impl dyn Db + '_ {
+    pub(crate) fn shared(&self) -> &Shared {
+        &self.this().shared
+    }
+
+    pub(crate) fn file(&self, place: Place, path: &str) -> File {
+        let files = &self.shared().files;
+        if let Some(file) = files.read()[place as usize].get(path) {
+            return *file;
+        }
+        let path = Arc::<str>::from(path);
+        let lifetime = if place == Place::Workspace { Durability::LOW } else { Durability::HIGH };
+        *files.write()[place as usize].entry(Arc::clone(&path)).or_insert_with(|| {
+            File::builder(place, path, 0).durability(Durability::HIGH).revision_durability(lifetime).new(self)
+        })
+    }
+
+    pub(crate) fn unwind_if_cancelled(&self) {
+        if self.shared().meter.cancelled.load(Ordering::Relaxed) {
+            resume_unwind(Box::new(Interrupt));
+        }
+    }
+
+    /// Runs `query` on each item in parallel, so that the caller then finds the answers memoized.
+    ///
+    /// The caller may itself be a query, as long as `query` does not depend on it. The workers are
+    /// plain threads: a rayon worker would take up other jobs while it holds a query's lock.
+    pub(crate) fn warm<T: Sync>(&self, items: &[T], query: impl Fn(&dyn Db, &T) + Sync) {
+        thread_local!(static IN_WAVE: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
+        // Starting a thread costs about as much as a small file does.
+        let threads = self.shared().tree.read().threads().min(items.len() / 4);
+        if threads < 2 || IN_WAVE.get() {
+            return;
+        }
+        let next = AtomicUsize::new(0);
+        let failure = Mutex::new(None);
+        std::thread::scope(|scope| {
+            let workers: Vec<_> = (0..threads)
+                .filter_map(|_| {
+                    let (handle, next, query) = (self.this().clone(), &next, &query);
+                    let work = move || {
+                        IN_WAVE.set(true);
+                        let db: &dyn Db = &handle;
+                        while let Some(item) = items.get(next.fetch_add(1, Ordering::Relaxed)) {
+                            db.unwind_if_cancelled();
+                            query(db, item);
+                        }
+                    };
+                    // Without a thread, the caller does the work when it asks for the answers.
+                    std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, work).ok()
+                })
+                .collect();
+            for error in workers.into_iter().filter_map(|worker| worker.join().err()) {
+                failure.lock().get_or_insert(error);
+            }
+        });
+        if let Some(payload) = failure.into_inner() {
+            resume_unwind(payload);
+        }
+    }
+}
+
+/// Runs `work` on a stack that is deep enough for analysis. A panic comes back as its message.
+pub(crate) fn analyse<T: Send>(db: Database, work: impl FnOnce(&dyn Db) -> T + Send) -> Result<T, String> {
+    std::thread::scope(|scope| {
+        let guarded = move || catch_panic(|| work(&db));
+        let worker = std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, guarded);
+        let worker = worker.map_err(|error| format!("cannot start a thread: {error}"))?;
+        worker.join().unwrap_or_else(|_| Err("interrupted".to_owned()))
+    })
+}
+
+/// Turns a panic into its message, without printing it. Cancellation goes on unwinding.
+pub(crate) fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    ruff_db::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).map_err(|error| {
+        if error.payload.downcast_ref::<Interrupt>().is_some() {
+            error.resume_unwind();
+        }
+        error.payload.to_string()
+    })
+}

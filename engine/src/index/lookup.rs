@@ -1,0 +1,347 @@
+//! Questions that an [`Index`] answers, Python's scope rules among them.
+
+use ruff_text_size::{TextRange, TextSize};
+
+use super::model::*;
+
+/// The variable that a bare name means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Resolution {
+    /// One of this scope. For the module, it may also come from a star import or be a builtin.
+    In(ScopeId),
+    /// One of this class body if that has been bound by then, and otherwise the module's.
+    ClassOrModule(ScopeId),
+}
+
+impl Index {
+    pub(crate) fn name_id(&self, name: &str) -> Option<NameId> {
+        self.names.get_index_of(name).map(|index| NameId(index as u32))
+    }
+
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.names.iter().map(|name| name.as_str())
+    }
+
+    pub(crate) fn node_ids(&self) -> impl Iterator<Item = NodeId> + use<> {
+        (0..self.nodes.len() as u32).map(NodeId)
+    }
+
+    pub(crate) fn scope_ids(&self) -> impl Iterator<Item = ScopeId> + use<> {
+        (0..self.scopes.len() as u32).map(ScopeId)
+    }
+
+    pub(crate) fn import_ids(&self) -> impl Iterator<Item = ImportId> + use<> {
+        (0..self.imports.len() as u32).map(ImportId)
+    }
+
+    pub(crate) fn node_is_in_body(&self, node: NodeId) -> bool {
+        node.0 >= self.interface.0
+    }
+
+    pub(crate) fn scope_is_in_body(&self, scope: ScopeId) -> bool {
+        scope.0 >= self.interface.1
+    }
+
+    /// Every node that spells `name`.
+    pub(crate) fn nodes_named(&self, name: &str) -> Vec<NodeId> {
+        let Some(name) = self.name_id(name) else { return Vec::new() };
+        if self.nodes.len() < 4096 {
+            return self.node_ids().filter(|&id| self[id].name() == Some(name)).collect();
+        }
+        let all = self.by_name.get_or_init(|| {
+            let mut all: Vec<_> = self.node_ids().filter_map(|id| Some((self[id].name()?, id))).collect();
+            all.sort_unstable();
+            all
+        });
+        equal_range(all, name, |(name, _)| *name).iter().map(|(_, node)| *node).collect()
+    }
+
+    pub(crate) fn text(&self, range: TextRange) -> &str {
+        self.source.text.get(std::ops::Range::<usize>::from(range)).unwrap_or_default()
+    }
+
+    /// The identifier of a name, attribute, keyword or import node.
+    pub(crate) fn name_of(&self, node: NodeId) -> Option<&str> {
+        self[node].name().map(|name| &self[name])
+    }
+
+    /// A string literal's value, unless it is long and not written plainly.
+    pub(crate) fn string(&self, node: NodeId) -> Option<&str> {
+        match self[node].kind {
+            Kind::Str { plain: true, .. } => Some(self.text(self[node].focus())),
+            Kind::Str { .. } => self.cooked.get(&node).map(|value| &**value),
+            _ => None,
+        }
+    }
+
+    /// Whether `node` is a string whose text is its value, so that an edit of one is an edit of
+    /// the other.
+    pub(crate) fn is_plain(&self, node: NodeId) -> bool {
+        matches!(self[node].kind, Kind::Str { plain: true, .. })
+    }
+
+    pub(crate) fn parent(&self, node: NodeId) -> Option<NodeId> {
+        match self[node].parent {
+            Parent::Node(parent) => Some(parent),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn params(&self, function: ScopeId) -> &[Param] {
+        let range = &self[function].params;
+        &self.params[range.start as usize..range.end as usize]
+    }
+
+    pub(crate) fn param(&self, function: ScopeId, name: &str) -> Option<&Param> {
+        self.params(function).iter().find(|param| &self[param.name] == name)
+    }
+
+    pub(crate) fn bindings(&self, scope: ScopeId, name: NameId) -> &[Binding] {
+        equal_range(&self.bindings, (scope, name), |binding| (binding.scope, binding.name))
+    }
+
+    pub(crate) fn bindings_named(&self, scope: ScopeId, name: &str) -> &[Binding] {
+        self.name_id(name).map_or(&[], |name| self.bindings(scope, name))
+    }
+
+    pub(crate) fn bindings_in(&self, scope: ScopeId) -> &[Binding] {
+        equal_range(&self.bindings, scope, |binding| binding.scope)
+    }
+
+    pub(crate) fn all_bindings(&self) -> &[Binding] {
+        &self.bindings
+    }
+
+    pub(crate) fn fields(&self, class: ScopeId, name: &str) -> &[Field] {
+        self.name_id(name).map_or(&[], |name| equal_range(&self.fields, (class, name), |field| (field.class, field.name)))
+    }
+
+    pub(crate) fn fields_in(&self, class: ScopeId) -> &[Field] {
+        equal_range(&self.fields, class, |field| field.class)
+    }
+
+    /// Whether `scope` has a variable or, being a class, an instance attribute of this name.
+    pub(crate) fn declares(&self, scope: ScopeId, name: &str) -> bool {
+        !self.bindings_named(scope, name).is_empty() || !self.fields(scope, name).is_empty()
+    }
+
+    /// The node that first defines `name` in `scope`.
+    pub(crate) fn definition(&self, scope: ScopeId, name: &str) -> Option<NodeId> {
+        let field = || self.fields(scope, name).first().map(|field| field.store.target);
+        self.bindings_named(scope, name).first().map(|binding| binding.node).or_else(field)
+    }
+
+    /// Whether a binding or import with this `reach` always runs when its scope's body does.
+    pub(crate) fn is_unconditional(&self, scope: ScopeId, reach: TextRange) -> bool {
+        reach.end() >= self[scope].range.end()
+    }
+
+    /// `scope` and those around it, out to the module.
+    pub(crate) fn enclosing(&self, scope: ScopeId) -> impl Iterator<Item = ScopeId> {
+        std::iter::successors(Some(scope), |&scope| (scope != ScopeId::MODULE).then(|| self[scope].parent))
+    }
+
+    /// The scope in which a `def` or `class` statement stands.
+    pub(crate) fn owner(&self, scope: ScopeId) -> ScopeId {
+        self.enclosing(self[scope].parent).find(|&outer| self[outer].kind != ScopeKind::TypeParams).unwrap_or(ScopeId::MODULE)
+    }
+
+    /// The class whose body defines `function`.
+    pub(crate) fn class_of(&self, function: ScopeId) -> Option<ScopeId> {
+        Some(self.owner(function)).filter(|&owner| self[owner].kind == ScopeKind::Class)
+    }
+
+    pub(crate) fn enclosing_function(&self, scope: ScopeId) -> Option<ScopeId> {
+        self.enclosing(scope).find(|&scope| self[scope].kind == ScopeKind::Function)
+    }
+
+    pub(crate) fn enclosing_class(&self, scope: ScopeId) -> Option<ScopeId> {
+        self.enclosing(scope).find(|&scope| self[scope].kind == ScopeKind::Class)
+    }
+
+    pub(crate) fn in_doctest(&self, scope: ScopeId) -> bool {
+        self.enclosing(scope).any(|scope| self[scope].kind == ScopeKind::Doctest)
+    }
+
+    pub(crate) fn scope_name(&self, scope: ScopeId) -> Option<&str> {
+        self.name_of(self[scope].name?)
+    }
+
+    /// The names of the functions and classes that lead to `scope`, joined by dots.
+    pub(crate) fn qualified_name(&self, scope: ScopeId) -> String {
+        let mut names: Vec<_> = self.enclosing(scope).filter_map(|scope| self.scope_name(scope)).collect();
+        names.reverse();
+        names.join(".")
+    }
+
+    /// The innermost function or class that holds `offset`.
+    pub(crate) fn scope_at(&self, offset: TextSize) -> ScopeId {
+        let holders = self.scope_ids().filter(|&scope| self[scope].name.is_some() && self[scope].range.contains(offset));
+        holders.max_by_key(|&scope| self[scope].range.start()).unwrap_or(ScopeId::MODULE)
+    }
+
+    /// Whether a function or class has a decorator whose last name is `name`.
+    pub(crate) fn has_decorator(&self, scope: ScopeId, name: &str) -> bool {
+        self[self[scope].decorators].iter().any(|&decorator| self.name_of(self.callee(decorator)) == Some(name))
+    }
+
+    /// What `node` calls, or `node` itself if it is no call.
+    pub(crate) fn callee(&self, node: NodeId) -> NodeId {
+        match self[node].kind {
+            Kind::Call { func, .. } => func,
+            _ => node,
+        }
+    }
+
+    /// The last name of what `node` calls, or of `node` itself if it is no call.
+    pub(crate) fn callee_name(&self, node: NodeId) -> Option<&str> {
+        self.name_of(self.callee(node))
+    }
+
+    /// What stands before the dot of an attribute.
+    pub(crate) fn receiver(&self, node: NodeId) -> Option<NodeId> {
+        if let Kind::Attr { value, .. } = self[node].kind { Some(value) } else { None }
+    }
+
+    /// The calls of anything whose last name is one of `names`.
+    pub(crate) fn calls_of<'a>(&'a self, names: &'a [&str]) -> impl Iterator<Item = NodeId> + 'a {
+        names.iter().flat_map(|name| self.nodes_named(name)).filter_map(|callee| self.call_of(callee))
+    }
+
+    pub(crate) fn arguments(&self, call: NodeId) -> &[NodeId] {
+        match self[call].kind {
+            Kind::Call { args, .. } => &self[args],
+            _ => &[],
+        }
+    }
+
+    /// The argument of `call` at `position`, unless unpacking hides it.
+    pub(crate) fn positional(&self, call: NodeId, position: usize) -> Option<NodeId> {
+        let plain = |arg: &NodeId| !matches!(self[*arg].kind, Kind::Star(_) | Kind::DoubleStar(_) | Kind::Keyword { .. });
+        self.arguments(call).iter().copied().take_while(plain).nth(position)
+    }
+
+    pub(crate) fn keyword(&self, call: NodeId, label: &str) -> Option<NodeId> {
+        self.arguments(call).iter().find_map(|&arg| match self[arg].kind {
+            Kind::Keyword { name, value } if &self[name] == label => Some(value),
+            _ => None,
+        })
+    }
+
+    /// The argument of `call` for the parameter at `position` that is named `label`.
+    pub(crate) fn argument(&self, call: NodeId, position: usize, label: &str) -> Option<NodeId> {
+        self.positional(call, position).or_else(|| self.keyword(call, label))
+    }
+
+    /// The call that has `node` as an argument, by position or by keyword.
+    pub(crate) fn call_taking(&self, node: NodeId) -> Option<NodeId> {
+        let parent = self.parent(node)?;
+        match self[parent].kind {
+            Kind::Call { func, .. } if func != node => Some(parent),
+            Kind::Keyword { .. } => self.call_taking(parent),
+            _ => None,
+        }
+    }
+
+    /// The call that calls `node`.
+    pub(crate) fn call_of(&self, node: NodeId) -> Option<NodeId> {
+        self.parent(node).filter(|&parent| matches!(self[parent].kind, Kind::Call { func, .. } if func == node))
+    }
+
+    /// The list, tuple or set that holds `node`, or else `node`.
+    pub(crate) fn or_its_sequence(&self, node: NodeId) -> NodeId {
+        self.parent(node).filter(|&parent| matches!(self[parent].kind, Kind::Sequence(..))).unwrap_or(node)
+    }
+
+    /// The bindings that give `value` to a name.
+    pub(crate) fn bindings_of_value(&self, value: NodeId) -> impl Iterator<Item = &Binding> {
+        let scopes = self.enclosing(self[value].scope).take_while(move |_| self[value].parent != Parent::Consumed);
+        let nearby = scopes.flat_map(|scope| self.bindings_in(scope));
+        nearby.filter(move |binding| matches!(binding.bound, Bound::Value(bound) | Bound::Augmented(bound) if bound == value))
+    }
+
+    /// The scope whose variable a name means in `scope`, where `binds` and `declared` say what
+    /// each scope does with that name.
+    pub(crate) fn find_scope(&self, scope: ScopeId, binds: impl Fn(ScopeId) -> bool, declared: impl Fn(ScopeId) -> Option<Declaration>) -> ScopeId {
+        // A class body is seen only from itself, and from type parameters that stand in it.
+        let mut sees_class = true;
+        for outer in self.enclosing(scope) {
+            let kind = self[outer].kind;
+            if kind != ScopeKind::Class || sees_class {
+                match declared(outer) {
+                    Some(Declaration::Global) => break,
+                    None if binds(outer) => return outer,
+                    _ => {}
+                }
+            }
+            sees_class &= kind == ScopeKind::TypeParams;
+        }
+        ScopeId::MODULE
+    }
+
+    pub(crate) fn declaration(&self, scope: ScopeId, name: NameId) -> Option<Declaration> {
+        if self.declarations.is_empty() { None } else { self.declarations.get(&(scope, name)).copied() }
+    }
+
+    pub(crate) fn lookup(&self, scope: ScopeId, name: NameId) -> ScopeId {
+        self.find_scope(scope, |scope| !self.bindings(scope, name).is_empty(), |scope| self.declaration(scope, name))
+    }
+
+    /// The variable that a name node, or the name that an import binds, stands for.
+    pub(crate) fn resolve(&self, id: NodeId) -> Resolution {
+        let node = &self[id];
+        let Some(name) = node.name() else { return Resolution::In(ScopeId::MODULE) };
+        let scope = self.lookup(node.scope, name);
+        let runs_in_order = matches!(self[scope].kind, ScopeKind::Class | ScopeKind::Doctest);
+        if !runs_in_order || !matches!(node.kind, Kind::Name { ctx: Ctx::Load, .. }) || self.enclosing_function(node.scope) != self.enclosing_function(scope) {
+            return Resolution::In(scope);
+        }
+        // A class body reads the module's variable until it has bound its own.
+        let at = node.range.start();
+        let bindings = self.bindings(scope, name);
+        let real = || bindings.iter().filter(|binding| binding.bound != Bound::Nothing);
+        if self.is_annotation(id) {
+            // Annotations may be evaluated late or never. In `date: date`, the type is not the field.
+            let is_type = |binding: &Binding| matches!(binding.bound, Bound::Class(_));
+            let is_alias = |binding: &Binding| matches!(binding.bound, Bound::Value(_) | Bound::Import(_)) && binding.reach.start() <= at;
+            let module_has_it = !self.bindings(ScopeId::MODULE, name).is_empty();
+            let local = bindings.iter().any(is_type) || real().any(|binding| is_alias(binding) && (binding.annotation.is_none() || !module_has_it));
+            return Resolution::In(if local { scope } else { self.lookup(self[scope].parent, name) });
+        }
+        if real().any(|binding| binding.reach.contains_inclusive(at)) {
+            Resolution::In(scope)
+        } else if real().any(|binding| binding.reach.start() <= at || self.share_a_loop(binding.reach.start(), at)) {
+            if self.bindings(ScopeId::MODULE, name).is_empty() { Resolution::In(scope) } else { Resolution::ClassOrModule(scope) }
+        } else {
+            Resolution::In(ScopeId::MODULE)
+        }
+    }
+
+    pub(crate) fn is_annotation(&self, node: NodeId) -> bool {
+        std::iter::successors(Some(node), |&node| self.parent(node)).any(|node| self[node].parent == Parent::Annotation)
+    }
+
+    pub(crate) fn share_a_loop(&self, a: TextSize, b: TextSize) -> bool {
+        self.loops.iter().any(|range| range.contains_inclusive(a) && range.contains_inclusive(b))
+    }
+
+    /// The bindings in `scope` whose value the name node `id` can read.
+    pub(crate) fn reaching(&self, id: NodeId, scope: ScopeId, name: NameId) -> impl Iterator<Item = &Binding> {
+        let (at, bindings) = (self[id].range.start(), self.bindings(scope, name));
+        let inline = move |from: ScopeId| self.enclosing(from).find(|&outer| self[outer].kind != ScopeKind::Comprehension || outer == scope) == Some(scope);
+        let in_order = inline(self[id].scope) && self[scope].kind != ScopeKind::Comprehension;
+        let replaces = |binding: &&Binding| !matches!(binding.bound, Bound::Nothing | Bound::Augmented(_)) && inline(self[binding.node].scope);
+        let latest = bindings.iter().rev().filter(replaces).find(|binding| in_order && binding.reach.contains_inclusive(at));
+        let since = latest.map(|binding| binding.reach.start());
+        bindings.iter().filter(move |binding| {
+            let (Some(since), start) = (since, binding.reach.start()) else { return true };
+            let comes_round = || self.loops.iter().any(|range| range.contains(at) && range.contains_inclusive(start) && since < range.start());
+            (since..=at).contains(&start) || !inline(self[binding.node].scope) || (start > at && comes_round())
+        })
+    }
+}
+
+fn equal_range<T, K: Ord>(sorted: &[T], wanted: K, key: impl Fn(&T) -> K) -> &[T] {
+    let rest = &sorted[sorted.partition_point(|item| key(item) < wanted)..];
+    &rest[..rest.partition_point(|item| key(item) == wanted)]
+}

@@ -1,0 +1,57 @@
+//! One file's scopes, bindings, imports and expressions, from its syntax alone.
+//!
+//! The syntax tree is lowered to a flat [`Index`] and then freed, because it is several times
+//! larger. Embedded code (notebook cells, doctests, quoted annotations, type comments) is lowered
+//! into the same index, so nothing downstream treats it specially.
+
+mod build;
+mod doctest;
+mod embedded;
+mod expressions;
+mod finish;
+mod limits;
+mod lookup;
+mod model;
+mod statements;
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+pub(crate) use build::mangle;
+pub(crate) use limits::nests_too_deeply;
+pub(crate) use lookup::Resolution;
+pub(crate) use model::*;
+
+use crate::db::{Db, File};
+use crate::workspace::source;
+
+#[salsa::tracked(no_eq)]
+pub(crate) fn file_index(db: &dyn Db, file: File) -> Arc<Index> {
+    let index = build::index(Arc::clone(source(db, file)), file.path(db));
+    let meter = &db.shared().meter;
+    meter.parsed.fetch_add(u64::from(!index.nodes.is_empty()), Ordering::Relaxed);
+    meter.bytes.fetch_add(index.nodes.len() * 2 * size_of::<Node>(), Ordering::Relaxed);
+    Arc::new(index)
+}
+
+/// The index, for a reader that looks only outside function bodies.
+///
+/// What lies outside them is numbered first, so its ids survive an edit to a body. Such an edit
+/// compares equal here, and salsa then spares every file that only imports from this one. A reader
+/// that does enter a body must also call [`file_index`].
+pub(crate) fn interface(db: &dyn Db, file: File) -> &Index {
+    struct Interface(Arc<Index>);
+
+    impl PartialEq for Interface {
+        fn eq(&self, other: &Self) -> bool {
+            self.0.fingerprint == other.0.fingerprint
+        }
+    }
+
+    #[salsa::tracked]
+    fn interface(db: &dyn Db, file: File) -> Interface {
+        Interface(Arc::clone(file_index(db, file)))
+    }
+
+    &interface(db, file).0
+}

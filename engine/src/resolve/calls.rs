@@ -1,0 +1,242 @@
+//! What calls return.
+
+use std::rc::Rc;
+
+use super::{Exactness, NodeRef, Resolver, ScopeRef, Value, Values};
+use crate::index::{Bound, Container, Kind, NodeId};
+use crate::report::Evidence;
+
+/// Decorators, by their last name, after which a call still runs the function and gives its result.
+const TRANSPARENT: &[&str] = &[
+    "staticmethod", "classmethod", "abstractmethod", "property", "cached_property", "abstractproperty", "classproperty", "setter", "getter", "deleter", "overload", "override", "final", "wraps", "lru_cache", "cache",
+    "contextmanager", "asynccontextmanager", "deprecated", "no_type_check", "type_check_only",
+];
+
+impl Resolver<'_> {
+    pub(super) fn call(&self, at: NodeRef) -> Values {
+        let index = self.at(at);
+        let callee = at.file.node(index.callee(at.node));
+        if let Some(known) = self.qualified(callee).and_then(|name| self.library_call(at, &name)) {
+            return known;
+        }
+        if let Some(replaced) = self.patched(at) {
+            return Values::collection(Container::Iterator, [replaced]);
+        }
+        match index[callee.node].kind {
+            Kind::Attr { value, name, .. } => self.eval(at.file.node(value)).then(|receiver| {
+                let method = || self.attribute(&receiver.clone().into(), &index[name]).then(|method| self.invoke(method, Some(at)));
+                self.builtin_method(receiver, &index[name], at).unwrap_or_else(method)
+            }),
+            _ => self.eval(callee).then(|callee| self.invoke(callee, Some(at))),
+        }
+    }
+
+    /// Calls of the standard library whose result depends on their arguments.
+    fn library_call(&self, at: NodeRef, callee: &str) -> Option<Values> {
+        let index = self.at(at);
+        let node = |position| index.positional(at.node, position).map(|node| at.file.node(node));
+        let argument = |position| node(position).map(|node| self.eval(node));
+        let elements = |position| argument(position).map(|values| self.elements(&values));
+        let iterator = |element| Values::collection(Container::Iterator, [element]);
+        Some(match callee {
+            "builtins.super" => match argument(0) {
+                Some(class) => class.then(|class| if let Value::Class(class, _) = class { Value::Super(*class).into() } else { Values::unknown() }),
+                None => Value::Super(at.file.scope(index.enclosing_class(index[at.node].scope)?)).into(),
+            },
+            "builtins.type" if node(1).is_none() => argument(0)?.then(|value| match value {
+                Value::Instance(class, exactness) => Value::Class(*class, *exactness).into(),
+                other => self.beyond(other),
+            }),
+            "builtins.type" => Values::unknown(),
+            "builtins.getattr" => match index.string(node(1)?.node) {
+                Some(name) => self.attribute(&argument(0)?, name).with(argument(2).unwrap_or_default()),
+                None => Values::unknown(),
+            },
+            "builtins.str" | "builtins.int" | "builtins.float" | "builtins.bool" | "builtins.bytes" | "builtins.len" | "builtins.repr" => Value::Scalar.into(),
+            "builtins.list" | "builtins.tuple" | "builtins.sorted" | "builtins.set" | "builtins.frozenset" | "builtins.reversed" | "builtins.iter" => {
+                Values::collection(Container::List, [elements(0).unwrap_or_else(Values::unknown)])
+            }
+            "builtins.filter" => iterator(elements(1)?),
+            "builtins.enumerate" => iterator(Values::collection(Container::Tuple, [Value::Scalar.into(), elements(0)?])),
+            "builtins.zip" if node(0).is_some() => iterator(Values::collection(Container::Tuple, (0..).map_while(elements))),
+            "builtins.next" => elements(0)?.with(argument(1).unwrap_or_default()),
+            "builtins.min" | "builtins.max" if node(1).is_none() && index.keyword(at.node, "default").is_none() => elements(0)?,
+            "builtins.object.__new__" => self.instances(&argument(0)?),
+            "builtins.staticmethod" | "builtins.classmethod" | "copy.copy" | "copy.deepcopy" | "copy.replace" | "dataclasses.replace" | "attrs.evolve" | "weakref.proxy" | "functools.update_wrapper" | "functools.cache" => argument(0)?,
+            "functools.partial" | "functools.partialmethod" => argument(0)?.then(|callee| match callee {
+                Value::Partial(_) => callee.clone().into(),
+                _ => Value::Partial(Rc::new(callee.clone())).into(),
+            }),
+            "contextlib.closing" => iterator(argument(0)?),
+            "typing.cast" => Some(self.declared(node(0)?)).filter(|declared| !declared.open).or_else(|| argument(1))?,
+            "importlib.import_module" | "pytest.importorskip" => self.imported_by_name(node(0)?),
+            "builtins.__import__" => Value::AnyModule.into(),
+            "unittest.mock.create_autospec" | "unittest.mock.Mock" | "unittest.mock.MagicMock" | "unittest.mock.AsyncMock" | "unittest.mock.NonCallableMock" => {
+                let spec = index.argument(at.node, 0, "spec").or_else(|| index.keyword(at.node, "spec_set"));
+                let Some(spec) = spec else { return Some(Value::Mock(at).into()) };
+                self.eval(at.file.node(spec)).then(|spec| match spec {
+                    Value::Class(class, _) | Value::Instance(class, _) => Value::Instance(*class, Exactness::Exact).into(),
+                    Value::Module(_) | Value::Function(_) => spec.clone().into(),
+                    _ => Values::unknown(),
+                })
+            }
+            _ => return None,
+        })
+    }
+
+    fn builtin_method(&self, receiver: &Value, method: &str, call: NodeRef) -> Option<Values> {
+        let whole = || Values::from(receiver.clone());
+        let listing = |element| Values::collection(Container::List, [element]);
+        let default = || self.at(call).positional(call.node, 1).map_or(Value::None.into(), |default| self.eval(call.file.node(default)));
+        Some(match (self.container(receiver), method) {
+            (Some(_), "copy") => whole(),
+            (Some(Container::Dict), "get" | "pop" | "setdefault") => self.mapped(receiver).with(default()),
+            (Some(Container::Dict), "keys") => listing(self.elements(&whole())),
+            (Some(Container::Dict), "values") => listing(self.mapped(receiver)),
+            (Some(Container::Dict), "items") => listing(self.pairs(receiver)),
+            (Some(_), "pop" | "popleft") => self.elements(&whole()),
+            (Some(_), _) => Values::unknown(),
+            (None, "split" | "rsplit" | "splitlines" | "partition" | "rpartition") if matches!(receiver, Value::Scalar | Value::Literal(_)) => listing(Value::Scalar.into()),
+            (None, _) if matches!(receiver, Value::Scalar | Value::Literal(_)) => Value::Scalar.into(),
+            (None, "_replace") if matches!(receiver, Value::Instance(..)) => whole(),
+            (None, "__new__") => self.instances(&self.eval(call.file.node(self.at(call).positional(call.node, 0)?))),
+            _ => return None,
+        })
+    }
+
+    pub(super) fn call_method(&self, receiver: &Value, method: &str) -> Values {
+        self.attribute(&receiver.clone().into(), method).then(|method| self.invoke(method, None))
+    }
+
+    pub(super) fn invoke(&self, callee: &Value, call: Option<NodeRef>) -> Values {
+        match *callee {
+            // A `__new__` that picks the class, as `Path` does, picks a subclass.
+            Value::Class(class, Exactness::Exact) if self.owners(class, "__new__").first().is_some_and(|owner| self.is_ours(owner.file)) => Value::Instance(class, Exactness::OrSubclass).into(),
+            Value::Class(class, exactness) => Value::Instance(class, exactness).into(),
+            Value::Function(function) => self.returned(function, call, 0),
+            Value::Method(function, class, exactness) => {
+                let mut results = self.returned(function, call, 1);
+                let index = self.of(function);
+                // An annotation binds overrides too. Without one, each may return something else.
+                if exactness != Exactness::Exact && index[function.scope].returns.is_none() {
+                    let name = index.scope_name(function.scope).unwrap_or_default();
+                    results.add(self.subclasses(class).map_or_else(Values::unknown, |subclasses| {
+                        let overrides = subclasses.iter().flat_map(|&subclass| self.owners(subclass, name).into_iter().take(1)).flat_map(|owner| self.defined_in(owner, name));
+                        overrides.filter(|other| *other != function && !self.of(*other).has_decorator(other.scope, "setter")).map(|other| self.returned(other, call, 1)).collect()
+                    }));
+                }
+                results.then(|result| match *result {
+                    Value::Instance(own, Exactness::This) if self.derives(class, own) => Value::Instance(class, exactness).into(),
+                    Value::Class(own, Exactness::This) if self.derives(class, own) => Value::Class(class, exactness).into(),
+                    _ => result.clone().into(),
+                })
+            }
+            Value::Partial(ref inner) => self.invoke(inner, None),
+            Value::Instance(..) if self.step() => self.call_method(callee, "__call__"),
+            _ => self.beyond(callee),
+        }
+    }
+
+    /// What `call` gets from `function`, whose first `bound` parameters are already filled.
+    fn returned(&self, function: ScopeRef, call: Option<NodeRef>, bound: usize) -> Values {
+        if !self.keeps_result(function) {
+            return Values::unknown();
+        }
+        let result = self.result(function);
+        // A function that hands back a parameter gives each caller its own argument.
+        let own = call.filter(|_| self.is_ours(function.file) && (result.open || result.known.len() > 1)).and_then(|call| {
+            let index = self.index(function.file);
+            let scope = &index[function.scope];
+            let results = index[scope.results].iter().map(|&result| match self.parameter_read(function, result) {
+                Some(position) if position >= bound => {
+                    let argument = self.at(call).argument(call.node, position - bound, &index[index.params(function.scope)[position].name])?;
+                    Some(self.eval(call.file.node(argument)))
+                }
+                _ => Some(self.eval(function.file.node(result))),
+            });
+            (!scope.is_generator && !scope.is_async && !index[scope.results].is_empty()).then(|| results.collect::<Option<Values>>())?
+        });
+        own.filter(|own| !own.open).map_or(result, |own| own.by(Evidence::Flow))
+    }
+
+    /// The position of the parameter of `function` that `node` reads, if nothing else binds it.
+    pub(super) fn parameter_read(&self, function: ScopeRef, node: NodeId) -> Option<usize> {
+        let index = self.index(function.file);
+        let Kind::Name { name, .. } = index[node].kind else { return None };
+        match index.bindings(function.scope, name) {
+            [crate::index::Binding { bound: Bound::Param(position), .. }] if index.lookup(index[node].scope, name) == function.scope => Some(*position as usize),
+            _ => None,
+        }
+    }
+
+    /// What calling the undecorated `function` gives.
+    pub(super) fn result(&self, function: ScopeRef) -> Values {
+        let header = &self.of(function)[function.scope];
+        let declared = header.returns.map_or_else(Values::unknown, |annotation| self.declared(function.file.node(annotation)));
+        let is_stub = !self.is_ours(function.file) || function.file.path(self.db).ends_with(".pyi");
+        let (values, is_generator) = if !declared.open || is_stub {
+            (declared, header.is_async && self.index(function.file)[function.scope].is_generator)
+        } else {
+            let index = self.index(function.file);
+            let results: Values = index[index[function.scope].results].iter().map(|&result| self.eval(function.file.node(result))).collect();
+            let is_generator = index[function.scope].is_generator;
+            (if is_generator { Values::collection(Container::Iterator, [results]) } else { results }.by(Evidence::Flow), is_generator)
+        };
+        if header.is_async && !is_generator { Values::collection(Container::Iterator, [values]) } else { values }
+    }
+
+    /// Whether the decorators of `function` leave its callers and its result as they are.
+    pub(super) fn keeps_result(&self, function: ScopeRef) -> bool {
+        let index = self.of(function);
+        index[index[function.scope].decorators].iter().all(|&decorator| self.is_transparent(function.file.node(decorator)))
+    }
+
+    fn is_transparent(&self, decorator: NodeRef) -> bool {
+        let index = self.at(decorator);
+        index.callee_name(decorator.node).is_some_and(|name| TRANSPARENT.contains(&name)) || self.wrappers(decorator).is_some_and(|wrappers| wrappers.iter().all(|&(maker, wrapper)| self.hands_on(maker, wrapper)))
+    }
+
+    /// The functions that a workspace decorator puts in place of the decorated one, each with the
+    /// function that makes it. None, if it returns the decorated function itself.
+    pub(super) fn wrappers(&self, decorator: NodeRef) -> Option<Vec<(ScopeRef, ScopeRef)>> {
+        let makers = self.eval(decorator);
+        let mut wrappers = Vec::new();
+        for maker in &makers.known {
+            let (Value::Function(maker), false) = (maker, makers.open) else { return None };
+            let index = self.index(maker.file);
+            index[index[maker.scope].results].first().filter(|_| self.is_ours(maker.file))?;
+            for &result in &index[index[maker.scope].results] {
+                let result = match index.callee_name(result) {
+                    Some("cast") => index.positional(result, 1)?,
+                    Some("update_wrapper") => index.positional(result, 0)?,
+                    _ => result,
+                };
+                if self.parameter_read(*maker, result) != Some(0) {
+                    let [wrapper] = self.defined_in(*maker, index.name_of(result)?)[..] else { return None };
+                    wrappers.push((*maker, wrapper));
+                }
+            }
+        }
+        (!makers.known.is_empty()).then_some(wrappers)
+    }
+
+    /// Whether `wrapper` only ever returns what the function given to `maker` does, called with
+    /// the wrapper's own arguments.
+    fn hands_on(&self, maker: ScopeRef, wrapper: ScopeRef) -> bool {
+        let index = self.index(wrapper.file);
+        let is_delegation = |node: NodeId| {
+            let call = if let Kind::Await(call) = index[node].kind { call } else { node };
+            let passes = |(position, &argument): (usize, &NodeId)| match index[argument].kind {
+                Kind::Star(inner) | Kind::DoubleStar(inner) => self.parameter_read(wrapper, inner).is_some(),
+                _ => self.parameter_read(wrapper, argument) == Some(position),
+            };
+            call != index.callee(call) && self.parameter_read(maker, index.callee(call)) == Some(0) && index.arguments(call).iter().enumerate().all(passes)
+        };
+        let gives = |&result: &NodeId| match index.name_of(result).map(|name| index.bindings_named(wrapper.scope, name)) {
+            Some([crate::index::Binding { bound: Bound::Value(value), .. }]) => is_delegation(*value),
+            _ => is_delegation(result),
+        };
+        let results = &index[index[wrapper.scope].results];
+        !results.is_empty() && !index[wrapper.scope].is_generator && results.iter().all(gives)
+    }
+}

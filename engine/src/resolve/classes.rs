@@ -1,0 +1,262 @@
+//! Class hierarchies: ancestors, descendants, and which classes declare a member.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashSet;
+
+use super::{Effort, Resolver, ScopeRef, Value};
+use crate::db::{Db, File, Place};
+use crate::index::{Bound, Kind, NodeId, ScopeId, ScopeKind, file_index};
+use crate::scan::{Among, files_with, prefetch};
+
+#[derive(Debug, Default)]
+pub(crate) struct Ancestry {
+    /// The class, and then its ancestors in the order in which members are looked up.
+    pub(crate) order: Vec<ScopeRef>,
+    /// Ancestors that do not resolve, by their imported names or their text.
+    pub(crate) unresolved: Vec<String>,
+}
+
+/// A class whose annotated attributes are also its constructor's keywords.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Record {
+    Dataclass,
+    Attrs,
+    NamedTuple,
+    TypedDict,
+    Model,
+}
+
+/// Bases that add no member that a subclass could override.
+const MARKERS: &[&str] = &["builtins.object", "typing.Generic", "typing.Protocol", "typing.TypedDict", "abc.ABC"];
+
+impl<'db> Resolver<'db> {
+    /// The base expressions of `class`, without their type arguments.
+    fn bases(&self, class: ScopeRef) -> impl Iterator<Item = NodeId> + use<'db> {
+        let index = self.of(class);
+        index[index[class.scope].bases].iter().filter_map(|&base| match index[base].kind {
+            Kind::Keyword { .. } | Kind::DoubleStar(_) => None,
+            Kind::Subscript { value, .. } => Some(value),
+            _ => Some(base),
+        })
+    }
+
+    pub(crate) fn ancestry(&self, class: ScopeRef) -> Rc<Ancestry> {
+        if let Some(known) = self.ancestries.borrow().get(&class) {
+            return Rc::clone(known);
+        }
+        // A class that is its own ancestor finds this.
+        self.ancestries.borrow_mut().insert(class, Rc::new(Ancestry { order: vec![class], unresolved: Vec::new() }));
+        let mut ancestry = Ancestry::default();
+        let index = self.of(class);
+        let mut pending: Vec<_> = self.bases(class).collect();
+        pending.reverse();
+        while let Some(base) = pending.pop() {
+            let at = class.file.node(base);
+            let last = index.name_of(base).unwrap_or_default();
+            if MARKERS.iter().any(|marker| marker.rsplit('.').next() == Some(last)) && self.is(at, MARKERS) {
+                continue;
+            }
+            if matches!(index.callee_name(base), Some("with_metaclass")) {
+                pending.extend(index.arguments(base).iter().skip(1).rev());
+                continue;
+            }
+            let values = self.with_effort(Effort::Local, || self.in_isolation(|| self.base_classes(at)));
+            for value in &values.known {
+                if let Value::Class(base, _) = value {
+                    let inherited = self.ancestry(*base);
+                    ancestry.order.extend(&inherited.order);
+                    ancestry.unresolved.extend(inherited.unresolved.iter().cloned());
+                }
+            }
+            if values.open || values.known.is_empty() || values.known.iter().any(|value| !matches!(value, Value::Class(..) | Value::None)) {
+                ancestry.unresolved.push(self.qualified(at).unwrap_or_else(|| index.text(index[base].range).to_owned()));
+            }
+        }
+        // Keeping each class's last place puts a shared base after all that derive from it.
+        let mut seen = FxHashSet::from_iter([class]);
+        ancestry.order.reverse();
+        ancestry.order.retain(|ancestor| seen.insert(*ancestor));
+        ancestry.order.push(class);
+        ancestry.order.reverse();
+        ancestry.unresolved.sort();
+        ancestry.unresolved.dedup();
+        let ancestry = Rc::new(ancestry);
+        self.ancestries.borrow_mut().insert(class, Rc::clone(&ancestry));
+        ancestry
+    }
+
+    fn base_classes(&self, base: super::NodeRef) -> super::Values {
+        let index = self.at(base);
+        let builtin = |name: &str| self.builtin(name).unwrap_or_else(super::Values::unknown);
+        match self.qualified(base.file.node(index.callee(base.node))).as_deref() {
+            Some("collections.namedtuple" | "typing.NamedTuple") if index.callee(base.node) != base.node => builtin("tuple"),
+            Some(alias @ ("typing.List" | "typing.Dict" | "typing.Set" | "typing.Tuple" | "typing.FrozenSet")) => builtin(&alias["typing.".len()..].to_lowercase()),
+            _ => self.eval(base),
+        }
+    }
+
+    pub(crate) fn derives(&self, class: ScopeRef, ancestor: ScopeRef) -> bool {
+        self.ancestry(class).order.contains(&ancestor)
+    }
+
+    /// Whether `class` derives from a library class that `matches`, installed or not. A library
+    /// class is offered as its top-level package and its name.
+    pub(crate) fn derives_from_library(&self, class: ScopeRef, matches: impl Fn(&str, &str) -> bool) -> bool {
+        let offered = |path: &str| matches(path.split('.').next().unwrap_or_default(), path.rsplit('.').next().unwrap_or_default());
+        self.ancestry(class).order.iter().any(|&ancestor| {
+            if self.is_ours(ancestor.file) {
+                self.bases(ancestor).any(|base| self.qualified(ancestor.file.node(base)).is_some_and(|path| offered(&path)))
+            } else {
+                offered(&self.target_name(ancestor, "").replace(':', ".").trim_end_matches('.').to_owned())
+            }
+        })
+    }
+
+    pub(crate) fn declares(&self, class: ScopeRef, name: &str) -> bool {
+        self.of(class).declares(class.scope, self.current_name(class, name))
+    }
+
+    /// The classes among `class` and its ancestors that declare `name`, nearest first.
+    pub(crate) fn owners(&self, class: ScopeRef, name: &str) -> Vec<ScopeRef> {
+        self.ancestry(class).order.iter().copied().filter(|&ancestor| self.declares(ancestor, name)).collect()
+    }
+
+    /// Whether instances of `class` make up attributes as they are asked for.
+    pub(crate) fn forwards(&self, class: ScopeRef) -> bool {
+        !self.owners(class, "__getattr__").is_empty() || self.owners(class, "__getattribute__").iter().any(|owner| owner.file.place(self.db) != Place::Stdlib || self.title(*owner) == "SimpleNamespace")
+    }
+
+    pub(crate) fn metaclasses(&self, class: ScopeRef) -> Vec<ScopeRef> {
+        let of = |&class: &ScopeRef| {
+            let index = self.of(class);
+            let keyword = index[index[class.scope].bases].iter().find(|&&base| index.name_of(base) == Some("metaclass"));
+            let Some(Kind::Keyword { value, .. }) = keyword.map(|&keyword| index[keyword].kind) else { return Vec::new() };
+            self.eval(class.file.node(value)).classes().collect()
+        };
+        self.ancestry(class).order.iter().flat_map(of).collect()
+    }
+
+    pub(crate) fn is_protocol(&self, class: ScopeRef) -> bool {
+        self.bases(class).any(|base| self.of(class).name_of(base) == Some("Protocol"))
+    }
+
+    pub(crate) fn is_enum(&self, class: ScopeRef) -> bool {
+        self.derives_from_library(class, |package, name| (package == "enum" && (name.ends_with("Enum") || name.ends_with("Flag"))) || (package == "django" && name.ends_with("Choices")))
+    }
+
+    pub(crate) fn record(&self, class: ScopeRef) -> Option<Record> {
+        let index = self.of(class);
+        let decorated = index[index[class.scope].decorators].iter().find_map(|&decorator| {
+            let callee = class.file.node(index.callee(decorator));
+            match self.qualified(callee).as_deref() {
+                Some("attrs.s" | "attrs.attrs" | "attrs.define" | "attrs.frozen" | "attrs.mutable" | "attrs.dataclass") => Some(Record::Attrs),
+                Some(name) if name.ends_with(".dataclass") => Some(Record::Dataclass),
+                _ => self.definitions(callee).iter().any(|(file, binding)| matches!(binding.bound, Bound::Function(function) if self.outline(*file).has_decorator(function, "dataclass_transform"))).then_some(Record::Dataclass),
+            }
+        });
+        let by_base = |wanted: &str| self.derives_from_library(class, |package, name| package == "typing" && name == wanted);
+        let is_model = |package: &str, name: &str| matches!((package, name), ("pydantic" | "pydantic_settings", "BaseModel" | "BaseSettings" | "RootModel") | ("sqlmodel", "SQLModel") | ("msgspec", "Struct") | ("django", "Model"));
+        let transformed = || self.ancestry(class).order.iter().copied().chain(self.metaclasses(class)).any(|base| base != class && self.of(base).has_decorator(base.scope, "dataclass_transform"));
+        decorated
+            .or_else(|| (self.bases(class).any(|base| self.is(class.file.node(base), &["typing.NamedTuple"]))).then_some(Record::NamedTuple))
+            .or_else(|| by_base("TypedDict").then_some(Record::TypedDict))
+            .or_else(|| self.derives_from_library(class, is_model).then_some(Record::Model))
+            .or_else(|| transformed().then_some(Record::Dataclass))
+    }
+
+    /// The other definitions of the same function or class: overloads, a property's parts, the
+    /// branches of a condition, and the stub. `scope` is among them.
+    pub(crate) fn siblings(&self, scope: ScopeRef) -> Vec<ScopeRef> {
+        let index = self.of(scope);
+        if scope.scope == ScopeId::MODULE {
+            return std::iter::once(scope).chain(self.layout.twin(self.db, scope.file).map(|twin| twin.scope(ScopeId::MODULE))).collect();
+        }
+        let Some(name) = index.scope_name(scope.scope).filter(|name| *name != "_") else { return vec![scope] };
+        let owner = scope.file.scope(index.owner(scope.scope));
+        let owners = if index[owner.scope].kind == ScopeKind::Function { vec![owner] } else { self.siblings(owner) };
+        let kind = index[scope.scope].kind;
+        let mut found: Vec<_> = owners.into_iter().flat_map(|owner| self.defined_in(owner, name)).filter(|sibling| self.of(*sibling)[sibling.scope].kind == kind).collect();
+        if !found.contains(&scope) {
+            found.push(scope);
+        }
+        found
+    }
+
+    /// The functions and classes that `owner` defines as `name`.
+    pub(crate) fn defined_in(&self, owner: ScopeRef, name: &str) -> Vec<ScopeRef> {
+        let bindings = self.of(owner).bindings_named(owner.scope, self.current_name(owner, name));
+        let scope = |binding: &crate::index::Binding| match binding.bound {
+            Bound::Function(scope) | Bound::Class(scope) => Some(owner.file.scope(scope)),
+            _ => None,
+        };
+        bindings.iter().filter_map(scope).collect()
+    }
+
+    /// The workspace classes that derive from `class`, if flow may search for them.
+    pub(crate) fn subclasses(&self, class: ScopeRef) -> Option<Rc<[ScopeRef]>> {
+        if self.effort.get() < Effort::Flow {
+            return None;
+        }
+        if let Some(known) = self.descendants.borrow().get(&class) {
+            return known.clone();
+        }
+        let found = self.descendants_of(&[class], 2 * super::MAX_FILES_FOLLOWED).map(Rc::from);
+        self.descendants.borrow_mut().insert(class, found.clone());
+        found
+    }
+
+    /// The workspace classes that derive from any of `roots`, unless that takes more than
+    /// `budget` files. It searches for the roots' names, then for their subclasses', and so on.
+    pub(crate) fn descendants_of(&self, roots: &[ScopeRef], budget: usize) -> Option<Vec<ScopeRef>> {
+        let name_of = |class: &ScopeRef| self.of(*class).scope_name(class.scope);
+        let mut names: Vec<&str> = roots.iter().filter_map(name_of).collect();
+        let (mut searched, mut visited, mut found) = (FxHashSet::default(), FxHashSet::default(), Vec::new());
+        loop {
+            names.retain(|name| searched.insert(*name));
+            if names.is_empty() {
+                return Some(found);
+            }
+            prefetch(self.db, &names.iter().map(|name| (*name, Among::Code)).collect::<Vec<_>>());
+            let files: Vec<File> = names.iter().flat_map(|name| files_with(self.db, name, Among::Code)).copied().filter(|file| visited.insert(*file)).collect();
+            if visited.len() > budget {
+                return None;
+            }
+            self.db.warm(&files, |db, file| {
+                heirs(db, *file);
+            });
+            let mut next = Vec::new();
+            for &file in &files {
+                let (classes, aliases) = heirs(self.db, file);
+                let new = classes.iter().map(|&scope| file.scope(scope)).filter(|&class| !roots.contains(&class) && roots.iter().any(|root| self.derives(class, *root)));
+                let before = found.len();
+                found.extend(new);
+                next.extend(found[before..].iter().filter_map(name_of));
+                next.extend(aliases.iter().filter(|(of, _)| searched.contains(of.as_str())).map(|(_, alias)| alias.as_str()));
+            }
+            names = next;
+        }
+    }
+}
+
+/// The classes of `file` that have bases, and the module's names that stand for another name.
+#[salsa::tracked]
+fn heirs(db: &dyn Db, file: File) -> (Vec<ScopeId>, Vec<(String, String)>) {
+    let index = file_index(db, file);
+    let classes = index.scope_ids().filter(|&scope| !index[index[scope].bases].is_empty()).collect();
+    let aliases = index.bindings_in(ScopeId::MODULE).iter().filter_map(|binding| {
+        let named = match binding.bound {
+            Bound::Import(import) if super::names::is_aliased(index, import) => match index[import].form {
+                crate::index::ImportForm::Member(member) => member,
+                _ => return None,
+            },
+            Bound::Value(value) => match index[value].kind {
+                Kind::Subscript { value, .. } => value,
+                _ => value,
+            },
+            _ => return None,
+        };
+        Some((index.name_of(named)?.to_owned(), index[binding.name].to_owned()))
+    });
+    (classes, aliases.collect())
+}

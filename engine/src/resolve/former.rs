@@ -1,0 +1,65 @@
+//! Names that a rename has already replaced.
+//!
+//! To find stale uses, the resolver acts as if each renamed definition still had its old name
+//! too. A real binding of the old name always comes first.
+
+use ruff_python_ast::name::Name;
+
+use super::{Resolver, ScopeRef, Symbol};
+use crate::workspace::Module;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Former {
+    pub(crate) names: Vec<FormerName>,
+    pub(crate) modules: Vec<FormerModule>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct FormerName {
+    pub(crate) old: Name,
+    pub(crate) new: Name,
+    /// The family that has the new name now.
+    pub(crate) symbols: Vec<Symbol>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct FormerModule {
+    /// The dotted name that it had.
+    pub(crate) old: String,
+    pub(crate) module: Module,
+}
+
+impl Former {
+    pub(crate) const NONE: &Self = &Self { names: Vec::new(), modules: Vec::new() };
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self == Self::NONE
+    }
+}
+
+impl<'db> Resolver<'db> {
+    pub(super) fn successors(&self, old: &str) -> impl Iterator<Item = &'db FormerName> {
+        self.former.names.iter().filter(move |former| former.old == old)
+    }
+
+    /// What `name` is called in `scope` today.
+    pub(super) fn current_name<'a>(&self, scope: ScopeRef, name: &'a str) -> &'a str
+    where
+        'db: 'a,
+    {
+        let renamed = self.successors(name).find(|former| former.symbols.contains(&Symbol::In(scope)));
+        renamed.filter(|_| !self.of(scope).declares(scope.scope, name)).map_or(name, |former| &former.new)
+    }
+
+    /// The module that `name` used to be, in `package` or at the top level.
+    pub(super) fn former_module(&self, package: Option<Module>, name: &str) -> Option<Module> {
+        let was_here = |old: &str| match (old.rsplit_once('.'), package) {
+            (None, None) => old == name,
+            (Some((parent, leaf)), Some(package)) if leaf == name => {
+                package.name(self.db) == parent || self.former.modules.iter().any(|moved| moved.module == package && moved.old == parent)
+            }
+            _ => false,
+        };
+        self.former.modules.iter().find(|moved| was_here(&moved.old)).map(|moved| moved.module)
+    }
+}

@@ -1,0 +1,366 @@
+//! The `binding` rung: from a name, through imports, to where it is defined.
+
+use std::rc::Rc;
+
+use ruff_python_ast::name::Name;
+use ruff_python_stdlib::builtins::is_python_builtin;
+use smallvec::SmallVec;
+
+use super::{NodeRef, Resolver, ScopeRef, Symbol};
+use crate::db::{File, Place};
+use crate::index::{Binding, Bound, Ctx, ImportForm, ImportId, Index, Kind, Resolution, ScopeId, ScopeKind};
+use crate::workspace::Module;
+
+pub(super) type Symbols = SmallVec<[Symbol; 2]>;
+
+/// The files and names that a look-up is already inside, which ends import cycles.
+type Trail = SmallVec<[(File, Name); 4]>;
+
+/// A chain of re-exports longer than this counts as unresolved.
+const MAX_REEXPORTS: usize = 200;
+
+pub(crate) fn is_builtin(name: &str) -> bool {
+    is_python_builtin(name, 14, false)
+}
+
+fn extend(symbols: &mut Symbols, more: impl IntoIterator<Item = Symbol>) {
+    for symbol in more {
+        if !symbols.contains(&symbol) {
+            symbols.push(symbol);
+        }
+    }
+}
+
+impl<'db> Resolver<'db> {
+    pub(crate) fn top_level(&self, importer: File, name: &str) -> Option<Module> {
+        self.layout.top_level(self.db, importer, name).or_else(|| self.former_module(None, name))
+    }
+
+    pub(crate) fn submodule(&self, package: Module, name: &str) -> Option<Module> {
+        self.layout.submodule(self.db, package, name).or_else(|| self.former_module(Some(package), name))
+    }
+
+    /// The module that the first `depth` components of an import's path name.
+    pub(crate) fn import_prefix(&self, file: File, import: ImportId, depth: usize) -> Option<Module> {
+        let index = self.outline(file);
+        let import = &index[import];
+        let mut names = index[import.parts].iter().take(depth).filter_map(|&part| index.name_of(part));
+        let first = match import.level {
+            0 => self.top_level(file, names.next()?)?,
+            level => self.layout.relative(self.db, file, level)?,
+        };
+        names.try_fold(first, |package, name| self.submodule(package, name))
+    }
+
+    pub(crate) fn import_source(&self, file: File, import: ImportId) -> Option<Module> {
+        self.import_prefix(file, import, usize::MAX)
+    }
+
+    /// The first `depth` components of an import's path, as they are written.
+    pub(crate) fn written_path(&self, file: File, import: ImportId, depth: usize) -> String {
+        let index = self.outline(file);
+        let names: Vec<_> = index[index[import].parts].iter().take(depth).filter_map(|&part| index.name_of(part)).collect();
+        ".".repeat(index[import].level as usize) + &names.join(".")
+    }
+
+    pub(crate) fn module_symbol(&self, file: File, import: ImportId, depth: usize) -> Symbol {
+        self.import_prefix(file, import, depth).map_or_else(|| Symbol::Unresolved(self.written_path(file, import, depth).into()), Symbol::Module)
+    }
+
+    /// What an import statement gives, whatever name it is bound to.
+    pub(crate) fn imported(&self, file: File, import: ImportId) -> Symbols {
+        self.imported_along(file, import, &mut Trail::new())
+    }
+
+    fn imported_along(&self, file: File, id: ImportId, trail: &mut Trail) -> Symbols {
+        let index = self.outline(file);
+        let import = &index[id];
+        let ImportForm::Member(member) = import.form else {
+            return smallvec::smallvec![self.module_symbol(file, id, if import.alias.is_some() { usize::MAX } else { 1 })];
+        };
+        let name = index.name_of(member).unwrap_or_default();
+        let module = self.import_source(file, id);
+        let mut found = module.map(|module| self.member_along(module, name, trail)).unwrap_or_default();
+        // A package's own `from . import name` comes back here, and adds nothing.
+        let in_cycle = module.is_some_and(|module| trail.iter().any(|(file, seen)| *file == module.0 && seen == name));
+        if found.is_empty() && !in_cycle {
+            found.push(Symbol::Unresolved(format!("{}.{name}", self.written_path(file, id, usize::MAX)).into()));
+        }
+        found
+    }
+
+    /// What `module.name` is: what the module binds, or else its submodule.
+    pub(crate) fn module_member(&self, module: Module, name: &str) -> Symbols {
+        self.member_along(module, name, &mut Trail::new())
+    }
+
+    fn member_along(&self, module: Module, name: &str, trail: &mut Trail) -> Symbols {
+        let mut found = Symbols::new();
+        if !module.is_namespace(self.db) {
+            for file in std::iter::once(module.0).chain(self.layout.twin(self.db, module.0)) {
+                extend(&mut found, self.global_along(file, name, trail));
+            }
+        }
+        if found.iter().all(|symbol| matches!(symbol, Symbol::Unresolved(_)))
+            && let Some(submodule) = self.submodule(module, name)
+        {
+            return smallvec::smallvec![Symbol::Module(submodule)];
+        }
+        found
+    }
+
+    /// Where the module variable `name` of `file` is defined, by the file itself or a star import.
+    pub(crate) fn global(&self, file: File, name: &str) -> Symbols {
+        self.global_along(file, name, &mut Trail::new())
+    }
+
+    fn global_along(&self, file: File, name: &str, trail: &mut Trail) -> Symbols {
+        let key = (file, Name::new(name));
+        if trail.contains(&key) || trail.len() > MAX_REEXPORTS {
+            return Symbols::new();
+        }
+        if let Some(found) = self.globals.borrow().get(&key) {
+            return found.iter().cloned().collect();
+        }
+        trail.push(key.clone());
+        let mut found = self.bound_along(file.scope(ScopeId::MODULE), name, trail);
+        extend(&mut found, self.starred(file, name, trail));
+        if found.iter().all(|symbol| matches!(symbol, Symbol::Unresolved(_))) {
+            for former in self.successors(name) {
+                let mut renamed = self.global_along(file, &former.new, trail);
+                renamed.retain(|symbol| former.symbols.contains(symbol));
+                if !renamed.is_empty() {
+                    found = renamed;
+                }
+            }
+        }
+        trail.pop();
+        // Inside a cycle the answer lacks what the look-ups around it will add.
+        if trail.is_empty() {
+            self.globals.borrow_mut().insert(key, Rc::from(&found[..]));
+        }
+        found
+    }
+
+    /// What the star imports of `file` give as `name`, unless something always rebinds it first.
+    fn starred(&self, file: File, name: &str, trail: &mut Trail) -> Symbols {
+        let index = self.outline(file);
+        let stars = index.import_ids().filter(|&id| index[id].form == ImportForm::Star);
+        // A doctest's star import must not count as the module's own.
+        let stars = stars.filter(|&id| index[id].scope == ScopeId::MODULE || !index.declares(ScopeId::MODULE, name));
+        let supplies: Vec<_> = stars
+            .filter_map(|id| {
+                let module = self.import_source(file, id).filter(|module| self.star_exports(*module, name))?;
+                let listed = !module.is_namespace(self.db) && self.outline(module.0).exports.is_some();
+                let found = if listed { self.member_along(module, name, trail) } else { self.global_along(module.0, name, trail) };
+                (!found.is_empty()).then_some((index[id].reach, found))
+            })
+            .collect();
+        if supplies.is_empty() {
+            return Symbols::new();
+        }
+        let own = index.bindings_named(ScopeId::MODULE, name).iter().filter(|binding| !matches!(binding.bound, Bound::Nothing | Bound::Augmented(_)));
+        let own = own.filter(|binding| index[binding.node].scope == ScopeId::MODULE).map(|binding| binding.reach);
+        let certain = own.chain(supplies.iter().map(|(reach, _)| *reach)).filter(|&reach| index.is_unconditional(ScopeId::MODULE, reach));
+        let last = certain.map(|reach| reach.start()).max().unwrap_or_default();
+        let is_early_read = |&node: &crate::index::NodeId| !index.node_is_in_body(node) && matches!(index[node].kind, Kind::Name { ctx: Ctx::Load, .. }) && index[node].range.start() < last;
+        let read_before = index.nodes_named(name).iter().any(is_early_read);
+        let mut found = Symbols::new();
+        extend(&mut found, supplies.into_iter().filter(|(reach, _)| read_before || reach.start() >= last).flat_map(|(_, found)| found));
+        found
+    }
+
+    /// Whether `from module import *` passes on `name`, if the module has it.
+    pub(crate) fn star_exports(&self, module: Module, name: &str) -> bool {
+        if module.is_namespace(self.db) {
+            return false;
+        }
+        let index = self.outline(module.0);
+        let Some(exports) = &index.exports else { return !name.starts_with('_') };
+        let lists = |name: &str| exports.entries.iter().any(|&entry| index.string(entry) == Some(name));
+        lists(name) || (exports.open && !name.starts_with('_')) || self.successors(name).any(|former| lists(&former.new))
+    }
+
+    /// Where the variable `name` of `scope` is defined. An un-aliased import and a fixture's
+    /// parameter lead on to what they name; any other binding makes the variable its own origin.
+    pub(crate) fn origins(&self, scope: ScopeRef, name: &str) -> Symbols {
+        if scope.scope == ScopeId::MODULE {
+            return self.global(scope.file, name);
+        }
+        self.bound_along(scope, name, &mut Trail::new())
+    }
+
+    fn bound_along(&self, scope: ScopeRef, name: &str, trail: &mut Trail) -> Symbols {
+        let index = self.of(scope);
+        let bindings = index.bindings_named(scope.scope, name);
+        let mut found = Symbols::new();
+        for binding in bindings {
+            match binding.bound {
+                Bound::Import(import) if !is_aliased(self.at(scope.file.node(binding.node)), import) => extend(&mut found, self.imported_along(scope.file, import, trail)),
+                Bound::Nothing | Bound::Augmented(_) if bindings.len() > 1 => {}
+                Bound::Param(_) if self.requests_fixture(scope, name) => match self.fixtures(scope, name) {
+                    fixtures if fixtures.is_empty() => extend(&mut found, [Symbol::In(scope)]),
+                    fixtures => extend(&mut found, fixtures),
+                },
+                _ => extend(&mut found, [Symbol::In(scope)]),
+            }
+        }
+        let imports = bindings.iter().any(|binding| matches!(binding.bound, Bound::Import(_)));
+        if (found.is_empty() && !bindings.is_empty() && !imports) || !index.fields(scope.scope, name).is_empty() {
+            extend(&mut found, [Symbol::In(scope)]);
+        }
+        found
+    }
+
+    /// What the name node `at` refers to. Nothing, for a builtin or an unbound name.
+    pub(crate) fn name_origins(&self, at: NodeRef) -> Symbols {
+        let index = self.at(at);
+        let name = index.name_of(at.node).unwrap_or_default();
+        match index.resolve(at.node) {
+            Resolution::ClassOrModule(class) => {
+                let mut found = self.origins(at.file.scope(class), name);
+                extend(&mut found, self.global(at.file, name));
+                found
+            }
+            Resolution::In(ScopeId::MODULE) => self.global_at(at, name),
+            Resolution::In(scope) => self.origins(at.file.scope(scope), name),
+        }
+    }
+
+    fn global_at(&self, at: NodeRef, name: &str) -> Symbols {
+        let index = self.at(at);
+        let node = &index[at.node];
+        let mut found = self.global(at.file, name);
+        // In `_open = open` above `def open`, the module has not bound its own yet.
+        let later = |binding: &Binding| binding.reach.start() > node.range.start() && !index.share_a_loop(binding.reach.start(), node.range.start());
+        let bindings = index.bindings_named(ScopeId::MODULE, name);
+        if !bindings.is_empty()
+            && bindings.iter().all(later)
+            && matches!(node.kind, Kind::Name { ctx: Ctx::Load, .. })
+            && index.enclosing(node.scope).all(|scope| !matches!(index[scope].kind, ScopeKind::Function | ScopeKind::Doctest))
+            && !index.is_annotation(at.node)
+            && is_builtin(name)
+            && self.starred(at.file, name, &mut Trail::new()).is_empty()
+        {
+            found.clear();
+        }
+        if found.is_empty() {
+            let renamed = |former: &super::FormerName| {
+                let scope = Symbol::In(at.file.scope(index.lookup(node.scope, index.name_id(&former.new)?)));
+                former.symbols.contains(&scope).then_some(scope)
+            };
+            found.extend(self.successors(name).filter_map(renamed));
+        }
+        // Importing a submodule also sets it in its package.
+        if found.is_empty() && Module(at.file).is_package(self.db) && !is_builtin(name) {
+            found.extend(self.submodule(self.layout.module_of(self.db, at.file), name).map(Symbol::Module));
+        }
+        found
+    }
+
+    /// The bindings that finally define what a name or a module's attribute refers to.
+    pub(super) fn definitions(&self, at: NodeRef) -> Vec<(File, &'db Binding)> {
+        let index = self.at(at);
+        let Some(name) = index.name_of(at.node) else { return Vec::new() };
+        let symbols = match index[at.node].kind {
+            Kind::Attr { value, .. } => (self.eval(at.file.node(value)).known.iter())
+                .flat_map(|owner| match owner {
+                    super::Value::Module(module) => self.module_member(*module, name),
+                    super::Value::Class(class, _) => self.owners(*class, name).into_iter().take(1).map(Symbol::In).collect(),
+                    _ => Symbols::new(),
+                })
+                .collect(),
+            _ => self.name_origins(at),
+        };
+        let mut pending: Vec<_> = symbols.into_iter().map(|symbol| (symbol, name)).collect();
+        let mut found = Vec::new();
+        while let Some((symbol, name)) = pending.pop() {
+            let (Symbol::In(scope), true) = (symbol, self.step()) else { return Vec::new() };
+            let index = self.of(scope);
+            for binding in index.bindings_named(scope.scope, self.current_name(scope, name)) {
+                match binding.bound {
+                    Bound::Import(import) if is_aliased(index, import) => {
+                        let ImportForm::Member(member) = index[import].form else { continue };
+                        pending.extend(self.imported(scope.file, import).into_iter().zip(std::iter::repeat(index.name_of(member).unwrap_or_default())));
+                    }
+                    Bound::Import(_) => {}
+                    _ => found.push((scope.file, binding)),
+                }
+            }
+        }
+        found
+    }
+
+    /// The dotted name of the library object that `at` refers to, by how it is imported, so that
+    /// the library need not be installed. Builtins are in `builtins`.
+    pub(crate) fn qualified(&self, at: NodeRef) -> Option<String> {
+        let name = self.qualified_within(at, 8)?;
+        let (package, rest) = name.split_once('.').unwrap_or((&name, ""));
+        let package = match package {
+            "mock" => "unittest.mock",
+            "typing_extensions" => "typing",
+            "attr" => "attrs",
+            "pytest_asyncio" => "pytest",
+            "rich_click" | "asyncclick" => "click",
+            _ => return Some(name),
+        };
+        Some(if rest.is_empty() { package.to_owned() } else { format!("{package}.{rest}") })
+    }
+
+    /// Whether `at` refers to one of these library objects.
+    pub(crate) fn is(&self, at: NodeRef, names: &[&str]) -> bool {
+        self.qualified(at).is_some_and(|name| names.contains(&name.as_str()))
+    }
+
+    fn qualified_within(&self, at: NodeRef, steps: u8) -> Option<String> {
+        let index = self.at(at);
+        match index[at.node].kind {
+            Kind::Attr { value, name, .. } => Some(format!("{}.{}", self.qualified_within(at.file.node(value), steps.checked_sub(1)?)?, &index[name])),
+            Kind::Name { name, .. } => {
+                let (Resolution::In(scope) | Resolution::ClassOrModule(scope)) = index.resolve(at.node);
+                self.qualified_variable(at.file.scope(scope), &index[name], steps)
+            }
+            _ => None,
+        }
+    }
+
+    fn qualified_variable(&self, scope: ScopeRef, name: &str, steps: u8) -> Option<String> {
+        let (index, file, steps) = (self.of(scope), scope.file, steps.checked_sub(1)?);
+        let bindings = index.bindings_named(scope.scope, name);
+        if bindings.is_empty() {
+            return match self.global(file, name).first() {
+                Some(Symbol::In(origin)) => Some(format!("{}.{name}", Module(origin.file).name(self.db))),
+                Some(Symbol::Module(module)) => Some(module.name(self.db)),
+                Some(Symbol::Unresolved(path)) => Some(path.to_string()),
+                None => is_builtin(name).then(|| format!("builtins.{name}")),
+            };
+        }
+        let by_import = bindings.iter().find_map(|binding| {
+            let Bound::Import(id) = binding.bound else { return None };
+            let ImportForm::Member(member) = index[id].form else {
+                return Some(self.written_path(file, id, if index[id].alias.is_some() { usize::MAX } else { 1 }));
+            };
+            let member = index.name_of(member)?;
+            let source = self.import_source(file, id).filter(|module| !module.is_namespace(self.db));
+            // A workspace module may only hand on a library's name.
+            let through = source.filter(|module| self.is_ours(module.0) && !self.outline(module.0).bindings_named(ScopeId::MODULE, member).is_empty());
+            through.and_then(|module| self.qualified_variable(module.0.scope(ScopeId::MODULE), member, steps)).or_else(|| {
+                let package = if index[id].level == 0 { self.written_path(file, id, usize::MAX) } else { source?.name(self.db) };
+                Some(format!("{package}.{member}"))
+            })
+        });
+        by_import.or_else(|| match bindings {
+            _ if file.place(self.db) != Place::Workspace && scope.scope == ScopeId::MODULE => Some(format!("{}.{name}", Module(file).name(self.db))),
+            [Binding { bound: Bound::Value(value), .. }] => self.qualified_within(file.node(*value), steps),
+            _ => None,
+        })
+    }
+}
+
+/// Whether an import binds a name of its own. `from a import x as x` only re-exports.
+pub(super) fn is_aliased(index: &Index, import: ImportId) -> bool {
+    match (index[import].form, index[import].alias) {
+        (ImportForm::Member(member), Some(alias)) => index[member].name() != index[alias].name(),
+        (_, alias) => alias.is_some(),
+    }
+}

@@ -1,0 +1,301 @@
+//! Finds the files that hold a word: in parallel at first, and then by looking only at changes.
+
+use std::borrow::Cow;
+use std::fs;
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, SystemTime};
+
+use aho_corasick::AhoCorasick;
+use memchr::memmem::Finder;
+use parking_lot::Mutex;
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfkc_quick};
+
+use super::words::{Probe, WordSet, is_word_byte};
+use crate::db::Db;
+use crate::workspace::{Entry, Language, MAX_FILE_SIZE, Source, Tree, paths};
+
+type Hits = Arc<[Arc<str>]>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Among {
+    /// Python files, notebooks, and scripts that may be Python.
+    Code,
+    All,
+}
+
+/// The results of a tree's searches, and the files that have changed since each.
+#[derive(Default)]
+pub(crate) struct Searches {
+    found: Mutex<FxHashMap<(String, Among), (usize, Hits)>>,
+    changed: Vec<Arc<str>>,
+    pub(crate) files_read: AtomicU64,
+}
+
+impl Searches {
+    pub(crate) fn invalidate(&mut self, path: Arc<str>) {
+        // Past this, searching afresh by word sets is cheaper than the log is.
+        if self.changed.len() > 1 << 16 {
+            self.clear();
+        }
+        self.changed.push(path);
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.found.get_mut().clear();
+        self.changed.clear();
+    }
+}
+
+/// What is known of a file without reading it again.
+#[derive(Default)]
+pub(crate) struct Memory {
+    searched: AtomicBool,
+    words: OnceLock<(WordSet, Option<Stamp>)>,
+}
+
+impl Memory {
+    /// Whether the file may have changed since anything was learned from it.
+    pub(crate) fn may_be_stale(&self, on_disk: &Path) -> bool {
+        let stamp = self.words.get().and_then(|(_, stamp)| stamp.as_ref());
+        stamp.is_none_or(|stamp| fs::metadata(on_disk).ok().and_then(Stamp::of).as_ref() != Some(stamp))
+    }
+}
+
+#[derive(PartialEq)]
+struct Stamp {
+    size: u64,
+    changed: SystemTime,
+}
+
+impl Stamp {
+    /// `None` for a file so fresh that another edit could leave its time as it is.
+    fn of(metadata: fs::Metadata) -> Option<Self> {
+        #[cfg(unix)]
+        let changed = {
+            // Unlike the modification time, this cannot be set back.
+            use std::os::unix::fs::MetadataExt;
+            SystemTime::UNIX_EPOCH + Duration::new(metadata.ctime().try_into().ok()?, metadata.ctime_nsec().try_into().ok()?)
+        };
+        #[cfg(not(unix))]
+        let changed = metadata.modified().ok()?;
+        (changed.elapsed().ok()? > Duration::from_secs(2)).then_some(Self { size: metadata.len(), changed })
+    }
+}
+
+/// The files that may hold each of `words`.
+pub(super) fn find(db: &dyn Db, words: &[(&str, Among)]) -> Vec<Hits> {
+    let tree = db.shared().tree.read();
+    let cancelled = &*db.shared().meter.cancelled;
+    let now = tree.searches.changed.len();
+    let known = |&(word, among): &(&str, Among)| tree.searches.found.lock().get(&(word.to_owned(), among)).cloned();
+    let keep = |(word, among): (&str, Among), hits: Hits| {
+        db.unwind_if_cancelled();
+        tree.searches.found.lock().insert((word.to_owned(), among), (now, Arc::clone(&hits)));
+        hits
+    };
+
+    let new: Vec<_> = words.iter().copied().filter(|word| known(word).is_none()).collect();
+    if !new.is_empty() {
+        let files: Vec<_> = tree.files.iter().collect();
+        for (word, hits) in new.iter().zip(Search::new(&tree, &new).run(&files, cancelled)) {
+            keep((word.0, Among::Code), hits.iter().filter(|path| may_be_code(path)).cloned().collect());
+            keep(*word, hits.into());
+        }
+    }
+    let updated = |word: &(&str, Among)| {
+        let (since, hits) = known(word).unwrap_or_default();
+        if since == now {
+            return hits;
+        }
+        let changed: FxHashSet<_> = tree.searches.changed[since..].iter().collect();
+        let files: Vec<_> = changed.iter().filter_map(|path| tree.files.get_key_value(*path)).collect();
+        let mut found = Search::new(&tree, &[*word]).run(&files, cancelled).concat();
+        let before = changed.iter().filter(|path| hits.binary_search(path).is_ok()).count();
+        if before == found.len() && found.iter().all(|path| hits.binary_search(path).is_ok()) {
+            return keep(*word, hits);
+        }
+        found.extend(hits.iter().filter(|path| !changed.contains(path)).cloned());
+        found.sort();
+        keep(*word, found.into())
+    };
+    words.iter().map(updated).collect()
+}
+
+/// Gives every file its word set.
+pub(crate) fn preload(tree: &Tree) {
+    let search = Search::new(tree, &[]);
+    let files: Vec<_> = tree.files.iter().filter(|(_, entry)| entry.memory.words.get().is_none()).collect();
+    tree.pool.install(|| {
+        files.par_iter().for_each_init(Vec::new, |buffer, (path, entry)| {
+            entry.memory.searched.store(true, Ordering::Relaxed);
+            // An unreadable file keeps no word set, so each search reports it.
+            let _ = search.read(path, entry, buffer, &mut |_| ());
+        });
+    });
+}
+
+struct Search<'a> {
+    tree: &'a Tree,
+    words: &'a [(&'a str, Among)],
+    probes: Vec<Probe>,
+    finders: Vec<Finder<'a>>,
+    /// For many words, one automaton beats a pass for each.
+    automaton: Option<AhoCorasick>,
+    all_ascii: bool,
+}
+
+impl<'a> Search<'a> {
+    fn new(tree: &'a Tree, words: &'a [(&'a str, Among)]) -> Self {
+        let patterns = || words.iter().map(|(word, _)| *word);
+        Self {
+            tree,
+            words,
+            probes: patterns().map(Probe::new).collect(),
+            finders: patterns().map(Finder::new).collect(),
+            automaton: (words.len() > 48).then(|| AhoCorasick::new(patterns()).ok()).flatten(),
+            all_ascii: patterns().all(str::is_ascii),
+        }
+    }
+
+    /// For each word, the sorted paths among `files` that may hold it.
+    fn run(&self, files: &[(&Arc<str>, &Entry)], cancelled: &AtomicBool) -> Vec<Vec<Arc<str>>> {
+        let chunk = |files: &[(&Arc<str>, &Entry)]| {
+            let (mut buffer, mut hits) = (Vec::new(), Vec::new());
+            for (path, entry) in files.iter().take_while(|_| !cancelled.load(Ordering::Relaxed)) {
+                hits.extend(self.words_in(path, entry, &mut buffer).into_iter().map(|word| (word, Arc::clone(path))));
+            }
+            hits
+        };
+        let hits: Vec<_> = if files.len() < 64 { chunk(files) } else { self.tree.pool.install(|| files.par_chunks(256).flat_map_iter(chunk).collect()) };
+        let mut by_word = vec![Vec::new(); self.words.len()];
+        for (word, path) in hits {
+            by_word[word].push(path);
+        }
+        by_word.iter_mut().for_each(|paths| paths.sort_unstable());
+        by_word
+    }
+
+    fn words_in(&self, path: &str, entry: &Entry, buffer: &mut Vec<u8>) -> Vec<usize> {
+        let is_code = may_be_code(path);
+        let set = entry.memory.words.get().map(|(set, _)| set);
+        let wanted = |word: usize| (is_code || self.words[word].1 == Among::All) && set.is_none_or(|set| set.may_hold(&self.probes[word]));
+        let mut found = Vec::new();
+        if !(0..self.words.len()).any(wanted) {
+            return found;
+        }
+        let outcome = self.read(path, entry, buffer, &mut |text| {
+            let whole = |word: usize, at: usize| {
+                let needle = self.words[word].0.as_bytes();
+                let joins = |edge: Option<&u8>, beside: Option<&u8>| edge.zip(beside).is_some_and(|(a, b)| is_word_byte(*a) && is_word_byte(*b));
+                !joins(needle.first(), text[..at].last()) && !joins(needle.last(), text.get(at + needle.len()))
+            };
+            match &self.automaton {
+                Some(automaton) if set.is_none() => {
+                    let matches = automaton.find_overlapping_iter(text).map(|hit| (hit.pattern().as_usize(), hit.start()));
+                    found.extend(matches.filter(|&(word, at)| wanted(word) && whole(word, at)).map(|(word, _)| word));
+                }
+                _ => found.extend((0..self.words.len()).filter(|&word| wanted(word) && self.finders[word].find_iter(text).any(|at| whole(word, at)))),
+            }
+        });
+        // Nothing shows that an unreadable Python file lacks the word.
+        if outcome.is_err_and(|error| error.kind() != io::ErrorKind::NotFound) && Language::of(path, &[]).is_code() {
+            return (0..self.words.len()).collect();
+        }
+        found.sort_unstable();
+        found.dedup();
+        found
+    }
+
+    /// Passes a file's searchable text to `visit`: whole, or past the size limit in pieces.
+    fn read(&self, path: &str, entry: &Entry, buffer: &mut Vec<u8>, visit: &mut dyn FnMut(&[u8])) -> io::Result<()> {
+        self.tree.searches.files_read.fetch_add(1, Ordering::Relaxed);
+        // A word set costs more than a search, so it pays only for a file that is searched again.
+        let remember = entry.memory.searched.swap(true, Ordering::Relaxed) && entry.memory.words.get().is_none();
+        let mut stamp = None;
+        let bytes = match self.tree.buffer(path) {
+            Some(bytes) => bytes,
+            None => {
+                let mut file = fs::File::open(self.tree.on_disk(path))?;
+                if remember {
+                    stamp = Stamp::of(file.metadata()?);
+                }
+                let mut length = fill(&mut file, buffer, 0, |head| is_binary(path, head))?;
+                if length > MAX_FILE_SIZE {
+                    const OVERLAP: usize = 4096;
+                    while length > OVERLAP {
+                        visit(&buffer[..length]);
+                        buffer.copy_within(length - OVERLAP..length, 0);
+                        length = fill(&mut file, buffer, OVERLAP, |_| false)?;
+                    }
+                    return Ok(());
+                }
+                &buffer[..length]
+            }
+        };
+        let text = if is_binary(path, bytes) { Cow::Borrowed(&[][..]) } else { searchable(path, bytes, self.all_ascii) };
+        visit(&text);
+        if remember {
+            let _ = entry.memory.words.set((WordSet::of(&text), stamp));
+        }
+        Ok(())
+    }
+}
+
+/// Reads into `buffer` from `length` on, until the end, the size limit, or `enough`. It asks for
+/// no size, which would cost a system call for each file.
+fn fill(file: &mut fs::File, buffer: &mut Vec<u8>, mut length: usize, enough: impl Fn(&[u8]) -> bool) -> io::Result<usize> {
+    while length <= MAX_FILE_SIZE {
+        if length == buffer.len() {
+            if length > 0 && enough(buffer) {
+                break;
+            }
+            buffer.resize((length * 2).clamp(64 << 10, MAX_FILE_SIZE + 1), 0);
+        }
+        match file.read(&mut buffer[length..]) {
+            Ok(0) => break,
+            Ok(read) => length += read,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(length)
+}
+
+fn may_be_code(path: &str) -> bool {
+    matches!(paths::extension(path), "py" | "pyi" | "pyw" | "ipynb" | "" | "cgi" | "wsgi" | "fcgi")
+}
+
+fn is_wide(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff")
+}
+
+fn is_binary(path: &str, bytes: &[u8]) -> bool {
+    memchr::memchr(0, &bytes[..bytes.len().min(4096)]).is_some() && !is_wide(bytes) && matches!(Language::of(path, bytes), Language::Text | Language::Prose)
+}
+
+/// Bytes in which every word of the file is spelled as a search spells it.
+fn searchable<'a>(path: &str, bytes: &'a [u8], ascii_words: bool) -> Cow<'a, [u8]> {
+    let language = Language::of(path, bytes);
+    let plain = match language {
+        Language::Notebook => false,
+        Language::Python => bytes.is_ascii(),
+        _ => !is_wide(bytes) && (ascii_words || std::str::from_utf8(bytes).is_ok()),
+    };
+    if plain {
+        return bytes.into();
+    }
+    let mut text = Source::decode(path, bytes.to_vec()).text;
+    if language.is_code() {
+        let unusual = |word: &&str| !word.is_ascii() && is_nfkc_quick(word.chars()) != IsNormalized::Yes;
+        let lines = text.split('\n').filter(|line| !line.is_ascii());
+        let words = lines.flat_map(|line| line.split(|c| !super::is_word_char(c))).filter(unusual);
+        let folded: String = words.flat_map(|word| " ".chars().chain(word.nfkc())).collect();
+        text.push_str(&folded);
+    }
+    text.into_bytes().into()
+}

@@ -1,0 +1,113 @@
+//! Code outside the workspace: the bundled stubs of the standard library, and the packages of the
+//! user's environment. Nothing here is looked at until a plan needs it, and none of it is run.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+use ruff_db::system::{OsSystem, SystemPath};
+use ruff_python_ast::PythonVersion;
+use rustc_hash::{FxHashMap, FxHashSet};
+use ty_site_packages::{PythonEnvironment, SysPrefixPathOrigin};
+
+use super::tree::read_limited;
+use crate::db::Place;
+use crate::scan::PackageWords;
+
+#[derive(Default)]
+pub(crate) struct Environment {
+    pub(crate) site_packages: Vec<String>,
+    /// The folders that `.pth` files add, as editable installs do.
+    pub(crate) editable: Vec<String>,
+    pub(crate) version: Option<PythonVersion>,
+    /// Why the environment that was asked for is not the one in use.
+    note: Option<String>,
+}
+
+pub(crate) struct Library {
+    root: PathBuf,
+    python: Option<PathBuf>,
+    environment: OnceLock<Environment>,
+    listings: Mutex<FxHashMap<String, Arc<FxHashSet<String>>>>,
+    pub(crate) words: PackageWords,
+}
+
+impl Library {
+    pub(crate) fn new(root: PathBuf, python: Option<PathBuf>) -> Self {
+        Self { root, python, environment: OnceLock::new(), listings: Mutex::default(), words: PackageWords::default() }
+    }
+
+    pub(crate) fn environment(&self) -> &Environment {
+        self.environment.get_or_init(|| discover(&self.root, self.python.as_deref()))
+    }
+
+    /// What the user should know about an environment that they named.
+    pub(crate) fn note(&self) -> Option<String> {
+        (self.python.is_some() || std::env::var_os("VIRTUAL_ENV").is_some()).then(|| self.environment().note.clone())?
+    }
+
+    pub(crate) fn read(&self, place: Place, path: &str) -> io::Result<Vec<u8>> {
+        match place {
+            Place::Stdlib => ty_vendored::file_system().read_to_string(path).map(String::into_bytes),
+            _ => read_limited(Path::new(path)),
+        }
+    }
+
+    pub(super) fn exists(&self, place: Place, path: &str) -> bool {
+        match place {
+            Place::Stdlib => ty_vendored::file_system().exists(path),
+            _ => self.listing(super::paths::parent(path)).contains(super::paths::name(path)),
+        }
+    }
+
+    /// The names in an installed folder.
+    pub(crate) fn listing(&self, folder: &str) -> Arc<FxHashSet<String>> {
+        if let Some(names) = self.listings.lock().get(folder) {
+            return Arc::clone(names);
+        }
+        let children = fs::read_dir(folder).into_iter().flatten().flatten();
+        let names = Arc::new(children.filter_map(|child| child.file_name().into_string().ok()).collect());
+        self.listings.lock().insert(folder.to_owned(), Arc::clone(&names));
+        names
+    }
+}
+
+fn discover(root: &Path, python: Option<&Path>) -> Environment {
+    let Some(root) = SystemPath::from_std_path(root) else { return Environment::default() };
+    let system = OsSystem::new(root);
+    let open = |path: &SystemPath| PythonEnvironment::new(path, SysPrefixPathOrigin::PythonCliFlag, &system);
+    let variable = |name: &str| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let mut note = None;
+    let named = python.map(|path| ("--python", path.to_owned())).or_else(|| Some(("VIRTUAL_ENV", variable("VIRTUAL_ENV")?)));
+    let named = named.and_then(|(origin, path)| {
+        let found = SystemPath::from_std_path(&path).and_then(|path| open(path).ok());
+        let found = found.filter(|found| found.site_packages_paths(&system).is_ok());
+        if found.is_none() {
+            note = Some(format!("{origin} names `{}`, which is not a usable Python environment", path.display()));
+        }
+        found
+    });
+    let local = || {
+        let in_conda = std::env::var("CONDA_DEFAULT_ENV").is_ok_and(|name| name != "base");
+        [".venv", "venv"].into_iter().filter(|_| !in_conda).find_map(|name| open(&root.join(name)).ok())
+    };
+    let found = named.or_else(local).or_else(|| PythonEnvironment::discover(Some(root), &system).ok().flatten());
+    let Some((found, folders)) = found.and_then(|found| found.site_packages_paths(&system).ok().map(|folders| (found, folders))) else {
+        return Environment { note, ..Environment::default() };
+    };
+    let version = found.python_version_from_metadata().cloned().or_else(|| folders.python_version_from_layout());
+    let site_packages: Vec<_> = folders.into_vec().iter().map(|folder| folder.as_str().replace('\\', "/")).collect();
+    let editable = site_packages.iter().flat_map(|folder| path_entries(Path::new(folder))).collect();
+    Environment { site_packages, editable, version: version.map(|version| version.version), note }
+}
+
+fn path_entries(site_packages: &Path) -> Vec<String> {
+    let children = fs::read_dir(site_packages).into_iter().flatten().flatten().map(|child| child.path());
+    let mut files: Vec<_> = children.filter(|path| path.extension().is_some_and(|extension| extension == "pth")).collect();
+    files.sort();
+    let text = files.iter().filter_map(|file| fs::read_to_string(file).ok()).collect::<Vec<_>>().join("\n");
+    let lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#') && !line.starts_with("import "));
+    lines.filter_map(|line| Some(fs::canonicalize(site_packages.join(line)).ok()?.to_str()?.replace('\\', "/"))).collect()
+}

@@ -1,0 +1,25 @@
+//! Which files exist, what they hold, and which module an import names.
+
+mod checkout;
+mod encoding;
+
+mod library;
+mod locator;
+mod modules;
+mod notebook;
+mod offsets;
+pub(crate) mod paths;
+
+mod system;
+mod text;
+mod tree;
+mod walk;
+
+pub(crate) use modules::{Layout, Module, layout};
+pub(crate) use checkout::hidden_by_checkout;
+pub(crate) use library::Library;
+pub(crate) use locator::Locator;
+pub(crate) use offsets::Snippet;
+pub(crate) use text::{Language, MAX_FILE_SIZE, Source, source};
+pub(crate) use system::WorkspaceSystem;
+pub(crate) use tree::{Changes, Entry, Tree};

@@ -1,0 +1,289 @@
+//! Source roots, and which module an import names.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use ruff_python_stdlib::sys::is_known_standard_library;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::paths;
+use crate::db::{Db, File, Place, Revisions};
+
+/// A module, by its source file, or else its stub. A namespace package is its folder, with a
+/// final `/`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Module(pub(crate) File);
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(crate) struct Layout {
+    sources: FxHashSet<Arc<str>>,
+    /// The folders that hold a source at any depth.
+    folders: FxHashSet<Arc<str>>,
+    roots: FxHashSet<Arc<str>>,
+    /// For each top-level name, the source roots that have it.
+    providers: FxHashMap<String, Vec<Arc<str>>>,
+    links: BTreeMap<Arc<str>, Arc<str>>,
+}
+
+#[salsa::tracked]
+pub(crate) fn layout(db: &dyn Db) -> Layout {
+    Revisions::get(db).modules(db);
+    let tree = db.shared().tree.read();
+    let mut layout = Layout { links: tree.links.clone(), ..Layout::default() };
+    let mut projects = vec![""];
+    for path in tree.files.keys().filter(|path| Layout::depends_on(path)) {
+        if matches!(paths::name(path), "pyproject.toml" | "setup.py") {
+            projects.push(paths::parent(path));
+        }
+        if paths::is_python(path) {
+            layout.sources.insert(Arc::clone(path));
+            for folder in paths::ancestors(path) {
+                if layout.folders.contains(folder) {
+                    break;
+                }
+                layout.folders.insert(folder.into());
+            }
+        }
+    }
+    // A `setup.py` inside a package is a module like any other.
+    projects.retain(|project| project.is_empty() || !layout.is_package(project) || tree.files.contains_key(&*paths::join(project, "pyproject.toml")));
+    let roots = projects.iter().flat_map(|project| [Arc::from(*project), paths::join(project, "src").into()]);
+    let configured = layout.folders.iter().filter(|folder| tree.roots.is_match(&***folder)).cloned();
+    layout.roots = roots.chain(configured).filter(|root| root.is_empty() || layout.folders.contains(root)).collect();
+    for path in layout.sources.iter().chain(&layout.folders).chain(layout.links.keys()) {
+        if let Some(root) = layout.roots.get(paths::parent(path)) {
+            let name = paths::name(path).split('.').next().unwrap_or_default();
+            layout.providers.entry(name.to_owned()).or_default().push(Arc::clone(root));
+        }
+    }
+    for roots in layout.providers.values_mut() {
+        roots.sort();
+        roots.dedup();
+    }
+    layout
+}
+
+impl Layout {
+    /// Whether creating or removing the file at `path` can change the layout.
+    pub(crate) fn depends_on(path: &str) -> bool {
+        paths::is_python(path) || paths::name(path) == "pyproject.toml"
+    }
+
+    pub(crate) fn is_standard(name: &str) -> bool {
+        [8, 14].into_iter().any(|minor| is_known_standard_library(minor, name))
+    }
+
+    pub(crate) fn has_source(&self, path: &str) -> bool {
+        self.sources.contains(path)
+    }
+
+    pub(crate) fn sources(&self) -> impl Iterator<Item = &Arc<str>> {
+        self.sources.iter()
+    }
+
+    /// Whether `folder` holds a source at any depth.
+    pub(crate) fn is_folder(&self, folder: &str) -> bool {
+        self.folders.contains(folder)
+    }
+
+    pub(crate) fn is_root(&self, folder: &str) -> bool {
+        self.roots.contains(folder)
+    }
+
+    /// The source roots, inner ones first.
+    pub(crate) fn roots(&self) -> Vec<&str> {
+        let mut roots: Vec<&str> = self.roots.iter().map(|root| &**root).collect();
+        roots.sort_by_key(|root| (std::cmp::Reverse(root.len()), *root));
+        roots
+    }
+
+    /// Whether `folder` has an `__init__` module.
+    pub(crate) fn is_package(&self, folder: &str) -> bool {
+        ["__init__.py", "__init__.pyi"].iter().any(|name| self.has_source(&paths::join(folder, name)))
+    }
+
+    /// The folder that the dotted name of the module at `stem` counts from.
+    pub(crate) fn root_of<'a>(&self, stem: &'a str) -> &'a str {
+        let is_root = |folder: &&str| self.is_root(folder) && !self.is_package(folder);
+        let importable = |folder: &&str| ruff_python_stdlib::identifiers::is_identifier(paths::name(folder));
+        paths::ancestors(stem).find(|folder| is_root(folder) || !importable(folder)).unwrap_or_default()
+    }
+
+    /// The dotted name of the workspace module at `stem`.
+    pub(crate) fn dotted(&self, stem: &str) -> String {
+        paths::below(stem, self.root_of(stem)).unwrap_or(stem).replace('/', ".")
+    }
+
+    /// The module at `stem`, a path without an extension, if it is one or a namespace package.
+    pub(crate) fn module_at(&self, db: &dyn Db, place: Place, stem: &str) -> Option<Module> {
+        self.regular(db, place, stem).or_else(|| self.namespace(db, place, stem))
+    }
+
+    fn regular(&self, db: &dyn Db, place: Place, stem: &str) -> Option<Module> {
+        let mut path = String::with_capacity(stem.len() + 16);
+        ["/__init__.py", "/__init__.pyi", ".py", ".pyi", ".pyw"].into_iter().find_map(|ending| {
+            path.clear();
+            path.extend([stem, if stem.is_empty() { ending.trim_start_matches('/') } else { ending }]);
+            if place != Place::Workspace {
+                return db.shared().library.exists(place, &path).then(|| Module(db.file(place, &path)));
+            }
+            let real = self.through_links(&path);
+            let path = real.as_deref().unwrap_or(&path);
+            self.has_source(path).then(|| Module(db.file(place, path)))
+        })
+    }
+
+    fn namespace(&self, db: &dyn Db, place: Place, stem: &str) -> Option<Module> {
+        let real = self.through_links(stem).filter(|_| place == Place::Workspace);
+        let stem = real.as_deref().unwrap_or(stem);
+        let exists = match place {
+            Place::Workspace => self.folders.contains(stem),
+            Place::Installed => db.shared().library.exists(place, stem),
+            Place::Stdlib => false,
+        };
+        exists.then(|| Module(db.file(place, &format!("{stem}/"))))
+    }
+
+    fn through_links(&self, path: &str) -> Option<String> {
+        if self.links.is_empty() {
+            return None;
+        }
+        let mut prefixes = std::iter::once(path).chain(paths::ancestors(path));
+        prefixes.find_map(|link| Some(paths::join(self.links.get(link)?, paths::below(path, link)?)))
+    }
+
+    /// The module that `import name` finds in `importer`.
+    pub(crate) fn top_level(&self, db: &dyn Db, importer: File, name: &str) -> Option<Module> {
+        let standard = || self.regular(db, Place::Stdlib, &paths::join("stdlib", name));
+        let path = match importer.place(db) {
+            Place::Workspace => importer.path(db),
+            Place::Stdlib => return standard(),
+            Place::Installed => return standard().or_else(|| self.installed(db, name, Self::module_at)),
+        };
+        let is_standard = Self::is_standard(name);
+        let in_folder = |folder: &str| self.regular(db, Place::Workspace, &paths::join(folder, name));
+        // Running a script, or collecting a test, puts the folder above its packages on the path.
+        let own = paths::ancestors(path).find(|folder| !self.is_package(folder)).unwrap_or_default();
+        let roots = self.roots_with(name, path);
+        let regular = (!is_standard).then(|| in_folder(own)).flatten().or_else(|| {
+            let usable = roots.iter().filter(|root| !is_standard || (paths::below(path, root).is_some() && !self.is_package(root)));
+            usable.copied().find_map(in_folder)
+        });
+        regular
+            .or_else(|| is_standard.then(standard).flatten())
+            .or_else(|| self.installed(db, name, Self::regular))
+            .or_else(|| paths::ancestors(path).filter(|folder| !self.is_package(folder)).find_map(in_folder))
+            .or_else(|| roots.iter().chain([&own]).find_map(|root| self.namespace(db, Place::Workspace, &paths::join(root, name))))
+            .or_else(|| self.installed(db, name, Self::namespace))
+    }
+
+    /// The roots in which the file at `path` looks for `name`: those of its own projects, inner
+    /// ones first, and then the others, unless several of those compete.
+    fn roots_with(&self, name: &str, path: &str) -> Vec<&str> {
+        let roots = self.providers.get(name).into_iter().flatten().map(|root| &**root);
+        let project = |root| if paths::name(root) == "src" { paths::parent(root) } else { root };
+        let (mut own, others): (Vec<_>, Vec<_>) = roots.partition(|root| paths::below(path, project(root)).is_some());
+        own.sort_by_key(|root| std::cmp::Reverse(root.len()));
+        let supplies = |root: &&&str| self.is_package(&paths::join(root, name)) || self.has_source(&format!("{}.py", paths::join(root, name)));
+        if others.iter().filter(supplies).count() < 2 {
+            own.extend(others);
+        }
+        own
+    }
+
+    fn installed(&self, db: &dyn Db, name: &str, find: fn(&Self, &dyn Db, Place, &str) -> Option<Module>) -> Option<Module> {
+        let environment = db.shared().library.environment();
+        let installed = environment.site_packages.iter().find_map(|folder| find(self, db, Place::Installed, &paths::join(folder, name)));
+        installed.or_else(|| {
+            environment.editable.iter().find_map(|folder| match db.shared().system.relative(folder.as_str().as_ref()) {
+                Some(inside) => find(self, db, Place::Workspace, &paths::join(&inside, name)),
+                None => find(self, db, Place::Installed, &paths::join(folder, name)),
+            })
+        })
+    }
+
+    /// Every workspace module that a top-level `name` can mean, whoever imports it.
+    pub(crate) fn all_named(&self, db: &dyn Db, name: &str) -> Vec<Module> {
+        let roots = self.providers.get(name).into_iter().flatten();
+        roots.filter_map(|root| self.module_at(db, Place::Workspace, &paths::join(root, name))).collect()
+    }
+
+    pub(crate) fn submodule(&self, db: &dyn Db, package: Module, name: &str) -> Option<Module> {
+        let (place, stem) = (package.0.place(db), package.stem(db));
+        if !package.is_package(db) {
+            return None;
+        }
+        self.module_at(db, place, &paths::join(stem, name)).or_else(|| {
+            // The portions of a namespace package can lie under several roots, or be installed.
+            let dotted = (place == Place::Workspace && package.is_namespace(db)).then(|| self.dotted(stem))?;
+            let rest = paths::join(&dotted.replace('.', "/"), name);
+            let mut roots = self.providers.get(dotted.split('.').next()?)?.iter();
+            roots.find_map(|root| self.module_at(db, place, &paths::join(root, &rest))).or_else(|| self.installed(db, &rest, Self::module_at))
+        })
+    }
+
+    /// The package that `level` dots name in `importer`.
+    pub(crate) fn relative(&self, db: &dyn Db, importer: File, level: u32) -> Option<Module> {
+        let folder = paths::ancestors(importer.path(db)).nth(level.checked_sub(1)? as usize)?;
+        let place = importer.place(db);
+        self.regular(db, place, folder).filter(|module| module.is_package(db)).or_else(|| self.namespace(db, place, folder))
+    }
+
+    /// The other half of a source file and its stub.
+    pub(crate) fn twin(&self, db: &dyn Db, file: File) -> Option<File> {
+        let (place, path) = (file.place(db), file.path(db));
+        let twin = match paths::extension(path) {
+            "py" => format!("{path}i"),
+            "pyi" => path[..path.len() - 1].to_owned(),
+            _ => return None,
+        };
+        let exists = match place {
+            Place::Workspace => self.has_source(&twin),
+            Place::Installed => db.shared().library.exists(place, &twin),
+            Place::Stdlib => false,
+        };
+        exists.then(|| db.file(place, &twin))
+    }
+
+    /// The module that `file` is the source or the stub of.
+    pub(crate) fn module_of(&self, db: &dyn Db, file: File) -> Module {
+        Module(file.path(db).ends_with(".pyi").then(|| self.twin(db, file)).flatten().unwrap_or(file))
+    }
+}
+
+impl Module {
+    /// Its path without an extension, which for a package is the folder.
+    pub(crate) fn stem(self, db: &dyn Db) -> &str {
+        stem(self.0.path(db))
+    }
+
+    pub(crate) fn is_namespace(self, db: &dyn Db) -> bool {
+        self.0.path(db).ends_with('/')
+    }
+
+    pub(crate) fn is_package(self, db: &dyn Db) -> bool {
+        self.is_namespace(db) || paths::name(self.0.path(db)).starts_with("__init__.")
+    }
+
+    /// Its dotted name.
+    pub(crate) fn name(self, db: &dyn Db) -> String {
+        let stem = self.stem(db);
+        let environment = || db.shared().library.environment();
+        match self.0.place(db) {
+            Place::Workspace => layout(db).dotted(stem),
+            Place::Stdlib => paths::below(stem, "stdlib").unwrap_or(stem).replace('/', "."),
+            Place::Installed => {
+                let mut folders = environment().site_packages.iter().chain(&environment().editable);
+                folders.find_map(|folder| paths::below(stem, folder)).unwrap_or(stem).replace('/', ".")
+            }
+        }
+    }
+}
+
+fn stem(path: &str) -> &str {
+    match paths::name(path) {
+        "" | "__init__.py" | "__init__.pyi" => paths::parent(path),
+        _ if paths::is_python(path) => &path[..path.len() - paths::extension(path).len() - 1],
+        _ => path,
+    }
+}

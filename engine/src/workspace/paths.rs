@@ -1,0 +1,77 @@
+//! Paths as the engine spells them: relative to the root, with `/`, the root itself being `""`.
+
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+
+pub(crate) fn parent(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(parent, _)| parent)
+}
+
+pub(crate) fn name(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(_, name)| name)
+}
+
+pub(crate) fn extension(path: &str) -> &str {
+    name(path).rsplit_once('.').map_or("", |(_, extension)| extension)
+}
+
+pub(crate) fn join(folder: &str, rest: &str) -> String {
+    if folder.is_empty() || rest.is_empty() { [folder, rest].concat() } else { [folder, "/", rest].concat() }
+}
+
+/// The rest of `path` if it is `folder` or lies inside it.
+pub(crate) fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
+    match path.strip_prefix(folder)? {
+        rest if folder.is_empty() || rest.is_empty() => Some(rest),
+        rest => rest.strip_prefix('/'),
+    }
+}
+
+/// The folders that hold `path`, from the nearest to the root.
+pub(crate) fn ancestors(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(path), |path| (!path.is_empty()).then(|| parent(path))).skip(1)
+}
+
+/// Where `path` is after the simultaneous `moves`. The most specific move holds.
+pub(crate) fn after_moves<'a>(path: &str, moves: impl IntoIterator<Item = (&'a str, &'a str)>) -> Option<String> {
+    let inside = moves.into_iter().filter_map(|(from, to)| Some((below(path, from)?, to)));
+    inside.min_by_key(|(rest, _)| rest.len()).map(|(rest, to)| join(to, rest))
+}
+
+pub(crate) fn is_python(path: &str) -> bool {
+    matches!(extension(path), "py" | "pyi" | "pyw")
+}
+
+pub(crate) fn is_generated(path: &str) -> bool {
+    is_python(path) && name(path).contains("_pb2")
+}
+
+pub(crate) fn is_test(path: &str) -> bool {
+    let name = name(path);
+    is_python(path) && (name.starts_with("test") || name.ends_with("_test.py") || name.ends_with("_tests.py"))
+}
+
+/// Globs that match whole paths from the root.
+pub(crate) fn anchored_globs(patterns: &[String]) -> Result<GlobSet, String> {
+    build(patterns.iter().map(|pattern| (pattern.as_str(), pattern.trim_start_matches("./").trim_matches('/').to_owned())))
+}
+
+/// Globs as people write them for git: one without a `/` matches at any depth, and a folder
+/// matches with all that it holds.
+pub(crate) fn globs<S: AsRef<str>>(patterns: &[S]) -> Result<GlobSet, String> {
+    build(patterns.iter().map(AsRef::as_ref).flat_map(|pattern| {
+        let trimmed = pattern.trim_end_matches('/');
+        let anchor = if trimmed.contains('/') { "" } else { "**/" };
+        let trimmed = trimmed.trim_start_matches("./").trim_start_matches('/');
+        [format!("{anchor}{trimmed}"), format!("{anchor}{trimmed}/**")].map(|glob| (pattern, glob))
+    }))
+}
+
+/// Each glob comes with the pattern that the user typed for it.
+fn build<'a>(globs: impl Iterator<Item = (&'a str, String)>) -> Result<GlobSet, String> {
+    let mut set = GlobSetBuilder::new();
+    for (pattern, glob) in globs {
+        let glob = GlobBuilder::new(&glob).literal_separator(true).build();
+        set.add(glob.map_err(|error| format!("`{pattern}` is not a valid glob: {}", error.kind()))?);
+    }
+    set.build().map_err(|error| error.to_string())
+}

@@ -1,0 +1,252 @@
+//! The workspace's files: which exist, their bytes, and how that follows the disk.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use globset::GlobSet;
+use indexmap::IndexMap;
+use rayon::prelude::*;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use super::walk::{Listing, Rules, Walk};
+use super::{MAX_FILE_SIZE, paths};
+use crate::scan::{Memory, Searches};
+
+/// How a listed file is reached on disk.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Route {
+    Direct,
+    LinkOut,
+    NotUtf8(Box<Path>),
+}
+
+pub(crate) struct Entry {
+    route: Route,
+    pub(crate) memory: Memory,
+}
+
+impl Entry {
+    pub(super) fn new(route: Route) -> Self {
+        Self { route, memory: Memory::default() }
+    }
+}
+
+/// What an update of the tree found.
+#[derive(Default)]
+pub(crate) struct Changes {
+    pub(crate) edited: Vec<Arc<str>>,
+    /// Files, folders and links that were created or removed.
+    pub(crate) listed: Vec<Arc<str>>,
+}
+
+pub(crate) struct Tree {
+    pub(crate) root: PathBuf,
+    /// Globs of the configured source roots.
+    pub(super) roots: GlobSet,
+    pub(crate) files: IndexMap<Arc<str>, Entry, FxBuildHasher>,
+    pub(super) links: BTreeMap<Arc<str>, Arc<str>>,
+    pub(crate) skipped: BTreeMap<Arc<str>, String>,
+    pub(crate) searches: Searches,
+    /// Threads for reading files. They never touch the database.
+    pub(crate) pool: Arc<rayon::ThreadPool>,
+    folders: FxHashMap<Arc<str>, Rules>,
+    exclude: GlobSet,
+    /// Bytes that stand in for a file's own.
+    overlay: FxHashMap<Arc<str>, Arc<[u8]>>,
+    /// In a replay, where each moved file still is on disk.
+    origins: FxHashMap<Arc<str>, Arc<str>>,
+}
+
+impl Tree {
+    pub(crate) fn open(root: PathBuf, roots: GlobSet, exclude: GlobSet, pool: Arc<rayon::ThreadPool>) -> Self {
+        let mut tree = Self::empty(root, roots, exclude, pool);
+        let listing = tree.list("", &Rules::above(&tree.root));
+        tree.files.extend(listing.files);
+        tree.folders.extend(listing.folders);
+        tree.links.extend(listing.links);
+        tree.skipped.extend(listing.skipped);
+        tree
+    }
+
+    fn empty(root: PathBuf, roots: GlobSet, exclude: GlobSet, pool: Arc<rayon::ThreadPool>) -> Self {
+        Self {
+            root,
+            roots,
+            exclude,
+            pool,
+            files: IndexMap::default(),
+            links: BTreeMap::new(),
+            skipped: BTreeMap::new(),
+            searches: Searches::default(),
+            folders: FxHashMap::default(),
+            overlay: FxHashMap::default(),
+            origins: FxHashMap::default(),
+        }
+    }
+
+    /// The tree as it would be after `rewrites` and then `moves`.
+    pub(crate) fn after(&self, rewrites: impl Iterator<Item = (Arc<str>, Arc<[u8]>)>, moves: &[(&str, &str)]) -> Self {
+        let moved = |path: &Arc<str>| paths::after_moves(path, moves.iter().copied()).map_or_else(|| Arc::clone(path), Arc::from);
+        let mut tree = Self::empty(self.root.clone(), self.roots.clone(), self.exclude.clone(), Arc::clone(&self.pool));
+        for (path, entry) in &self.files {
+            let new = moved(path);
+            if new != *path {
+                tree.origins.insert(Arc::clone(&new), Arc::clone(path));
+            }
+            tree.files.insert(new, Entry::new(entry.route.clone()));
+        }
+        tree.folders = self.folders.keys().map(|folder| (moved(folder), Rules::default())).collect();
+        tree.links = self.links.clone();
+        let buffers = self.overlay.iter().map(|(path, bytes)| (Arc::clone(path), Arc::clone(bytes)));
+        tree.overlay = buffers.chain(rewrites).map(|(path, bytes)| (moved(&path), bytes)).collect();
+        tree
+    }
+
+    pub(crate) fn threads(&self) -> usize {
+        self.pool.current_num_threads()
+    }
+
+    pub(crate) fn folders(&self) -> impl Iterator<Item = &Arc<str>> {
+        self.folders.keys()
+    }
+
+    pub(crate) fn is_folder(&self, path: &str) -> bool {
+        self.folders.contains_key(path)
+    }
+
+    pub(crate) fn buffer(&self, path: &str) -> Option<&Arc<[u8]>> {
+        self.overlay.get(path)
+    }
+
+    pub(super) fn buffers(&self) -> impl Iterator<Item = &Arc<str>> {
+        self.overlay.keys()
+    }
+
+    pub(crate) fn on_disk(&self, path: &str) -> PathBuf {
+        if path.contains(char::REPLACEMENT_CHARACTER)
+            && let Some(Entry { route: Route::NotUtf8(exact), .. }) = self.files.get(path)
+        {
+            return exact.to_path_buf();
+        }
+        self.root.join(self.origins.get(path).map_or(path, |origin| origin))
+    }
+
+    /// A file's bytes, up to one more than the size limit.
+    pub(crate) fn read(&self, path: &str) -> io::Result<Vec<u8>> {
+        match self.buffer(path) {
+            Some(bytes) => Ok(bytes.to_vec()),
+            None => read_limited(&self.on_disk(path)),
+        }
+    }
+
+    /// Why a file cannot be edited although it can be read.
+    pub(super) fn obstacle(&self, path: &str) -> Option<&'static str> {
+        match self.files.get(path)?.route {
+            Route::Direct => None,
+            Route::LinkOut => Some("it is a symbolic link to a file outside the root"),
+            Route::NotUtf8(_) => Some("its path is not valid UTF-8"),
+        }
+    }
+
+    pub(crate) fn set_buffer(&mut self, path: &str, text: Option<String>, changes: &mut Changes) {
+        match text {
+            Some(text) => self.overlay.insert(path.into(), text.into_bytes().into()),
+            None => self.overlay.remove(path),
+        };
+        self.refresh(path, changes);
+        // A buffer that was never saved is a file too.
+        if self.overlay.contains_key(path) && self.is_folder(paths::parent(path)) && !self.files.contains_key(path) && !self.on_disk(path).exists() {
+            self.files.insert(path.into(), Entry::new(Route::Direct));
+            self.note(path.into(), &mut changes.listed);
+        }
+    }
+
+    /// Looks again at `path`, which something says has changed.
+    pub(crate) fn refresh(&mut self, path: &str, changes: &mut Changes) {
+        if matches!(paths::name(path), ".gitignore" | "pyvenv.cfg") {
+            self.reconcile(paths::parent(path), changes);
+        }
+        // A folder that is new, or ignored, is looked at as a whole.
+        let unknown = paths::ancestors(path).take_while(|folder| !self.is_folder(folder)).last();
+        self.reconcile(unknown.unwrap_or(path), changes);
+        if let Some((path, entry)) = self.files.get_key_value(path) {
+            let (path, route) = (Arc::clone(path), entry.route.clone());
+            self.files.insert(Arc::clone(&path), Entry::new(route));
+            self.note(path, &mut changes.edited);
+        }
+    }
+
+    /// Makes the tree agree with the disk at and below `top`.
+    pub(crate) fn reconcile(&mut self, top: &str, changes: &mut Changes) {
+        let rules = if top.is_empty() { Some(Rules::above(&self.root)) } else { self.folders.get(paths::parent(top)).cloned() };
+        let Some(rules) = rules else { return };
+        let listing = self.list(top, &rules);
+        let inside = |path: &str| paths::below(path, top).is_some();
+
+        let present: FxHashSet<&str> = listing.files.iter().map(|(path, _)| &**path).collect();
+        let known: Vec<Arc<str>> = match self.files.get_key_value(top) {
+            Some((path, _)) => vec![Arc::clone(path)],
+            None if self.is_folder(top) => self.files.keys().filter(|path| inside(path)).cloned().collect(),
+            None => Vec::new(),
+        };
+        for path in known {
+            let unsaved = self.overlay.contains_key(&path) && !self.on_disk(&path).exists();
+            if !present.contains(&*path) && !unsaved {
+                self.files.swap_remove(&path);
+                self.note(path, &mut changes.listed);
+            }
+        }
+        let differs = |(path, entry): &(Arc<str>, Entry)| {
+            self.files.get(path).is_none_or(|known| known.route != entry.route || known.memory.may_be_stale(&self.on_disk(path)))
+        };
+        let fresh: Vec<_> = self.pool.install(|| listing.files.into_par_iter().filter(differs).collect());
+        for (path, entry) in fresh {
+            let existed = self.files.insert(Arc::clone(&path), entry).is_some();
+            self.note(path, if existed { &mut changes.edited } else { &mut changes.listed });
+        }
+
+        let mut gone = FxHashSet::default();
+        if self.is_folder(top) {
+            gone.extend(self.folders.extract_if(|folder, _| inside(folder)).map(|(folder, _)| folder));
+        }
+        for (folder, rules) in listing.folders {
+            if !gone.remove(&folder) {
+                changes.listed.push(Arc::clone(&folder));
+            }
+            self.folders.insert(folder, rules);
+        }
+        changes.listed.extend(gone);
+        replace_inside(&mut self.links, listing.links, top, changes);
+        replace_inside(&mut self.skipped, listing.skipped, top, changes);
+    }
+
+    fn list(&self, path: &str, rules: &Rules) -> Listing {
+        Walk::run(&self.root, &self.exclude, &self.pool, path, rules)
+    }
+
+    fn note(&mut self, path: Arc<str>, changes: &mut Vec<Arc<str>>) {
+        self.searches.invalidate(Arc::clone(&path));
+        changes.push(path);
+    }
+}
+
+fn replace_inside<V: PartialEq>(map: &mut BTreeMap<Arc<str>, V>, found: Vec<(Arc<str>, V)>, top: &str, changes: &mut Changes) {
+    let before: BTreeMap<_, _> = map.extract_if(.., |path, _| paths::below(path, top).is_some()).collect();
+    let mut after: BTreeMap<_, _> = found.into_iter().collect();
+    if before != after {
+        changes.listed.extend(before.keys().chain(after.keys()).cloned());
+    }
+    map.append(&mut after);
+}
+
+/// A file's bytes, up to one more than the size limit.
+pub(super) fn read_limited(path: &Path) -> io::Result<Vec<u8>> {
+    let file = fs::File::open(path)?;
+    let limit = MAX_FILE_SIZE as u64 + 1;
+    let mut bytes = Vec::with_capacity(file.metadata()?.len().min(limit) as usize + 1);
+    file.take(limit).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
