@@ -13,8 +13,10 @@ mod resolve;
 mod scan;
 mod workspace;
 mod plan;
+pub mod apply;
 mod report;
 mod request;
+pub mod watch;
 
 pub use api::{Cancelled, Canceller, OpenError, Options, Stats, Workspace};
 pub use report::{
