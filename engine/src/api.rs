@@ -93,16 +93,30 @@ pub struct Workspace {
 impl Workspace {
     /// Lists the project's files. Nothing is read until a plan needs it.
     pub fn open(options: &Options) -> Result<Self, OpenError> {
-let unusable = |why: String| OpenError(format!("cannot open {}: {why}", options.root.display()));
-let root = std::fs::canonicalize(&options.root).map_err(|error| unusable(error.to_string()))?;
-if !root.is_dir() { return Err(unusable("it is not a folder".to_owned())); }
-let threads = options.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, |jobs| jobs.get().min(256));
-let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(|error| unusable(error.to_string()))?;
-let (roots, exclude) = (paths::anchored_globs(&options.roots).map_err(OpenError)?, paths::globs(&options.exclude).map_err(OpenError)?);
-let tree = Arc::new(RwLock::new(Tree::open(root.clone(), roots, exclude, Arc::new(pool))));
-let (library, meter) = (Arc::new(Library::new(root.clone(), options.python.clone())), Arc::default());
-let db = Database::new(Arc::clone(&tree), Arc::clone(&library), Arc::clone(&meter)).into();
-Ok(Self { root, db, tree, library, meter })
+        let unusable =
+            |why: String| OpenError(format!("cannot open {}: {why}", options.root.display()));
+        let root =
+            std::fs::canonicalize(&options.root).map_err(|error| unusable(error.to_string()))?;
+        if !root.is_dir() {
+            return Err(unusable("it is not a folder".to_owned()));
+        }
+        let threads = options
+            .jobs
+            .or_else(|| std::thread::available_parallelism().ok())
+            .map_or(1, |jobs| jobs.get().min(256));
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .build()
+            .map_err(|error| unusable(error.to_string()))?;
+        let (roots, exclude) = (
+            paths::anchored_globs(&options.roots).map_err(OpenError)?,
+            paths::globs(&options.exclude).map_err(OpenError)?,
+        );
+        let tree = Arc::new(RwLock::new(Tree::open(root.clone(), roots, exclude, Arc::new(pool))));
+        let (library, meter) =
+            (Arc::new(Library::new(root.clone(), options.python.clone())), Arc::default());
+        let db = Database::new(Arc::clone(&tree), Arc::clone(&library), Arc::clone(&meter)).into();
+        Ok(Self { root, db, tree, library, meter })
     }
 
     /// The root, absolute and free of symbolic links.
@@ -112,50 +126,58 @@ Ok(Self { root, db, tree, library, meter })
 
     /// Plans `request`. Writes nothing and knows nothing of git: every move's mode is `Filesystem`.
     pub fn plan(&self, request: &Request) -> Result<Plan, Cancelled> {
-self.plan_for(request.clone(), Purpose::Rename)
+        self.plan_for(request.clone(), Purpose::Rename)
     }
 
     /// The uses of `target`, as a plan whose edits have `new` equal to `old`.
     ///
     /// A target that cannot be renamed gives a refusal.
     pub fn references(&self, target: &str, strict: bool) -> Result<Plan, Cancelled> {
-self.plan_for(Request { strict, ..Request::new([Change::rename(target, "")]) }, Purpose::Lookup)
+        self.plan_for(
+            Request { strict, ..Request::new([Change::rename(target, "")]) },
+            Purpose::Lookup,
+        )
     }
 
     /// The identifier at a line and column of a file, as `FILE:LINE:COLUMN` targets find it.
     pub fn identifier_at(&self, path: &str, line: u32, column: u32) -> Option<(Location, String)> {
-self.tree.read().files.get(path)?;
-let found = self.ask(|db| {
-    let (file, resolver) = (db.file(Place::Workspace, path), Resolver::new(db, Former::NONE));
-    let (node, index) = (resolver.identifier_at(file, line, column)?, resolver.index(file));
-    Some((Locator::new(file.path(db), &index.source).locate(index[node].focus()), index.text(index[node].focus()).to_owned()))
-});
-found.ok()?
+        self.tree.read().files.get(path)?;
+        let found = self.ask(|db| {
+            let (file, resolver) =
+                (db.file(Place::Workspace, path), Resolver::new(db, Former::NONE));
+            let (node, index) = (resolver.identifier_at(file, line, column)?, resolver.index(file));
+            Some((
+                Locator::new(file.path(db), &index.source).locate(index[node].focus()),
+                index.text(index[node].focus()).to_owned(),
+            ))
+        });
+        found.ok()?
     }
 
     /// Whether the old name of `change` is gone and its new name exists, given that
     /// `others` may have landed with it.
     pub fn has_landed(&self, change: &Change, others: &[Change]) -> Result<bool, Cancelled> {
-self.ask(|db| plan::has_landed(db, change, others)).or_else(|_| self.unless_cancelled(false))
+        self.ask(|db| plan::has_landed(db, change, others))
+            .or_else(|_| self.unless_cancelled(false))
     }
 
     /// Plans the repair of code that still uses the old name of `request`'s changes, which have
     /// landed, as have `others`.
     pub fn stale_uses(&self, request: &Request, others: &[Change]) -> Result<Plan, Cancelled> {
-self.plan_for(request.clone(), Purpose::Repair(others.to_vec()))
+        self.plan_for(request.clone(), Purpose::Repair(others.to_vec()))
     }
 
     /// Each edited file's bytes before and after `plan`, sorted by path.
     ///
     /// Refuses with `stale_plan` if a file no longer has the bytes that were planned against.
     pub fn rewrites(&self, plan: &Plan) -> Result<Vec<Rewrite>, Refusal> {
-self.ask(|db| plan::rewrites(db, plan))?
+        self.ask(|db| plan::rewrites(db, plan))?
     }
 
     /// Lays `plan` over a throwaway copy of the workspace, and checks that every edited file
     /// parses and that the old and new names bind as before.
     pub fn replay(&self, plan: &Plan, rewrites: &[Rewrite]) -> Result<(), Refusal> {
-self.ask(|db| plan::replay(db, plan, rewrites))?
+        self.ask(|db| plan::replay(db, plan, rewrites))?
     }
 
     /// Takes in changes on disk: files or folders, absolute or relative to the root, that were
@@ -163,80 +185,116 @@ self.ask(|db| plan::replay(db, plan, rewrites))?
     ///
     /// Returns whether any of them is, or was, part of the workspace.
     pub fn refresh(&mut self, paths: &[PathBuf]) -> bool {
-let inside = |path: &PathBuf| Some(self.root.join(path).strip_prefix(&self.root).ok()?.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"));
-let mut inside: Vec<_> = paths.iter().filter_map(inside).filter(|path| path.split('/').all(|part| part != "..")).collect();
-inside.sort_unstable();
-inside.dedup();
-self.update(|tree, changes| inside.iter().for_each(|path| tree.refresh(path, changes)))
+        let inside = |path: &PathBuf| {
+            Some(
+                self.root
+                    .join(path)
+                    .strip_prefix(&self.root)
+                    .ok()?
+                    .to_string_lossy()
+                    .replace(std::path::MAIN_SEPARATOR, "/"),
+            )
+        };
+        let mut inside: Vec<_> = paths
+            .iter()
+            .filter_map(inside)
+            .filter(|path| path.split('/').all(|part| part != ".."))
+            .collect();
+        inside.sort_unstable();
+        inside.dedup();
+        self.update(|tree, changes| inside.iter().for_each(|path| tree.refresh(path, changes)))
     }
 
     /// Lists the files again and finds every change, for when changes may have been missed.
     /// Returns whether anything changed.
     pub fn rescan(&mut self) -> bool {
-self.update(|tree, changes| tree.reconcile("", changes))
+        self.update(|tree, changes| tree.reconcile("", changes))
     }
 
     /// Lays an editor's unsaved text over a file, or with `None` takes it off.
     pub fn set_buffer(&mut self, path: &str, text: Option<String>) {
-self.update(|tree, changes| tree.set_buffer(path, text, changes));
+        self.update(|tree, changes| tree.set_buffer(path, text, changes));
     }
 
     /// Reads every file once, so that later searches need not. For a workspace that stays open.
     pub fn preload(&self) {
-crate::scan::preload(&self.tree.read());
+        crate::scan::preload(&self.tree.read());
     }
 
     /// Forgets all analysis if it has outgrown its memory budget. Call it between plans.
     pub fn trim(&mut self) {
-if self.meter.bytes.load(Ordering::Relaxed) > MEMORY_BUDGET {
-    self.start_afresh();
-}
+        if self.meter.bytes.load(Ordering::Relaxed) > MEMORY_BUDGET {
+            self.start_afresh();
+        }
     }
 
     /// A handle that cancels this workspace's plans.
     pub fn canceller(&self) -> Canceller {
-Canceller(Arc::clone(&self.meter.cancelled))
+        Canceller(Arc::clone(&self.meter.cancelled))
     }
 
     /// The work done so far. It may be read from another thread while a plan runs.
     pub fn stats(&self) -> Stats {
-let [files_parsed, files_resolved, queries] = [&self.meter.parsed, &self.meter.resolved, &self.meter.queries].map(|count| count.load(Ordering::Relaxed));
-Stats { files_searched: self.tree.read().searches.files_read.load(Ordering::Relaxed), files_parsed, files_resolved, queries }
+        let [files_parsed, files_resolved, queries] =
+            [&self.meter.parsed, &self.meter.resolved, &self.meter.queries]
+                .map(|count| count.load(Ordering::Relaxed));
+        Stats {
+            files_searched: self.tree.read().searches.files_read.load(Ordering::Relaxed),
+            files_parsed,
+            files_resolved,
+            queries,
+        }
     }
 
     /// Every folder that is not ignored, relative to the root, which is `""`. Sorted.
     pub(crate) fn folders(&self) -> Vec<Arc<str>> {
-let mut folders: Vec<_> = self.tree.read().folders().cloned().collect();
-folders.sort();
-folders
+        let mut folders: Vec<_> = self.tree.read().folders().cloned().collect();
+        folders.sort();
+        folders
     }
 
     /// Every Python file and notebook, relative to the root. Sorted.
     pub(crate) fn python_files(&self) -> Vec<Arc<str>> {
-let mut files: Vec<_> = self.tree.read().files.keys().filter(|path| paths::is_python(path) || paths::extension(path) == "ipynb").cloned().collect();
-files.sort();
-files
+        let mut files: Vec<_> = self
+            .tree
+            .read()
+            .files
+            .keys()
+            .filter(|path| paths::is_python(path) || paths::extension(path) == "ipynb")
+            .cloned()
+            .collect();
+        files.sort();
+        files
     }
 
     /// The environment's `site-packages` folders. After a change there, open a new workspace.
     pub(crate) fn environment_folders(&self) -> Vec<PathBuf> {
-self.library.environment().site_packages.iter().map(PathBuf::from).collect()
+        self.library.environment().site_packages.iter().map(PathBuf::from).collect()
     }
 
     /// The test files that `plan` edits, or that import a module that it edits or moves.
     pub fn affected_tests(&self, plan: &Plan) -> Vec<String> {
-self.ask(|db| plan::affected_tests(db, plan)).unwrap_or_default()
+        self.ask(|db| plan::affected_tests(db, plan)).unwrap_or_default()
     }
 
     /// The dotted name that the `.py` file or the folder at `path`, under the root, has or would have.
     pub fn module_name(&self, path: &str) -> String {
-        let stem = path.trim_end_matches('/').trim_end_matches(".pyi").trim_end_matches(".py").trim_end_matches("/__init__");
+        let stem = path
+            .trim_end_matches('/')
+            .trim_end_matches(".pyi")
+            .trim_end_matches(".py")
+            .trim_end_matches("/__init__");
         self.ask(|db| layout(db).dotted(stem)).unwrap_or_default()
     }
 
     fn ask<T: Send>(&self, question: impl FnOnce(&dyn Db) -> T + Send) -> Result<T, Refusal> {
         let db = self.db.lock().clone();
-        analyse(db, question).map_err(|panic| Refusal::new(RefusalCode::InternalError, format!("renym failed ({panic}), which is worth a bug report; nothing was written")))
+        analyse(db, question).map_err(|panic| {
+            Refusal::new(
+                RefusalCode::InternalError,
+                format!("renym failed ({panic}), which is worth a bug report; nothing was written"),
+            )
+        })
     }
 
     fn unless_cancelled<T>(&self, answer: T) -> Result<T, Cancelled> {
@@ -245,11 +303,21 @@ self.ask(|db| plan::affected_tests(db, plan)).unwrap_or_default()
 
     fn plan_for(&self, request: Request, purpose: Purpose) -> Result<Plan, Cancelled> {
         self.unless_cancelled(())?;
-        let mut plan = self.ask(|db| plan::plan(db, Arc::new(request), purpose).clone()).unwrap_or_else(Plan::refused);
+        let mut plan = self
+            .ask(|db| plan::plan(db, Arc::new(request), purpose).clone())
+            .unwrap_or_else(Plan::refused);
         plan.notes.extend(self.library.note());
         let tree = self.tree.read();
-        plan.notes.extend(tree.skipped.iter().map(|(path, why)| format!("{path} was not searched: {why}")));
-        plan.warnings.extend(crate::workspace::hidden_by_checkout(&self.root).into_iter().map(|message| crate::Warning { code: crate::WarningCode::PartialCheckout, at: None, message }));
+        plan.notes.extend(
+            tree.skipped.iter().map(|(path, why)| format!("{path} was not searched: {why}")),
+        );
+        plan.warnings.extend(crate::workspace::hidden_by_checkout(&self.root).into_iter().map(
+            |message| crate::Warning {
+                code: crate::WarningCode::PartialCheckout,
+                at: None,
+                message,
+            },
+        ));
         self.unless_cancelled(plan)
     }
 
@@ -260,7 +328,10 @@ self.ask(|db| plan::affected_tests(db, plan)).unwrap_or_default()
         if changes.edited.is_empty() && changes.listed.is_empty() {
             return false;
         }
-        let moves_modules = changes.listed.iter().any(|path| Layout::depends_on(path) || paths::extension(path).is_empty());
+        let moves_modules = changes
+            .listed
+            .iter()
+            .any(|path| Layout::depends_on(path) || paths::extension(path).is_empty());
         let db = self.db.get_mut();
         changes.edited.iter().chain(&changes.listed).for_each(|path| db.touch(path));
         db.sync_inference(&changes);
@@ -279,6 +350,10 @@ self.ask(|db| plan::affected_tests(db, plan)).unwrap_or_default()
     fn start_afresh(&mut self) {
         self.meter.bytes.store(0, Ordering::Relaxed);
         self.tree.write().searches.clear();
-        *self.db.get_mut() = Database::new(Arc::clone(&self.tree), Arc::clone(&self.library), Arc::clone(&self.meter));
+        *self.db.get_mut() = Database::new(
+            Arc::clone(&self.tree),
+            Arc::clone(&self.library),
+            Arc::clone(&self.meter),
+        );
     }
 }

@@ -104,8 +104,16 @@ impl Database {
             }
         })));
         let system = WorkspaceSystem::new(Arc::clone(&tree));
-        let shared = Shared { tree, library, meter, system, inference: OnceLock::new(), files: RwLock::default() };
-        let db = Self { storage, ty_files: ruff_db::files::Files::default(), shared: Arc::new(shared) };
+        let shared = Shared {
+            tree,
+            library,
+            meter,
+            system,
+            inference: OnceLock::new(),
+            files: RwLock::default(),
+        };
+        let db =
+            Self { storage, ty_files: ruff_db::files::Files::default(), shared: Arc::new(shared) };
         Revisions::new(&db, 0, 0, 0);
         db
     }
@@ -133,7 +141,10 @@ impl dyn Db + '_ {
         let path = Arc::<str>::from(path);
         let lifetime = if place == Place::Workspace { Durability::LOW } else { Durability::HIGH };
         *files.write()[place as usize].entry(Arc::clone(&path)).or_insert_with(|| {
-            File::builder(place, path, 0).durability(Durability::HIGH).revision_durability(lifetime).new(self)
+            File::builder(place, path, 0)
+                .durability(Durability::HIGH)
+                .revision_durability(lifetime)
+                .new(self)
         })
     }
 
@@ -169,7 +180,10 @@ impl dyn Db + '_ {
                         }
                     };
                     // Without a thread, the caller does the work when it asks for the answers.
-                    std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, work).ok()
+                    std::thread::Builder::new()
+                        .stack_size(STACK_SIZE)
+                        .spawn_scoped(scope, work)
+                        .ok()
                 })
                 .collect();
             for error in workers.into_iter().filter_map(|worker| worker.join().err()) {
@@ -183,10 +197,14 @@ impl dyn Db + '_ {
 }
 
 /// Runs `work` on a stack that is deep enough for analysis. A panic comes back as its message.
-pub(crate) fn analyse<T: Send>(db: Database, work: impl FnOnce(&dyn Db) -> T + Send) -> Result<T, String> {
+pub(crate) fn analyse<T: Send>(
+    db: Database,
+    work: impl FnOnce(&dyn Db) -> T + Send,
+) -> Result<T, String> {
     std::thread::scope(|scope| {
         let guarded = move || catch_panic(|| work(&db));
-        let worker = std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, guarded);
+        let worker =
+            std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, guarded);
         let worker = worker.map_err(|error| format!("cannot start a thread: {error}"))?;
         worker.join().unwrap_or_else(|_| Err("interrupted".to_owned()))
     })

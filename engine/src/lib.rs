@@ -6,17 +6,17 @@
 #![warn(missing_docs)]
 
 mod api;
+pub mod apply;
 mod conventions;
 mod db;
 mod index;
-mod resolve;
-mod scan;
-mod workspace;
 mod plan;
-pub mod apply;
 mod report;
 mod request;
+mod resolve;
+mod scan;
 pub mod watch;
+mod workspace;
 
 pub use api::{Cancelled, Canceller, OpenError, Options, Stats, Workspace};
 pub use report::{

@@ -13,27 +13,62 @@ impl Convention for Attributes {
 
     fn string(&self, judge: &Judge, site: &Literal) -> Option<Verdict> {
         let index = judge.index;
-        if let Some(Kind::Subscript { value, .. }) = index.parent(site.node).map(|parent| index[parent].kind).filter(|_| site.is_whole()) {
-            let classes = judge.eval(judge.here(index.receiver(value).filter(|_| index.name_of(value) == Some("__members__")).unwrap_or(value)));
-            let is_enum = |value: &Value| matches!(value, Value::Class(class, _) if judge.is_enum(*class));
-            return classes.known.iter().any(is_enum).then(|| judge.member_of("the enum", || classes.clone()));
+        if let Some(Kind::Subscript { value, .. }) =
+            index.parent(site.node).map(|parent| index[parent].kind).filter(|_| site.is_whole())
+        {
+            let classes = judge.eval(
+                judge.here(
+                    index
+                        .receiver(value)
+                        .filter(|_| index.name_of(value) == Some("__members__"))
+                        .unwrap_or(value),
+                ),
+            );
+            let is_enum =
+                |value: &Value| matches!(value, Value::Class(class, _) if judge.is_enum(*class));
+            return classes
+                .known
+                .iter()
+                .any(is_enum)
+                .then(|| judge.member_of("the enum", || classes.clone()));
         }
         let (call, function) = site.call()?;
         let callee = index.callee(call);
         match function {
-            "attrgetter" | "methodcaller" if index.is_plain(site.node) && judge.is(judge.here(callee), &["operator.attrgetter", "operator.methodcaller"]) => {
-                let is_name = function == "attrgetter" || index.positional(call, 0) == Some(site.node);
+            "attrgetter" | "methodcaller"
+                if index.is_plain(site.node)
+                    && judge.is(
+                        judge.here(callee),
+                        &["operator.attrgetter", "operator.methodcaller"],
+                    ) =>
+            {
+                let is_name =
+                    function == "attrgetter" || index.positional(call, 0) == Some(site.node);
                 let path = || site.before().split_terminator('.');
-                is_name.then(|| judge.member_of("what the getter is applied to", || path().fold(operands(judge, call), |owners, name| judge.attribute(&owners, name))))
+                is_name.then(|| {
+                    judge.member_of("what the getter is applied to", || {
+                        path().fold(operands(judge, call), |owners, name| {
+                            judge.attribute(&owners, name)
+                        })
+                    })
+                })
             }
-            "getattr" | "hasattr" | "setattr" | "delattr" | "getattr_static" | "__setattr__" | "__getattribute__" | "__delattr__" | "__getattr__" if site.is_whole() => {
+            "getattr" | "hasattr" | "setattr" | "delattr" | "getattr_static" | "__setattr__"
+            | "__getattribute__" | "__delattr__" | "__getattr__"
+                if site.is_whole() =>
+            {
                 let first = index.positional(call, 0)?;
                 let receiver = match index.string(first) {
                     None if index.positional(call, 1) == Some(site.node) => first,
-                    Some(_) if first == site.node && function.starts_with("__") => index.receiver(callee)?,
+                    Some(_) if first == site.node && function.starts_with("__") => {
+                        index.receiver(callee)?
+                    }
                     _ => return None,
                 };
-                Some(judge.attribute_site(judge.here(receiver), if function.contains("setattr") { Ctx::Store } else { Ctx::Load }))
+                Some(judge.attribute_site(
+                    judge.here(receiver),
+                    if function.contains("setattr") { Ctx::Store } else { Ctx::Load },
+                ))
             }
             _ => None,
         }
@@ -45,26 +80,43 @@ impl Convention for Attributes {
         if matches!(index.callee_name(call), Some("SimpleNamespace" | "Namespace")) {
             return judge.with_effort(Effort::Flow, || stands_in(judge, judge.here(call))).then(|| block("this namespace reaches code that reads the target, so it stands in for the target's class"));
         }
-        let (class, method) = judge.eval(judge.here(index.callee(call))).known.iter().find_map(|callee| match *callee {
-            Value::Class(class, _) => Some((class, None)),
-            Value::Method(method, class, _) => Some((class, Some(method))),
-            _ => None,
-        })?;
-        let inits = judge.owners(class, "__init__").into_iter().flat_map(|owner| judge.defined_in(owner, "__init__"));
-        let passes_on = |function: &ScopeRef| judge.of(*function).param(function.scope, judge.name).is_none() && judge.uses_of_kwargs(*function).is_some_and(|uses| uses.iter().all(|&sink| judge.key_at(sink).is_none()));
+        let (class, method) = judge.eval(judge.here(index.callee(call))).known.iter().find_map(
+            |callee| match *callee {
+                Value::Class(class, _) => Some((class, None)),
+                Value::Method(method, class, _) => Some((class, Some(method))),
+                _ => None,
+            },
+        )?;
+        let inits = judge
+            .owners(class, "__init__")
+            .into_iter()
+            .flat_map(|owner| judge.defined_in(owner, "__init__"));
+        let passes_on = |function: &ScopeRef| {
+            judge.of(*function).param(function.scope, judge.name).is_none()
+                && judge
+                    .uses_of_kwargs(*function)
+                    .is_some_and(|uses| uses.iter().all(|&sink| judge.key_at(sink).is_none()))
+        };
         let sets_attributes = |function: ScopeRef| {
             let index = judge.index(function.file);
-            ["setattr(", "__dict__", "vars("].iter().any(|way| index.text(index[function.scope].range).contains(way))
+            ["setattr(", "__dict__", "vars("]
+                .iter()
+                .any(|way| index.text(index[function.scope].range).contains(way))
         };
         let is_owner = judge.is_owned_by(&Value::Instance(class, Exactness::Exact).into());
-        (is_owner && method.into_iter().chain(inits).take_while(passes_on).any(sets_attributes)).then(|| block(format!("`{}` turns its keywords into attributes", judge.title(class))))
+        (is_owner && method.into_iter().chain(inits).take_while(passes_on).any(sets_attributes))
+            .then(|| block(format!("`{}` turns its keywords into attributes", judge.title(class))))
     }
 }
 
 /// Whether the object that `made` makes reaches a site that is judged to be the target.
 fn stands_in(judge: &Judge, made: NodeRef) -> bool {
     judge.trace(made).iter().any(|sink| match *sink {
-        Sink::Attribute(at) if judge.at(at).name_of(at.node) == Some(judge.name) => judge.at(at).receiver(at.node).is_some_and(|receiver| judge.attribute_site(at.file.node(receiver), Ctx::Load).is_target()),
+        Sink::Attribute(at) if judge.at(at).name_of(at.node) == Some(judge.name) => {
+            judge.at(at).receiver(at.node).is_some_and(|receiver| {
+                judge.attribute_site(at.file.node(receiver), Ctx::Load).is_target()
+            })
+        }
         _ => false,
     })
 }
@@ -72,7 +124,9 @@ fn stands_in(judge: &Judge, made: NodeRef) -> bool {
 /// What the function that `getter` makes is applied to.
 fn operands(judge: &Judge, getter: NodeId) -> Values {
     let index = judge.index;
-    let values = |node: Option<NodeId>| node.map_or_else(Values::unknown, |operand| judge.values(judge.here(operand)));
+    let values = |node: Option<NodeId>| {
+        node.map_or_else(Values::unknown, |operand| judge.values(judge.here(operand)))
+    };
     if let Some(call) = index.call_of(getter) {
         return values(index.positional(call, 0));
     }

@@ -9,9 +9,15 @@ use crate::workspace::{Module, paths};
 pub(super) struct Celery;
 
 fn task_decorator(index: &Index, function: ScopeId) -> Option<NodeId> {
-    index[index[function].decorators].iter().copied().find(|&decorator| match index.callee_name(decorator) {
-        Some("task") => imports(index, "celery") || (index.receiver(index.callee(decorator)).is_some() && !imports(index, "invoke")),
-        name => name == Some("shared_task"),
+    index[index[function].decorators].iter().copied().find(|&decorator| {
+        match index.callee_name(decorator) {
+            Some("task") => {
+                imports(index, "celery")
+                    || (index.receiver(index.callee(decorator)).is_some()
+                        && !imports(index, "invoke"))
+            }
+            name => name == Some("shared_task"),
+        }
     })
 }
 
@@ -33,9 +39,18 @@ impl Convention for Celery {
 
     fn unspelled(&self, judge: &Judge, findings: &mut Findings) {
         let index = judge.index;
-        if judge.family.modules().any(|module| paths::below(Module(judge.file).stem(judge.db), module.stem(judge.db)).is_some()) {
+        if judge.family.modules().any(|module| {
+            paths::below(Module(judge.file).stem(judge.db), module.stem(judge.db)).is_some()
+        }) {
             let tasks = index.scope_ids().filter_map(|function| unnamed_task(index, function));
-            findings.warnings.extend(tasks.map(|task| (index[task].range, WarningCode::StoredData, "this task is named after its module, and queued messages keep the old name".to_owned())));
+            findings.warnings.extend(tasks.map(|task| {
+                (
+                    index[task].range,
+                    WarningCode::StoredData,
+                    "this task is named after its module, and queued messages keep the old name"
+                        .to_owned(),
+                )
+            }));
         }
     }
 }

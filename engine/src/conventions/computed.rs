@@ -22,7 +22,8 @@ pub(crate) fn triggers(is_module: bool) -> &'static [&'static str] {
 }
 
 fn files_with_any(db: &dyn Db, words: &[&str]) -> Vec<File> {
-    let mut files: Vec<File> = words.iter().flat_map(|word| files_with(db, word, Among::Code)).copied().collect();
+    let mut files: Vec<File> =
+        words.iter().flat_map(|word| files_with(db, word, Among::Code)).copied().collect();
     files.sort_by_cached_key(|file| file.path(db));
     files.dedup();
     files
@@ -52,8 +53,14 @@ fn has_fragment(db: &dyn Db, file: File, name: Name) -> bool {
         let head = after.iter().zip(name).take_while(|(a, b)| a == b).count();
         let tail = before.iter().rev().zip(name.iter().rev()).take_while(|(a, b)| a == b).count();
         let rest = &before[..before.len() - tail];
-        let starts = (1..name.len()).contains(&head) && after.get(head).is_some_and(|next| b"{%".contains(next) || *next == text[quote]);
-        starts || ((1..name.len()).contains(&tail) && (rest.ends_with(b"%s") || rest.last().is_some_and(|last| b"}%".contains(last) || *last == text[quote])))
+        let starts = (1..name.len()).contains(&head)
+            && after.get(head).is_some_and(|next| b"{%".contains(next) || *next == text[quote]);
+        starts
+            || ((1..name.len()).contains(&tail)
+                && (rest.ends_with(b"%s")
+                    || rest
+                        .last()
+                        .is_some_and(|last| b"}%".contains(last) || *last == text[quote])))
     })
 }
 
@@ -66,30 +73,54 @@ struct Lookup {
 }
 
 fn lookups(index: &Index, file: File) -> Vec<Lookup> {
-    let accesses = index.calls_of(&["getattr", "hasattr", "setattr", "delattr"]).filter_map(|call| Some((Some(index.positional(call, 0)?), index.positional(call, 1)?)));
-    let subscripts = ["globals", "vars", "__dict__"].into_iter().flat_map(|name| index.nodes_named(name)).filter_map(|namespace| {
-        let mapping = index.call_of(namespace).or(index.receiver(namespace).map(|_| namespace))?;
-        let parent = index.parent(mapping)?;
-        let key = match index[parent].kind {
-            Kind::Subscript { index: key, .. } => key,
-            _ => index.positional(index.call_of(parent).filter(|_| index.name_of(parent) == Some("get"))?, 0)?,
-        };
-        Some((index.positional(mapping, 0).or(index.receiver(namespace)), key))
-    });
+    let accesses = index
+        .calls_of(&["getattr", "hasattr", "setattr", "delattr"])
+        .filter_map(|call| Some((Some(index.positional(call, 0)?), index.positional(call, 1)?)));
+    let subscripts = ["globals", "vars", "__dict__"]
+        .into_iter()
+        .flat_map(|name| index.nodes_named(name))
+        .filter_map(|namespace| {
+            let mapping =
+                index.call_of(namespace).or(index.receiver(namespace).map(|_| namespace))?;
+            let parent = index.parent(mapping)?;
+            let key = match index[parent].kind {
+                Kind::Subscript { index: key, .. } => key,
+                _ => index.positional(
+                    index.call_of(parent).filter(|_| index.name_of(parent) == Some("get"))?,
+                    0,
+                )?,
+            };
+            Some((index.positional(mapping, 0).or(index.receiver(namespace)), key))
+        });
     let computed = accesses.chain(subscripts).filter(|(_, key)| !index.is_plain(*key));
-    computed.map(|(receiver, key)| Lookup { receiver: receiver.map(|receiver| file.node(receiver)), key: file.node(key) }).collect()
+    computed
+        .map(|(receiver, key)| Lookup {
+            receiver: receiver.map(|receiver| file.node(receiver)),
+            key: file.node(key),
+        })
+        .collect()
 }
 
 impl Lookup {
     fn receivers(&self, judge: &Judge, effort: Effort) -> Values {
-        self.receiver.map_or_else(|| Value::Module(Module(self.key.file)).into(), |receiver| judge.with_effort(effort, || judge.eval(receiver)))
+        self.receiver.map_or_else(
+            || Value::Module(Module(self.key.file)).into(),
+            |receiver| judge.with_effort(effort, || judge.eval(receiver)),
+        )
     }
 
     fn is_on_owner(&self, judge: &Judge) -> bool {
         let (receivers, index) = (self.receivers(judge, Effort::Flow), judge.at(self.key));
         // A module's `__getattr__` fetches from whichever module its table names.
-        let is_lazy_export = index.enclosing_function(index[self.key.node].scope).is_some_and(|function| index.scope_name(function) == Some("__getattr__") && index.owner(function) == ScopeId::MODULE);
-        judge.with_effort(Effort::Flow, || judge.is_owned_by(&receivers)) || (is_lazy_export && judge.family.is_global && (receivers.open || receivers.known.contains(&Value::AnyModule)))
+        let is_lazy_export =
+            index.enclosing_function(index[self.key.node].scope).is_some_and(|function| {
+                index.scope_name(function) == Some("__getattr__")
+                    && index.owner(function) == ScopeId::MODULE
+            });
+        judge.with_effort(Effort::Flow, || judge.is_owned_by(&receivers))
+            || (is_lazy_export
+                && judge.family.is_global
+                && (receivers.open || receivers.known.contains(&Value::AnyModule)))
     }
 }
 
@@ -112,12 +143,25 @@ fn blind_lookups<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Vec<Blind> {
     let mut files = files_with_any(db, ACCESSORS);
     if files.len() > MAX_FILES_ANALYSED {
         // Evidence that the receiver is the owner needs the name, or the owner's, in the file.
-        let (family, resolver) = (family(db, subject), crate::resolve::Resolver::new(db, subject.former(db)));
-        let classes: Vec<_> = family.classes.iter().flat_map(|&class| resolver.ancestry(class).order.clone()).filter(|class| resolver.is_ours(class.file)).collect();
+        let (family, resolver) =
+            (family(db, subject), crate::resolve::Resolver::new(db, subject.former(db)));
+        let classes: Vec<_> = family
+            .classes
+            .iter()
+            .flat_map(|&class| resolver.ancestry(class).order.clone())
+            .filter(|class| resolver.is_ours(class.file))
+            .collect();
         let owners = classes.iter().filter_map(|&class| resolver.of(class).scope_name(class.scope));
-        let modules = family.scopes().filter(|scope| scope.scope == ScopeId::MODULE).map(|scope| crate::workspace::paths::name(Module(scope.file).stem(db)));
+        let modules = family
+            .scopes()
+            .filter(|scope| scope.scope == ScopeId::MODULE)
+            .map(|scope| crate::workspace::paths::name(Module(scope.file).stem(db)));
         let words: Vec<&str> = owners.chain(modules).chain([subject.name(db).as_str()]).collect();
-        files.retain(|&file| words.iter().any(|word| crate::scan::occurrences(&source(db, file).text, word).next().is_some()));
+        files.retain(|&file| {
+            words
+                .iter()
+                .any(|word| crate::scan::occurrences(&source(db, file).text, word).next().is_some())
+        });
     }
     db.warm(&files, |db, file| {
         blind_lookups_in(db, subject, *file);
@@ -130,16 +174,39 @@ fn blind_lookups_in<'db>(db: &'db dyn Db, subject: Subject<'db>, file: File) -> 
     let judge = &Judge::new(db, subject, file);
     let blind = |lookup: Lookup| {
         let mut shapes = shapes::of(judge, lookup.key);
-        shapes.retain(|shape| !shape.is_composed() && !shape.is_reflected() && shape.can_spell(judge.name));
+        shapes.retain(|shape| {
+            !shape.is_composed() && !shape.is_reflected() && shape.can_spell(judge.name)
+        });
         shapes.first()?;
         let keys = judge.with_effort(Effort::Flow, || judge.eval(lookup.key));
-        let spelled = |key: &Value| if let Value::Literal(string) = key { Some(*string).filter(|string| judge.at(*string).string(string.node) == Some(judge.name)) } else { None };
-        let may_be_owner = || lookup.receiver.map_or_else(|| lookup.is_on_owner(judge), |receiver| judge.attribute_site(receiver, Ctx::Load).may_be_target());
-        let literals = Some(keys.known.iter().filter_map(spelled).collect::<Vec<_>>()).filter(|literals| !literals.is_empty() && may_be_owner()).unwrap_or_default();
-        let takes_any = (keys.open || keys.known.contains(&Value::Scalar)) && lookup.is_on_owner(judge);
+        let spelled = |key: &Value| {
+            if let Value::Literal(string) = key {
+                Some(*string)
+                    .filter(|string| judge.at(*string).string(string.node) == Some(judge.name))
+            } else {
+                None
+            }
+        };
+        let may_be_owner = || {
+            lookup.receiver.map_or_else(
+                || lookup.is_on_owner(judge),
+                |receiver| judge.attribute_site(receiver, Ctx::Load).may_be_target(),
+            )
+        };
+        let literals = Some(keys.known.iter().filter_map(spelled).collect::<Vec<_>>())
+            .filter(|literals| !literals.is_empty() && may_be_owner())
+            .unwrap_or_default();
+        let takes_any =
+            (keys.open || keys.known.contains(&Value::Scalar)) && lookup.is_on_owner(judge);
         (takes_any || !literals.is_empty()).then(|| {
-            let at = Locator::new(file.path(db), &judge.index.source).locate(judge.index[lookup.key.node].range);
-            Blind { place: format!("{}:{}", at.path, at.line), literals, takes_any, takes_upper_case: takes_any && shapes.iter().any(Shape::is_upper_case) }
+            let at = Locator::new(file.path(db), &judge.index.source)
+                .locate(judge.index[lookup.key.node].range);
+            Blind {
+                place: format!("{}:{}", at.path, at.line),
+                literals,
+                takes_any,
+                takes_upper_case: takes_any && shapes.iter().any(Shape::is_upper_case),
+            }
         })
     };
     lookups(judge.index, file).into_iter().filter_map(blind).collect()
@@ -156,47 +223,97 @@ impl Convention for Computed {
         if !(site.is_whole() || site.is_word_list()) || !judge.family.is_attribute() {
             return None;
         }
-        let is_in_table = site.is_word_list() || index.parent(site.node).is_some_and(|parent| matches!(index[parent].kind, Kind::Sequence(..) | Kind::Pair { .. }));
-        let lookup = blind_lookups(judge.db, judge.subject).iter().find(|lookup| lookup.literals.contains(&judge.here(site.node)) || (lookup.takes_any && is_in_table))?;
-        Some(block(format!("the lookup at {} may take this string as the name of an attribute", lookup.place)))
+        let is_in_table = site.is_word_list()
+            || index.parent(site.node).is_some_and(|parent| {
+                matches!(index[parent].kind, Kind::Sequence(..) | Kind::Pair { .. })
+            });
+        let lookup = blind_lookups(judge.db, judge.subject).iter().find(|lookup| {
+            lookup.literals.contains(&judge.here(site.node)) || (lookup.takes_any && is_in_table)
+        })?;
+        Some(block(format!(
+            "the lookup at {} may take this string as the name of an attribute",
+            lookup.place
+        )))
     }
 
     fn contract(&self, judge: &Judge, definition: &Definition) -> Option<String> {
         let name = judge.family.is_attribute().then_some(judge.name)?;
         // An installed base may find its subclasses' methods by a prefix.
-        let ancestry = definition.class(judge).map(|class| judge.ancestry(class)).unwrap_or_default();
-        for &base in ancestry.order.iter().filter(|base| base.file.place(judge.db) == Place::Installed) {
+        let ancestry =
+            definition.class(judge).map(|class| judge.ancestry(class)).unwrap_or_default();
+        for &base in
+            ancestry.order.iter().filter(|base| base.file.place(judge.db) == Place::Installed)
+        {
             let index = judge.index(base.file);
-            let on_self = |lookup: &Lookup| lookup.receiver.is_some_and(|receiver| index.class_of_receiver(receiver.node) == Some(base.scope));
-            if lookups(index, base.file).into_iter().filter(on_self).any(|lookup| shapes::of(judge, lookup.key).iter().any(|shape| shape.has_text() && shape.is_composed() && shape.can_spell(name))) {
-                return Some(format!("`{}` finds this member by a computed name", judge.title(base)));
+            let on_self = |lookup: &Lookup| {
+                lookup.receiver.is_some_and(|receiver| {
+                    index.class_of_receiver(receiver.node) == Some(base.scope)
+                })
+            };
+            if lookups(index, base.file).into_iter().filter(on_self).any(|lookup| {
+                shapes::of(judge, lookup.key)
+                    .iter()
+                    .any(|shape| shape.has_text() && shape.is_composed() && shape.can_spell(name))
+            }) {
+                return Some(format!(
+                    "`{}` finds this member by a computed name",
+                    judge.title(base)
+                ));
             }
         }
         // A function that nothing mentions is there for a lookup that spells no name at all.
         let is_upper_case = !name.contains(char::is_lowercase) && definition.class(judge).is_some();
         let is_read = |file: &File| {
             let index = judge.index(*file);
-            let reads = |node: NodeId| matches!(index[node].kind, Kind::Attr { ctx: Ctx::Load, .. } | Kind::ImportMember { .. }) || (judge.family.is_global && matches!(index[node].kind, Kind::Name { ctx: Ctx::Load, .. }));
+            let reads = |node: NodeId| {
+                matches!(
+                    index[node].kind,
+                    Kind::Attr { ctx: Ctx::Load, .. } | Kind::ImportMember { .. }
+                ) || (judge.family.is_global
+                    && matches!(index[node].kind, Kind::Name { ctx: Ctx::Load, .. }))
+            };
             index.nodes_named(name).into_iter().any(reads)
         };
-        let is_callable = definition.defined.is_some() || definition.value.is_some_and(|value| matches!(judge.index[value].kind, Kind::Name { .. } | Kind::Lambda(_)));
-        let is_unused = is_callable && !name.starts_with('_') && !files_with(judge.db, name, Among::Code).iter().any(is_read);
-        let mut lookups = (is_unused || is_upper_case).then(|| blind_lookups(judge.db, judge.subject))?.iter();
-        let lookup = lookups.find(|lookup| lookup.takes_upper_case || (lookup.takes_any && is_unused))?;
-        Some(format!("the lookup at {} computes the whole name of what it finds here, and can spell `{name}`", lookup.place))
+        let is_callable = definition.defined.is_some()
+            || definition.value.is_some_and(|value| {
+                matches!(judge.index[value].kind, Kind::Name { .. } | Kind::Lambda(_))
+            });
+        let is_unused = is_callable
+            && !name.starts_with('_')
+            && !files_with(judge.db, name, Among::Code).iter().any(is_read);
+        let mut lookups =
+            (is_unused || is_upper_case).then(|| blind_lookups(judge.db, judge.subject))?.iter();
+        let lookup =
+            lookups.find(|lookup| lookup.takes_upper_case || (lookup.takes_any && is_unused))?;
+        Some(format!(
+            "the lookup at {} computes the whole name of what it finds here, and can spell `{name}`",
+            lookup.place
+        ))
     }
 
     fn unspelled(&self, judge: &Judge, findings: &mut Findings) {
         let (index, name) = (judge.index, judge.name);
-        for lookup in lookups(index, judge.file).into_iter().filter(|_| judge.family.is_attribute()) {
+        for lookup in lookups(index, judge.file).into_iter().filter(|_| judge.family.is_attribute())
+        {
             let range = index[lookup.key.node].range;
             let mut shapes = shapes::of(judge, lookup.key);
-            shapes.retain(|shape| !shape.is_reflected() && shape.can_spell(name) && (shape.is_composed() || shape.constant().is_none()));
+            shapes.retain(|shape| {
+                !shape.is_reflected()
+                    && shape.can_spell(name)
+                    && (shape.is_composed() || shape.constant().is_none())
+            });
             let has_text = shapes.iter().any(Shape::has_text);
             if has_text && lookup.is_on_owner(judge) {
                 findings.sites.push((range, block(format!("this computed name can spell `{name}`, and is looked up on the target's owner")).in_form(None)));
-            } else if (has_text && lookup.receivers(judge, Effort::Flow).open) || (!shapes.is_empty() && judge.is_owned_by(&lookup.receivers(judge, Effort::Local))) {
-                findings.warnings.push((range, WarningCode::ComputedName, format!("this computed name could be `{name}`")));
+            } else if (has_text && lookup.receivers(judge, Effort::Flow).open)
+                || (!shapes.is_empty()
+                    && judge.is_owned_by(&lookup.receivers(judge, Effort::Local)))
+            {
+                findings.warnings.push((
+                    range,
+                    WarningCode::ComputedName,
+                    format!("this computed name could be `{name}`"),
+                ));
             }
         }
         judge.family.modules().for_each(|module| computed_imports(judge, module, findings));
@@ -206,18 +323,37 @@ impl Convention for Computed {
 fn computed_imports(judge: &Judge, module: Module, findings: &mut Findings) {
     let (index, dotted) = (judge.index, module.name(judge.db));
     for call in index.calls_of(IMPORTERS) {
-        let Some(path) = index.argument(call, 0, "name").filter(|&path| !index.is_plain(path)) else { continue };
+        let Some(path) = index.argument(call, 0, "name").filter(|&path| !index.is_plain(path))
+        else {
+            continue;
+        };
         let mut shapes = shapes::of(judge, judge.here(path));
-        if let Some(package) = index.argument(call, 1, "package").filter(|_| shapes.iter().all(|shape| shape.starts_with("."))) {
+        if let Some(package) = index
+            .argument(call, 1, "package")
+            .filter(|_| shapes.iter().all(|shape| shape.starts_with(".")))
+        {
             shapes = shapes::joined([shapes::of(judge, judge.here(package)), shapes]);
         }
         // One that starts with `__name__` or `__package__` moves along with its file.
-        let is_inside = |shape: &Shape| shape.starts_with(&format!("{dotted}.")) && index.text(index[call].range).contains(&dotted);
-        shapes.retain(|shape| (shape.is_composed() || shape.constant().is_none()) && (is_inside(shape) || (shape.can_spell(&dotted) && !shape.is_reflected())));
+        let is_inside = |shape: &Shape| {
+            shape.starts_with(&format!("{dotted}."))
+                && index.text(index[call].range).contains(&dotted)
+        };
+        shapes.retain(|shape| {
+            (shape.is_composed() || shape.constant().is_none())
+                && (is_inside(shape) || (shape.can_spell(&dotted) && !shape.is_reflected()))
+        });
         if shapes.iter().any(Shape::has_text) {
-            findings.sites.push((index[path].range, block(format!("this computed path can spell `{dotted}`")).in_form(None)));
+            findings.sites.push((
+                index[path].range,
+                block(format!("this computed path can spell `{dotted}`")).in_form(None),
+            ));
         } else if !shapes.is_empty() {
-            findings.warnings.push((index[path].range, WarningCode::ComputedName, format!("this computed path could be `{dotted}`")));
+            findings.warnings.push((
+                index[path].range,
+                WarningCode::ComputedName,
+                format!("this computed path could be `{dotted}`"),
+            ));
         }
     }
 }

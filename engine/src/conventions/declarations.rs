@@ -7,8 +7,24 @@ use crate::resolve::{Judge, Value, Verdict};
 use crate::scan::occurrences;
 
 const SELF_NAMING: &[&str] = &[
-    "typing.TypeVar", "typing.ParamSpec", "typing.TypeVarTuple", "typing.NewType", "typing.NamedTuple", "typing.TypedDict", "typing.TypeAliasType", "collections.namedtuple", "enum.Enum", "enum.IntEnum", "enum.StrEnum",
-    "enum.Flag", "enum.IntFlag", "dataclasses.make_dataclass", "attrs.make_class", "builtins.type", "types.new_class", "pydantic.create_model",
+    "typing.TypeVar",
+    "typing.ParamSpec",
+    "typing.TypeVarTuple",
+    "typing.NewType",
+    "typing.NamedTuple",
+    "typing.TypedDict",
+    "typing.TypeAliasType",
+    "collections.namedtuple",
+    "enum.Enum",
+    "enum.IntEnum",
+    "enum.StrEnum",
+    "enum.Flag",
+    "enum.IntFlag",
+    "dataclasses.make_dataclass",
+    "attrs.make_class",
+    "builtins.type",
+    "types.new_class",
+    "pydantic.create_model",
 ];
 
 pub(super) struct Declarations;
@@ -24,17 +40,31 @@ impl Convention for Declarations {
             return None;
         }
         if index.exports.as_ref().is_some_and(|exports| exports.entries.contains(&site.node)) {
-            return Some(judge.member_of("`__all__`", || Value::Module(judge.layout.module_of(judge.db, judge.file)).into()));
+            return Some(judge.member_of("`__all__`", || {
+                Value::Module(judge.layout.module_of(judge.db, judge.file)).into()
+            }));
         }
         let scope = index[site.node].scope;
-        let mut lists = ["__slots__", "__match_args__"].into_iter().flat_map(|name| index.bindings_named(scope, name));
+        let mut lists = ["__slots__", "__match_args__"]
+            .into_iter()
+            .flat_map(|name| index.bindings_named(scope, name));
         if scope != ScopeId::MODULE && lists.any(|list| matches!(list.bound, Bound::Value(value) | Bound::Augmented(value) if index.strings_in(value).0.contains(&site.node))) {
             return Some(edit_if(judge.is_member_of(judge.file.scope(scope))));
         }
-        let (call, _) = site.call().filter(|&(call, _)| index.positional(call, 0) == Some(site.node) && judge.is(judge.here(index.callee(call)), SELF_NAMING))?;
-        let variable = index.bindings_of_value(call).find(|binding| &index[binding.name] == judge.name).map(|binding| binding.node);
+        let (call, _) = site.call().filter(|&(call, _)| {
+            index.positional(call, 0) == Some(site.node)
+                && judge.is(judge.here(index.callee(call)), SELF_NAMING)
+        })?;
+        let variable = index
+            .bindings_of_value(call)
+            .find(|binding| &index[binding.name] == judge.name)
+            .map(|binding| binding.node);
         // `class Point(namedtuple("Point", ...))` names its base after itself.
-        let heir = if let Parent::Base(class) = index[call].parent { index[class].name.filter(|&name| index.name_of(name) == Some(judge.name)) } else { None };
+        let heir = if let Parent::Base(class) = index[call].parent {
+            index[class].name.filter(|&name| index.name_of(name) == Some(judge.name))
+        } else {
+            None
+        };
         Some(judge.identifier(variable.or(heir)?))
     }
 
@@ -42,7 +72,12 @@ impl Convention for Declarations {
         // A subclass of `namedtuple("Base", "name")` overrides a field that only a string declares.
         let index = judge.index;
         let bases = index[index[definition.class(judge)?.scope].bases].iter();
-        let mut strings = bases.filter_map(|&base| index.positional(base, 1)).flat_map(|fields| index.strings_in(fields).0).filter_map(|fields| index.string(fields));
-        strings.any(|fields| occurrences(fields, judge.name).next().is_some()).then(|| "the class's base declares this field in a string".to_owned())
+        let mut strings = bases
+            .filter_map(|&base| index.positional(base, 1))
+            .flat_map(|fields| index.strings_in(fields).0)
+            .filter_map(|fields| index.string(fields));
+        strings
+            .any(|fields| occurrences(fields, judge.name).next().is_some())
+            .then(|| "the class's base declares this field in a string".to_owned())
     }
 }

@@ -24,12 +24,21 @@ impl Convention for Dispatch {
 
     fn contract(&self, judge: &Judge, definition: &Definition) -> Option<String> {
         let class = definition.class(judge)?;
-        let fits = |pattern: &&str| pattern.split_once('*').is_some_and(|(prefix, suffix)| judge.name.starts_with(prefix) && judge.name.ends_with(suffix));
-        let dispatches = |package: &str, base: &str| {
-            let heirs = judge.with_effort(Effort::Flow, || judge.subclasses(class)).unwrap_or_default();
-            heirs.iter().chain([&class]).any(|&heir| judge.derives_from_library(heir, |from, name| from == package && name == base))
+        let fits = |pattern: &&str| {
+            pattern.split_once('*').is_some_and(|(prefix, suffix)| {
+                judge.name.starts_with(prefix) && judge.name.ends_with(suffix)
+            })
         };
-        let (package, base, _) = DISPATCHERS.iter().find(|(package, base, patterns)| patterns.iter().any(fits) && dispatches(package, base))?;
+        let dispatches = |package: &str, base: &str| {
+            let heirs =
+                judge.with_effort(Effort::Flow, || judge.subclasses(class)).unwrap_or_default();
+            heirs.iter().chain([&class]).any(|&heir| {
+                judge.derives_from_library(heir, |from, name| from == package && name == base)
+            })
+        };
+        let (package, base, _) = DISPATCHERS.iter().find(|(package, base, patterns)| {
+            patterns.iter().any(fits) && dispatches(package, base)
+        })?;
         Some(format!("`{package}`'s `{base}` finds this method by its name"))
     }
 }

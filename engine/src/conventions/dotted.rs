@@ -10,7 +10,17 @@ use crate::resolve::{Form, Judge, Symbol, Value, Values, Verdict};
 use crate::scan::is_word_char;
 use crate::workspace::paths;
 
-const IMPORTERS: &[&str] = &["import_module", "__import__", "find_spec", "run_module", "importorskip", "get_data", "files", "resource_filename", "register_assert_rewrite"];
+const IMPORTERS: &[&str] = &[
+    "import_module",
+    "__import__",
+    "find_spec",
+    "run_module",
+    "importorskip",
+    "get_data",
+    "files",
+    "resource_filename",
+    "register_assert_rewrite",
+];
 
 pub(super) struct Dotted;
 
@@ -28,21 +38,70 @@ pub(super) enum Reading {
 /// Whether `word` is in configuration or a script, and not in a comment there.
 pub(super) fn is_configuration(judge: &Judge, word: TextRange) -> bool {
     let (path, source) = (judge.file.path(judge.db), &judge.index.source);
-    let is_listed = matches!(paths::extension(path), "ini" | "cfg" | "conf" | "toml" | "yaml" | "yml" | "json" | "sh" | "bash" | "zsh" | "bat" | "ps1" | "mk" | "env" | "service" | "pyx" | "pxd" | "pxi" | "dockerfile" | "in" | "coveragerc" | "flaskenv" | "pylintrc")
-        || ["Dockerfile", "Containerfile", "Makefile", "GNUmakefile", "Procfile", "justfile", "Justfile", "Jenkinsfile"].iter().any(|kind| paths::name(path).starts_with(kind));
+    let is_listed = matches!(
+        paths::extension(path),
+        "ini"
+            | "cfg"
+            | "conf"
+            | "toml"
+            | "yaml"
+            | "yml"
+            | "json"
+            | "sh"
+            | "bash"
+            | "zsh"
+            | "bat"
+            | "ps1"
+            | "mk"
+            | "env"
+            | "service"
+            | "pyx"
+            | "pxd"
+            | "pxi"
+            | "dockerfile"
+            | "in"
+            | "coveragerc"
+            | "flaskenv"
+            | "pylintrc"
+    ) || [
+        "Dockerfile",
+        "Containerfile",
+        "Makefile",
+        "GNUmakefile",
+        "Procfile",
+        "justfile",
+        "Justfile",
+        "Jenkinsfile",
+    ]
+    .iter()
+    .any(|kind| paths::name(path).starts_with(kind));
     let before = line_around(judge.index, word).0;
-    (is_listed || source.text.starts_with("#!") || source.language.is_code()) && !before.trim_start().starts_with(['#', ';']) && !before.contains(" # ")
+    (is_listed || source.text.starts_with("#!") || source.language.is_code())
+        && !before.trim_start().starts_with(['#', ';'])
+        && !before.contains(" # ")
 }
 
 /// The verdict for `word` as a part of the path that is all of `path`, if the path resolves.
-pub(super) fn component(judge: &Judge, path: TextRange, word: TextRange, reading: Reading) -> Option<Verdict> {
-    let verdict = part_of(judge, judge.index.text(path), word.start().checked_sub(path.start())?.into(), reading)?;
+pub(super) fn component(
+    judge: &Judge,
+    path: TextRange,
+    word: TextRange,
+    reading: Reading,
+) -> Option<Verdict> {
+    let verdict = part_of(
+        judge,
+        judge.index.text(path),
+        word.start().checked_sub(path.start())?.into(),
+        reading,
+    )?;
     Some(verdict.in_form(Some(Form::Dotted(TextRange::new(path.start(), word.end())))))
 }
 
 /// The verdict for a part of `path` that may be the target.
 pub(super) fn spelled_anywhere(judge: &Judge, path: &str, reading: Reading) -> Option<Verdict> {
-    crate::scan::occurrences(path, judge.name).filter_map(|word| part_of(judge, path, word.start().into(), reading)).find(Verdict::may_be_target)
+    crate::scan::occurrences(path, judge.name)
+        .filter_map(|word| part_of(judge, path, word.start().into(), reading))
+        .find(Verdict::may_be_target)
 }
 
 fn part_of(judge: &Judge, path: &str, offset: usize, reading: Reading) -> Option<Verdict> {
@@ -52,39 +111,73 @@ fn part_of(judge: &Judge, path: &str, offset: usize, reading: Reading) -> Option
         return None;
     }
     let position = path.get(..offset)?.matches(['.', ':']).count();
-    let modules = path.find(':').map(|colon| path[..colon].matches('.').count() + 1).or((reading == Reading::Module).then_some(parts.len()));
+    let modules = path
+        .find(':')
+        .map(|colon| path[..colon].matches('.').count() + 1)
+        .or((reading == Reading::Module).then_some(parts.len()));
     let top = judge.top_level(judge.file, parts[0]).filter(|top| judge.is_ours(top.0))?;
     let mut steps: Vec<Values> = vec![Value::Module(top).into()];
     for (at, part) in parts.iter().enumerate().skip(1) {
         let owners = &steps[at - 1];
         let has = |owner: &Value| match *owner {
-            Value::Module(module) if modules.is_some_and(|modules| at < modules) => judge.submodule(module, part).is_some(),
+            Value::Module(module) if modules.is_some_and(|modules| at < modules) => {
+                judge.submodule(module, part).is_some()
+            }
             Value::Module(module) => !judge.module_member(module, part).is_empty(),
-            Value::Class(class, _) | Value::Instance(class, _) => !judge.owners(class, part).is_empty(),
+            Value::Class(class, _) | Value::Instance(class, _) => {
+                !judge.owners(class, part).is_empty()
+            }
             _ => false,
         };
-        let must_resolve = reading == Reading::Unknown || (at <= position && reading == Reading::Module);
+        let must_resolve =
+            reading == Reading::Unknown || (at <= position && reading == Reading::Module);
         if must_resolve && !owners.known.iter().any(has) {
             return None;
         }
         let is_attribute = modules.is_some_and(|modules| at >= modules);
-        steps.push(if is_attribute { judge.attribute(owners, part) } else { judge.step_into(owners, part) });
+        steps.push(if is_attribute {
+            judge.attribute(owners, part)
+        } else {
+            judge.step_into(owners, part)
+        });
     }
-    let Some(owners) = position.checked_sub(1).map(|previous| &steps[previous]) else { return Some(judge.symbols(&[Symbol::Module(top)])) };
+    let Some(owners) = position.checked_sub(1).map(|previous| &steps[previous]) else {
+        return Some(judge.symbols(&[Symbol::Module(top)]));
+    };
     let as_attribute = || judge.member_of("the start of the path", || owners.clone());
-    let submodule = owners.known.iter().find_map(|owner| if let Value::Module(package) = owner { judge.submodule(*package, judge.name) } else { None });
-    Some(match submodule.filter(|_| modules.is_none_or(|modules| position < modules)).map(|module| judge.symbols(&[Symbol::Module(module)])) {
-        Some(as_module) if modules.is_some() || position + 1 < parts.len() => as_module,
-        // The package may also bind the name, to something that hides its submodule.
-        Some(as_module) if reading == Reading::Unknown && as_module.is_target() != as_attribute().is_target() => Verdict::unsure(Reason::Unresolved, format!("`{path}` is both a module and a name in its package")),
-        _ => as_attribute(),
-    })
+    let submodule = owners.known.iter().find_map(|owner| {
+        if let Value::Module(package) = owner {
+            judge.submodule(*package, judge.name)
+        } else {
+            None
+        }
+    });
+    Some(
+        match submodule
+            .filter(|_| modules.is_none_or(|modules| position < modules))
+            .map(|module| judge.symbols(&[Symbol::Module(module)]))
+        {
+            Some(as_module) if modules.is_some() || position + 1 < parts.len() => as_module,
+            // The package may also bind the name, to something that hides its submodule.
+            Some(as_module)
+                if reading == Reading::Unknown
+                    && as_module.is_target() != as_attribute().is_target() =>
+            {
+                Verdict::unsure(
+                    Reason::Unresolved,
+                    format!("`{path}` is both a module and a name in its package"),
+                )
+            }
+            _ => as_attribute(),
+        },
+    )
 }
 
 fn is_a_file(judge: &Judge, text: &str) -> bool {
     Revisions::get(judge.db).listing(judge.db);
     let tree = judge.db.shared().tree.read();
-    paths::ancestors(judge.file.path(judge.db)).any(|folder| tree.files.contains_key(&*paths::join(folder, text)))
+    paths::ancestors(judge.file.path(judge.db))
+        .any(|folder| tree.files.contains_key(&*paths::join(folder, text)))
 }
 
 /// The token of dots, colons and names that `word` is in, without closing punctuation.
@@ -101,50 +194,80 @@ impl Convention for Dotted {
     fn string(&self, judge: &Judge, site: &Literal) -> Option<Verdict> {
         let index = judge.index;
         let value = index.string(site.node).filter(|value| value.len() <= 512)?;
-        let importer = site.call().filter(|&(call, function)| IMPORTERS.contains(&function) && index.positional(call, 0) == Some(site.node));
+        let importer = site.call().filter(|&(call, function)| {
+            IMPORTERS.contains(&function) && index.positional(call, 0) == Some(site.node)
+        });
         if let Some((call, _)) = importer.filter(|_| value.starts_with('.')) {
             return relative_import(judge, site, call);
         }
         let list = index.or_its_sequence(site.node);
-        let in_modules = super::keys::mapping_with_key(index, site.node).is_some_and(|mapping| judge.is(judge.here(mapping), &["sys.modules"]));
-        let is_plugin = index.bindings_of_value(list).any(|binding| &index[binding.name] == "pytest_plugins");
+        let in_modules = super::keys::mapping_with_key(index, site.node)
+            .is_some_and(|mapping| judge.is(judge.here(mapping), &["sys.modules"]));
+        let is_plugin =
+            index.bindings_of_value(list).any(|binding| &index[binding.name] == "pytest_plugins");
         let after_dash_m = matches!(index[list].kind, Kind::Sequence(_, items) if index[items].windows(2).any(|pair| pair[1] == site.node && index.string(pair[0]) == Some("-m")));
-        let reading = if importer.is_some() || in_modules || is_plugin || after_dash_m { Reading::Module } else { Reading::Unknown };
+        let reading = if importer.is_some() || in_modules || is_plugin || after_dash_m {
+            Reading::Module
+        } else {
+            Reading::Unknown
+        };
         if reading == Reading::Unknown && (!value.contains(['.', ':']) || is_a_file(judge, value)) {
             return None;
         }
         if is_fragment(index, site.node) {
-            return spelled_anywhere(judge, value, reading).map(|_| block("this path names the target, but is not written as one plain string"));
+            return spelled_anywhere(judge, value, reading).map(|_| {
+                block("this path names the target, but is not written as one plain string")
+            });
         }
-        component(judge, site.content.add_start(TextSize::new(if value.starts_with("ext://") { 6 } else { 0 })), site.word, reading)
+        component(
+            judge,
+            site.content.add_start(TextSize::new(if value.starts_with("ext://") { 6 } else { 0 })),
+            site.word,
+            reading,
+        )
     }
 
     fn text(&self, judge: &Judge, word: TextRange) -> Option<Verdict> {
         let path = is_configuration(judge, word).then(|| token(judge, word))?;
         let (text, (before, after)) = (judge.index.text(path), line_around(judge.index, path));
-        if (before.ends_with(['/', '\\', '-', '@', '$']) && !before.ends_with("://")) || after.starts_with(['/', '\\', '-', '@']) {
+        if (before.ends_with(['/', '\\', '-', '@', '$']) && !before.ends_with("://"))
+            || after.starts_with(['/', '\\', '-', '@'])
+        {
             return None;
         }
         let is_module = before.trim_end_matches([' ', '"', '\'', ',', '=']).ends_with("-m");
         if !is_module && (!text.contains(['.', ':']) || is_a_file(judge, text)) {
             return None;
         }
-        component(judge, path, word, if is_module { Reading::Module } else { Reading::Unknown }).or_else(|| {
-            // A label, as in `call:shop.main`, is no part of the path.
-            let (label, _) = text.split_once(':').filter(|(_, rest)| rest.contains('.'))?;
-            component(judge, path.add_start(TextSize::of(label) + TextSize::new(1)), word, Reading::Unknown)
-        })
+        component(judge, path, word, if is_module { Reading::Module } else { Reading::Unknown })
+            .or_else(|| {
+                // A label, as in `call:shop.main`, is no part of the path.
+                let (label, _) = text.split_once(':').filter(|(_, rest)| rest.contains('.'))?;
+                component(
+                    judge,
+                    path.add_start(TextSize::of(label) + TextSize::new(1)),
+                    word,
+                    Reading::Unknown,
+                )
+            })
     }
 }
 
 /// `import_module(".name", package)`.
 fn relative_import(judge: &Judge, site: &Literal, call: NodeId) -> Option<Verdict> {
     judge.family.modules().next()?;
-    let anchor = judge.index.argument(call, 1, "package").map(|package| super::shapes::of(judge, judge.here(package)));
-    let Some(package) = anchor.and_then(|shapes| if let [only] = &shapes[..] { only.constant() } else { None }) else {
+    let anchor = judge
+        .index
+        .argument(call, 1, "package")
+        .map(|package| super::shapes::of(judge, judge.here(package)));
+    let Some(package) =
+        anchor.and_then(|shapes| if let [only] = &shapes[..] { only.constant() } else { None })
+    else {
         return Some(block("this is relative to a package that is not known"));
     };
     let path = site.before().trim_start_matches('.');
     let package = package.rsplitn(site.before().len() - path.len(), '.').last()?;
-    Some(judge.symbols(&[Symbol::Module(judge.module_named(judge.file, &format!("{package}.{path}{}", judge.name))?)]))
+    Some(judge.symbols(&[Symbol::Module(
+        judge.module_named(judge.file, &format!("{package}.{path}{}", judge.name))?,
+    )]))
 }

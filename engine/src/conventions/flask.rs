@@ -9,8 +9,24 @@ pub(super) struct Flask;
 /// The decorators that give `function` a URL.
 fn routes(index: &Index, function: ScopeId) -> impl Iterator<Item = NodeId> {
     index[index[function].decorators].iter().copied().filter(|&decorator| {
-        let has_url = index.positional(decorator, 0).and_then(|url| index.string(url)).is_some_and(|url| url.starts_with('/') || url.is_empty());
-        has_url && matches!(index.callee_name(decorator), Some("route" | "get" | "post" | "put" | "patch" | "delete" | "websocket" | "api_route"))
+        let has_url = index
+            .positional(decorator, 0)
+            .and_then(|url| index.string(url))
+            .is_some_and(|url| url.starts_with('/') || url.is_empty());
+        has_url
+            && matches!(
+                index.callee_name(decorator),
+                Some(
+                    "route"
+                        | "get"
+                        | "post"
+                        | "put"
+                        | "patch"
+                        | "delete"
+                        | "websocket"
+                        | "api_route"
+                )
+            )
     })
 }
 
@@ -22,11 +38,18 @@ impl Convention for Flask {
     fn contract(&self, judge: &Judge, definition: &Definition) -> Option<String> {
         let index = judge.index;
         let Some(function) = definition.defined else {
-            let is_filled = index.param(definition.owner.scope, judge.name).is_some() && routes(index, definition.owner.scope).next().is_some();
-            return is_filled.then(|| "the framework fills this parameter from the request, by its name".to_owned());
+            let is_filled = index.param(definition.owner.scope, judge.name).is_some()
+                && routes(index, definition.owner.scope).next().is_some();
+            return is_filled.then(|| {
+                "the framework fills this parameter from the request, by its name".to_owned()
+            });
         };
-        let is_endpoint = !imports(index, "fastapi") && routes(index, function.scope).any(|route| index.keyword(route, "endpoint").is_none());
-        let is_filter = definition.decorators(judge).iter().any(|&(decorator, kind)| kind.contains("template_") && index.argument(decorator, 0, "name").is_none());
+        let is_endpoint = !imports(index, "fastapi")
+            && routes(index, function.scope)
+                .any(|route| index.keyword(route, "endpoint").is_none());
+        let is_filter = definition.decorators(judge).iter().any(|&(decorator, kind)| {
+            kind.contains("template_") && index.argument(decorator, 0, "name").is_none()
+        });
         (is_endpoint || is_filter).then(|| "Flask publishes the function under its name, which `url_for` and templates use; give it an explicit name first".to_owned())
     }
 }

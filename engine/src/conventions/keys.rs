@@ -16,7 +16,12 @@ pub(super) fn mapping_with_key(index: &Index, key: NodeId) -> Option<NodeId> {
         Kind::Pair { key: written, .. } if written == key => index.parent(parent),
         Kind::Subscript { value, index: written, .. } if written == key => Some(value),
         Kind::Binary { op: Op::Contains, left, right } if left == key => Some(right),
-        Kind::Call { func, .. } if index.positional(parent, 0) == Some(key) && matches!(index.name_of(func), Some("get" | "pop" | "setdefault")) => index.receiver(func),
+        Kind::Call { func, .. }
+            if index.positional(parent, 0) == Some(key)
+                && matches!(index.name_of(func), Some("get" | "pop" | "setdefault")) =>
+        {
+            index.receiver(func)
+        }
         _ => None,
     }
 }
@@ -29,18 +34,31 @@ fn is_called_with_unknown_keys(judge: &Judge) -> bool {
 fn key_of(judge: &Judge, mapping: NodeId) -> Option<Verdict> {
     let index = judge.index;
     let reaches = judge.with_effort(Effort::Flow, || {
-        let (values, mut sinks) = (judge.eval(judge.here(mapping)), judge.trace(judge.here(mapping)));
+        let (values, mut sinks) =
+            (judge.eval(judge.here(mapping)), judge.trace(judge.here(mapping)));
         for value in &values.known {
             match *value {
                 Value::Literal(display) => sinks.extend(judge.trace(display)),
-                Value::Kwargs(function) => sinks.extend(judge.uses_of_kwargs(function).unwrap_or_default()),
+                Value::Kwargs(function) => {
+                    sinks.extend(judge.uses_of_kwargs(function).unwrap_or_default())
+                }
                 _ => {}
             }
         }
         if let Kind::Name { name, .. } = index[mapping].kind {
-            sinks.extend(judge.trace_all(judge.reads(judge.file.scope(index.lookup(index[mapping].scope, name)), &index[name]).unwrap_or_default()));
+            sinks.extend(
+                judge.trace_all(
+                    judge
+                        .reads(
+                            judge.file.scope(index.lookup(index[mapping].scope, name)),
+                            &index[name],
+                        )
+                        .unwrap_or_default(),
+                ),
+            );
         }
-        let is_lost = values.open || sinks.iter().any(|sink| matches!(sink, Sink::Lost | Sink::Library(_)));
+        let is_lost =
+            values.open || sinks.iter().any(|sink| matches!(sink, Sink::Lost | Sink::Library(_)));
         judge.unpacks_into_target(&sinks) || (is_lost && is_called_with_unknown_keys(judge))
     });
     reaches.then(|| judge.unpacked_key())
@@ -53,11 +71,13 @@ impl Convention for Keys {
 
     fn string(&self, judge: &Judge, site: &Literal) -> Option<Verdict> {
         // Serialised data, such as JSON, quotes its keys.
-        let is_quoted_key = site.before().ends_with(['"', '\'']) && site.after().trim_start_matches(['\\', '"', '\'']).starts_with(':');
+        let is_quoted_key = site.before().ends_with(['"', '\''])
+            && site.after().trim_start_matches(['\\', '"', '\'']).starts_with(':');
         match mapping_with_key(judge.index, site.node) {
             _ if !judge.takes_keywords() => None,
             Some(mapping) if site.is_whole() => key_of(judge, mapping),
-            _ => ((site.is_whole() || is_quoted_key) && is_called_with_unknown_keys(judge)).then(|| judge.unpacked_key()),
+            _ => ((site.is_whole() || is_quoted_key) && is_called_with_unknown_keys(judge))
+                .then(|| judge.unpacked_key()),
         }
     }
 
@@ -73,11 +93,21 @@ impl Convention for Keys {
 
     fn text(&self, judge: &Judge, word: TextRange) -> Option<Verdict> {
         let path = judge.file.path(judge.db);
-        let is_tool_settings = path.starts_with('.') || matches!(paths::name(path), "pyproject.toml" | "setup.cfg" | "tox.ini");
-        let is_data = matches!(paths::extension(path), "json" | "yaml" | "yml" | "toml" | "ini" | "cfg") && !is_tool_settings;
+        let is_tool_settings = path.starts_with('.')
+            || matches!(paths::name(path), "pyproject.toml" | "setup.cfg" | "tox.ini");
+        let is_data =
+            matches!(paths::extension(path), "json" | "yaml" | "yml" | "toml" | "ini" | "cfg")
+                && !is_tool_settings;
         let (before, after) = line_around(judge.index, word);
-        let is_key = before.trim_end_matches(['"', '\'']).trim_end().chars().next_back().is_none_or(|c| "{,-".contains(c)) && after.trim_start_matches(['"', '\'', ' ']).starts_with([':', '=']);
-        (is_data && is_key && judge.takes_keywords() && is_called_with_unknown_keys(judge)).then(|| judge.unpacked_key())
+        let is_key = before
+            .trim_end_matches(['"', '\''])
+            .trim_end()
+            .chars()
+            .next_back()
+            .is_none_or(|c| "{,-".contains(c))
+            && after.trim_start_matches(['"', '\'', ' ']).starts_with([':', '=']);
+        (is_data && is_key && judge.takes_keywords() && is_called_with_unknown_keys(judge))
+            .then(|| judge.unpacked_key())
     }
 
     /// An object's attributes, unpacked as keywords, tie each attribute to a parameter.
@@ -86,9 +116,14 @@ impl Convention for Keys {
         if !judge.takes_keywords() && judge.family.classes.is_empty() {
             return;
         }
-        for reflection in ["vars", "__dict__", "asdict", "_asdict", "model_dump"].into_iter().flat_map(|name| index.nodes_named(name)) {
+        for reflection in ["vars", "__dict__", "asdict", "_asdict", "model_dump"]
+            .into_iter()
+            .flat_map(|name| index.nodes_named(name))
+        {
             let mapping = index.call_of(reflection).unwrap_or(reflection);
-            let Some(object) = index.positional(mapping, 0).or(index.receiver(reflection)) else { continue };
+            let Some(object) = index.positional(mapping, 0).or(index.receiver(reflection)) else {
+                continue;
+            };
             let breaks = judge.with_effort(Effort::Flow, || {
                 let objects = judge.eval(judge.here(object));
                 let is_owner = judge.is_owned_by(&objects);
@@ -97,7 +132,10 @@ impl Convention for Keys {
                 may_have_it && judge.trace(judge.here(mapping)).iter().any(is_tied)
             });
             if breaks {
-                let why = format!("these attributes are unpacked as keywords, which ties an attribute `{0}` to a parameter `{0}`", judge.name);
+                let why = format!(
+                    "these attributes are unpacked as keywords, which ties an attribute `{0}` to a parameter `{0}`",
+                    judge.name
+                );
                 findings.sites.push((index[mapping].range, block(why).in_form(None)));
             }
         }

@@ -11,7 +11,11 @@ pub(super) struct Mock;
 /// `delattr`.
 fn patcher<'db>(judge: &Judge<'db>, call: NodeId) -> Option<&'db str> {
     let (index, callee) = (judge.index, judge.index.callee(call));
-    if let Some(rest) = judge.qualified(judge.here(callee)).as_deref().and_then(|name| name.strip_prefix("unittest.mock.patch")) {
+    if let Some(rest) = judge
+        .qualified(judge.here(callee))
+        .as_deref()
+        .and_then(|name| name.strip_prefix("unittest.mock.patch"))
+    {
         return if rest.is_empty() { Some("patch") } else { index.name_of(callee) };
     }
     let owner = index.name_of(index.receiver(callee)?).unwrap_or_default();
@@ -37,14 +41,28 @@ impl Convention for Mock {
         let method = patcher(judge, call)?;
         let target = index.argument(call, 0, "target")?;
         if target == whole && is_fragment(index, site.node) {
-            let is_other = |path: &shapes::Shape| path.constant().is_some_and(|path| dotted::spelled_anywhere(judge, &path, Reading::Patch).is_none());
-            return (!shapes::of(judge, judge.here(whole)).iter().all(is_other)).then(|| block("this patch target is put together from parts, and may name the target"));
+            let is_other = |path: &shapes::Shape| {
+                path.constant().is_some_and(|path| {
+                    dotted::spelled_anywhere(judge, &path, Reading::Patch).is_none()
+                })
+            };
+            return (!shapes::of(judge, judge.here(whole)).iter().all(is_other)).then(|| {
+                block("this patch target is put together from parts, and may name the target")
+            });
         }
         if target == whole {
-            return Some(dotted::component(judge, site.content, site.word, Reading::Patch).unwrap_or(Verdict::OTHER));
+            return Some(
+                dotted::component(judge, site.content, site.word, Reading::Patch)
+                    .unwrap_or(Verdict::OTHER),
+            );
         }
-        let is_attribute = method != "patch" && method != "dict" && index.argument(call, 1, "attribute").or(index.keyword(call, "name")) == Some(site.node) && index.string(target).is_none();
-        (is_attribute && site.is_whole()).then(|| judge.attribute_site(judge.here(target), Ctx::Load))
+        let is_attribute = method != "patch"
+            && method != "dict"
+            && index.argument(call, 1, "attribute").or(index.keyword(call, "name"))
+                == Some(site.node)
+            && index.string(target).is_none();
+        (is_attribute && site.is_whole())
+            .then(|| judge.attribute_site(judge.here(target), Ctx::Load))
     }
 
     fn keyword(&self, judge: &Judge, node: NodeId) -> Option<Verdict> {
@@ -53,9 +71,20 @@ impl Convention for Mock {
         let mock = match index.callee_name(call)? {
             "multiple" if patcher(judge, call).is_some() => {
                 let target = index.argument(call, 0, "target")?;
-                return Some(judge.member_of("the patched object", || index.string(target).map_or_else(|| judge.values(judge.here(target)), |path| judge.value_at_path(judge.file, path))));
+                return Some(judge.member_of("the patched object", || {
+                    index.string(target).map_or_else(
+                        || judge.values(judge.here(target)),
+                        |path| judge.value_at_path(judge.file, path),
+                    )
+                }));
             }
-            _ if matches!(judge.name, "name" | "spec" | "wraps" | "side_effect" | "return_value") => return None,
+            _ if matches!(
+                judge.name,
+                "name" | "spec" | "wraps" | "side_effect" | "return_value"
+            ) =>
+            {
+                return None;
+            }
             "Mock" | "MagicMock" | "AsyncMock" | "NonCallableMock" | "create_autospec" => call,
             "configure_mock" => index.receiver(index.callee(call))?,
             _ => return None,

@@ -146,7 +146,9 @@ impl Literal<'_> {
 
     /// Whether the string is split into words, as in `"a b c".split()`.
     fn is_word_list(&self) -> bool {
-        self.index.parent(self.node).is_some_and(|parent| self.index.name_of(parent) == Some("split"))
+        self.index
+            .parent(self.node)
+            .is_some_and(|parent| self.index.name_of(parent) == Some("split"))
     }
 
     fn before(&self) -> &str {
@@ -168,8 +170,11 @@ impl Definition<'_> {
     /// The decorators of what is defined, each with its last name.
     fn decorators<'db>(&self, judge: &Judge<'db>) -> Vec<(NodeId, &'db str)> {
         let index = judge.index;
-        let decorators = self.defined.iter().flat_map(|defined| &index[index[defined.scope].decorators]);
-        decorators.filter_map(|&decorator| Some((decorator, index.callee_name(decorator)?))).collect()
+        let decorators =
+            self.defined.iter().flat_map(|defined| &index[index[defined.scope].decorators]);
+        decorators
+            .filter_map(|&decorator| Some((decorator, index.callee_name(decorator)?)))
+            .collect()
     }
 
     /// The class whose member is defined.
@@ -197,7 +202,10 @@ pub(crate) fn line_around(index: &Index, word: TextRange) -> (&str, &str) {
     let (start, end) = (usize::from(word.start()), usize::from(word.end()));
     let before = &text[text.floor_char_boundary(start.saturating_sub(400))..start];
     let after = &text[end..text.ceil_char_boundary(end + 400)];
-    (before.rsplit(['\n', '\r']).next().unwrap_or_default(), after.split(['\n', '\r']).next().unwrap_or_default())
+    (
+        before.rsplit(['\n', '\r']).next().unwrap_or_default(),
+        after.split(['\n', '\r']).next().unwrap_or_default(),
+    )
 }
 
 /// `word` with the word characters, and those of `extra`, on either side of it.
@@ -205,7 +213,8 @@ fn widen(index: &Index, word: TextRange, extra: &str) -> TextRange {
     let belongs = |c| crate::scan::is_word_char(c) || extra.contains(c);
     let (before, after) = line_around(index, word);
     let grown = |whole: &str, rest: &str| TextSize::of(whole) - TextSize::of(rest);
-    word.sub_start(grown(before, before.trim_end_matches(belongs))).add_end(grown(after, after.trim_start_matches(belongs)))
+    word.sub_start(grown(before, before.trim_end_matches(belongs)))
+        .add_end(grown(after, after.trim_start_matches(belongs)))
 }
 
 fn indent(line: &str) -> usize {
@@ -214,7 +223,10 @@ fn indent(line: &str) -> usize {
 
 /// Whether the file imports `package` or something from it.
 fn imports(index: &Index, package: &str) -> bool {
-    index.imports.iter().any(|import| import.level == 0 && index[import.parts].first().and_then(|&top| index.name_of(top)) == Some(package))
+    index.imports.iter().any(|import| {
+        import.level == 0
+            && index[import.parts].first().and_then(|&top| index.name_of(top)) == Some(package)
+    })
 }
 
 /// Whether `node` is only part of a string: it is concatenated, formatted or an f-string's text.
@@ -253,8 +265,12 @@ pub(crate) fn in_string(judge: &Judge, node: NodeId, word: TextRange) -> Verdict
         (Kind::Bytes, _) => Verdict::Stays(Reason::String),
         // A prefix such as the `r` of `r"..."` can spell a name too.
         _ if !content.contains_range(word) => Verdict::Stays(Reason::String),
-        (_, Parent::Docstring) => in_prose(judge, &Prose { word, content, scope: index[node].scope }).unwrap_or(Verdict::Stays(Reason::Docstring)),
-        _ => ask(|convention| convention.string(judge, &Literal { node, word, content, index })).unwrap_or(Verdict::Stays(Reason::String)),
+        (_, Parent::Docstring) => {
+            in_prose(judge, &Prose { word, content, scope: index[node].scope })
+                .unwrap_or(Verdict::Stays(Reason::Docstring))
+        }
+        _ => ask(|convention| convention.string(judge, &Literal { node, word, content, index }))
+            .unwrap_or(Verdict::Stays(Reason::String)),
     }
 }
 
@@ -275,10 +291,17 @@ pub(crate) fn contracts(judge: &Judge, new: &str) -> Vec<(TextRange, Verdict)> {
     let index = judge.index;
     let contract = |owner: ScopeRef| {
         let node = index.definition(owner.scope, judge.name)?;
-        let bound = index.bindings_named(owner.scope, judge.name).first().map(|binding| binding.bound);
-        let defined = if let Some(Bound::Function(scope) | Bound::Class(scope)) = bound { Some(judge.file.scope(scope)) } else { None };
+        let bound =
+            index.bindings_named(owner.scope, judge.name).first().map(|binding| binding.bound);
+        let defined = if let Some(Bound::Function(scope) | Bound::Class(scope)) = bound {
+            Some(judge.file.scope(scope))
+        } else {
+            None
+        };
         let value = if let Some(Bound::Value(value)) = bound { Some(value) } else { None };
-        let verdict = ask(|convention| convention.contract(judge, &Definition { owner, defined, value, new }).map(block))?;
+        let verdict = ask(|convention| {
+            convention.contract(judge, &Definition { owner, defined, value, new }).map(block)
+        })?;
         Some((index[node].focus(), verdict))
     };
     judge.family.scopes().filter(|owner| owner.file == judge.file).filter_map(contract).collect()
@@ -289,7 +312,9 @@ pub(crate) fn unspelled(judge: &Judge) -> Findings {
     for &convention in ALL {
         let mut found = Findings::default();
         convention.unspelled(judge, &mut found);
-        all.sites.extend(found.sites.into_iter().map(|(range, verdict)| (range, signed(convention, verdict))));
+        all.sites.extend(
+            found.sites.into_iter().map(|(range, verdict)| (range, signed(convention, verdict))),
+        );
         all.warnings.append(&mut found.warnings);
     }
     all
@@ -301,7 +326,9 @@ mod tests {
 
     /// The words in backticks that start the rows of the table under `heading`.
     fn listed(page: &str, heading: &str) -> Vec<String> {
-        let page = std::fs::read_to_string(format!("{}/../docs/{page}.md", env!("CARGO_MANIFEST_DIR"))).unwrap();
+        let page =
+            std::fs::read_to_string(format!("{}/../docs/{page}.md", env!("CARGO_MANIFEST_DIR")))
+                .unwrap();
         let section = page.split("\n## ").find(|section| section.starts_with(heading)).unwrap();
         sorted(section.lines().filter_map(|row| row.strip_prefix("| `")?.split('`').next()))
     }
@@ -314,7 +341,10 @@ mod tests {
 
     #[test]
     fn the_manual_lists_what_the_code_has() {
-        assert_eq!(listed("conventions", "Rules"), sorted(super::ALL.iter().map(|convention| convention.rule())));
+        assert_eq!(
+            listed("conventions", "Rules"),
+            sorted(super::ALL.iter().map(|convention| convention.rule()))
+        );
         assert_eq!(listed("evidence", "The ladder"), sorted(Evidence::ALL));
         assert_eq!(listed("reports", "Residue"), sorted(Reason::ALL));
         assert_eq!(listed("reports", "Warnings"), sorted(WarningCode::ALL));

@@ -13,20 +13,32 @@ fn holds_target(judge: &Judge, mapping: NodeId) -> bool {
     let (function, scope) = (index.callee(mapping), index[mapping].scope);
     let of_object = |object| judge.attribute_site(judge.here(object), Ctx::Load).may_be_target();
     match (index.name_of(function), index.positional(mapping, 0)) {
-        (Some("globals"), None) if function != mapping => judge.variable_in(ScopeId::MODULE).is_target(),
+        (Some("globals"), None) if function != mapping => {
+            judge.variable_in(ScopeId::MODULE).is_target()
+        }
         (Some("locals" | "vars" | "dir"), None) if function != mapping => {
-            let is_local = scope == ScopeId::MODULE || index.name_id(judge.name).is_some_and(|name| index.lookup(scope, name) != ScopeId::MODULE);
+            let is_local = scope == ScopeId::MODULE
+                || index
+                    .name_id(judge.name)
+                    .is_some_and(|name| index.lookup(scope, name) != ScopeId::MODULE);
             is_local && judge.variable_in(scope).is_target()
         }
         (Some("vars" | "dir" | "asdict" | "get_type_hints"), Some(object)) => of_object(object),
-        (Some("__dict__" | "_asdict" | "__annotations__" | "__members__" | "__dataclass_fields__"), None) => index.receiver(function).is_some_and(of_object),
+        (
+            Some(
+                "__dict__" | "_asdict" | "__annotations__" | "__members__" | "__dataclass_fields__",
+            ),
+            None,
+        ) => index.receiver(function).is_some_and(of_object),
         _ => false,
     }
 }
 
 /// The expressions in the file that give a namespace.
 fn namespaces(index: &Index) -> impl Iterator<Item = NodeId> {
-    index.calls_of(&["globals", "locals", "vars", "asdict", "_asdict"]).chain(index.nodes_named("__dict__"))
+    index
+        .calls_of(&["globals", "locals", "vars", "asdict", "_asdict"])
+        .chain(index.nodes_named("__dict__"))
 }
 
 /// The template that `mapping` fills directly: by `%`, `format`, `format_map` or `substitute`.
@@ -37,23 +49,38 @@ fn template_filled_by(index: &Index, mapping: NodeId) -> Option<NodeId> {
         Kind::DoubleStar(_) => index.parent(parent)?,
         _ => index.call_taking(mapping)?,
     };
-    index.receiver(index.callee(call)).filter(|_| matches!(index.callee_name(call), Some("format" | "format_map" | "substitute" | "safe_substitute")))
+    index.receiver(index.callee(call)).filter(|_| {
+        matches!(
+            index.callee_name(call),
+            Some("format" | "format_map" | "substitute" | "safe_substitute")
+        )
+    })
 }
 
 fn is_field(before: &str, after: &str) -> bool {
     let braces = before.len() - before.trim_end_matches('{').len();
-    (braces % 2 == 1 && after.starts_with(['}', '!', ':', '.', '['])) || (before.ends_with("%(") && after.starts_with(')')) || before.ends_with('$')
+    (braces % 2 == 1 && after.starts_with(['}', '!', ':', '.', '[']))
+        || (before.ends_with("%(") && after.starts_with(')'))
+        || before.ends_with('$')
 }
 
 /// The strings that `template` may be, unless some are unknown.
 fn texts(judge: &Judge, template: NodeId) -> Option<Vec<NodeRef>> {
     let index = judge.index;
     let values = judge.with_effort(Effort::Flow, || judge.eval(judge.here(template)));
-    let literals = values.known.iter().map(|value| if let Value::Literal(text) = value { Some(*text) } else { None });
+    let literals = values
+        .known
+        .iter()
+        .map(|value| if let Value::Literal(text) = value { Some(*text) } else { None });
     literals.collect::<Option<_>>().filter(|_| !values.open).or_else(|| {
         // Such as `dedent("...")`, or the parts of a sum.
-        let inside = index.node_ids().filter(|&node| matches!(index[node].kind, Kind::Str { .. }) && index[template].range.contains_range(index[node].range));
-        Some(inside.map(|node| judge.here(node)).collect::<Vec<_>>()).filter(|inside| !inside.is_empty() && !matches!(index[template].kind, Kind::Subscript { .. }))
+        let inside = index.node_ids().filter(|&node| {
+            matches!(index[node].kind, Kind::Str { .. })
+                && index[template].range.contains_range(index[node].range)
+        });
+        Some(inside.map(|node| judge.here(node)).collect::<Vec<_>>()).filter(|inside| {
+            !inside.is_empty() && !matches!(index[template].kind, Kind::Subscript { .. })
+        })
     })
 }
 
@@ -66,44 +93,79 @@ impl Convention for Namespaces {
         let index = judge.index;
         if site.is_whole() {
             let mapping = mapping_with_key(index, site.node)?;
-            let bindings = if let Kind::Name { name, .. } = index[mapping].kind { index.bindings(index.lookup(index[mapping].scope, name), name) } else { &[] };
+            let bindings = if let Kind::Name { name, .. } = index[mapping].kind {
+                index.bindings(index.lookup(index[mapping].scope, name), name)
+            } else {
+                &[]
+            };
             let is_held = holds_target(judge, mapping) || bindings.iter().any(|binding| matches!(binding.bound, Bound::Value(value) if holds_target(judge, value)));
-            return is_held.then(|| block("this key is looked up among the names of the target's scope"));
+            return is_held
+                .then(|| block("this key is looked up among the names of the target's scope"));
         }
         let fills_it = |mapping: NodeId| match template_filled_by(index, mapping) {
-            Some(template) => texts(judge, template).is_none_or(|texts| texts.contains(&judge.here(site.node))),
+            Some(template) => {
+                texts(judge, template).is_none_or(|texts| texts.contains(&judge.here(site.node)))
+            }
             // It goes elsewhere first, from where it may fill any template.
-            None => index[mapping].parent == Parent::Assigned || index.call_taking(mapping).is_some(),
+            None => {
+                index[mapping].parent == Parent::Assigned || index.call_taking(mapping).is_some()
+            }
         };
-        (is_field(site.before(), site.after()) && namespaces(index).any(|mapping| fills_it(mapping) && holds_target(judge, mapping))).then(|| block("this field is filled from the names of the target's scope"))
+        (is_field(site.before(), site.after())
+            && namespaces(index).any(|mapping| fills_it(mapping) && holds_target(judge, mapping)))
+        .then(|| block("this field is filled from the names of the target's scope"))
     }
 
     fn keyword(&self, judge: &Judge, node: NodeId) -> Option<Verdict> {
         let index = judge.index;
         let update = index.callee(index.parent(node)?);
-        (index.name_of(update) == Some("update") && holds_target(judge, index.receiver(update)?)).then(|| block("this keyword sets a name in the target's scope"))
+        (index.name_of(update) == Some("update") && holds_target(judge, index.receiver(update)?))
+            .then(|| block("this keyword sets a name in the target's scope"))
     }
 
     fn unspelled(&self, judge: &Judge, findings: &mut Findings) {
         let index = judge.index;
         for mapping in namespaces(index) {
-            let is_locals = index.positional(mapping, 0).is_none() && matches!(index.callee_name(mapping), Some("locals" | "vars")) && index[mapping].scope != ScopeId::MODULE;
+            let is_locals = index.positional(mapping, 0).is_none()
+                && matches!(index.callee_name(mapping), Some("locals" | "vars"))
+                && index[mapping].scope != ScopeId::MODULE;
             let template = template_filled_by(index, mapping);
             if !(is_locals || template.is_some()) || !holds_target(judge, mapping) {
                 continue;
             }
             let has_field = |text: &NodeRef| {
                 let text = judge.at(*text).text(judge.at(*text)[text.node].range);
-                crate::scan::occurrences(text, judge.name).any(|word| is_field(&text[..word.start().into()], &text[word.end().into()..]))
+                crate::scan::occurrences(text, judge.name)
+                    .any(|word| is_field(&text[..word.start().into()], &text[word.end().into()..]))
             };
-            let is_handed_on = |sink: &Sink| matches!(sink, Sink::Unpacked(_) | Sink::Library(_) | Sink::Lost) || matches!(sink, Sink::Attribute(at) if matches!(judge.at(*at).name_of(at.node), Some("items" | "keys")));
+            let is_handed_on = |sink: &Sink| {
+                matches!(sink, Sink::Unpacked(_) | Sink::Library(_) | Sink::Lost)
+                    || matches!(sink, Sink::Attribute(at) if matches!(judge.at(*at).name_of(at.node), Some("items" | "keys")))
+            };
             let reaches = match template {
-                Some(template) => texts(judge, template).is_none_or(|texts| texts.iter().any(|text| text.file != judge.file && has_field(text))),
-                None if index.call_taking(mapping).is_some_and(|call| matches!(index.callee_name(call), Some("eval" | "exec" | "__import__"))) => false,
-                None => judge.with_effort(Effort::Flow, || judge.trace(judge.here(mapping))).iter().any(is_handed_on),
+                Some(template) => texts(judge, template).is_none_or(|texts| {
+                    texts.iter().any(|text| text.file != judge.file && has_field(text))
+                }),
+                None if index.call_taking(mapping).is_some_and(|call| {
+                    matches!(index.callee_name(call), Some("eval" | "exec" | "__import__"))
+                }) =>
+                {
+                    false
+                }
+                None => judge
+                    .with_effort(Effort::Flow, || judge.trace(judge.here(mapping)))
+                    .iter()
+                    .any(is_handed_on),
             };
             if reaches {
-                findings.sites.push((index[mapping].range, block(format!("this hands on `{}` under its name, to code or a template elsewhere", judge.name)).in_form(None)));
+                findings.sites.push((
+                    index[mapping].range,
+                    block(format!(
+                        "this hands on `{}` under its name, to code or a template elsewhere",
+                        judge.name
+                    ))
+                    .in_form(None),
+                ));
             }
         }
     }

@@ -30,7 +30,9 @@ fn text(text: &str) -> Vec<Shape> {
 
 impl Shape {
     fn pieces(&self) -> impl Iterator<Item = Option<&str>> {
-        self.0.iter().map(|piece| if let Piece::Text(text) = piece { Some(text.as_str()) } else { None })
+        self.0
+            .iter()
+            .map(|piece| if let Piece::Text(text) = piece { Some(text.as_str()) } else { None })
     }
 
     /// The string, if it has no holes.
@@ -66,7 +68,9 @@ impl Shape {
                 Piece::Lower => !text.contains(char::is_uppercase),
                 Piece::Any | Piece::Reflected => true,
             };
-            ends = (0..=name.len()).filter(|&end| ends.iter().any(|&start| name.get(start..end).is_some_and(fits))).collect();
+            ends = (0..=name.len())
+                .filter(|&end| ends.iter().any(|&start| name.get(start..end).is_some_and(fits)))
+                .collect();
         }
         ends.contains(&name.len())
     }
@@ -98,7 +102,10 @@ pub(super) fn of(judge: &Judge, at: NodeRef) -> Vec<Shape> {
 pub(super) fn joined(parts: impl IntoIterator<Item = Vec<Shape>>) -> Vec<Shape> {
     parts.into_iter().fold(vec![Shape::default()], |heads, tails| {
         let tails = if heads.len() * tails.len() > MAX_SHAPES { only(Piece::Any) } else { tails };
-        heads.iter().flat_map(|head| tails.iter().map(|tail| Shape([&head.0[..], &tail.0[..]].concat()))).collect()
+        heads
+            .iter()
+            .flat_map(|head| tails.iter().map(|tail| Shape([&head.0[..], &tail.0[..]].concat())))
+            .collect()
     })
 }
 
@@ -112,15 +119,41 @@ fn within(judge: &Judge, at: NodeRef, depth: u8) -> Vec<Shape> {
         Kind::Binary { op: Op::Add, left, right } => joined([inner(left), inner(right)]),
         Kind::Binary { op: Op::Modulo, left, right } => {
             let single = [right];
-            let arguments = if let Kind::Sequence(_, items) = index[right].kind { &index[items] } else { &single };
-            let end = |rest: &str| if rest.starts_with('(') { rest.find(")s").map(|close| close + 1) } else { rest.find(|c: char| c.is_ascii_alphabetic()) };
-            filled(&inner(left), '%', end, |nth| arguments.get(nth).map(|&argument| inner(argument)))
+            let arguments = if let Kind::Sequence(_, items) = index[right].kind {
+                &index[items]
+            } else {
+                &single
+            };
+            let end = |rest: &str| {
+                if rest.starts_with('(') {
+                    rest.find(")s").map(|close| close + 1)
+                } else {
+                    rest.find(|c: char| c.is_ascii_alphabetic())
+                }
+            };
+            filled(&inner(left), '%', end, |nth| {
+                arguments.get(nth).map(|&argument| inner(argument))
+            })
         }
-        Kind::Either(_, options) => index[options].iter().flat_map(|&option| inner(option)).collect(),
+        Kind::Either(_, options) => {
+            index[options].iter().flat_map(|&option| inner(option)).collect()
+        }
         Kind::Same(value) => inner(value),
         Kind::Call { func, .. } => match (index.receiver(func), index.name_of(func)) {
-            (Some(template), Some("format")) => filled(&inner(template), '{', |rest| rest.find('}'), |nth| index.positional(at.node, nth).map(inner)),
-            (Some(separator), Some("join")) if let Some(Kind::Sequence(_, items)) = index.positional(at.node, 0).map(|items| index[items].kind) => joined(index[items].iter().flat_map(|&item| [inner(separator), inner(item)]).skip(1)),
+            (Some(template), Some("format")) => filled(
+                &inner(template),
+                '{',
+                |rest| rest.find('}'),
+                |nth| index.positional(at.node, nth).map(inner),
+            ),
+            (Some(separator), Some("join"))
+                if let Some(Kind::Sequence(_, items)) =
+                    index.positional(at.node, 0).map(|items| index[items].kind) =>
+            {
+                joined(
+                    index[items].iter().flat_map(|&item| [inner(separator), inner(item)]).skip(1),
+                )
+            }
             (Some(value), Some(case @ ("upper" | "lower"))) => {
                 let recased = |piece: &Piece| match (piece, case == "upper") {
                     (Piece::Text(text), true) => Piece::Text(text.to_uppercase()),
@@ -128,23 +161,42 @@ fn within(judge: &Judge, at: NodeRef, depth: u8) -> Vec<Shape> {
                     (_, true) => Piece::Upper,
                     (_, false) => Piece::Lower,
                 };
-                inner(value).iter().map(|shape| Shape(shape.0.iter().map(recased).collect())).collect()
+                inner(value)
+                    .iter()
+                    .map(|shape| Shape(shape.0.iter().map(recased).collect()))
+                    .collect()
             }
             _ => match judge.eval(at.file.node(func)).known[..] {
-                [Value::Function(function) | Value::Method(function, ..)] if judge.is_ours(function.file) => {
+                [Value::Function(function) | Value::Method(function, ..)]
+                    if judge.is_ours(function.file) =>
+                {
                     let index = judge.index(function.file);
-                    index[index[function.scope].results].iter().flat_map(|&result| within(judge, function.file.node(result), depth / 2)).collect()
+                    index[index[function.scope].results]
+                        .iter()
+                        .flat_map(|&result| within(judge, function.file.node(result), depth / 2))
+                        .collect()
                 }
                 _ => Vec::new(),
             },
         },
-        Kind::Name { name, .. } if &index[name] == "__name__" => text(&Module(at.file).name(judge.db)),
-        Kind::Name { name, .. } if &index[name] == "__package__" => text(&judge.layout.dotted(paths::parent(at.file.path(judge.db)))),
+        Kind::Name { name, .. } if &index[name] == "__name__" => {
+            text(&Module(at.file).name(judge.db))
+        }
+        Kind::Name { name, .. } if &index[name] == "__package__" => {
+            text(&judge.layout.dotted(paths::parent(at.file.path(judge.db))))
+        }
         Kind::Name { name, .. } => {
             let scope = index.lookup(index[at.node].scope, name);
             let bound = |binding: &Binding| match binding.bound {
                 Bound::Value(value) => inner(value),
-                Bound::Param(1) if matches!(index.scope_name(scope), Some("__getattr__" | "__getattribute__" | "__setattr__" | "__delattr__")) => only(Piece::Reflected),
+                Bound::Param(1)
+                    if matches!(
+                        index.scope_name(scope),
+                        Some("__getattr__" | "__getattribute__" | "__setattr__" | "__delattr__")
+                    ) =>
+                {
+                    only(Piece::Reflected)
+                }
                 _ => literals(judge, at),
             };
             index.reaching(at.node, scope, name).take(8).flat_map(bound).collect()
@@ -157,9 +209,27 @@ fn within(judge: &Judge, at: NodeRef, depth: u8) -> Vec<Shape> {
 
 /// Whether `node` is drawn from a listing of the program's own names.
 fn is_reflection(index: &Index, node: NodeId) -> bool {
-    const LISTINGS: &[&str] = &["dir", "vars", "__dict__", "__slots__", "__all__", "_fields", "fields", "getmembers", "__annotations__", "__members__", "iter_modules", "walk_packages", "listdir", "glob", "iterdir"];
+    const LISTINGS: &[&str] = &[
+        "dir",
+        "vars",
+        "__dict__",
+        "__slots__",
+        "__all__",
+        "_fields",
+        "fields",
+        "getmembers",
+        "__annotations__",
+        "__members__",
+        "iter_modules",
+        "walk_packages",
+        "listdir",
+        "glob",
+        "iterdir",
+    ];
     match index[node].kind {
-        Kind::Element(of) | Kind::Item { of, .. } => LISTINGS.iter().any(|listing| crate::scan::occurrences(index.text(index[of].range), listing).next().is_some()),
+        Kind::Element(of) | Kind::Item { of, .. } => LISTINGS.iter().any(|listing| {
+            crate::scan::occurrences(index.text(index[of].range), listing).next().is_some()
+        }),
         Kind::Attr { value, .. } if let Kind::Name { name, .. } = index[value].kind => {
             let bindings = index.bindings(index.lookup(index[value].scope, name), name);
             bindings.iter().any(|binding| matches!(binding.bound, Bound::Value(value) if matches!(index[value].kind, Kind::Element(_)) && is_reflection(index, value)))
@@ -170,13 +240,28 @@ fn is_reflection(index: &Index, node: NodeId) -> bool {
 
 fn literals(judge: &Judge, at: NodeRef) -> Vec<Shape> {
     let values = judge.eval(at);
-    let shape = |value: &Value| if let Value::Literal(string) = value { text(judge.at(*string).string(string.node)?).pop() } else { None };
+    let shape = |value: &Value| {
+        if let Value::Literal(string) = value {
+            text(judge.at(*string).string(string.node)?).pop()
+        } else {
+            None
+        }
+    };
     let known = values.known.iter().filter(|value| **value != Value::None);
-    known.map(shape).collect::<Option<Vec<_>>>().filter(|shapes| !values.open && !shapes.is_empty()).unwrap_or_else(|| only(Piece::Any))
+    known
+        .map(shape)
+        .collect::<Option<Vec<_>>>()
+        .filter(|shapes| !values.open && !shapes.is_empty())
+        .unwrap_or_else(|| only(Piece::Any))
 }
 
 /// A template's shapes, with each field that starts at `open` replaced by its argument.
-fn filled(templates: &[Shape], open: char, end: impl Fn(&str) -> Option<usize>, argument: impl Fn(usize) -> Option<Vec<Shape>>) -> Vec<Shape> {
+fn filled(
+    templates: &[Shape],
+    open: char,
+    end: impl Fn(&str) -> Option<usize>,
+    argument: impl Fn(usize) -> Option<Vec<Shape>>,
+) -> Vec<Shape> {
     let one = |template: &Shape| {
         let Some(template) = template.constant() else { return only(Piece::Any) };
         let mut pieces = template.split(open);
@@ -184,7 +269,10 @@ fn filled(templates: &[Shape], open: char, end: impl Fn(&str) -> Option<usize>, 
         for (nth, rest) in pieces.enumerate() {
             let length = end(rest).map_or(0, |end| end + 1);
             // Only a field without a name or a number takes the next argument.
-            parts.extend([(length == 1).then(|| argument(nth)).flatten().unwrap_or_else(|| only(Piece::Any)), text(&rest[length..])]);
+            parts.extend([
+                (length == 1).then(|| argument(nth)).flatten().unwrap_or_else(|| only(Piece::Any)),
+                text(&rest[length..]),
+            ]);
         }
         joined(parts)
     };

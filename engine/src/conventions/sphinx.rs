@@ -6,8 +6,22 @@ use super::dotted::{self, Reading};
 use super::{Convention, Prose, indent, line_around, widen};
 use crate::resolve::{Exactness, Judge, Value, Values, Verdict};
 
-const ROLES: &[&str] = &["func", "class", "meth", "attr", "mod", "data", "const", "exc", "obj", "any", "deco", "type"];
-const OBJECTS: &[&str] = &["module", "currentmodule", "class", "function", "method", "classmethod", "staticmethod", "attribute", "property", "data", "exception", "decorator"];
+const ROLES: &[&str] =
+    &["func", "class", "meth", "attr", "mod", "data", "const", "exc", "obj", "any", "deco", "type"];
+const OBJECTS: &[&str] = &[
+    "module",
+    "currentmodule",
+    "class",
+    "function",
+    "method",
+    "classmethod",
+    "staticmethod",
+    "attribute",
+    "property",
+    "data",
+    "exception",
+    "decorator",
+];
 
 pub(super) struct Sphinx;
 
@@ -40,32 +54,60 @@ impl Convention for Sphinx {
         let (before, after) = line_around(index, written);
         let kind = match directive(before) {
             Some((name, "")) => name,
-            _ if [":members:", ":exclude-members:"].iter().any(|option| before.trim_start().starts_with(option)) => "members",
+            _ if [":members:", ":exclude-members:"]
+                .iter()
+                .any(|option| before.trim_start().starts_with(option)) =>
+            {
+                "members"
+            }
             _ => role(before).filter(|_| after.starts_with(['`', '>', '(']))?,
         };
         let is_suffix = index.text(written).starts_with('.');
         let path = written.add_start(TextSize::new(u32::from(is_suffix)));
-        let reading = if matches!(kind, "mod" | "module" | "currentmodule") { Reading::Module } else { Reading::Unknown };
+        let reading = if matches!(kind, "mod" | "module" | "currentmodule") {
+            Reading::Module
+        } else {
+            Reading::Unknown
+        };
         let head = index.text(TextRange::new(path.start(), site.word.start()));
-        let absolute = (index.text(path).contains('.') || reading == Reading::Module).then(|| dotted::component(judge, path, site.word, reading)).flatten();
+        let absolute = (index.text(path).contains('.') || reading == Reading::Module)
+            .then(|| dotted::component(judge, path, site.word, reading))
+            .flatten();
         let relative = || {
             surroundings(judge, site).into_iter().find_map(|start| {
-                let owners = head.split_terminator('.').fold(start, |owners, name| judge.step_into(&owners, name));
+                let owners = head
+                    .split_terminator('.')
+                    .fold(start, |owners, name| judge.step_into(&owners, name));
                 let has = |owner: &Value| match *owner {
                     Value::Module(module) => !judge.module_member(module, judge.name).is_empty(),
                     Value::Class(class, _) => !judge.owners(class, judge.name).is_empty(),
                     _ => false,
                 };
-                owners.known.iter().any(has).then(|| judge.member_of("the reference", || owners.clone()))
+                owners
+                    .known
+                    .iter()
+                    .any(has)
+                    .then(|| judge.member_of("the reference", || owners.clone()))
             })
         };
         // A leading dot asks Sphinx for the one object whose name ends this way.
         let by_suffix = || {
-            let ends = |scope| judge.target_name(scope, judge.name).replace(':', ".").ends_with(&format!(".{head}{}", judge.name));
-            (is_suffix && judge.family.scopes().any(ends) && (!head.is_empty() || judge.is_alone_in_workspace())).then(super::edit)
+            let ends = |scope| {
+                judge
+                    .target_name(scope, judge.name)
+                    .replace(':', ".")
+                    .ends_with(&format!(".{head}{}", judge.name))
+            };
+            (is_suffix
+                && judge.family.scopes().any(ends)
+                && (!head.is_empty() || judge.is_alone_in_workspace()))
+            .then(super::edit)
         };
         // A stale link breaks no program, so doubt never blocks.
-        absolute.or_else(relative).or_else(by_suffix).filter(|verdict| !matches!(verdict, Verdict::Unsure(_)))
+        absolute
+            .or_else(relative)
+            .or_else(by_suffix)
+            .filter(|verdict| !matches!(verdict, Verdict::Unsure(_)))
     }
 }
 
@@ -73,22 +115,42 @@ impl Convention for Sphinx {
 fn surroundings(judge: &Judge, site: &Prose) -> Vec<Values> {
     let index = judge.index;
     if index.source.language.is_code() {
-        let class = index.enclosing_class(site.scope).map(|class| Value::Class(judge.file.scope(class), Exactness::Exact));
-        return class.into_iter().chain([Value::Module(judge.layout.module_of(judge.db, judge.file))]).map(Values::from).collect();
+        let class = index
+            .enclosing_class(site.scope)
+            .map(|class| Value::Class(judge.file.scope(class), Exactness::Exact));
+        return class
+            .into_iter()
+            .chain([Value::Module(judge.layout.module_of(judge.db, judge.file))])
+            .map(Values::from)
+            .collect();
     }
     let mut least = indent(line_around(index, site.word).0);
     let (mut class, mut module) = (None, None);
-    for line in index.text(TextRange::up_to(site.word.start())).lines().rev().skip(1).filter(|line| !line.trim().is_empty()) {
+    for line in index
+        .text(TextRange::up_to(site.word.start()))
+        .lines()
+        .rev()
+        .skip(1)
+        .filter(|line| !line.trim().is_empty())
+    {
         match directive(line) {
             Some(("module" | "currentmodule", name)) => {
                 module = Some(judge.value_at_path(judge.file, name));
                 break;
             }
-            Some(("class" | "exception", name)) if indent(line) < least => class = class.or(name.split('(').next()),
+            Some(("class" | "exception", name)) if indent(line) < least => {
+                class = class.or(name.split('(').next())
+            }
             _ => {}
         }
         least = least.min(indent(line));
     }
-    let in_module = class.zip(module.clone()).map(|(class, module)| class.split('.').fold(module, |owners, name| judge.step_into(&owners, name)));
-    in_module.into_iter().chain(class.map(|class| judge.value_at_path(judge.file, class))).chain(module).collect()
+    let in_module = class.zip(module.clone()).map(|(class, module)| {
+        class.split('.').fold(module, |owners, name| judge.step_into(&owners, name))
+    });
+    in_module
+        .into_iter()
+        .chain(class.map(|class| judge.value_at_path(judge.file, class)))
+        .chain(module)
+        .collect()
 }

@@ -3,7 +3,9 @@
 use super::{Convention, Literal};
 use crate::index::{Kind, NodeId};
 use crate::report::Reason;
-use crate::resolve::{Effort, Exactness, Judge, NodeRef, Record, ScopeRef, Sink, Value, Values, Verdict};
+use crate::resolve::{
+    Effort, Exactness, Judge, NodeRef, Record, ScopeRef, Sink, Value, Values, Verdict,
+};
 
 pub(super) struct TypedDict;
 
@@ -17,22 +19,31 @@ impl Convention for TypedDict {
     }
 
     fn string(&self, judge: &Judge, site: &Literal) -> Option<Verdict> {
-        let mapping = super::keys::mapping_with_key(judge.index, site.node).filter(|_| site.is_whole() && is_field(judge))?;
+        let mapping = super::keys::mapping_with_key(judge.index, site.node)
+            .filter(|_| site.is_whole() && is_field(judge))?;
         Some(verdict(judge, mapping))
     }
 
     fn keyword(&self, judge: &Judge, node: NodeId) -> Option<Verdict> {
-        let call = judge.index.parent(node).filter(|&call| judge.index.callee_name(call) == Some("dict") && is_field(judge))?;
+        let call = judge
+            .index
+            .parent(node)
+            .filter(|&call| judge.index.callee_name(call) == Some("dict") && is_field(judge))?;
         Some(verdict(judge, call))
     }
 }
 
 /// Any dict can be used as a `TypedDict`, so a key is decided by what its mapping is declared as.
 fn verdict(judge: &Judge, mapping: NodeId) -> Verdict {
-    let is_display = matches!(judge.index[mapping].kind, Kind::Dict(_)) || judge.index.callee_name(mapping) == Some("dict");
+    let is_display = matches!(judge.index[mapping].kind, Kind::Dict(_))
+        || judge.index.callee_name(mapping) == Some("dict");
     for effort in [Effort::Local, Effort::Types, Effort::Flow] {
         let (declared, open) = judge.with_effort(effort, || {
-            let values = if is_display { Value::Literal(judge.here(mapping)).into() } else { judge.values(judge.here(mapping)) };
+            let values = if is_display {
+                Value::Literal(judge.here(mapping)).into()
+            } else {
+                judge.values(judge.here(mapping))
+            };
             let (mut declared, mut open) = (Vec::new(), values.open);
             for value in &values.known {
                 match *value {
@@ -44,14 +55,24 @@ fn verdict(judge: &Judge, mapping: NodeId) -> Verdict {
             }
             (declared, open)
         });
-        let is_ours = |class: &Option<ScopeRef>| class.is_some_and(|class| judge.is_member_of(class));
+        let is_ours =
+            |class: &Option<ScopeRef>| class.is_some_and(|class| judge.is_member_of(class));
         match (open, declared.iter().any(is_ours), declared.iter().all(is_ours)) {
             (false, true, true) => return super::edit(),
-            (false, false, _) => return Verdict::Stays(if declared.iter().any(Option::is_some) { Reason::OtherSymbol } else { Reason::String }),
+            (false, false, _) => {
+                return Verdict::Stays(if declared.iter().any(Option::is_some) {
+                    Reason::OtherSymbol
+                } else {
+                    Reason::String
+                });
+            }
             _ => {}
         }
     }
-    Verdict::unsure(Reason::Unresolved, "this key's mapping may or may not be the target's `TypedDict`")
+    Verdict::unsure(
+        Reason::Unresolved,
+        "this key's mapping may or may not be the target's `TypedDict`",
+    )
 }
 
 fn classes_in(values: &Values, found: &mut Vec<ScopeRef>) {
@@ -80,14 +101,20 @@ fn declared_as(judge: &Judge, display: NodeRef, declared: &mut Vec<Option<ScopeR
     let mut is_known = !sinks.contains(&Sink::Lost);
     match index.parent(display.node).map(|parent| index[parent].kind) {
         Some(Kind::Binary { left, right, .. }) => {
-            let other = judge.values(display.file.node(if left == display.node { right } else { left }));
+            let other =
+                judge.values(display.file.node(if left == display.node { right } else { left }));
             is_known &= !other.open;
             classes_in(&other, &mut found);
         }
         Some(Kind::Pair { key, .. }) if let Some(field) = index.string(key) => {
             for outer in std::mem::take(&mut found) {
-                let inner = judge.declares(outer, field).then(|| judge.attribute(&Value::Instance(outer, Exactness::Exact).into(), field));
-                classes_in(&inner.unwrap_or_else(|| Value::Instance(outer, Exactness::Exact).into()), &mut found);
+                let inner = judge.declares(outer, field).then(|| {
+                    judge.attribute(&Value::Instance(outer, Exactness::Exact).into(), field)
+                });
+                classes_in(
+                    &inner.unwrap_or_else(|| Value::Instance(outer, Exactness::Exact).into()),
+                    &mut found,
+                );
             }
         }
         _ => {}

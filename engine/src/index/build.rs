@@ -25,7 +25,11 @@ pub(super) fn index(source: Arc<Source>, path: &Arc<str>) -> Index {
     match source.language {
         _ if source.fault.is_some() => builder.index.fault.clone_from(&source.fault),
         Language::Python => builder.module(),
-        Language::Notebook => source.notebook.iter().flat_map(|notebook| &notebook.code).for_each(|cell| builder.cell(cell)),
+        Language::Notebook => source
+            .notebook
+            .iter()
+            .flat_map(|notebook| &notebook.code)
+            .for_each(|cell| builder.cell(cell)),
         Language::Prose => builder.doctests(TextRange::up_to(TextSize::of(&source.text))),
         Language::Pickle | Language::Text => {}
     }
@@ -102,7 +106,11 @@ impl<'a> Builder<'a> {
             let body = function.body.first().map_or(function.end(), Ranged::start).max(hashed);
             self.hasher.update(text[TextRange::new(hashed, body)].as_bytes());
             hashed = function.end().max(body);
-            self.private_to = self.index.enclosing_class(scope).and_then(|class| self.index[class].name).map(|name| crate::scan::normalize(self.index.text(self.index[name].range)));
+            self.private_to = self
+                .index
+                .enclosing_class(scope)
+                .and_then(|class| self.index[class].name)
+                .map(|name| crate::scan::normalize(self.index.text(self.index[name].range)));
             self.function_body(scope, function);
         }
         self.hasher.update(text[usize::from(hashed)..].as_bytes());
@@ -116,7 +124,9 @@ impl<'a> Builder<'a> {
 
     pub(super) fn syntax_error(&mut self, error: &ruff_python_parser::ParseError) {
         let line = Locator::new(self.path, self.source).locate(self.place(error.location)).line;
-        self.index.fault.get_or_insert(format!("it has a syntax error on line {line}: {}", error.error));
+        self.index
+            .fault
+            .get_or_insert(format!("it has a syntax error on line {line}: {}", error.error));
     }
 
     fn too_deep(&mut self) {
@@ -146,13 +156,22 @@ impl<'a> Builder<'a> {
     }
 
     pub(super) fn intern(&mut self, name: &Name) -> NameId {
-        let index = self.index.names.get_index_of(name).unwrap_or_else(|| self.index.names.insert_full(name.clone()).0);
+        let index = self
+            .index
+            .names
+            .get_index_of(name)
+            .unwrap_or_else(|| self.index.names.insert_full(name.clone()).0);
         NameId(index as u32)
     }
 
     /// Interns `name` as the compiler sees it, which in a class mangles a private one.
     pub(super) fn identifier(&mut self, name: &Name) -> NameId {
-        match self.private_to.as_ref().filter(|_| name.starts_with("__")).and_then(|class| mangle(class, name)) {
+        match self
+            .private_to
+            .as_ref()
+            .filter(|_| name.starts_with("__"))
+            .and_then(|class| mangle(class, name))
+        {
             Some(mangled) => self.intern(&Name::new(mangled)),
             None => self.intern(name),
         }
@@ -228,13 +247,31 @@ impl<'a> Builder<'a> {
     }
 
     /// Records that the name `node` is bound from `at` onwards.
-    pub(super) fn bind(&mut self, node: NodeId, bound: Bound, annotation: Option<NodeId>, at: TextSize) {
+    pub(super) fn bind(
+        &mut self,
+        node: NodeId,
+        bound: Bound,
+        annotation: Option<NodeId>,
+        at: TextSize,
+    ) {
         if let Some(name) = self.index[node].name() {
-            self.index.bindings.push(Binding { scope: self.scope, name, node, bound, annotation, reach: self.reach(at) });
+            self.index.bindings.push(Binding {
+                scope: self.scope,
+                name,
+                node,
+                bound,
+                annotation,
+                reach: self.reach(at),
+            });
         }
     }
 
-    pub(super) fn bind_identifier(&mut self, identifier: &ast::Identifier, bound: Bound, at: TextSize) -> NodeId {
+    pub(super) fn bind_identifier(
+        &mut self,
+        identifier: &ast::Identifier,
+        bound: Bound,
+        at: TextSize,
+    ) -> NodeId {
         let name = self.identifier(&identifier.id);
         let node = self.leaf(identifier.range, Kind::Name { name, ctx: Ctx::Store });
         self.bind(node, bound, None, at);
@@ -245,7 +282,8 @@ impl<'a> Builder<'a> {
 /// How `name` is spelled outside `class`, if it is private to it.
 pub(crate) fn mangle(class: &str, name: &str) -> Option<String> {
     let class = class.trim_start_matches('_');
-    (name.starts_with("__") && !name.ends_with("__") && !class.is_empty()).then(|| format!("_{class}{name}"))
+    (name.starts_with("__") && !name.ends_with("__") && !class.is_empty())
+        .then(|| format!("_{class}{name}"))
 }
 
 /// The functions that stand in no other function, in source order.

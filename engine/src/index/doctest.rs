@@ -9,12 +9,20 @@ pub(super) fn examples(text: &str, offset: usize) -> Vec<Snippet> {
     for line in text.split_inclusive('\n') {
         end += line.len();
         let trimmed = line.trim_start_matches([' ', '\t']);
-        let after = |prompt| trimmed.strip_prefix(prompt).and_then(|rest: &str| rest.strip_prefix(' ').or(rest.trim().is_empty().then_some(rest)));
+        let after = |prompt| {
+            trimmed.strip_prefix(prompt).and_then(|rest: &str| {
+                rest.strip_prefix(' ').or(rest.trim().is_empty().then_some(rest))
+            })
+        };
         if let Some(code) = after(">>>") {
             examples.push(Snippet::default());
             open = true;
-            examples.last_mut().into_iter().for_each(|example| example.push(code, end - code.len()));
-        } else if let (Some(code), Some(example), true) = (after("..."), examples.last_mut(), open) {
+            examples
+                .last_mut()
+                .into_iter()
+                .for_each(|example| example.push(code, end - code.len()));
+        } else if let (Some(code), Some(example), true) = (after("..."), examples.last_mut(), open)
+        {
             example.push(code, end - code.len());
         } else {
             open = false;

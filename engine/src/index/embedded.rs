@@ -14,7 +14,8 @@ use crate::workspace::Snippet;
 const CODE_MAGICS: &[&str] = &["time", "timeit", "prun", "capture", "debug", "memit"];
 
 fn parse(snippet: &Snippet, mode: Mode) -> Option<Parsed<Mod>> {
-    (snippet.text.len() < 4096 || !nests_too_deeply(&snippet.text)).then(|| parse_unchecked(&snippet.text, mode.into()))
+    (snippet.text.len() < 4096 || !nests_too_deeply(&snippet.text))
+        .then(|| parse_unchecked(&snippet.text, mode.into()))
 }
 
 impl Builder<'_> {
@@ -22,23 +23,37 @@ impl Builder<'_> {
     pub(super) fn typing_name<'e>(&'e self, expr: &'e Expr) -> Option<&'e str> {
         match expr {
             Expr::Name(name) => self.typing.get(&name.id).map(|name| name.as_str()),
-            Expr::Attribute(attribute) => self.typing_name(&attribute.value).filter(|module| module.is_empty()).map(|_| attribute.attr.as_str()),
+            Expr::Attribute(attribute) => self
+                .typing_name(&attribute.value)
+                .filter(|module| module.is_empty())
+                .map(|_| attribute.attr.as_str()),
             _ => None,
         }
     }
 
-    pub(super) fn subscript_index(&mut self, subscript: &ast::ExprSubscript, in_type: bool) -> NodeId {
+    pub(super) fn subscript_index(
+        &mut self,
+        subscript: &ast::ExprSubscript,
+        in_type: bool,
+    ) -> NodeId {
         let written = match &*subscript.value {
             Expr::Name(name) => name.id.as_str(),
             Expr::Attribute(attribute) => attribute.attr.as_str(),
             _ => "",
         };
         let from_typing = self.typing_name(&subscript.value);
-        let is_generic = in_type || from_typing.is_some() || matches!(written, "list" | "dict" | "set" | "frozenset" | "tuple" | "type");
+        let is_generic = in_type
+            || from_typing.is_some()
+            || matches!(written, "list" | "dict" | "set" | "frozenset" | "tuple" | "type");
         match (from_typing.unwrap_or(written), &*subscript.slice) {
             ("Literal", values) => self.expression(values),
             ("Annotated", Expr::Tuple(tuple)) => {
-                let items: Nodes = tuple.elts.iter().enumerate().map(|(position, item)| self.lower(item, position == 0)).collect();
+                let items: Nodes = tuple
+                    .elts
+                    .iter()
+                    .enumerate()
+                    .map(|(position, item)| self.lower(item, position == 0))
+                    .collect();
                 self.parent_of(tuple.range, &items, |list| Kind::Sequence(Container::Tuple, list))
             }
             (_, index) => self.lower(index, is_generic),
@@ -48,7 +63,8 @@ impl Builder<'_> {
     pub(super) fn quoted_annotation(&mut self, string: &ast::ExprStringLiteral) -> Option<NodeId> {
         let [only] = string.value.as_slice() else { return None };
         let content = self.place(only.content_range());
-        let inner = (self.index.text(content) == only.as_str()).then(|| self.type_in(only.as_str(), content.start()))??;
+        let inner = (self.index.text(content) == only.as_str())
+            .then(|| self.type_in(only.as_str(), content.start()))??;
         Some(self.node(string.range, Kind::Same(inner), &[inner]))
     }
 
@@ -56,7 +72,8 @@ impl Builder<'_> {
     fn type_in(&mut self, text: &str, start: TextSize) -> Option<NodeId> {
         let mut snippet = Snippet::default();
         snippet.push(text, start.into());
-        let parsed = parse(&snippet, Mode::ParenthesizedExpression).filter(Parsed::has_valid_syntax)?;
+        let parsed =
+            parse(&snippet, Mode::ParenthesizedExpression).filter(Parsed::has_valid_syntax)?;
         let expression = parsed.syntax().as_expression()?;
         self.snippets.push(snippet);
         let node = self.lower(&expression.body, true);
@@ -67,12 +84,21 @@ impl Builder<'_> {
     pub(super) fn type_comments(&mut self) {
         for comment in self.index.comments.clone() {
             let text = &self.source.text[comment];
-            let Some(rest) = text[1..].trim_start().strip_prefix("type:").filter(|rest| !rest.trim_start().starts_with("ignore")) else { continue };
+            let Some(rest) = text[1..]
+                .trim_start()
+                .strip_prefix("type:")
+                .filter(|rest| !rest.trim_start().starts_with("ignore"))
+            else {
+                continue;
+            };
             // A signature reads as a tuple once its arrow and stars are blanked.
-            let code = rest.split('#').next().unwrap_or_default().replace("->", ", ").replace('*', " ");
+            let code =
+                rest.split('#').next().unwrap_or_default().replace("->", ", ").replace('*', " ");
             let scope = self.index.scope_at(comment.start());
             let scope = if rest.contains("->") { self.index[scope].parent } else { scope };
-            if let Some(node) = self.within(scope, |this| this.type_in(&code, comment.end() - TextSize::of(rest))) {
+            if let Some(node) =
+                self.within(scope, |this| this.type_in(&code, comment.end() - TextSize::of(rest)))
+            {
                 self.give(node, Parent::Annotation);
             }
         }
@@ -121,8 +147,13 @@ impl Builder<'_> {
     pub(super) fn magic(&mut self, range: TextRange) {
         let range = self.place(range);
         let line = self.index.text(range);
-        let call = line.strip_prefix('%').and_then(|rest| rest.split_once(' ')).filter(|(name, _)| CODE_MAGICS.contains(name));
-        if let Some(code) = call.map(|(_, code)| code.trim_start()).filter(|code| !code.starts_with('-')) {
+        let call = line
+            .strip_prefix('%')
+            .and_then(|rest| rest.split_once(' '))
+            .filter(|(name, _)| CODE_MAGICS.contains(name));
+        if let Some(code) =
+            call.map(|(_, code)| code.trim_start()).filter(|code| !code.starts_with('-'))
+        {
             let mut snippet = Snippet::default();
             snippet.push(code, usize::from(range.end()) - code.len());
             if let Some(parsed) = parse(&snippet, Mode::Module).filter(Parsed::has_valid_syntax) {

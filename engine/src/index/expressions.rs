@@ -34,7 +34,8 @@ impl Builder<'_> {
 
     /// In a type, a string is code.
     pub(super) fn lower(&mut self, expr: &Expr, is_type: bool) -> NodeId {
-        self.nested(|this| this.lower_within_limit(expr, is_type)).unwrap_or_else(|| self.leaf(expr.range(), Kind::Opaque))
+        self.nested(|this| this.lower_within_limit(expr, is_type))
+            .unwrap_or_else(|| self.leaf(expr.range(), Kind::Opaque))
     }
 
     fn lower_within_limit(&mut self, expr: &Expr, is_type: bool) -> NodeId {
@@ -45,9 +46,14 @@ impl Builder<'_> {
                 self.leaf(range, kind)
             }
             Expr::Attribute(attribute) => {
-                let (value, name) = (self.expression(&attribute.value), self.identifier(&attribute.attr.id));
+                let (value, name) =
+                    (self.expression(&attribute.value), self.identifier(&attribute.attr.id));
                 let length = attribute.attr.range.len().into();
-                self.node(range, Kind::Attr { value, name, ctx: context(attribute.ctx), length }, &[value])
+                self.node(
+                    range,
+                    Kind::Attr { value, name, ctx: context(attribute.ctx), length },
+                    &[value],
+                )
             }
             Expr::Call(call) => {
                 let func = self.expression(&call.func);
@@ -57,40 +63,77 @@ impl Builder<'_> {
                 children.push(func);
                 self.node(range, Kind::Call { func, args }, &children)
             }
-            Expr::StringLiteral(string) => is_type.then(|| self.quoted_annotation(string)).flatten().unwrap_or_else(|| self.string(string)),
+            Expr::StringLiteral(string) => is_type
+                .then(|| self.quoted_annotation(string))
+                .flatten()
+                .unwrap_or_else(|| self.string(string)),
             Expr::FString(string) => {
                 let mut parts = Nodes::new();
                 for part in &string.value {
                     match part {
-                        ast::FStringPart::Literal(literal) => parts.push(self.leaf(literal.content_range(), Kind::Text)),
-                        ast::FStringPart::FString(string) => self.interpolated(&string.elements, &mut parts),
+                        ast::FStringPart::Literal(literal) => {
+                            parts.push(self.leaf(literal.content_range(), Kind::Text))
+                        }
+                        ast::FStringPart::FString(string) => {
+                            self.interpolated(&string.elements, &mut parts)
+                        }
                     }
                 }
                 self.parent_of(range, &parts, Kind::Formatted)
             }
             Expr::TString(string) => {
                 let mut parts = Nodes::new();
-                string.value.iter().for_each(|string| self.interpolated(&string.elements, &mut parts));
+                string
+                    .value
+                    .iter()
+                    .for_each(|string| self.interpolated(&string.elements, &mut parts));
                 self.parent_of(range, &parts, Kind::Formatted)
             }
             Expr::List(list) => self.sequence(range, Container::List, &list.elts, is_type),
             Expr::Tuple(tuple) => self.sequence(range, Container::Tuple, &tuple.elts, is_type),
             Expr::Set(set) => self.sequence(range, Container::Set, &set.elts, false),
             Expr::Dict(dict) => {
-                let items: Nodes = dict.items.iter().map(|item| self.pair(item.key.as_ref(), &item.value, is_type)).collect();
+                let items: Nodes = dict
+                    .items
+                    .iter()
+                    .map(|item| self.pair(item.key.as_ref(), &item.value, is_type))
+                    .collect();
                 self.parent_of(range, &items, Kind::Dict)
             }
-            Expr::ListComp(list) => self.comprehension(range, Container::List, &list.generators, |this| this.expression(&list.elt)),
-            Expr::SetComp(set) => self.comprehension(range, Container::Set, &set.generators, |this| this.expression(&set.elt)),
-            Expr::Generator(lazy) => self.comprehension(range, Container::Iterator, &lazy.generators, |this| this.expression(&lazy.elt)),
-            Expr::DictComp(dict) => self.comprehension(range, Container::Dict, &dict.generators, |this| this.pair(dict.key.as_deref(), &dict.value, false)),
+            Expr::ListComp(list) => {
+                self.comprehension(range, Container::List, &list.generators, |this| {
+                    this.expression(&list.elt)
+                })
+            }
+            Expr::SetComp(set) => {
+                self.comprehension(range, Container::Set, &set.generators, |this| {
+                    this.expression(&set.elt)
+                })
+            }
+            Expr::Generator(lazy) => {
+                self.comprehension(range, Container::Iterator, &lazy.generators, |this| {
+                    this.expression(&lazy.elt)
+                })
+            }
+            Expr::DictComp(dict) => {
+                self.comprehension(range, Container::Dict, &dict.generators, |this| {
+                    this.pair(dict.key.as_deref(), &dict.value, false)
+                })
+            }
             Expr::Subscript(subscript) => {
                 let value = self.expression(&subscript.value);
                 let index = self.subscript_index(subscript, is_type);
-                self.node(range, Kind::Subscript { value, index, ctx: context(subscript.ctx) }, &[value, index])
+                self.node(
+                    range,
+                    Kind::Subscript { value, index, ctx: context(subscript.ctx) },
+                    &[value, index],
+                )
             }
             Expr::Slice(slice) => {
-                [&slice.lower, &slice.upper, &slice.step].into_iter().flatten().for_each(|bound| drop(self.expression(bound)));
+                [&slice.lower, &slice.upper, &slice.step]
+                    .into_iter()
+                    .flatten()
+                    .for_each(|bound| _ = self.expression(bound));
                 self.leaf(range, Kind::Slice)
             }
             Expr::BinOp(binary) => {
@@ -100,13 +143,17 @@ impl Builder<'_> {
                     Operator::BitOr => Op::Union,
                     _ => Op::Other,
                 };
-                let [left, right] = [&binary.left, &binary.right].map(|operand| self.lower(operand, is_type && op == Op::Union));
+                let [left, right] = [&binary.left, &binary.right]
+                    .map(|operand| self.lower(operand, is_type && op == Op::Union));
                 self.node(range, Kind::Binary { op, left, right }, &[left, right])
             }
             Expr::Compare(compare) => {
                 let left = self.expression(&compare.left);
-                let rights: Nodes = compare.comparators.iter().map(|right| self.expression(right)).collect();
-                let (op, &[right]) = (compare.ops.first(), &rights[..]) else { return self.leaf(range, Kind::Opaque) };
+                let rights: Nodes =
+                    compare.comparators.iter().map(|right| self.expression(right)).collect();
+                let (op, &[right]) = (compare.ops.first(), &rights[..]) else {
+                    return self.leaf(range, Kind::Opaque);
+                };
                 let op = match op {
                     Some(CmpOp::Eq | CmpOp::Is) => Op::Equal,
                     Some(CmpOp::NotEq | CmpOp::IsNot) => Op::NotEqual,
@@ -120,13 +167,20 @@ impl Builder<'_> {
                 let mut operands = Nodes::new();
                 for operand in &chain.values {
                     let node = self.expression(operand);
-                    self.guard(node, is_and, Some(TextRange::new(operand.end().min(range.end()), range.end())));
+                    self.guard(
+                        node,
+                        is_and,
+                        Some(TextRange::new(operand.end().min(range.end()), range.end())),
+                    );
                     operands.push(node);
                 }
-                self.parent_of(range, &operands, |list| Kind::Either(if is_and { Op::And } else { Op::Or }, list))
+                self.parent_of(range, &operands, |list| {
+                    Kind::Either(if is_and { Op::And } else { Op::Or }, list)
+                })
             }
             Expr::If(choice) => {
-                let [test, body, orelse] = [&choice.test, &choice.body, &choice.orelse].map(|part| self.expression(part));
+                let [test, body, orelse] =
+                    [&choice.test, &choice.body, &choice.orelse].map(|part| self.expression(part));
                 self.guard(test, true, Some(choice.body.range()));
                 self.guard(test, false, Some(choice.orelse.range()));
                 self.parent_of(range, &[body, orelse], |list| Kind::Either(Op::Other, list))
@@ -134,7 +188,16 @@ impl Builder<'_> {
             Expr::UnaryOp(unary) => {
                 let operand = self.expression(&unary.operand);
                 let is_number = self.index[operand].kind == Kind::Number;
-                self.leaf(range, if unary.op == ast::UnaryOp::Not { Kind::Not(operand) } else if is_number { Kind::Number } else { Kind::Opaque })
+                self.leaf(
+                    range,
+                    if unary.op == ast::UnaryOp::Not {
+                        Kind::Not(operand)
+                    } else if is_number {
+                        Kind::Number
+                    } else {
+                        Kind::Opaque
+                    },
+                )
             }
             Expr::Named(named) => self.walrus(named),
             Expr::Lambda(lambda) => {
@@ -149,7 +212,10 @@ impl Builder<'_> {
             Expr::Await(ast::ExprAwait { value, .. }) => self.wrapper(range, value, Kind::Await),
             Expr::Starred(ast::ExprStarred { value, .. }) => self.wrapper(range, value, Kind::Star),
             Expr::Yield(ast::ExprYield { value, .. }) => {
-                let value = value.as_ref().map(|value| self.given(value, Parent::Lost)).unwrap_or_else(|| self.leaf(range, Kind::None));
+                let value = value
+                    .as_ref()
+                    .map(|value| self.given(value, Parent::Lost))
+                    .unwrap_or_else(|| self.leaf(range, Kind::None));
                 self.results[1].push(value);
                 self.leaf(range, Kind::Opaque)
             }
@@ -176,12 +242,23 @@ impl Builder<'_> {
         self.node(range, kind(inner), &[inner])
     }
 
-    pub(super) fn parent_of(&mut self, range: TextRange, children: &[NodeId], kind: impl FnOnce(List) -> Kind) -> NodeId {
+    pub(super) fn parent_of(
+        &mut self,
+        range: TextRange,
+        children: &[NodeId],
+        kind: impl FnOnce(List) -> Kind,
+    ) -> NodeId {
         let list = self.list(children);
         self.node(range, kind(list), children)
     }
 
-    fn sequence(&mut self, range: TextRange, container: Container, items: &[Expr], is_type: bool) -> NodeId {
+    fn sequence(
+        &mut self,
+        range: TextRange,
+        container: Container,
+        items: &[Expr],
+        is_type: bool,
+    ) -> NodeId {
         let items: Nodes = items.iter().map(|item| self.lower(item, is_type)).collect();
         self.parent_of(range, &items, |list| Kind::Sequence(container, list))
     }
@@ -199,7 +276,9 @@ impl Builder<'_> {
         for (position, argument) in arguments.args.iter().enumerate() {
             let is_type = match typing {
                 Some("cast") => position == 0,
-                Some("TypeVar" | "NewType" | "assert_type" | "TypeAliasType" | "TypedDict") => position > 0,
+                Some("TypeVar" | "NewType" | "assert_type" | "TypeAliasType" | "TypedDict") => {
+                    position > 0
+                }
                 Some("ForwardRef") => true,
                 _ => false,
             };
@@ -209,8 +288,13 @@ impl Builder<'_> {
             nodes.push(match &keyword.arg {
                 None => self.wrapper(keyword.range, &keyword.value, Kind::DoubleStar),
                 Some(label) => {
-                    let is_type = matches!((typing, label.as_str()), (Some("TypeVar" | "ParamSpec"), "bound" | "default") | (Some("cast"), "typ"));
-                    let (value, name) = (self.lower(&keyword.value, is_type), self.intern(&label.id));
+                    let is_type = matches!(
+                        (typing, label.as_str()),
+                        (Some("TypeVar" | "ParamSpec"), "bound" | "default")
+                            | (Some("cast"), "typ")
+                    );
+                    let (value, name) =
+                        (self.lower(&keyword.value, is_type), self.intern(&label.id));
                     self.node(label.range, Kind::Keyword { name, value }, &[value])
                 }
             });
@@ -233,10 +317,16 @@ impl Builder<'_> {
     fn interpolated(&mut self, elements: &ast::InterpolatedStringElements, parts: &mut Nodes) {
         for element in elements {
             match element {
-                ast::InterpolatedStringElement::Literal(text) => parts.push(self.leaf(text.range, Kind::Text)),
+                ast::InterpolatedStringElement::Literal(text) => {
+                    parts.push(self.leaf(text.range, Kind::Text))
+                }
                 ast::InterpolatedStringElement::Interpolation(field) => {
                     let value = self.expression(&field.expression);
-                    parts.push(if field.debug_text.is_some() { self.node(field.range, Kind::Echo(value), &[value]) } else { value });
+                    parts.push(if field.debug_text.is_some() {
+                        self.node(field.range, Kind::Echo(value), &[value])
+                    } else {
+                        value
+                    });
                     if let Some(spec) = &field.format_spec {
                         self.nested(|this| this.interpolated(&spec.elements, &mut Nodes::new()));
                     }
@@ -245,7 +335,13 @@ impl Builder<'_> {
         }
     }
 
-    fn comprehension(&mut self, range: TextRange, container: Container, clauses: &[ast::Comprehension], element: impl FnOnce(&mut Self) -> NodeId) -> NodeId {
+    fn comprehension(
+        &mut self,
+        range: TextRange,
+        container: Container,
+        clauses: &[ast::Comprehension],
+        element: impl FnOnce(&mut Self) -> NodeId,
+    ) -> NodeId {
         // The first iterable alone is evaluated outside the comprehension.
         let mut first = clauses.first().map(|clause| self.expression(&clause.iter));
         let scope = self.new_scope(ScopeKind::Comprehension, range);
@@ -257,8 +353,18 @@ impl Builder<'_> {
                 this.assign(&clause.target, Bound::Value(item), None, range.start());
                 for test in &clause.ifs {
                     let node = this.expression(test);
-                    this.guard(node, true, clauses.first().map(|first| TextRange::new(range.start(), first.start().max(range.start()))));
-                    this.guard(node, true, Some(TextRange::new(test.end().min(range.end()), range.end())));
+                    this.guard(
+                        node,
+                        true,
+                        clauses.first().map(|first| {
+                            TextRange::new(range.start(), first.start().max(range.start()))
+                        }),
+                    );
+                    this.guard(
+                        node,
+                        true,
+                        Some(TextRange::new(test.end().min(range.end()), range.end())),
+                    );
                 }
             }
             element(this)
@@ -268,7 +374,10 @@ impl Builder<'_> {
 
     fn walrus(&mut self, named: &ast::ExprNamed) -> NodeId {
         let (value, target) = (self.expression(&named.value), self.expression(&named.target));
-        let owner = self.index.enclosing(self.scope).find(|&scope| self.index[scope].kind != ScopeKind::Comprehension);
+        let owner = self
+            .index
+            .enclosing(self.scope)
+            .find(|&scope| self.index[scope].kind != ScopeKind::Comprehension);
         let inner = std::mem::replace(&mut self.scope, owner.unwrap_or(ScopeId::MODULE));
         // It may stand in an operand that is skipped, so nothing after it can rely on it.
         let block_end = std::mem::take(&mut self.block_end);

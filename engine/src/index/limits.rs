@@ -22,14 +22,24 @@ pub(crate) fn nests_too_deeply(text: &str) -> bool {
                 *chain += 1;
                 chains.push(0);
             }
-            TokenKind::Rpar | TokenKind::Rsqb | TokenKind::Rbrace if depth > 1 => drop(chains.pop()),
-            TokenKind::Comma | TokenKind::Newline | TokenKind::Semi | TokenKind::And | TokenKind::Or => *chain = 0,
-            TokenKind::Lambda | TokenKind::Else | TokenKind::Not | TokenKind::Await | TokenKind::Yield => *chain += 1,
+            TokenKind::Rpar | TokenKind::Rsqb | TokenKind::Rbrace if depth > 1 => _ = chains.pop(),
+            TokenKind::Comma
+            | TokenKind::Newline
+            | TokenKind::Semi
+            | TokenKind::And
+            | TokenKind::Or => *chain = 0,
+            TokenKind::Lambda
+            | TokenKind::Else
+            | TokenKind::Not
+            | TokenKind::Await
+            | TokenKind::Yield => *chain += 1,
             token if token.is_operator() => *chain += 1,
             _ => {}
         }
         // Some operators, such as comparisons, do not nest, so a chain is given room.
-        if chains.len() > MAX_DEPTH as usize || chains.last().is_some_and(|&chain| chain > 8 * MAX_DEPTH) {
+        if chains.len() > MAX_DEPTH as usize
+            || chains.last().is_some_and(|&chain| chain > 8 * MAX_DEPTH)
+        {
             return true;
         }
     }

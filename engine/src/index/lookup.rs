@@ -49,7 +49,8 @@ impl Index {
             return self.node_ids().filter(|&id| self[id].name() == Some(name)).collect();
         }
         let all = self.by_name.get_or_init(|| {
-            let mut all: Vec<_> = self.node_ids().filter_map(|id| Some((self[id].name()?, id))).collect();
+            let mut all: Vec<_> =
+                self.node_ids().filter_map(|id| Some((self[id].name()?, id))).collect();
             all.sort_unstable();
             all
         });
@@ -113,7 +114,9 @@ impl Index {
     }
 
     pub(crate) fn fields(&self, class: ScopeId, name: &str) -> &[Field] {
-        self.name_id(name).map_or(&[], |name| equal_range(&self.fields, (class, name), |field| (field.class, field.name)))
+        self.name_id(name).map_or(&[], |name| {
+            equal_range(&self.fields, (class, name), |field| (field.class, field.name))
+        })
     }
 
     pub(crate) fn fields_in(&self, class: ScopeId) -> &[Field] {
@@ -138,12 +141,16 @@ impl Index {
 
     /// `scope` and those around it, out to the module.
     pub(crate) fn enclosing(&self, scope: ScopeId) -> impl Iterator<Item = ScopeId> {
-        std::iter::successors(Some(scope), |&scope| (scope != ScopeId::MODULE).then(|| self[scope].parent))
+        std::iter::successors(Some(scope), |&scope| {
+            (scope != ScopeId::MODULE).then(|| self[scope].parent)
+        })
     }
 
     /// The scope in which a `def` or `class` statement stands.
     pub(crate) fn owner(&self, scope: ScopeId) -> ScopeId {
-        self.enclosing(self[scope].parent).find(|&outer| self[outer].kind != ScopeKind::TypeParams).unwrap_or(ScopeId::MODULE)
+        self.enclosing(self[scope].parent)
+            .find(|&outer| self[outer].kind != ScopeKind::TypeParams)
+            .unwrap_or(ScopeId::MODULE)
     }
 
     /// The class whose body defines `function`.
@@ -169,20 +176,25 @@ impl Index {
 
     /// The names of the functions and classes that lead to `scope`, joined by dots.
     pub(crate) fn qualified_name(&self, scope: ScopeId) -> String {
-        let mut names: Vec<_> = self.enclosing(scope).filter_map(|scope| self.scope_name(scope)).collect();
+        let mut names: Vec<_> =
+            self.enclosing(scope).filter_map(|scope| self.scope_name(scope)).collect();
         names.reverse();
         names.join(".")
     }
 
     /// The innermost function or class that holds `offset`.
     pub(crate) fn scope_at(&self, offset: TextSize) -> ScopeId {
-        let holders = self.scope_ids().filter(|&scope| self[scope].name.is_some() && self[scope].range.contains(offset));
+        let holders = self
+            .scope_ids()
+            .filter(|&scope| self[scope].name.is_some() && self[scope].range.contains(offset));
         holders.max_by_key(|&scope| self[scope].range.start()).unwrap_or(ScopeId::MODULE)
     }
 
     /// Whether a function or class has a decorator whose last name is `name`.
     pub(crate) fn has_decorator(&self, scope: ScopeId, name: &str) -> bool {
-        self[self[scope].decorators].iter().any(|&decorator| self.name_of(self.callee(decorator)) == Some(name))
+        self[self[scope].decorators]
+            .iter()
+            .any(|&decorator| self.name_of(self.callee(decorator)) == Some(name))
     }
 
     /// What `node` calls, or `node` itself if it is no call.
@@ -205,7 +217,10 @@ impl Index {
 
     /// The calls of anything whose last name is one of `names`.
     pub(crate) fn calls_of<'a>(&'a self, names: &'a [&str]) -> impl Iterator<Item = NodeId> + 'a {
-        names.iter().flat_map(|name| self.nodes_named(name)).filter_map(|callee| self.call_of(callee))
+        names
+            .iter()
+            .flat_map(|name| self.nodes_named(name))
+            .filter_map(|callee| self.call_of(callee))
     }
 
     pub(crate) fn arguments(&self, call: NodeId) -> &[NodeId] {
@@ -217,7 +232,9 @@ impl Index {
 
     /// The argument of `call` at `position`, unless unpacking hides it.
     pub(crate) fn positional(&self, call: NodeId, position: usize) -> Option<NodeId> {
-        let plain = |arg: &NodeId| !matches!(self[*arg].kind, Kind::Star(_) | Kind::DoubleStar(_) | Kind::Keyword { .. });
+        let plain = |arg: &NodeId| {
+            !matches!(self[*arg].kind, Kind::Star(_) | Kind::DoubleStar(_) | Kind::Keyword { .. })
+        };
         self.arguments(call).iter().copied().take_while(plain).nth(position)
     }
 
@@ -245,24 +262,34 @@ impl Index {
 
     /// The call that calls `node`.
     pub(crate) fn call_of(&self, node: NodeId) -> Option<NodeId> {
-        self.parent(node).filter(|&parent| matches!(self[parent].kind, Kind::Call { func, .. } if func == node))
+        self.parent(node)
+            .filter(|&parent| matches!(self[parent].kind, Kind::Call { func, .. } if func == node))
     }
 
     /// The list, tuple or set that holds `node`, or else `node`.
     pub(crate) fn or_its_sequence(&self, node: NodeId) -> NodeId {
-        self.parent(node).filter(|&parent| matches!(self[parent].kind, Kind::Sequence(..))).unwrap_or(node)
+        self.parent(node)
+            .filter(|&parent| matches!(self[parent].kind, Kind::Sequence(..)))
+            .unwrap_or(node)
     }
 
     /// The bindings that give `value` to a name.
     pub(crate) fn bindings_of_value(&self, value: NodeId) -> impl Iterator<Item = &Binding> {
-        let scopes = self.enclosing(self[value].scope).take_while(move |_| self[value].parent != Parent::Consumed);
+        let scopes = self
+            .enclosing(self[value].scope)
+            .take_while(move |_| self[value].parent != Parent::Consumed);
         let nearby = scopes.flat_map(|scope| self.bindings_in(scope));
         nearby.filter(move |binding| matches!(binding.bound, Bound::Value(bound) | Bound::Augmented(bound) if bound == value))
     }
 
     /// The scope whose variable a name means in `scope`, where `binds` and `declared` say what
     /// each scope does with that name.
-    pub(crate) fn find_scope(&self, scope: ScopeId, binds: impl Fn(ScopeId) -> bool, declared: impl Fn(ScopeId) -> Option<Declaration>) -> ScopeId {
+    pub(crate) fn find_scope(
+        &self,
+        scope: ScopeId,
+        binds: impl Fn(ScopeId) -> bool,
+        declared: impl Fn(ScopeId) -> Option<Declaration>,
+    ) -> ScopeId {
         // A class body is seen only from itself, and from type parameters that stand in it.
         let mut sees_class = true;
         for outer in self.enclosing(scope) {
@@ -280,11 +307,19 @@ impl Index {
     }
 
     pub(crate) fn declaration(&self, scope: ScopeId, name: NameId) -> Option<Declaration> {
-        if self.declarations.is_empty() { None } else { self.declarations.get(&(scope, name)).copied() }
+        if self.declarations.is_empty() {
+            None
+        } else {
+            self.declarations.get(&(scope, name)).copied()
+        }
     }
 
     pub(crate) fn lookup(&self, scope: ScopeId, name: NameId) -> ScopeId {
-        self.find_scope(scope, |scope| !self.bindings(scope, name).is_empty(), |scope| self.declaration(scope, name))
+        self.find_scope(
+            scope,
+            |scope| !self.bindings(scope, name).is_empty(),
+            |scope| self.declaration(scope, name),
+        )
     }
 
     /// The variable that a name node, or the name that an import binds, stands for.
@@ -293,7 +328,10 @@ impl Index {
         let Some(name) = node.name() else { return Resolution::In(ScopeId::MODULE) };
         let scope = self.lookup(node.scope, name);
         let runs_in_order = matches!(self[scope].kind, ScopeKind::Class | ScopeKind::Doctest);
-        if !runs_in_order || !matches!(node.kind, Kind::Name { ctx: Ctx::Load, .. }) || self.enclosing_function(node.scope) != self.enclosing_function(scope) {
+        if !runs_in_order
+            || !matches!(node.kind, Kind::Name { ctx: Ctx::Load, .. })
+            || self.enclosing_function(node.scope) != self.enclosing_function(scope)
+        {
             return Resolution::In(scope);
         }
         // A class body reads the module's variable until it has bound its own.
@@ -303,22 +341,39 @@ impl Index {
         if self.is_annotation(id) {
             // Annotations may be evaluated late or never. In `date: date`, the type is not the field.
             let is_type = |binding: &Binding| matches!(binding.bound, Bound::Class(_));
-            let is_alias = |binding: &Binding| matches!(binding.bound, Bound::Value(_) | Bound::Import(_)) && binding.reach.start() <= at;
+            let is_alias = |binding: &Binding| {
+                matches!(binding.bound, Bound::Value(_) | Bound::Import(_))
+                    && binding.reach.start() <= at
+            };
             let module_has_it = !self.bindings(ScopeId::MODULE, name).is_empty();
-            let local = bindings.iter().any(is_type) || real().any(|binding| is_alias(binding) && (binding.annotation.is_none() || !module_has_it));
-            return Resolution::In(if local { scope } else { self.lookup(self[scope].parent, name) });
+            let local = bindings.iter().any(is_type)
+                || real().any(|binding| {
+                    is_alias(binding) && (binding.annotation.is_none() || !module_has_it)
+                });
+            return Resolution::In(if local {
+                scope
+            } else {
+                self.lookup(self[scope].parent, name)
+            });
         }
         if real().any(|binding| binding.reach.contains_inclusive(at)) {
             Resolution::In(scope)
-        } else if real().any(|binding| binding.reach.start() <= at || self.share_a_loop(binding.reach.start(), at)) {
-            if self.bindings(ScopeId::MODULE, name).is_empty() { Resolution::In(scope) } else { Resolution::ClassOrModule(scope) }
+        } else if real().any(|binding| {
+            binding.reach.start() <= at || self.share_a_loop(binding.reach.start(), at)
+        }) {
+            if self.bindings(ScopeId::MODULE, name).is_empty() {
+                Resolution::In(scope)
+            } else {
+                Resolution::ClassOrModule(scope)
+            }
         } else {
             Resolution::In(ScopeId::MODULE)
         }
     }
 
     pub(crate) fn is_annotation(&self, node: NodeId) -> bool {
-        std::iter::successors(Some(node), |&node| self.parent(node)).any(|node| self[node].parent == Parent::Annotation)
+        std::iter::successors(Some(node), |&node| self.parent(node))
+            .any(|node| self[node].parent == Parent::Annotation)
     }
 
     pub(crate) fn share_a_loop(&self, a: TextSize, b: TextSize) -> bool {
@@ -326,17 +381,39 @@ impl Index {
     }
 
     /// The bindings in `scope` whose value the name node `id` can read.
-    pub(crate) fn reaching(&self, id: NodeId, scope: ScopeId, name: NameId) -> impl Iterator<Item = &Binding> {
+    pub(crate) fn reaching(
+        &self,
+        id: NodeId,
+        scope: ScopeId,
+        name: NameId,
+    ) -> impl Iterator<Item = &Binding> {
         let (at, bindings) = (self[id].range.start(), self.bindings(scope, name));
-        let inline = move |from: ScopeId| self.enclosing(from).find(|&outer| self[outer].kind != ScopeKind::Comprehension || outer == scope) == Some(scope);
+        let inline = move |from: ScopeId| {
+            self.enclosing(from)
+                .find(|&outer| self[outer].kind != ScopeKind::Comprehension || outer == scope)
+                == Some(scope)
+        };
         let in_order = inline(self[id].scope) && self[scope].kind != ScopeKind::Comprehension;
-        let replaces = |binding: &&Binding| !matches!(binding.bound, Bound::Nothing | Bound::Augmented(_)) && inline(self[binding.node].scope);
-        let latest = bindings.iter().rev().filter(replaces).find(|binding| in_order && binding.reach.contains_inclusive(at));
+        let replaces = |binding: &&Binding| {
+            !matches!(binding.bound, Bound::Nothing | Bound::Augmented(_))
+                && inline(self[binding.node].scope)
+        };
+        let latest = bindings
+            .iter()
+            .rev()
+            .filter(replaces)
+            .find(|binding| in_order && binding.reach.contains_inclusive(at));
         let since = latest.map(|binding| binding.reach.start());
         bindings.iter().filter(move |binding| {
             let (Some(since), start) = (since, binding.reach.start()) else { return true };
-            let comes_round = || self.loops.iter().any(|range| range.contains(at) && range.contains_inclusive(start) && since < range.start());
-            (since..=at).contains(&start) || !inline(self[binding.node].scope) || (start > at && comes_round())
+            let comes_round = || {
+                self.loops.iter().any(|range| {
+                    range.contains(at) && range.contains_inclusive(start) && since < range.start()
+                })
+            };
+            (since..=at).contains(&start)
+                || !inline(self[binding.node].scope)
+                || (start > at && comes_round())
         })
     }
 }

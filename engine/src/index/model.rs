@@ -94,16 +94,34 @@ pub(crate) enum Parent {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
-    Name { name: NameId, ctx: Ctx },
+    Name {
+        name: NameId,
+        ctx: Ctx,
+    },
     /// `length` is that of the attribute's name, which ends the node.
-    Attr { value: NodeId, name: NameId, ctx: Ctx, length: u32 },
-    Call { func: NodeId, args: List },
+    Attr {
+        value: NodeId,
+        name: NameId,
+        ctx: Ctx,
+        length: u32,
+    },
+    Call {
+        func: NodeId,
+        args: List,
+    },
     /// A keyword argument. Its range is the label's.
-    Keyword { name: NameId, value: NodeId },
+    Keyword {
+        name: NameId,
+        value: NodeId,
+    },
     Star(NodeId),
     DoubleStar(NodeId),
     /// `open` and `close` are the lengths of the delimiters. A plain string's value is its text.
-    Str { open: u8, close: u8, plain: bool },
+    Str {
+        open: u8,
+        close: u8,
+        plain: bool,
+    },
     Bytes,
     /// An f-string or t-string: its [`Kind::Text`] parts and fields.
     Formatted(List),
@@ -113,11 +131,25 @@ pub(crate) enum Kind {
     Sequence(Container, List),
     /// Its [`Kind::Pair`] and [`Kind::DoubleStar`] items.
     Dict(List),
-    Pair { key: NodeId, value: NodeId },
-    Comprehension { container: Container, element: NodeId },
-    Subscript { value: NodeId, index: NodeId, ctx: Ctx },
+    Pair {
+        key: NodeId,
+        value: NodeId,
+    },
+    Comprehension {
+        container: Container,
+        element: NodeId,
+    },
+    Subscript {
+        value: NodeId,
+        index: NodeId,
+        ctx: Ctx,
+    },
     Slice,
-    Binary { op: Op, left: NodeId, right: NodeId },
+    Binary {
+        op: Op,
+        left: NodeId,
+        right: NodeId,
+    },
     /// One of its operands: `and`, `or`, or a conditional expression.
     Either(Op, List),
     Not(NodeId),
@@ -128,17 +160,30 @@ pub(crate) enum Kind {
     /// What iterating over a node yields.
     Element(NodeId),
     /// One part of an unpacked node.
-    Item { of: NodeId, index: u32 },
+    Item {
+        of: NodeId,
+        index: u32,
+    },
     /// What a `with` statement binds.
     Entered(NodeId),
     /// What `except` or a class pattern binds, given the classes.
     InstanceOf(NodeId),
     /// One component of the module path in an import statement.
-    ImportPart { import: ImportId, name: NameId, depth: u32 },
+    ImportPart {
+        import: ImportId,
+        name: NameId,
+        depth: u32,
+    },
     /// The name after `import` in a `from` statement.
-    ImportMember { import: ImportId, name: NameId },
+    ImportMember {
+        import: ImportId,
+        name: NameId,
+    },
     /// The label in `case Class(label=...)`.
-    PatternKeyword { class: NodeId, name: NameId },
+    PatternKeyword {
+        class: NodeId,
+        name: NameId,
+    },
     None,
     Number,
     Bool(bool),
@@ -346,8 +391,12 @@ impl Node {
     /// The identifier's range, or a string's without its delimiters.
     pub(crate) fn focus(&self) -> TextRange {
         match self.kind {
-            Kind::Attr { length, .. } => TextRange::at(self.range.end() - TextSize::new(length), length.into()),
-            Kind::Str { open, close, .. } if self.range.len() >= TextSize::new(u32::from(open + close)) => {
+            Kind::Attr { length, .. } => {
+                TextRange::at(self.range.end() - TextSize::new(length), length.into())
+            }
+            Kind::Str { open, close, .. }
+                if self.range.len() >= TextSize::new(u32::from(open + close)) =>
+            {
                 self.range.add_start(u32::from(open).into()).sub_end(u32::from(close).into())
             }
             _ => self.range,

@@ -12,19 +12,30 @@ use crate::workspace::paths;
 pub(crate) fn affected_tests(db: &dyn Db, plan: &Plan) -> Vec<String> {
     let resolver = Resolver::new(db, Former::NONE);
     let edited: FxHashSet<&str> = plan.edits.iter().map(|edit| &*edit.at.path).collect();
-    let is_changed = |file: File| edited.contains(&**file.path(db)) || plan.moves.iter().any(|moved| paths::below(file.path(db), &moved.from).is_some());
-    let mut tests: Vec<_> = resolver.layout.sources().filter(|path| paths::is_test(path)).map(|path| db.file(Place::Workspace, path)).collect();
+    let is_changed = |file: File| {
+        edited.contains(&**file.path(db))
+            || plan.moves.iter().any(|moved| paths::below(file.path(db), &moved.from).is_some())
+    };
+    let mut tests: Vec<_> = resolver
+        .layout
+        .sources()
+        .filter(|path| paths::is_test(path))
+        .map(|path| db.file(Place::Workspace, path))
+        .collect();
     db.warm(&tests, |db, file| {
         file_index(db, *file);
     });
     let imports_change = |test: File| {
         resolver.index(test).import_ids().any(|import| {
-            let members = resolver.imported(test, import).into_iter().filter_map(|symbol| match symbol {
-                Symbol::In(scope) => Some(scope.file),
-                Symbol::Module(module) => Some(module.0),
-                Symbol::Unresolved(_) => None,
-            });
-            members.chain(resolver.import_source(test, import).map(|module| module.0)).any(is_changed)
+            let members =
+                resolver.imported(test, import).into_iter().filter_map(|symbol| match symbol {
+                    Symbol::In(scope) => Some(scope.file),
+                    Symbol::Module(module) => Some(module.0),
+                    Symbol::Unresolved(_) => None,
+                });
+            members
+                .chain(resolver.import_source(test, import).map(|module| module.0))
+                .any(is_changed)
         })
     };
     tests.retain(|&test| is_changed(test) || imports_change(test));

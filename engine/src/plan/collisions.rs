@@ -6,7 +6,9 @@ use super::job::{Job, Rename, Spec, private_to};
 use crate::db::Db;
 use crate::index::{ScopeId, mangle};
 use crate::report::{Refusal, RefusalCode};
-use crate::resolve::{Effort, Resolver, ScopeRef, declaring_classes, exposure, family, outside_stores};
+use crate::resolve::{
+    Effort, Resolver, ScopeRef, declaring_classes, exposure, family, outside_stores,
+};
 use crate::scan::{Among, files_with};
 use crate::workspace::Locator;
 
@@ -14,15 +16,24 @@ use crate::workspace::Locator;
 pub(super) fn check<'db>(db: &'db dyn Db, job: Job<'db>) -> Option<Refusal> {
     let spec = job.spec(db);
     let resolver = Resolver::new(db, &spec.former);
-    let renames = spec.renames.iter().filter(|rename| !spec.is_lookup && !spec.is_repair && !rename.is_local);
-    let message = renames.into_iter().find_map(|rename| resolver.with_effort(Effort::Flow, || collision(&resolver, spec, rename)))?;
-    Some(Refusal::new(RefusalCode::Collision, format!("{message}; choose another name, or rename both at once")))
+    let renames =
+        spec.renames.iter().filter(|rename| !spec.is_lookup && !spec.is_repair && !rename.is_local);
+    let message = renames.into_iter().find_map(|rename| {
+        resolver.with_effort(Effort::Flow, || collision(&resolver, spec, rename))
+    })?;
+    Some(Refusal::new(
+        RefusalCode::Collision,
+        format!("{message}; choose another name, or rename both at once"),
+    ))
 }
 
 fn place(resolver: &Resolver, scope: ScopeRef, name: &str) -> String {
     let index = resolver.index(scope.file);
     match index.definition(scope.scope, name).filter(|_| resolver.is_ours(scope.file)) {
-        Some(node) => format!("`{name}` at {}", Locator::new(scope.file.path(resolver.db), &index.source).locate(index[node].focus())),
+        Some(node) => format!(
+            "`{name}` at {}",
+            Locator::new(scope.file.path(resolver.db), &index.source).locate(index[node].focus())
+        ),
         None => format!("`{}`", resolver.target_name(scope, name)),
     }
 }
@@ -32,46 +43,108 @@ fn collision(resolver: &Resolver, spec: &Spec, rename: &Rename) -> Option<String
     let family_of = |rename| family(db, spec.subject(db, rename));
     let ours = family_of(rename);
     let first = ours.scopes().next()?;
-    let new = Name::new(private_to(resolver, first).and_then(|class| mangle(class, &rename.new)).as_deref().unwrap_or(&rename.new));
-    let clash = |own, other, name: &str| Some(format!("{} cannot become `{}`, because of {}", place(resolver, own, &rename.name), rename.new, place(resolver, other, name)));
-    let stays = |scope: &ScopeRef| !spec.renames.iter().any(|other| other.name == new && family_of(other).has_scope(*scope));
-    if let Some(other) = spec.renames.iter().find(|other| other.name == rename.name && other.new != rename.new && family_of(other).has_scope(first)) {
-        return Some(format!("{} is given two names, `{}` and `{}`", place(resolver, first, &rename.name), rename.new, other.new));
+    let new = Name::new(
+        private_to(resolver, first)
+            .and_then(|class| mangle(class, &rename.new))
+            .as_deref()
+            .unwrap_or(&rename.new),
+    );
+    let clash = |own, other, name: &str| {
+        Some(format!(
+            "{} cannot become `{}`, because of {}",
+            place(resolver, own, &rename.name),
+            rename.new,
+            place(resolver, other, name)
+        ))
+    };
+    let stays = |scope: &ScopeRef| {
+        !spec.renames.iter().any(|other| other.name == new && family_of(other).has_scope(*scope))
+    };
+    if let Some(other) = spec.renames.iter().find(|other| {
+        other.name == rename.name && other.new != rename.new && family_of(other).has_scope(first)
+    }) {
+        return Some(format!(
+            "{} is given two names, `{}` and `{}`",
+            place(resolver, first, &rename.name),
+            rename.new,
+            other.new
+        ));
     }
 
     let files = if ours.classes.is_empty() { &[] } else { files_with(db, &new, Among::Code) };
     db.warm(files, |db, file| {
         declaring_classes(db, *file, new.clone());
     });
-    let declarers = files.iter().flat_map(|&file| declaring_classes(db, file, new.clone()).iter().map(move |&class| file.scope(class)));
+    let declarers = files.iter().flat_map(|&file| {
+        declaring_classes(db, file, new.clone()).iter().map(move |&class| file.scope(class))
+    });
     let inherited = ours.classes.iter().flat_map(|&class| resolver.owners(class, &new));
     let taken = inherited.chain(declarers).filter(stays).map(|class| (class, new.as_str()));
-    let merging = spec.renames.iter().filter(|other| other.new == rename.new && other.name != rename.name).flat_map(|other| family_of(other).classes.iter().map(|&class| (class, other.name.as_str())));
+    let merging = spec
+        .renames
+        .iter()
+        .filter(|other| other.new == rename.new && other.name != rename.name)
+        .flat_map(|other| {
+            family_of(other).classes.iter().map(|&class| (class, other.name.as_str()))
+        });
     for (other, name) in taken.chain(merging) {
         // Searching from the other class, which seldom has many subclasses, keeps this cheap.
-        let meets = |class: &&ScopeRef| resolver.derives(**class, other) || (resolver.is_ours(other.file) && resolver.may_meet(other, **class));
+        let meets = |class: &&ScopeRef| {
+            resolver.derives(**class, other)
+                || (resolver.is_ours(other.file) && resolver.may_meet(other, **class))
+        };
         if let Some(&own) = ours.classes.iter().find(meets) {
             return clash(own, other, name);
         }
     }
     for &file in files {
         let index = resolver.index(file);
-        for store in outside_stores(db, file, new.clone()).iter().map(|&store| index.stores[store].target).filter(|_| spec.renames.iter().all(|other| other.name != new)) {
-            let objects = index.receiver(store).map(|object| resolver.eval(file.node(object))).unwrap_or_default();
-            if let Some(&own) = ours.classes.iter().find(|&&own| objects.classes().any(|class| resolver.derives(class, own))) {
-                return Some(format!("{} cannot become `{new}`, which is set at {}", place(resolver, own, &rename.name), Locator::new(file.path(db), &index.source).locate(index[store].focus())));
+        for store in outside_stores(db, file, new.clone())
+            .iter()
+            .map(|&store| index.stores[store].target)
+            .filter(|_| spec.renames.iter().all(|other| other.name != new))
+        {
+            let objects = index
+                .receiver(store)
+                .map(|object| resolver.eval(file.node(object)))
+                .unwrap_or_default();
+            if let Some(&own) = ours
+                .classes
+                .iter()
+                .find(|&&own| objects.classes().any(|class| resolver.derives(class, own)))
+            {
+                return Some(format!(
+                    "{} cannot become `{new}`, which is set at {}",
+                    place(resolver, own, &rename.name),
+                    Locator::new(file.path(db), &index.source).locate(index[store].focus())
+                ));
             }
         }
     }
 
     for own in ours.scopes().filter(|scope| scope.scope == ScopeId::MODULE) {
-        let submodule = resolver.submodule(resolver.layout.module_of(db, own.file), &new).filter(|module| spec.relocation(*module).is_none());
-        if let Some(module) = submodule.filter(|module| !ours.scopes().any(|scope| scope.file == module.0)) {
-            return Some(format!("{} cannot become `{new}`, which is the submodule {}", place(resolver, own, &rename.name), module.0.path(db)));
+        let submodule = resolver
+            .submodule(resolver.layout.module_of(db, own.file), &new)
+            .filter(|module| spec.relocation(*module).is_none());
+        if let Some(module) =
+            submodule.filter(|module| !ours.scopes().any(|scope| scope.file == module.0))
+        {
+            return Some(format!(
+                "{} cannot become `{new}`, which is the submodule {}",
+                place(resolver, own, &rename.name),
+                module.0.path(db)
+            ));
         }
     }
     // A function that hands its `**kwargs` on would keep the new keyword for itself.
     let own = *ours.functions.first().filter(|_| !files_with(db, &new, Among::Code).is_empty())?;
-    let keeps = |forwarder: &&ScopeRef| resolver.of(**forwarder).param(forwarder.scope, &new).is_some_and(|param| param.kind.takes_keyword()) && !ours.has_scope(**forwarder) && stays(forwarder);
+    let keeps = |forwarder: &&ScopeRef| {
+        resolver
+            .of(**forwarder)
+            .param(forwarder.scope, &new)
+            .is_some_and(|param| param.kind.takes_keyword())
+            && !ours.has_scope(**forwarder)
+            && stays(forwarder)
+    };
     clash(own, *exposure(db, spec.subject(db, rename)).callables.iter().find(keeps)?, &new)
 }

@@ -11,16 +11,29 @@ const MAX_ANCHOR_CHARS: usize = 200;
 
 pub(super) fn anchor(index: &Index, site: &Site) -> Anchor {
     let expression = match site.node.map(|node| (node, index[node].kind)) {
-        Some((node, Kind::Keyword { .. })) => format!("{}({}=)", index.parent(node).map_or("", |call| index.text(index[index.callee(call)].range)), index.text(site.range)),
-        Some((node, _)) if index[node].range.len() < 400.into() => index.text(index[node].range).to_owned(),
+        Some((node, Kind::Keyword { .. })) => format!(
+            "{}({}=)",
+            index.parent(node).map_or("", |call| index.text(index[index.callee(call)].range)),
+            index.text(site.range)
+        ),
+        Some((node, _)) if index[node].range.len() < 400.into() => {
+            index.text(index[node].range).to_owned()
+        }
         None if !site.is_candidate => index.text(site.range).to_owned(),
         _ => {
             let (before, after) = crate::conventions::line_around(index, site.range);
             [before, index.text(site.range), after].concat()
         }
     };
-    let expression: String = expression.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(MAX_ANCHOR_CHARS).collect();
-    let scope = site.node.map_or_else(|| index.scope_at(site.range.start()), |node| index[node].scope);
+    let expression: String = expression
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
+        .chars()
+        .take(MAX_ANCHOR_CHARS)
+        .collect();
+    let scope =
+        site.node.map_or_else(|| index.scope_at(site.range.start()), |node| index[node].scope);
     Anchor::new(index.qualified_name(scope), expression)
 }
 
@@ -30,10 +43,21 @@ pub(super) fn apply(draft: &mut Draft) -> Vec<usize> {
     let is_open = |site: &Site| matches!(site.verdict, Verdict::Unsure(_));
     let has_open = draft.sites.iter().any(is_open);
     let concerns_file = |decision: &Decision| match &decision.site {
-        request::Site::Glob(glob) => has_open && (glob == path || paths::globs(&[glob]).is_ok_and(|glob| glob.is_match(path))),
-        request::Site::Line(file, _) | request::Site::Position(file, ..) | request::Site::Anchored(file, _) => file == path,
+        request::Site::Glob(glob) => {
+            has_open
+                && (glob == path || paths::globs(&[glob]).is_ok_and(|glob| glob.is_match(path)))
+        }
+        request::Site::Line(file, _)
+        | request::Site::Position(file, ..)
+        | request::Site::Anchored(file, _) => file == path,
     };
-    let decisions: Vec<_> = draft.spec.decisions.iter().enumerate().filter(|(_, decision)| concerns_file(decision)).collect();
+    let decisions: Vec<_> = draft
+        .spec
+        .decisions
+        .iter()
+        .enumerate()
+        .filter(|(_, decision)| concerns_file(decision))
+        .collect();
     let (mut used, mut locator) = (Vec::new(), draft.locator());
     for site in draft.sites.iter_mut().filter(|_| !decisions.is_empty()) {
         let at = locator.locate(site.range);
@@ -43,20 +67,38 @@ pub(super) fn apply(draft: &mut Draft) -> Vec<usize> {
             request::Site::Position(_, line, column) => (at.line, at.column) == (*line, *column),
             request::Site::Anchored(_, wanted) => anchor(index, site) == *wanted,
         };
-        if decisions.iter().any(|(_, decision)| decision.answer == Answer::ServerEdits && selects(decision, site)) {
+        if decisions
+            .iter()
+            .any(|(_, decision)| decision.answer == Answer::ServerEdits && selects(decision, site))
+        {
             match &site.verdict {
-                Verdict::Unsure(doubt) if let (Reason::Unresolved, Some(form)) = (doubt.reason, doubt.form) => site.verdict = Verdict::Target { evidence: Evidence::Server, rule: None, form },
-                Verdict::Stays(Reason::OtherSymbol) => site.verdict = Verdict::unsure(Reason::Unresolved, "the other server edits this, and renym takes it for another symbol"),
+                Verdict::Unsure(doubt)
+                    if let (Reason::Unresolved, Some(form)) = (doubt.reason, doubt.form) =>
+                {
+                    site.verdict = Verdict::Target { evidence: Evidence::Server, rule: None, form }
+                }
+                Verdict::Stays(Reason::OtherSymbol) => {
+                    site.verdict = Verdict::unsure(
+                        Reason::Unresolved,
+                        "the other server edits this, and renym takes it for another symbol",
+                    )
+                }
                 _ => {}
             }
         }
         let Verdict::Unsure(doubt) = &site.verdict else { continue };
         // A site with nothing to edit cannot be accepted.
-        let answers = decisions.iter().filter(|(_, decision)| (decision.answer == Answer::Reject || (decision.answer == Answer::Accept && doubt.form.is_some())) && selects(decision, site));
+        let answers = decisions.iter().filter(|(_, decision)| {
+            (decision.answer == Answer::Reject
+                || (decision.answer == Answer::Accept && doubt.form.is_some()))
+                && selects(decision, site)
+        });
         let answers: Vec<_> = answers.collect();
         used.extend(answers.iter().map(|(position, _)| *position));
         site.verdict = match (answers.last().map(|(_, decision)| decision.answer), doubt.form) {
-            (Some(Answer::Accept), Some(form)) => Verdict::Target { evidence: Evidence::Decision, rule: doubt.rule, form },
+            (Some(Answer::Accept), Some(form)) => {
+                Verdict::Target { evidence: Evidence::Decision, rule: doubt.rule, form }
+            }
             (Some(_), _) => Verdict::Stays(Reason::Rejected),
             (None, _) => continue,
         };
@@ -73,7 +115,9 @@ pub(super) fn unmatched(decision: &Decision) -> Option<String> {
         request::Site::Anchored(path, anchor) => format!("`{}` in {path}", anchor.expression),
     };
     match decision.answer {
-        Answer::Accept => Some(format!("the decision to accept {site} matches no blocking site that has something to edit")),
+        Answer::Accept => Some(format!(
+            "the decision to accept {site} matches no blocking site that has something to edit"
+        )),
         Answer::Reject => Some(format!("the decision to reject {site} matches no blocking site")),
         Answer::ServerEdits => None,
     }

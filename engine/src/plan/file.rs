@@ -10,7 +10,9 @@ use super::verdicts::verdicts;
 use crate::conventions;
 use crate::db::{Db, File};
 use crate::index::{Index, Kind, NodeId, file_index};
-use crate::report::{Edit, Evidence, Reason, Refusal, RefusalCode, Remedy, Residue, Warning, WarningCode};
+use crate::report::{
+    Edit, Evidence, Reason, Refusal, RefusalCode, Remedy, Residue, Warning, WarningCode,
+};
 use crate::resolve::{Form, Judge, Resolver, Verdict, family};
 use crate::workspace::{Language, Locator, paths};
 
@@ -75,10 +77,21 @@ pub(super) struct Draft<'db> {
 #[salsa::tracked]
 pub(super) fn file_plan<'db>(db: &'db dyn Db, task: Task<'db>) -> FilePlan {
     let (spec, file) = (task.job(db).spec(db), task.file(db));
-    let renames = task.parts(db).renames.iter().map(|&position| &spec.renames[position as usize]).collect();
-    let mut draft = Draft { resolver: Resolver::new(db, &spec.former), spec, renames, file, index: file_index(db, file), sites: Vec::new(), replacements: Vec::new(), warnings: Vec::new() };
+    let renames =
+        task.parts(db).renames.iter().map(|&position| &spec.renames[position as usize]).collect();
+    let mut draft = Draft {
+        resolver: Resolver::new(db, &spec.former),
+        spec,
+        renames,
+        file,
+        index: file_index(db, file),
+        sites: Vec::new(),
+        replacements: Vec::new(),
+        warnings: Vec::new(),
+    };
     draft.gather();
-    let literals = task.parts(db).literals.iter().map(|&position| &spec.literals[position as usize]);
+    let literals =
+        task.parts(db).literals.iter().map(|&position| &spec.literals[position as usize]);
     let planned = super::literals::gather(&mut draft, literals).and_then(|()| {
         draft.merge();
         draft.apply_options();
@@ -110,31 +123,83 @@ impl<'db> Draft<'db> {
 
     /// Adds a blocking site that has nothing to edit.
     pub(super) fn block(&mut self, range: TextRange, reason: Reason, why: String) {
-        self.sites.push(Site { range, node: None, verdict: Verdict::unsure(reason, why).in_form(None), rename: None, new: Name::empty(), is_candidate: false });
+        self.sites.push(Site {
+            range,
+            node: None,
+            verdict: Verdict::unsure(reason, why).in_form(None),
+            rename: None,
+            new: Name::empty(),
+            is_candidate: false,
+        });
     }
 
     fn gather(&mut self) {
         let db = self.resolver.db;
         for &rename in &self.renames {
             let subject = self.spec.subject(db, rename);
-            let found = verdicts(db, subject, self.file, rename.words.iter().map(|(word, _)| word.clone()).collect());
+            let found = verdicts(
+                db,
+                subject,
+                self.file,
+                rename.words.iter().map(|(word, _)| word.clone()).collect(),
+            );
             let first = self.sites.len();
-            let site = |range, node, verdict: &Verdict, new: &Name, is_candidate| Site { range, node, verdict: verdict.clone(), rename: Some(rename), new: new.clone(), is_candidate };
-            self.sites.extend(found.occurrences.iter().map(|at| site(at.range, at.node, &at.verdict, &rename.words[at.word].1, true)));
-            self.sites.extend(found.findings.sites.iter().map(|(range, verdict)| site(*range, None, verdict, &rename.new, false)));
+            let site = |range, node, verdict: &Verdict, new: &Name, is_candidate| Site {
+                range,
+                node,
+                verdict: verdict.clone(),
+                rename: Some(rename),
+                new: new.clone(),
+                is_candidate,
+            };
+            self.sites.extend(
+                found
+                    .occurrences
+                    .iter()
+                    .map(|at| site(at.range, at.node, &at.verdict, &rename.words[at.word].1, true)),
+            );
+            self.sites.extend(
+                found
+                    .findings
+                    .sites
+                    .iter()
+                    .map(|(range, verdict)| site(*range, None, verdict, &rename.new, false)),
+            );
             self.warnings.extend_from_slice(&found.findings.warnings);
-            if self.spec.is_repair || self.index.fault.is_some() || family(db, subject).scopes().all(|scope| scope.file != self.file) {
+            if self.spec.is_repair
+                || self.index.fault.is_some()
+                || family(db, subject).scopes().all(|scope| scope.file != self.file)
+            {
                 continue;
             }
-            for (range, verdict) in conventions::contracts(&Judge::new(db, subject, self.file), &rename.new) {
-                self.sites[first..].iter_mut().filter(|site| site.range == range).for_each(|site| site.verdict = verdict.clone());
+            for (range, verdict) in
+                conventions::contracts(&Judge::new(db, subject, self.file), &rename.new)
+            {
+                self.sites[first..]
+                    .iter_mut()
+                    .filter(|site| site.range == range)
+                    .for_each(|site| site.verdict = verdict.clone());
             }
             let old = rename.name.trim_matches('_').to_lowercase();
-            let is_related = |name: &&str| old.len() > 3 && *name != rename.name.as_str() && format!("_{}_", name.to_lowercase()).contains(&format!("_{old}_")) && self.spec.renames.iter().all(|other| other.name != *name);
+            let is_related = |name: &&str| {
+                old.len() > 3
+                    && *name != rename.name.as_str()
+                    && format!("_{}_", name.to_lowercase()).contains(&format!("_{old}_"))
+                    && self.spec.renames.iter().all(|other| other.name != *name)
+            };
             let owners = family(db, subject).scopes().filter(|scope| scope.file == self.file);
-            for (owner, name) in owners.flat_map(|owner| self.index.names().filter(is_related).map(move |name| (owner, name))) {
-                let range = self.index.definition(owner.scope, name).map(|node| self.index[node].focus());
-                self.warnings.extend(range.map(|range| (range, WarningCode::RelatedName, format!("`{name}` is named after `{}`, and keeps its name", rename.name))));
+            for (owner, name) in owners.flat_map(|owner| {
+                self.index.names().filter(is_related).map(move |name| (owner, name))
+            }) {
+                let range =
+                    self.index.definition(owner.scope, name).map(|node| self.index[node].focus());
+                self.warnings.extend(range.map(|range| {
+                    (
+                        range,
+                        WarningCode::RelatedName,
+                        format!("`{name}` is named after `{}`, and keeps its name", rename.name),
+                    )
+                }));
             }
         }
     }
@@ -151,7 +216,11 @@ impl<'db> Draft<'db> {
             let is_same = later.range == first.range;
             first.is_candidate |= is_same && later.is_candidate;
             if is_same && later.verdict.is_target() && later.new != first.new {
-                first.verdict = Verdict::unsure(Reason::Unresolved, "two entries of the request would rewrite this differently").in_form(None);
+                first.verdict = Verdict::unsure(
+                    Reason::Unresolved,
+                    "two entries of the request would rewrite this differently",
+                )
+                .in_form(None);
             }
             is_same
         });
@@ -160,33 +229,73 @@ impl<'db> Draft<'db> {
     /// Whether `node` is code as it stands, rather than a string or code inside one.
     fn is_plain_code(&self, node: NodeId) -> bool {
         let index = self.index;
-        let is_quoted = |node: NodeId| matches!(index[node].kind, Kind::Same(_)) && index.text(index[node].range).ends_with(['"', '\'']) && !index.text(index[node].range).contains(":=");
-        index[node].name().is_some() && !index.in_doctest(index[node].scope) && !std::iter::successors(Some(node), |&node| index.parent(node)).any(is_quoted)
+        let is_quoted = |node: NodeId| {
+            matches!(index[node].kind, Kind::Same(_))
+                && index.text(index[node].range).ends_with(['"', '\''])
+                && !index.text(index[node].range).contains(":=")
+        };
+        index[node].name().is_some()
+            && !index.in_doctest(index[node].scope)
+            && !std::iter::successors(Some(node), |&node| index.parent(node)).any(is_quoted)
     }
 
     fn apply_options(&mut self) {
         let index = self.index;
         if self.spec.prose && !self.spec.is_lookup {
             // Where the name only ever means something else, so does the prose.
-            let means_other = !self.sites.iter().any(|site| site.verdict.is_target()) && self.sites.iter().any(|site| site.verdict == Verdict::OTHER && index.source.language.is_code());
-            let is_docs = index.source.language == Language::Prose || self.file.path(self.resolver.db).split('/').any(|folder| folder == "docs" || folder == "doc");
+            let means_other = !self.sites.iter().any(|site| site.verdict.is_target())
+                && self
+                    .sites
+                    .iter()
+                    .any(|site| site.verdict == Verdict::OTHER && index.source.language.is_code());
+            let is_docs = index.source.language == Language::Prose
+                || self
+                    .file
+                    .path(self.resolver.db)
+                    .split('/')
+                    .any(|folder| folder == "docs" || folder == "doc");
             for site in self.sites.iter_mut().filter(|site| site.rename.is_some() && !means_other) {
                 let (before, after) = conventions::line_around(index, site.range);
-                let is_dotted = |dot: Option<&str>, beside: fn(&str) -> bool| dot.is_some_and(beside);
-                let is_code = (before.contains('`') && before.rsplit('`').next().is_some_and(|inside| !inside.contains(' ')) && after.contains('`') && !before.split_whitespace().last().is_some_and(|word| word.trim_start_matches(['(', '`']).contains('`') && !word.ends_with('`')))
+                let is_dotted =
+                    |dot: Option<&str>, beside: fn(&str) -> bool| dot.is_some_and(beside);
+                let is_code = (before.contains('`')
+                    && before.rsplit('`').next().is_some_and(|inside| !inside.contains(' '))
+                    && after.contains('`')
+                    && !before.split_whitespace().last().is_some_and(|word| {
+                        word.trim_start_matches(['(', '`']).contains('`') && !word.ends_with('`')
+                    }))
                     || after.starts_with("()")
-                    || is_dotted(before.strip_suffix('.'), |rest| rest.ends_with(crate::scan::is_word_char))
-                    || is_dotted(after.strip_prefix('.'), |rest| rest.starts_with(|c: char| c.is_alphabetic() || c == '_'));
-                if is_code && (matches!(site.verdict, Verdict::Stays(Reason::Comment | Reason::Docstring)) || (site.verdict == Verdict::Stays(Reason::Text) && is_docs)) {
-                    site.verdict = Verdict::Target { evidence: Evidence::Convention, rule: Some("prose"), form: Form::Word };
+                    || is_dotted(before.strip_suffix('.'), |rest| {
+                        rest.ends_with(crate::scan::is_word_char)
+                    })
+                    || is_dotted(after.strip_prefix('.'), |rest| {
+                        rest.starts_with(|c: char| c.is_alphabetic() || c == '_')
+                    });
+                if is_code
+                    && (matches!(site.verdict, Verdict::Stays(Reason::Comment | Reason::Docstring))
+                        || (site.verdict == Verdict::Stays(Reason::Text) && is_docs))
+                {
+                    site.verdict = Verdict::Target {
+                        evidence: Evidence::Convention,
+                        rule: Some("prose"),
+                        form: Form::Word,
+                    };
                 }
             }
         }
-        if !self.spec.keep.is_empty() && paths::globs(&self.spec.keep).is_ok_and(|keep| keep.is_match(&**self.file.path(self.resolver.db))) {
+        if !self.spec.keep.is_empty()
+            && paths::globs(&self.spec.keep)
+                .is_ok_and(|keep| keep.is_match(&**self.file.path(self.resolver.db)))
+        {
             for position in 0..self.sites.len() {
                 let site = &self.sites[position];
-                let is_text = matches!(site.verdict, Verdict::Stays(Reason::Comment | Reason::OutOfScope)) || index.fault.is_some();
-                if site.is_candidate && !is_text && !site.node.is_some_and(|node| self.is_plain_code(node)) {
+                let is_text =
+                    matches!(site.verdict, Verdict::Stays(Reason::Comment | Reason::OutOfScope))
+                        || index.fault.is_some();
+                if site.is_candidate
+                    && !is_text
+                    && !site.node.is_some_and(|node| self.is_plain_code(node))
+                {
                     self.sites[position].verdict = Verdict::Stays(Reason::KeepPattern);
                 }
             }
@@ -194,20 +303,38 @@ impl<'db> Draft<'db> {
     }
 
     fn replace(&mut self) -> Result<(), Refusal> {
-        let moves_modules = !self.spec.is_lookup && self.renames.iter().any(|rename| rename.relocation.is_some());
+        let moves_modules =
+            !self.spec.is_lookup && self.renames.iter().any(|rename| rename.relocation.is_some());
         for position in 0..self.sites.len() {
             let site = &self.sites[position];
             let Verdict::Target { evidence, rule, form } = site.verdict else { continue };
-            let replaced = match site.rename.and_then(|rename| rename.relocation.as_ref()).filter(|_| moves_modules) {
+            let replaced = match site
+                .rename
+                .and_then(|rename| rename.relocation.as_ref())
+                .filter(|_| moves_modules)
+            {
                 Some(moved) => super::module_uses::replacement(self, site, moved, form)?,
                 None => Ok(Some((site.range, site.new.to_string()))),
             };
             match replaced {
-                Ok(replaced) => self.replacements.extend(replaced.map(|(range, text)| Replacement { range, text, evidence, rule })),
-                Err(why) => self.sites[position].verdict = Verdict::unsure(Reason::Unresolved, why).in_form(None),
+                Ok(replaced) => {
+                    self.replacements.extend(replaced.map(|(range, text)| Replacement {
+                        range,
+                        text,
+                        evidence,
+                        rule,
+                    }))
+                }
+                Err(why) => {
+                    self.sites[position].verdict =
+                        Verdict::unsure(Reason::Unresolved, why).in_form(None)
+                }
             }
         }
-        if moves_modules && self.index.fault.is_none() && !paths::is_generated(self.file.path(self.resolver.db)) {
+        if moves_modules
+            && self.index.fault.is_none()
+            && !paths::is_generated(self.file.path(self.resolver.db))
+        {
             super::imports::rewrite(self)?;
             super::module_uses::check_leftovers(self);
         }
@@ -216,44 +343,128 @@ impl<'db> Draft<'db> {
 
     fn finish(&mut self) -> Result<FilePlan, Refusal> {
         let (source, is_lookup) = (&self.index.source, self.spec.is_lookup);
-        let mut plan = FilePlan { candidates: self.sites.iter().filter(|site| site.is_candidate).count(), ..FilePlan::default() };
-        self.replacements.retain(|replacement| is_lookup || self.index.text(replacement.range) != replacement.text);
-        self.replacements.sort_by_key(|replacement| (replacement.range.start(), std::cmp::Reverse(replacement.range.end().checked_sub(replacement.range.start()).filter(|length| *length > 0.into()).unwrap_or(u32::MAX.into()))));
+        let mut plan = FilePlan {
+            candidates: self.sites.iter().filter(|site| site.is_candidate).count(),
+            ..FilePlan::default()
+        };
+        self.replacements.retain(|replacement| {
+            is_lookup || self.index.text(replacement.range) != replacement.text
+        });
+        self.replacements.sort_by_key(|replacement| {
+            (
+                replacement.range.start(),
+                std::cmp::Reverse(
+                    replacement
+                        .range
+                        .end()
+                        .checked_sub(replacement.range.start())
+                        .filter(|length| *length > 0.into())
+                        .unwrap_or(u32::MAX.into()),
+                ),
+            )
+        });
         // A module's whole path is written with every move in it already made.
-        self.replacements.dedup_by(|inner, outer| !inner.range.is_empty() && outer.range.contains_range(inner.range) && (outer.text.contains(&inner.text) || outer.text.is_empty() || inner.range.start() == outer.range.start()));
-        if let Some(pair) = self.replacements.windows(2).find(|pair| pair[0].range.end() > pair[1].range.start()) {
-            return Err(Refusal::new(RefusalCode::Collision, format!("two entries of the request both rewrite {}; make them in separate runs", self.place(pair[1].range))));
+        self.replacements.dedup_by(|inner, outer| {
+            !inner.range.is_empty()
+                && outer.range.contains_range(inner.range)
+                && (outer.text.contains(&inner.text)
+                    || outer.text.is_empty()
+                    || inner.range.start() == outer.range.start())
+        });
+        if let Some(pair) =
+            self.replacements.windows(2).find(|pair| pair[0].range.end() > pair[1].range.start())
+        {
+            return Err(Refusal::new(
+                RefusalCode::Collision,
+                format!(
+                    "two entries of the request both rewrite {}; make them in separate runs",
+                    self.place(pair[1].range)
+                ),
+            ));
         }
         let mut locator = self.locator();
         for Replacement { range, text, evidence, rule } in &self.replacements {
             let (at, new) = (locator.locate(*range), source.spell(text));
             if !new.is_ascii() {
-                let unfit = |encoding| Refusal::new(RefusalCode::InvalidName, format!("`{text}` cannot be written at {at}, because that file is in {encoding}"));
+                let unfit = |encoding| {
+                    Refusal::new(
+                        RefusalCode::InvalidName,
+                        format!(
+                            "`{text}` cannot be written at {at}, because that file is in {encoding}"
+                        ),
+                    )
+                };
                 source.encode(&new).map_err(unfit)?;
             }
-            let shared = |text: &str, last: Option<&Arc<str>>| last.filter(|last| ***last == *text).map_or_else(|| text.into(), Arc::clone);
-            let (old, new) = (shared(source.spelling(*range), plan.edits.last().map(|edit| &edit.old)), shared(&new, plan.edits.last().map(|edit| &edit.new)));
+            let shared = |text: &str, last: Option<&Arc<str>>| {
+                last.filter(|last| ***last == *text).map_or_else(|| text.into(), Arc::clone)
+            };
+            let (old, new) = (
+                shared(source.spelling(*range), plan.edits.last().map(|edit| &edit.old)),
+                shared(&new, plan.edits.last().map(|edit| &edit.new)),
+            );
             plan.edits.push(Edit { at, old, new, evidence: *evidence, rule: rule.map(Arc::from) });
         }
         let is_edited = |range: TextRange| {
-            let after = self.replacements.partition_point(|replacement| replacement.range.start() <= range.start());
-            self.replacements[..after].iter().rev().take(2).any(|replacement| !replacement.range.is_empty() && replacement.range.contains_range(range))
+            let after = self
+                .replacements
+                .partition_point(|replacement| replacement.range.start() <= range.start());
+            self.replacements[..after].iter().rev().take(2).any(|replacement| {
+                !replacement.range.is_empty() && replacement.range.contains_range(range)
+            })
         };
         for site in self.sites.iter().filter(|site| !site.is_candidate || !is_edited(site.range)) {
             let (reason, detail, rule, remedy) = match &site.verdict {
                 Verdict::Stays(reason) => (*reason, String::new(), None, None),
                 Verdict::Target { .. } if !site.is_candidate => continue,
-                Verdict::Target { .. } => (Reason::OtherSymbol, "this name stays right after the change".to_owned(), None, None),
+                Verdict::Target { .. } => (
+                    Reason::OtherSymbol,
+                    "this name stays right after the change".to_owned(),
+                    None,
+                    None,
+                ),
                 Verdict::Unsure(doubt) => {
-                    let replacement = doubt.form.filter(|form| *form == Form::Word || site.rename.is_some_and(|rename| rename.relocation.is_none())).map(|_| source.spell(&site.new).into_owned());
-                    let remedy = Remedy { group: doubt.group.clone(), replacement, anchor: super::decisions::anchor(self.index, site), rename_together: doubt.together.clone() };
-                    (doubt.reason, doubt.detail.clone(), doubt.rule.map(Arc::from), Some(Box::new(remedy)))
+                    let replacement = doubt
+                        .form
+                        .filter(|form| {
+                            *form == Form::Word
+                                || site.rename.is_some_and(|rename| rename.relocation.is_none())
+                        })
+                        .map(|_| source.spell(&site.new).into_owned());
+                    let remedy = Remedy {
+                        group: doubt.group.clone(),
+                        replacement,
+                        anchor: super::decisions::anchor(self.index, site),
+                        rename_together: doubt.together.clone(),
+                    };
+                    (
+                        doubt.reason,
+                        doubt.detail.clone(),
+                        doubt.rule.map(Arc::from),
+                        Some(Box::new(remedy)),
+                    )
                 }
             };
-            plan.residue.push(Residue { at: locator.locate(site.range), reason, blocking: reason.blocks(), text: locator.line_text(site.range), detail, rule, remedy });
+            plan.residue.push(Residue {
+                at: locator.locate(site.range),
+                reason,
+                blocking: reason.blocks(),
+                text: locator.line_text(site.range),
+                detail,
+                rule,
+                remedy,
+            });
         }
         self.warnings.sort_by_key(|(range, ..)| range.start());
-        plan.warnings = self.warnings.drain(..).map(|(range, code, message)| Warning { code, at: Some(locator.locate(range)), message }).collect();
+        plan.warnings = self
+            .warnings
+            .drain(..)
+            .map(|(range, code, message)| Warning {
+                code,
+                at: Some(locator.locate(range)),
+                message,
+            })
+            .collect();
         Ok(plan)
     }
 }

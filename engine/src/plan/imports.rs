@@ -14,18 +14,30 @@ pub(super) fn rewrite(draft: &mut Draft) -> Result<(), Refusal> {
     let ids: Vec<_> = index.import_ids().collect();
     let mut edits = Vec::new();
     for statement in ids.chunk_by(|a, b| index[*a].statement == index[*b].statement) {
-        let is_left = |site: &super::file::Site| matches!(site.verdict, Verdict::Stays(Reason::KeepPattern | Reason::Rejected)) && index[statement[0]].statement.contains_range(site.range);
+        let is_left = |site: &super::file::Site| {
+            matches!(site.verdict, Verdict::Stays(Reason::KeepPattern | Reason::Rejected))
+                && index[statement[0]].statement.contains_range(site.range)
+        };
         if index[statement[0]].embedded && draft.sites.iter().any(is_left) {
             continue;
         }
         match index[statement[0]].form {
-            ImportForm::Module => statement.iter().try_for_each(|&import| plain(draft, import, &mut edits))?,
+            ImportForm::Module => {
+                statement.iter().try_for_each(|&import| plain(draft, import, &mut edits))?
+            }
             _ => from(draft, statement, &mut edits),
         }
     }
     // The path's own edit replaces those of its names.
-    draft.replacements.retain(|word| !edits.iter().any(|(range, _)| range.contains_range(word.range)));
-    draft.replacements.extend(edits.into_iter().map(|(range, text)| Replacement { range, text, evidence: Evidence::Binding, rule: None }));
+    draft
+        .replacements
+        .retain(|word| !edits.iter().any(|(range, _)| range.contains_range(word.range)));
+    draft.replacements.extend(edits.into_iter().map(|(range, text)| Replacement {
+        range,
+        text,
+        evidence: Evidence::Binding,
+        rule: None,
+    }));
     Ok(())
 }
 
@@ -35,30 +47,64 @@ type Edits = Vec<(TextRange, String)>;
 /// if that module leaves it. Empty for the top level, and `None` if the path is not concerned.
 fn new_path(draft: &Draft, id: ImportId, member: Option<Module>) -> Option<String> {
     let (resolver, db, import) = (&draft.resolver, draft.resolver.db, &draft.index[id]);
-    let names: Vec<_> = draft.index[import.parts].iter().filter_map(|&part| draft.index.name_of(part)).collect();
-    let (depth, module) = (0..=names.len()).rev().find_map(|depth| Some((depth, resolver.import_prefix(draft.file, id, depth)?)))?;
-    let is_through_move = (1..=depth).any(|depth| resolver.import_prefix(draft.file, id, depth).is_some_and(|module| draft.spec.relocation(module).is_some()));
+    let names: Vec<_> =
+        draft.index[import.parts].iter().filter_map(|&part| draft.index.name_of(part)).collect();
+    let (depth, module) = (0..=names.len())
+        .rev()
+        .find_map(|depth| Some((depth, resolver.import_prefix(draft.file, id, depth)?)))?;
+    let is_through_move = (1..=depth).any(|depth| {
+        resolver
+            .import_prefix(draft.file, id, depth)
+            .is_some_and(|module| draft.spec.relocation(module).is_some())
+    });
     let importer = Module(draft.file);
     let importer_stem = draft.spec.final_stem(db, importer);
-    if member.is_none() && !is_through_move && (import.level == 0 || importer_stem == importer.stem(db)) {
+    if member.is_none()
+        && !is_through_move
+        && (import.level == 0 || importer_stem == importer.stem(db))
+    {
         return None;
     }
-    let with_rest = |head: String| [head.as_str()].iter().chain(&names[depth..]).filter(|part| !part.is_empty()).copied().collect::<Vec<_>>().join(if head.ends_with('.') { "" } else { "." });
+    let with_rest = |head: String| {
+        [head.as_str()]
+            .iter()
+            .chain(&names[depth..])
+            .filter(|part| !part.is_empty())
+            .copied()
+            .collect::<Vec<_>>()
+            .join(if head.ends_with('.') { "" } else { "." })
+    };
     let absolute = |parts: usize| match member {
-        Some(member) => draft.final_name(member, if parts == 0 { 0 } else { parts + 1 }).rsplit_once('.').map_or(String::new(), |(package, _)| package.to_owned()),
+        Some(member) => draft
+            .final_name(member, if parts == 0 { 0 } else { parts + 1 })
+            .rsplit_once('.')
+            .map_or(String::new(), |(package, _)| package.to_owned()),
         None => with_rest(draft.final_name(module, parts)),
     };
     if import.level == 0 {
         return Some(absolute(depth));
     }
-    let target = member.map_or_else(|| draft.spec.final_stem(db, module), |member| paths::parent(&draft.spec.final_stem(db, member)).to_owned());
-    let package = if importer.is_package(db) { &importer_stem } else { paths::parent(&importer_stem) };
-    let as_written = paths::ancestors(&paths::join(package, "_")).nth(import.level as usize - 1).map(|base| paths::join(base, &names[..depth].join("/")));
+    let target = member.map_or_else(
+        || draft.spec.final_stem(db, module),
+        |member| paths::parent(&draft.spec.final_stem(db, member)).to_owned(),
+    );
+    let package =
+        if importer.is_package(db) { &importer_stem } else { paths::parent(&importer_stem) };
+    let as_written = paths::ancestors(&paths::join(package, "_"))
+        .nth(import.level as usize - 1)
+        .map(|base| paths::join(base, &names[..depth].join("/")));
     let root = resolver.layout.root_of(&importer_stem);
-    let shared = std::iter::once(package).chain(paths::ancestors(package)).enumerate().find(|(_, folder)| paths::below(&target, folder).is_some());
-    match shared.filter(|(_, folder)| folder.len() > root.len() || resolver.layout.is_package(folder)) {
+    let shared = std::iter::once(package)
+        .chain(paths::ancestors(package))
+        .enumerate()
+        .find(|(_, folder)| paths::below(&target, folder).is_some());
+    match shared
+        .filter(|(_, folder)| folder.len() > root.len() || resolver.layout.is_package(folder))
+    {
         Some(_) if as_written.as_ref() == Some(&target) => None,
-        Some((up, folder)) => Some(with_rest(".".repeat(up + 1) + &paths::below(&target, folder)?.replace('/', "."))),
+        Some((up, folder)) => {
+            Some(with_rest(".".repeat(up + 1) + &paths::below(&target, folder)?.replace('/', ".")))
+        }
         None => Some(absolute(0)),
     }
 }
@@ -67,14 +113,24 @@ fn new_path(draft: &Draft, id: ImportId, member: Option<Module>) -> Option<Strin
 fn set_path(draft: &Draft, import: &Import, new: &str, edits: &mut Edits) {
     let (index, names) = (draft.index, new.trim_start_matches('.'));
     let parts = &index[import.parts];
-    let changed: Vec<_> = parts.iter().zip(names.split('.')).filter(|(part, name)| index.name_of(**part) != Some(name)).collect();
-    if new.len() - names.len() == import.level as usize && names.split_terminator('.').count() == parts.len() && changed.len() <= 1 {
+    let changed: Vec<_> = parts
+        .iter()
+        .zip(names.split('.'))
+        .filter(|(part, name)| index.name_of(**part) != Some(name))
+        .collect();
+    if new.len() - names.len() == import.level as usize
+        && names.split_terminator('.').count() == parts.len()
+        && changed.len() <= 1
+    {
         edits.extend(changed.into_iter().map(|(&part, name)| (index[part].range, name.to_owned())));
     } else {
         // `from.a import b` and `from . import b` may need the spaces that dots did not.
         let (before, after) = line_around(index, import.path);
         let gap = |is_tight: bool| if is_tight { " " } else { "" };
-        edits.push((import.path, format!("{}{new}{}", gap(before.ends_with("from")), gap(after.starts_with("import")))));
+        edits.push((
+            import.path,
+            format!("{}{new}{}", gap(before.ends_with("from")), gap(after.starts_with("import"))),
+        ));
     }
 }
 
@@ -83,12 +139,40 @@ fn plain(draft: &Draft, id: ImportId, edits: &mut Edits) -> Result<(), Refusal> 
     let Some(new) = new_path(draft, id, None) else { return Ok(()) };
     set_path(draft, import, &new, edits);
     // The statement now binds another top-level name, which must be free wherever it is used.
-    let (root, old) = (new.split('.').next().unwrap_or_default(), index[import.parts].first().and_then(|&part| index.name_of(part)).unwrap_or_default());
-    let Some(name) = index.name_id(root).filter(|_| import.alias.is_none() && root != old && draft.spec.renames.iter().all(|rename| rename.name != root)) else { return Ok(()) };
-    let mut scopes = index.nodes_named(old).into_iter().filter(|&node| draft.replacements.iter().any(|edit| edit.range.contains_range(index[node].range))).map(|node| index[node].scope).chain([import.scope]);
+    let (root, old) = (
+        new.split('.').next().unwrap_or_default(),
+        index[import.parts].first().and_then(|&part| index.name_of(part)).unwrap_or_default(),
+    );
+    let Some(name) = index.name_id(root).filter(|_| {
+        import.alias.is_none()
+            && root != old
+            && draft.spec.renames.iter().all(|rename| rename.name != root)
+    }) else {
+        return Ok(());
+    };
+    let mut scopes = index
+        .nodes_named(old)
+        .into_iter()
+        .filter(|&node| {
+            draft.replacements.iter().any(|edit| edit.range.contains_range(index[node].range))
+        })
+        .map(|node| index[node].scope)
+        .chain([import.scope]);
     let is_plain = |bound| matches!(bound, Bound::Import(other) if index[other].form == ImportForm::Module && index[other].alias.is_none());
-    match scopes.find_map(|scope| index.bindings(index.lookup(scope, name), name).iter().find(|binding| !is_plain(binding.bound))) {
-        Some(taken) => Err(Refusal::new(RefusalCode::Capture, format!("the import at {} would bind `{root}`, which is bound at {}; import it under an alias first", draft.place(import.entry), draft.place(index[taken.node].range)))),
+    match scopes.find_map(|scope| {
+        index
+            .bindings(index.lookup(scope, name), name)
+            .iter()
+            .find(|binding| !is_plain(binding.bound))
+    }) {
+        Some(taken) => Err(Refusal::new(
+            RefusalCode::Capture,
+            format!(
+                "the import at {} would bind `{root}`, which is bound at {}; import it under an alias first",
+                draft.place(import.entry),
+                draft.place(index[taken.node].range)
+            ),
+        )),
         None => Ok(()),
     }
 }
@@ -100,29 +184,48 @@ fn from(draft: &Draft, statement: &[ImportId], edits: &mut Edits) {
     // For each name that leaves the package, the path of its new one.
     let leaves = |&id: &ImportId| {
         let ImportForm::Member(member) = index[id].form else { return None };
-        let module = resolver.submodule(source?, index.name_of(member)?).filter(|module| resolver.imported(draft.file, id).contains(&crate::resolve::Symbol::Module(*module)))?;
+        let module = resolver.submodule(source?, index.name_of(member)?).filter(|module| {
+            resolver.imported(draft.file, id).contains(&crate::resolve::Symbol::Module(*module))
+        })?;
         draft.spec.relocation(module).filter(|moved| draft.spec.changes_parent(moved))?;
         Some(new_path(draft, id, Some(module)).unwrap_or_else(|| index.text(first.path).to_owned()))
     };
     let mut paths: Vec<_> = statement.iter().map(leaves).collect();
-    let stays = if paths.contains(&None) { own } else { paths.iter().flatten().find(|path| !path.is_empty()).cloned() };
+    let stays = if paths.contains(&None) {
+        own
+    } else {
+        paths.iter().flatten().find(|path| !path.is_empty()).cloned()
+    };
     let staying = stays.clone().unwrap_or_else(|| index.text(first.path).to_owned());
     paths.iter_mut().filter(|path| path.as_ref() == Some(&staying)).for_each(|path| *path = None);
 
     let entry = |id: ImportId| {
         let (range, mut text) = (index[id].entry, index.text(index[id].entry).to_owned());
-        for edit in draft.replacements.iter().rev().filter(|edit| range.contains_range(edit.range)) {
-            text.replace_range(std::ops::Range::<usize>::from(edit.range - range.start()), &edit.text);
+        for edit in draft.replacements.iter().rev().filter(|edit| range.contains_range(edit.range))
+        {
+            text.replace_range(
+                std::ops::Range::<usize>::from(edit.range - range.start()),
+                &edit.text,
+            );
         }
         text.replace(['\\', '\r', '\n'], " ")
     };
     if !paths.contains(&None) {
-        return edits.push((first.statement, format!("import {}", statement.iter().map(|&id| entry(id)).collect::<Vec<_>>().join(", "))));
+        return edits.push((
+            first.statement,
+            format!(
+                "import {}",
+                statement.iter().map(|&id| entry(id)).collect::<Vec<_>>().join(", ")
+            ),
+        ));
     }
     stays.iter().for_each(|path| set_path(draft, first, path, edits));
     let mut added = Vec::new();
-    for (position, path) in paths.iter().enumerate().filter_map(|(position, path)| Some((position, path.as_ref()?))) {
-        let (range, comment) = removal(draft, statement, position, paths[position..].contains(&None));
+    for (position, path) in
+        paths.iter().enumerate().filter_map(|(position, path)| Some((position, path.as_ref()?)))
+    {
+        let (range, comment) =
+            removal(draft, statement, position, paths[position..].contains(&None));
         edits.push((range, String::new()));
         let head = if path.is_empty() { String::new() } else { format!("from {path} ") };
         added.push((format!("{head}import {}", entry(statement[position])), comment));
@@ -133,20 +236,48 @@ fn from(draft: &Draft, statement: &[ImportId], edits: &mut Edits) {
 }
 
 /// The text that goes with the name at `position`, and the comment in it.
-fn removal<'a>(draft: &Draft<'a>, statement: &[ImportId], position: usize, one_stays_after: bool) -> (TextRange, &'a str) {
+fn removal<'a>(
+    draft: &Draft<'a>,
+    statement: &[ImportId],
+    position: usize,
+    one_stays_after: bool,
+) -> (TextRange, &'a str) {
     let (index, entry) = (draft.index, draft.index[statement[position]].entry);
     let (before, after) = line_around(index, entry);
     let rest = after.trim_start().strip_prefix(',').unwrap_or(after);
     let is_parenthesized = index.text(index[statement[position]].statement).ends_with(')');
-    if is_parenthesized && before.trim().is_empty() && (rest.trim().is_empty() || rest.trim_start().starts_with('#')) {
+    if is_parenthesized
+        && before.trim().is_empty()
+        && (rest.trim().is_empty() || rest.trim_start().starts_with('#'))
+    {
         let end = line_end(draft, entry.end());
-        let comment = index.text(TextRange::new(entry.end() + TextSize::of(after) - TextSize::of(rest), end.start()));
-        return (TextRange::new(entry.start() - TextSize::of(before), end.end()), comment.trim_end());
+        let comment = index.text(TextRange::new(
+            entry.end() + TextSize::of(after) - TextSize::of(rest),
+            end.start(),
+        ));
+        return (
+            TextRange::new(entry.start() - TextSize::of(before), end.end()),
+            comment.trim_end(),
+        );
     }
-    let previous = position.checked_sub(1).map(|previous| TextRange::new(index[statement[previous]].entry.end(), entry.end()));
+    let previous = position
+        .checked_sub(1)
+        .map(|previous| TextRange::new(index[statement[previous]].entry.end(), entry.end()));
     match previous.filter(|range| !one_stays_after && !index.text(*range).contains('#')) {
         Some(range) => (range, ""),
-        None => (entry.add_end(TextSize::of(after) - TextSize::of(if rest.trim().is_empty() || rest.trim_start().starts_with('#') { rest } else { rest.trim_start() })), ""),
+        None => (
+            entry.add_end(
+                TextSize::of(after)
+                    - TextSize::of(
+                        if rest.trim().is_empty() || rest.trim_start().starts_with('#') {
+                            rest
+                        } else {
+                            rest.trim_start()
+                        },
+                    ),
+            ),
+            "",
+        ),
     }
 }
 
@@ -154,7 +285,10 @@ fn removal<'a>(draft: &Draft<'a>, statement: &[ImportId], position: usize, one_s
 fn line_end(draft: &Draft, offset: TextSize) -> TextRange {
     let rest = &draft.index.source.text[offset.into()..];
     let at = rest.find(['\r', '\n']).unwrap_or(rest.len());
-    TextRange::at(offset + TextSize::new(at as u32), TextSize::new(if rest[at..].starts_with("\r\n") { 2 } else { u32::from(at < rest.len()) }))
+    TextRange::at(
+        offset + TextSize::new(at as u32),
+        TextSize::new(if rest[at..].starts_with("\r\n") { 2 } else { u32::from(at < rest.len()) }),
+    )
 }
 
 /// Puts new statements after `import`: on lines of their own, unless it shares its line.
@@ -163,10 +297,23 @@ fn insertion(draft: &Draft, import: &Import, added: &[(String, &str)]) -> (TextR
     let (before, after) = line_around(index, import.statement);
     let indent = before.trim_start_matches('\u{feff}');
     if import.embedded || !indent.trim().is_empty() || after.trim_start().starts_with(';') {
-        return (TextRange::empty(import.statement.end()), added.iter().map(|(statement, _)| format!("; {statement}")).collect());
+        return (
+            TextRange::empty(import.statement.end()),
+            added.iter().map(|(statement, _)| format!("; {statement}")).collect(),
+        );
     }
     let end = line_end(draft, import.statement.end());
-    let newline = [end, line_end(draft, 0.into())].into_iter().map(|range| index.text(range)).find(|newline| !newline.is_empty()).unwrap_or("\n");
-    let line = |(statement, comment): &(String, &str)| if end.is_empty() { format!("{newline}{indent}{statement}{comment}") } else { format!("{indent}{statement}{comment}{newline}") };
+    let newline = [end, line_end(draft, 0.into())]
+        .into_iter()
+        .map(|range| index.text(range))
+        .find(|newline| !newline.is_empty())
+        .unwrap_or("\n");
+    let line = |(statement, comment): &(String, &str)| {
+        if end.is_empty() {
+            format!("{newline}{indent}{statement}{comment}")
+        } else {
+            format!("{indent}{statement}{comment}{newline}")
+        }
+    };
     (TextRange::empty(end.end()), added.iter().map(line).collect())
 }

@@ -62,7 +62,13 @@ pub(super) struct Rename {
 
 impl Spec {
     pub(super) fn subject<'db>(&self, db: &'db dyn Db, rename: &Rename) -> Subject<'db> {
-        Subject::new(db, rename.name.clone(), rename.seeds.clone(), Arc::clone(&self.former), self.strict)
+        Subject::new(
+            db,
+            rename.name.clone(),
+            rename.seeds.clone(),
+            Arc::clone(&self.former),
+            self.strict,
+        )
     }
 
     pub(super) fn relocations(&self) -> impl Iterator<Item = &Relocation> {
@@ -75,16 +81,31 @@ impl From<Problem> for Refusal {
         match problem {
             Problem::NotFound(message) => Self::new(RefusalCode::TargetNotFound, message),
             Problem::Ambiguous(message) => Self::new(RefusalCode::AmbiguousTarget, message),
-            Problem::External(message) => Self::new(RefusalCode::ExternalSymbol, format!("{message}, so it cannot be renamed here")),
+            Problem::External(message) => Self::new(
+                RefusalCode::ExternalSymbol,
+                format!("{message}, so it cannot be renamed here"),
+            ),
         }
     }
 }
 
 #[salsa::tracked]
-pub(super) fn prepare<'db>(db: &'db dyn Db, request: Arc<Request>, purpose: Purpose) -> Result<(Job<'db>, Vec<Target>), Refusal> {
-    let former = Arc::new(if let Purpose::Repair(others) = &purpose { super::landed::former(db, request.changes.iter().chain(others)) } else { Former::default() });
+pub(super) fn prepare(
+    db: &dyn Db,
+    request: Arc<Request>,
+    purpose: Purpose,
+) -> Result<(Arc<Spec>, Vec<Target>), Refusal> {
+    let former = Arc::new(if let Purpose::Repair(others) = &purpose {
+        super::landed::former(db, request.changes.iter().chain(others))
+    } else {
+        Former::default()
+    });
     let resolver = Resolver::new(db, &former);
-    let (literals, changes): (Vec<_>, Vec<_>) = request.changes.iter().cloned().partition(|change| !matches!(change.kind, ChangeKind::Rename | ChangeKind::Move));
+    let (literals, changes): (Vec<_>, Vec<_>) = request
+        .changes
+        .iter()
+        .cloned()
+        .partition(|change| !matches!(change.kind, ChangeKind::Rename | ChangeKind::Move));
     let mut spec = Spec {
         literals,
         decisions: request.decisions.clone(),
@@ -96,8 +117,16 @@ pub(super) fn prepare<'db>(db: &'db dyn Db, request: Arc<Request>, purpose: Purp
         is_repair: matches!(purpose, Purpose::Repair(_)),
         ..Spec::default()
     };
-    let mut refusals: Vec<_> = spec.literals.iter().filter_map(|literal| super::literals::validate(literal).err()).collect();
-    refusals.extend(paths::globs(&spec.keep).err().map(|message| Refusal::new(RefusalCode::InvalidName, message)));
+    let mut refusals: Vec<_> = spec
+        .literals
+        .iter()
+        .filter_map(|literal| super::literals::validate(literal).err())
+        .collect();
+    refusals.extend(
+        paths::globs(&spec.keep)
+            .err()
+            .map(|message| Refusal::new(RefusalCode::InvalidName, message)),
+    );
     let mut entries = Vec::new();
     for change in &changes {
         // Where the old name is in real use again, as after a swap, no use of it is stale.
@@ -114,30 +143,62 @@ pub(super) fn prepare<'db>(db: &'db dyn Db, request: Arc<Request>, purpose: Purp
     }
 
     let mut relocations = moves::relocations(&resolver, &spec, &entries)?.into_iter();
-    let planned: Vec<_> = entries.iter().map(|(named, change)| rename(&resolver, &spec, named, change, matches!(named.symbol, Symbol::Module(_)).then(|| relocations.next()).flatten())).collect();
+    let planned: Vec<_> = entries
+        .iter()
+        .map(|(named, change)| {
+            rename(
+                &resolver,
+                &spec,
+                named,
+                change,
+                matches!(named.symbol, Symbol::Module(_)).then(|| relocations.next()).flatten(),
+            )
+        })
+        .collect();
     for next in &planned {
-        match spec.renames.iter_mut().find(|known| (&known.name, &known.new, &known.relocation) == (&next.name, &next.new, &next.relocation)) {
+        match spec.renames.iter_mut().find(|known| {
+            (&known.name, &known.new, &known.relocation)
+                == (&next.name, &next.new, &next.relocation)
+        }) {
             Some(known) => {
                 known.is_local &= next.is_local;
-                known.seeds.extend(next.seeds.iter().filter(|seed| !known.seeds.contains(seed)).cloned().collect::<Vec<_>>());
+                known.seeds.extend(
+                    next.seeds
+                        .iter()
+                        .filter(|seed| !known.seeds.contains(seed))
+                        .cloned()
+                        .collect::<Vec<_>>(),
+                );
             }
             None => spec.renames.push(next.clone()),
         }
     }
     follow_private_names(&resolver, &mut spec);
     super::search_ahead(db, &spec);
-    let external = spec.renames.iter().filter(|_| !spec.is_repair).find_map(|rename| family(db, spec.subject(db, rename)).external.clone());
+    let external = spec
+        .renames
+        .iter()
+        .filter(|_| !spec.is_repair)
+        .find_map(|rename| family(db, spec.subject(db, rename)).external.clone());
     if let Some(why) = external {
         return Err(Problem::External(why).into());
     }
-    let targets = entries.iter().zip(&planned).map(|((named, _), rename)| describe(&resolver, &spec, named, rename)).collect();
-    Ok((Job::new(db, Arc::new(spec)), targets))
+    let targets = entries
+        .iter()
+        .zip(&planned)
+        .map(|((named, _), rename)| describe(&resolver, &spec, named, rename))
+        .collect();
+    Ok((Arc::new(spec), targets))
 }
 
 fn validate_name(name: &str) -> Result<(), Refusal> {
     let why = match () {
-        () if name.len() > MAX_NAME_BYTES => format!("the new name is longer than {MAX_NAME_BYTES} bytes"),
-        () if is_keyword(&normalize(name)) || name == "__debug__" => format!("`{name}` is reserved by Python"),
+        () if name.len() > MAX_NAME_BYTES => {
+            format!("the new name is longer than {MAX_NAME_BYTES} bytes")
+        }
+        () if is_keyword(&normalize(name)) || name == "__debug__" => {
+            format!("`{name}` is reserved by Python")
+        }
         () if !is_identifier(name) => format!("`{name}` is not a Python identifier"),
         () => return Ok(()),
     };
@@ -146,15 +207,26 @@ fn validate_name(name: &str) -> Result<(), Refusal> {
 
 fn entry(resolver: &Resolver, spec: &Spec, change: &Change) -> Result<Named, Refusal> {
     let named = match change.kind {
-        ChangeKind::Move => change.to.split('.').try_for_each(validate_name).and_then(|()| Ok(Named::module(resolver.db, resolver.find_module(&change.from)?, &change.from)))?,
+        ChangeKind::Move => change.to.split('.').try_for_each(validate_name).and_then(|()| {
+            Ok(Named::module(resolver.db, resolver.find_module(&change.from)?, &change.from))
+        })?,
         _ if spec.is_lookup => resolver.find_target(&change.from)?,
         _ => validate_name(&change.to).and_then(|()| Ok(resolver.find_target(&change.from)?))?,
     };
     if change.kind == ChangeKind::Rename && normalize(&change.to) == named.spelled {
-        return Err(Refusal::new(RefusalCode::SameName, format!("`{}` already has that name", change.from)));
+        return Err(Refusal::new(
+            RefusalCode::SameName,
+            format!("`{}` already has that name", change.from),
+        ));
     }
     match &named.symbol {
-        Symbol::Module(module) if !resolver.is_ours(module.0) && !spec.is_repair => Err(Problem::External(format!("the module `{}` is not part of the workspace", module.name(resolver.db))).into()),
+        Symbol::Module(module) if !resolver.is_ours(module.0) && !spec.is_repair => {
+            Err(Problem::External(format!(
+                "the module `{}` is not part of the workspace",
+                module.name(resolver.db)
+            ))
+            .into())
+        }
         _ => Ok(named),
     }
 }
@@ -165,38 +237,93 @@ pub(super) fn private_to<'db>(resolver: &Resolver<'db>, scope: ScopeRef) -> Opti
     index.scope_name(index.enclosing_class(scope.scope)?)
 }
 
-fn rename(resolver: &Resolver, spec: &Spec, named: &Named, change: &Change, relocation: Option<Relocation>) -> Rename {
-    let new = if spec.is_lookup { named.spelled.clone() } else { normalize(change.to.rsplit('.').next().unwrap_or_default()) };
+fn rename(
+    resolver: &Resolver,
+    spec: &Spec,
+    named: &Named,
+    change: &Change,
+    relocation: Option<Relocation>,
+) -> Rename {
+    let new = if spec.is_lookup {
+        named.spelled.clone()
+    } else {
+        normalize(change.to.rsplit('.').next().unwrap_or_default())
+    };
     let mut words = vec![(named.spelled.clone(), new.clone())];
     let mut is_local = false;
     if let Symbol::In(scope) = named.symbol {
         if named.name != named.spelled {
-            words.push((named.name.clone(), private_to(resolver, scope).and_then(|class| mangle(class, &new)).map_or(new.clone(), Name::new)));
+            words.push((
+                named.name.clone(),
+                private_to(resolver, scope)
+                    .and_then(|class| mangle(class, &new))
+                    .map_or(new.clone(), Name::new),
+            ));
         }
         let index = resolver.of(scope);
-        is_local = !matches!(index[scope.scope].kind, ScopeKind::Module | ScopeKind::Class) && index.param(scope.scope, &named.name).is_none();
+        is_local = !matches!(index[scope.scope].kind, ScopeKind::Module | ScopeKind::Class)
+            && index.param(scope.scope, &named.name).is_none();
     }
-    Rename { name: named.name.clone(), new, seeds: vec![named.symbol.clone()], words, relocation, is_local }
+    Rename {
+        name: named.name.clone(),
+        new,
+        seeds: vec![named.symbol.clone()],
+        words,
+        relocation,
+        is_local,
+    }
 }
 
 /// A renamed class changes how its private members are spelled outside it.
 fn follow_private_names(resolver: &Resolver, spec: &mut Spec) {
     for renamed in spec.renames.clone() {
-        let owners = renamed.seeds.iter().filter_map(|seed| if let Symbol::In(owner) = seed { Some(*owner) } else { None });
-        for class in owners.flat_map(|owner| resolver.defined_in(owner, &renamed.name)).filter(|class| resolver.of(*class)[class.scope].kind == ScopeKind::Class) {
-            let (index, prefix) = (resolver.of(class), format!("_{}", renamed.name.trim_start_matches('_')));
-            let members = index.bindings_in(class.scope).iter().map(|binding| binding.name).chain(index.fields_in(class.scope).iter().map(|field| field.name));
-            let mut private: Vec<_> = members.map(|name| &index[name]).filter(|name| name.strip_prefix(&prefix).is_some_and(|rest| rest.starts_with("__"))).collect();
+        let owners = renamed
+            .seeds
+            .iter()
+            .filter_map(|seed| if let Symbol::In(owner) = seed { Some(*owner) } else { None });
+        for class in owners
+            .flat_map(|owner| resolver.defined_in(owner, &renamed.name))
+            .filter(|class| resolver.of(*class)[class.scope].kind == ScopeKind::Class)
+        {
+            let (index, prefix) =
+                (resolver.of(class), format!("_{}", renamed.name.trim_start_matches('_')));
+            let members = index
+                .bindings_in(class.scope)
+                .iter()
+                .map(|binding| binding.name)
+                .chain(index.fields_in(class.scope).iter().map(|field| field.name));
+            let mut private: Vec<_> = members
+                .map(|name| &index[name])
+                .filter(|name| {
+                    name.strip_prefix(&prefix).is_some_and(|rest| rest.starts_with("__"))
+                })
+                .collect();
             private.sort_unstable();
             private.dedup();
             for name in private {
-                let position = spec.renames.iter().position(|known| known.name == name && known.seeds.contains(&Symbol::In(class))).unwrap_or_else(|| {
-                    spec.renames.push(Rename { name: name.into(), new: name[prefix.len()..].into(), seeds: vec![Symbol::In(class)], words: Vec::new(), relocation: None, is_local: false });
-                    spec.renames.len() - 1
-                });
+                let position = spec
+                    .renames
+                    .iter()
+                    .position(|known| {
+                        known.name == name && known.seeds.contains(&Symbol::In(class))
+                    })
+                    .unwrap_or_else(|| {
+                        spec.renames.push(Rename {
+                            name: name.into(),
+                            new: name[prefix.len()..].into(),
+                            seeds: vec![Symbol::In(class)],
+                            words: Vec::new(),
+                            relocation: None,
+                            is_local: false,
+                        });
+                        spec.renames.len() - 1
+                    });
                 let member = &mut spec.renames[position];
                 member.words.retain(|(word, _)| word != name);
-                member.words.push((name.into(), mangle(&renamed.new, &member.new).map_or(member.new.clone(), Name::new)));
+                member.words.push((
+                    name.into(),
+                    mangle(&renamed.new, &member.new).map_or(member.new.clone(), Name::new),
+                ));
             }
         }
     }
@@ -207,33 +334,75 @@ fn describe(resolver: &Resolver, spec: &Spec, named: &Named, rename: &Rename) ->
     let place = |symbol: &Symbol| match *symbol {
         Symbol::In(scope) if resolver.is_ours(scope.file) => {
             let index = resolver.index(scope.file);
-            Some(Locator::new(scope.file.path(db), &index.source).locate(index[index.definition(scope.scope, &named.name)?].focus()))
+            Some(
+                Locator::new(scope.file.path(db), &index.source)
+                    .locate(index[index.definition(scope.scope, &named.name)?].focus()),
+            )
         }
-        Symbol::Module(module) => Some(Location { path: module.0.path(db).trim_end_matches('/').into(), line: 1, column: 1, ..Location::default() }),
+        Symbol::Module(module) => Some(Location {
+            path: module.0.path(db).trim_end_matches('/').into(),
+            line: 1,
+            column: 1,
+            ..Location::default()
+        }),
         _ => None,
     };
-    let merged = spec.renames.iter().find(|known| known.new == rename.new && known.name == rename.name && known.seeds.contains(&named.symbol)).unwrap_or(rename);
-    let mut family: Vec<_> = family(db, spec.subject(db, merged)).symbols.iter().filter_map(place).collect();
+    let merged = spec
+        .renames
+        .iter()
+        .find(|known| {
+            known.new == rename.new
+                && known.name == rename.name
+                && known.seeds.contains(&named.symbol)
+        })
+        .unwrap_or(rename);
+    let mut family: Vec<_> =
+        family(db, spec.subject(db, merged)).symbols.iter().filter_map(place).collect();
     family.sort();
     let (name, kind, file) = match named.symbol {
         Symbol::In(scope) => {
             let index = resolver.of(scope);
             let in_class = index[scope.scope].kind == ScopeKind::Class;
-            let kind = match index.bindings_named(scope.scope, &named.name).first().map(|binding| binding.bound) {
+            let kind = match index
+                .bindings_named(scope.scope, &named.name)
+                .first()
+                .map(|binding| binding.bound)
+            {
                 Some(Bound::Class(_)) => SymbolKind::Class,
-                Some(Bound::Function(_)) => if in_class { SymbolKind::Method } else { SymbolKind::Function },
+                Some(Bound::Function(_)) => {
+                    if in_class {
+                        SymbolKind::Method
+                    } else {
+                        SymbolKind::Function
+                    }
+                }
                 Some(Bound::Param(_)) => SymbolKind::Parameter,
-                _ => if in_class { SymbolKind::Attribute } else { SymbolKind::Variable },
+                _ => {
+                    if in_class {
+                        SymbolKind::Attribute
+                    } else {
+                        SymbolKind::Variable
+                    }
+                }
             };
-            let is_reachable = scope.scope == ScopeId::MODULE || ((in_class || kind == SymbolKind::Parameter) && index.enclosing_function(index[scope.scope].parent).is_none());
+            let is_reachable = scope.scope == ScopeId::MODULE
+                || ((in_class || kind == SymbolKind::Parameter)
+                    && index.enclosing_function(index[scope.scope].parent).is_none());
             (resolver.target_name(scope, &named.spelled), kind, is_reachable.then_some(scope.file))
         }
         Symbol::Module(module) => (module.name(db), SymbolKind::Module, Some(module.0)),
         Symbol::Unresolved(ref path) => (path.to_string(), SymbolKind::Variable, None),
     };
-    let is_hidden = |part: &str| (part.starts_with('_') && !part.ends_with("__")) || matches!(part, "tests" | "test" | "conftest");
-    let is_packaged = |path: &str| !paths::is_test(path) && resolver.layout.is_package(paths::parent(path.trim_end_matches('/')));
-    let public = !name.split(['.', ':']).any(is_hidden) && file.is_some_and(|file| is_packaged(file.path(db)));
+    let is_hidden = |part: &str| {
+        (part.starts_with('_') && !part.ends_with("__"))
+            || matches!(part, "tests" | "test" | "conftest")
+    };
+    let is_packaged = |path: &str| {
+        !paths::is_test(path)
+            && resolver.layout.is_package(paths::parent(path.trim_end_matches('/')))
+    };
+    let public = !name.split(['.', ':']).any(is_hidden)
+        && file.is_some_and(|file| is_packaged(file.path(db)));
     let new = match &rename.relocation {
         _ if spec.is_lookup => String::new(),
         Some(moved) => resolver.layout.dotted(&moved.to),

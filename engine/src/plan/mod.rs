@@ -37,19 +37,27 @@ use job::{Job, Spec};
 
 #[salsa::tracked]
 pub(crate) fn plan(db: &dyn Db, request: Arc<Request>, purpose: Purpose) -> Plan {
-    let (job, targets) = match job::prepare(db, request.clone(), purpose) {
+    let (spec, targets) = match job::prepare(db, request.clone(), purpose) {
         Ok(prepared) => prepared,
         Err(refusal) => return Plan::refused(refusal.clone()),
     };
-    let spec = job.spec(db);
-    let plan = join(db, *job).and_then(|plan| within_limits(db, &request, plan));
+    let plan =
+        join(db, Job::new(db, Arc::clone(spec))).and_then(|plan| within_limits(db, &request, plan));
     let mut plan = plan.unwrap_or_else(Plan::refused);
     plan.targets.clone_from(targets);
     if plan.refusal.is_none() {
         plan.moves = moves::files(db, spec);
-        let public = plan.targets.iter().filter(|target| target.public && !target.new.is_empty() && !spec.is_repair);
-        let message = |name| format!("`{name}` is public, so code outside the workspace may use it");
-        plan.warnings.extend(public.map(|target| Warning { code: WarningCode::PublicApi, at: target.family.first().cloned(), message: message(&target.name) }));
+        let public = plan
+            .targets
+            .iter()
+            .filter(|target| target.public && !target.new.is_empty() && !spec.is_repair);
+        let message =
+            |name| format!("`{name}` is public, so code outside the workspace may use it");
+        plan.warnings.extend(public.map(|target| Warning {
+            code: WarningCode::PublicApi,
+            at: target.family.first().cloned(),
+            message: message(&target.name),
+        }));
         plan.warnings.sort();
         plan.warnings.dedup();
     }
@@ -61,7 +69,11 @@ pub(crate) fn plan(db: &dyn Db, request: Arc<Request>, purpose: Purpose) -> Plan
 fn concerned<'db>(db: &'db dyn Db, job: Job<'db>) -> Vec<Task<'db>> {
     let spec = job.spec(db);
     let mut files: BTreeMap<&str, (File, Parts)> = BTreeMap::new();
-    let mut note = |found: &[File], add: &dyn Fn(&mut Parts)| found.iter().for_each(|&file| add(&mut files.entry(file.path(db)).or_insert_with(|| (file, Parts::default())).1));
+    let mut note = |found: &[File], add: &dyn Fn(&mut Parts)| {
+        found.iter().for_each(|&file| {
+            add(&mut files.entry(file.path(db)).or_insert_with(|| (file, Parts::default())).1)
+        })
+    };
     for (position, rename) in spec.renames.iter().enumerate() {
         let (subject, position) = (spec.subject(db, rename), position as u32);
         let family = family(db, subject);
@@ -80,22 +92,36 @@ fn concerned<'db>(db: &'db dyn Db, job: Job<'db>) -> Vec<Task<'db>> {
         }
         if !spec.is_repair {
             note(conventions::files_that_may_compute(db, subject), &add);
-            note(&rename.relocation.iter().flat_map(|moved| moves::sources_of(db, moved)).collect::<Vec<_>>(), &add);
+            note(
+                &rename
+                    .relocation
+                    .iter()
+                    .flat_map(|moved| moves::sources_of(db, moved))
+                    .collect::<Vec<_>>(),
+                &add,
+            );
         }
     }
     for (position, literal) in spec.literals.iter().enumerate() {
-        note(files_with(db, &literal.from, Among::All), &|parts| parts.literals.push(position as u32));
+        note(files_with(db, &literal.from, Among::All), &|parts| {
+            parts.literals.push(position as u32)
+        });
     }
     files.into_values().map(|(file, parts)| Task::new(db, job, file, parts)).collect()
 }
 
 /// Searches for everything that the job is sure to need, in one pass over the files.
 fn search_ahead(db: &dyn Db, spec: &Spec) {
-    let mut words: Vec<(&str, Among)> = spec.literals.iter().map(|literal| (literal.from.as_str(), Among::All)).collect();
+    let mut words: Vec<(&str, Among)> =
+        spec.literals.iter().map(|literal| (literal.from.as_str(), Among::All)).collect();
     for rename in spec.renames.iter().filter(|rename| !rename.is_local) {
         words.extend(rename.words.iter().map(|(word, _)| (word.as_str(), Among::All)));
         words.extend((!spec.is_lookup).then_some((rename.new.as_str(), Among::Code)));
-        words.extend(conventions::triggers(rename.relocation.is_some()).iter().map(|word| (*word, Among::Code)));
+        words.extend(
+            conventions::triggers(rename.relocation.is_some())
+                .iter()
+                .map(|word| (*word, Among::Code)),
+        );
     }
     words.sort_by_key(|(word, among)| (*word, *among == Among::All));
     words.dedup();
@@ -105,16 +131,25 @@ fn search_ahead(db: &dyn Db, spec: &Spec) {
 fn join<'db>(db: &'db dyn Db, job: Job<'db>) -> Result<Plan, Refusal> {
     let spec = job.spec(db);
     let files = concerned(db, job);
-    let first = |refusals: &mut dyn Iterator<Item = &Refusal>| refusals.min_by_key(|refusal| refusal.code).cloned();
+    let first = |refusals: &mut dyn Iterator<Item = &Refusal>| {
+        refusals.min_by_key(|refusal| refusal.code).cloned()
+    };
     db.warm(files, |db, task| {
         file_plan(db, *task);
     });
     let parts: Vec<_> = files.iter().map(|task| file_plan(db, *task)).collect();
-    if let Some(refusal) = first(&mut collisions::check(db, job).iter().chain(parts.iter().filter_map(|part| part.refusal.as_ref()))) {
+    if let Some(refusal) = first(
+        &mut collisions::check(db, job)
+            .iter()
+            .chain(parts.iter().filter_map(|part| part.refusal.as_ref())),
+    ) {
         return Err(refusal);
     }
 
-    let mut plan = Plan { edits: Vec::with_capacity(parts.iter().map(|part| part.edits.len()).sum()), ..Plan::default() };
+    let mut plan = Plan {
+        edits: Vec::with_capacity(parts.iter().map(|part| part.edits.len()).sum()),
+        ..Plan::default()
+    };
     let (mut used, mut by_evidence) = (vec![false; spec.decisions.len()], [0; Evidence::ALL.len()]);
     for part in parts {
         plan.edits.extend_from_slice(&part.edits);
@@ -127,27 +162,53 @@ fn join<'db>(db: &'db dyn Db, job: Job<'db>) -> Result<Plan, Refusal> {
     }
     plan.summary.edits = plan.edits.len();
     plan.summary.blocking = plan.blocking().count();
-    plan.summary.evidence = Evidence::ALL.iter().copied().zip(by_evidence).filter(|(_, count)| *count > 0).collect();
-    plan.notes.extend(spec.decisions.iter().zip(used).filter(|(_, used)| !used).filter_map(|(decision, _)| decisions::unmatched(decision)));
+    plan.summary.evidence =
+        Evidence::ALL.iter().copied().zip(by_evidence).filter(|(_, count)| *count > 0).collect();
+    plan.notes.extend(
+        spec.decisions
+            .iter()
+            .zip(used)
+            .filter(|(_, used)| !used)
+            .filter_map(|(decision, _)| decisions::unmatched(decision)),
+    );
     Ok(plan)
 }
 
 fn within_limits(db: &dyn Db, request: &Request, plan: Plan) -> Result<Plan, Refusal> {
-    let exceeded = |what: String| Refusal::new(RefusalCode::LimitExceeded, format!("{what}; raise the limit or ask for less"));
+    let exceeded = |what: String| {
+        Refusal::new(RefusalCode::LimitExceeded, format!("{what}; raise the limit or ask for less"))
+    };
     if let Some(limit) = request.max_edits.filter(|&limit| plan.edits.len() as u64 > limit) {
-        return Err(exceeded(format!("the plan has {} edits, and the limit is {limit}", plan.edits.len())));
+        return Err(exceeded(format!(
+            "the plan has {} edits, and the limit is {limit}",
+            plan.edits.len()
+        )));
     }
     if let Some(limit) = request.max_bytes {
         Revisions::get(db).contents(db);
-        let encoded = |edit: &crate::Edit| crate::workspace::source(db, db.file(Place::Workspace, &edit.at.path)).encode(&edit.new).map_or(0, |bytes| bytes.len() as u64);
+        let encoded = |edit: &crate::Edit| {
+            crate::workspace::source(db, db.file(Place::Workspace, &edit.at.path))
+                .encode(&edit.new)
+                .map_or(0, |bytes| bytes.len() as u64)
+        };
         let edits = || plan.edits.iter().filter(|edit| paths::is_python(&edit.at.path));
-        let (added, removed) = (edits().map(encoded).sum::<u64>(), edits().map(|edit| edit.at.end - edit.at.start).sum::<u64>());
+        let (added, removed) = (
+            edits().map(encoded).sum::<u64>(),
+            edits().map(|edit| edit.at.end - edit.at.start).sum::<u64>(),
+        );
         let sources = layout(db).sources();
         let tree = db.shared().tree.read();
-        let size = |path: &Arc<str>| tree.buffer(path).map_or_else(|| std::fs::metadata(tree.on_disk(path)).map_or(0, |metadata| metadata.len()), |bytes| bytes.len() as u64);
+        let size = |path: &Arc<str>| {
+            tree.buffer(path).map_or_else(
+                || std::fs::metadata(tree.on_disk(path)).map_or(0, |metadata| metadata.len()),
+                |bytes| bytes.len() as u64,
+            )
+        };
         let total = (sources.map(size).sum::<u64>() + added).saturating_sub(removed);
         if total > limit {
-            return Err(exceeded(format!("the Python sources would take {total} bytes, and the limit is {limit}")));
+            return Err(exceeded(format!(
+                "the Python sources would take {total} bytes, and the limit is {limit}"
+            )));
         }
     }
     Ok(plan)

@@ -21,8 +21,13 @@ impl Spec {
     /// The path that `module` has once the job is done.
     pub(super) fn final_stem(&self, db: &dyn Db, module: Module) -> String {
         let stem = module.stem(db);
-        let moves = self.relocations().filter(|moved| !self.is_repair && module.0.place(db) == Place::Workspace && (moved.module == module || moved.module.is_package(db)));
-        paths::after_moves(stem, moves.map(|moved| (&*moved.from, &*moved.to))).unwrap_or_else(|| stem.to_owned())
+        let moves = self.relocations().filter(|moved| {
+            !self.is_repair
+                && module.0.place(db) == Place::Workspace
+                && (moved.module == module || moved.module.is_package(db))
+        });
+        paths::after_moves(stem, moves.map(|moved| (&*moved.from, &*moved.to)))
+            .unwrap_or_else(|| stem.to_owned())
     }
 
     pub(super) fn relocation(&self, module: Module) -> Option<&Relocation> {
@@ -32,34 +37,74 @@ impl Spec {
     /// Whether the module ends up in another package than the one that it is in now.
     pub(super) fn changes_parent(&self, moved: &Relocation) -> bool {
         let parent = paths::parent(&moved.from);
-        paths::after_moves(parent, self.relocations().map(|moved| (&*moved.from, &*moved.to))).as_deref().unwrap_or(parent) != paths::parent(&moved.to)
+        paths::after_moves(parent, self.relocations().map(|moved| (&*moved.from, &*moved.to)))
+            .as_deref()
+            .unwrap_or(parent)
+            != paths::parent(&moved.to)
     }
 }
 
 /// The relocation of each module among `entries`, in their order.
-pub(super) fn relocations(resolver: &Resolver, spec: &Spec, entries: &[(Named, &Change)]) -> Result<Vec<Relocation>, Refusal> {
+pub(super) fn relocations(
+    resolver: &Resolver,
+    spec: &Spec,
+    entries: &[(Named, &Change)],
+) -> Result<Vec<Relocation>, Refusal> {
     let (db, layout) = (resolver.db, resolver.layout);
-    let modules: Vec<_> = entries.iter().filter_map(|(named, change)| if let Symbol::Module(module) = named.symbol { Some((module, *change)) } else { None }).collect();
-    let mut moves: Vec<_> = modules.iter().map(|&(module, _)| Relocation { module, from: module.stem(db).to_owned(), to: module.stem(db).to_owned() }).collect();
+    let modules: Vec<_> = entries
+        .iter()
+        .filter_map(|(named, change)| {
+            if let Symbol::Module(module) = named.symbol { Some((module, *change)) } else { None }
+        })
+        .collect();
+    let mut moves: Vec<_> = modules
+        .iter()
+        .map(|&(module, _)| Relocation {
+            module,
+            from: module.stem(db).to_owned(),
+            to: module.stem(db).to_owned(),
+        })
+        .collect();
     if spec.is_lookup {
         return Ok(moves);
     }
     if spec.is_repair {
-        moves.iter_mut().zip(&modules).for_each(|(moved, (_, change))| moved.from = paths::join(layout.root_of(&moved.to), &change.from.replace('.', "/")));
+        moves.iter_mut().zip(&modules).for_each(|(moved, (_, change))| {
+            moved.from = paths::join(layout.root_of(&moved.to), &change.from.replace('.', "/"))
+        });
         return Ok(moves);
     }
     // Outer packages first, since what they hold and what moves into them depends on where they go.
     let mut order: Vec<_> = (0..moves.len()).collect();
-    order.sort_by_key(|&at| if modules[at].1.kind == ChangeKind::Move { modules[at].1.to.matches('.').count() } else { layout.dotted(&moves[at].from).matches('.').count() });
+    order.sort_by_key(|&at| {
+        if modules[at].1.kind == ChangeKind::Move {
+            modules[at].1.to.matches('.').count()
+        } else {
+            layout.dotted(&moves[at].from).matches('.').count()
+        }
+    });
     for at in order {
         let (change, from) = (modules[at].1, &moves[at].from);
-        let pairs = || moves.iter().filter(|moved| moved.from != moved.to).map(|moved| (&*moved.from, &*moved.to));
+        let pairs = || {
+            moves
+                .iter()
+                .filter(|moved| moved.from != moved.to)
+                .map(|moved| (&*moved.from, &*moved.to))
+        };
         let to = match change.kind {
             ChangeKind::Move => destination(layout, from, &change.to, &moves)?,
-            _ => paths::join(paths::after_moves(paths::parent(from), pairs()).as_deref().unwrap_or(paths::parent(from)), &change.to),
+            _ => paths::join(
+                paths::after_moves(paths::parent(from), pairs())
+                    .as_deref()
+                    .unwrap_or(paths::parent(from)),
+                &change.to,
+            ),
         };
         if to == *from {
-            return Err(Refusal::new(RefusalCode::SameName, format!("`{}` is already there", change.from)));
+            return Err(Refusal::new(
+                RefusalCode::SameName,
+                format!("`{}` is already there", change.from),
+            ));
         }
         moves[at].to = to;
     }
@@ -68,17 +113,31 @@ pub(super) fn relocations(resolver: &Resolver, spec: &Spec, entries: &[(Named, &
 }
 
 /// The path for the dotted name `to`: under the module's own root if its package is there.
-fn destination(layout: &Layout, from: &str, to: &str, moves: &[Relocation]) -> Result<String, Refusal> {
+fn destination(
+    layout: &Layout,
+    from: &str,
+    to: &str,
+    moves: &[Relocation],
+) -> Result<String, Refusal> {
     let (own, rest) = (layout.root_of(from), to.replace('.', "/"));
     let has_parent = |root: &&str| {
         let parent = paths::join(root, paths::parent(&rest));
-        let arrives = moves.iter().any(|moved| moved.from != moved.to && paths::below(&parent, &moved.to).is_some_and(|inside| layout.is_folder(&paths::join(&moved.from, inside))));
-        let leaves = moves.iter().any(|moved| moved.from != moved.to && paths::below(&parent, &moved.from).is_some());
+        let arrives = moves.iter().any(|moved| {
+            moved.from != moved.to
+                && paths::below(&parent, &moved.to)
+                    .is_some_and(|inside| layout.is_folder(&paths::join(&moved.from, inside)))
+        });
+        let leaves = moves
+            .iter()
+            .any(|moved| moved.from != moved.to && paths::below(&parent, &moved.from).is_some());
         !rest.contains('/') || arrives || (layout.is_folder(&parent) && !leaves)
     };
     // A package whose folder is no root, such as one among a project's tests, counts from above it.
-    let above_packages = paths::ancestors(from).find(|folder| !layout.is_package(folder)).filter(|_| rest.contains('/'));
-    let mut roots: Vec<_> = [own].into_iter().chain(above_packages).filter(has_parent).take(1).collect();
+    let above_packages = paths::ancestors(from)
+        .find(|folder| !layout.is_package(folder))
+        .filter(|_| rest.contains('/'));
+    let mut roots: Vec<_> =
+        [own].into_iter().chain(above_packages).filter(has_parent).take(1).collect();
     if roots.is_empty() {
         roots.extend(layout.roots().into_iter().filter(has_parent));
     }
@@ -86,57 +145,120 @@ fn destination(layout: &Layout, from: &str, to: &str, moves: &[Relocation]) -> R
     match roots[..] {
         [root] => Ok(paths::join(root, &rest)),
         [] if paths::below(&paths::join(own, &rest), from).is_some() => Ok(paths::join(own, &rest)),
-        [] => Err(Refusal::new(RefusalCode::DestinationPackageMissing, format!("there is no package `{package}` to move into; create it first"))),
-        _ => Err(Refusal::new(RefusalCode::AmbiguousTarget, format!("the package `{package}` exists under several source roots: {}", roots.join(", ")))),
+        [] => Err(Refusal::new(
+            RefusalCode::DestinationPackageMissing,
+            format!("there is no package `{package}` to move into; create it first"),
+        )),
+        _ => Err(Refusal::new(
+            RefusalCode::AmbiguousTarget,
+            format!(
+                "the package `{package}` exists under several source roots: {}",
+                roots.join(", ")
+            ),
+        )),
     }
 }
 
 fn check(resolver: &Resolver, moved: &Relocation, moves: &[Relocation]) -> Result<(), Refusal> {
     let (db, layout) = (resolver.db, resolver.layout);
-    let (old, new, leaf) = (layout.dotted(&moved.from), layout.dotted(&moved.to), paths::name(&moved.to));
+    let (old, new, leaf) =
+        (layout.dotted(&moved.from), layout.dotted(&moved.to), paths::name(&moved.to));
     let refuse = |code, message: String| Err(Refusal::new(code, message));
     if moved.from.is_empty() {
-        return refuse(RefusalCode::PathEscape, "the root itself cannot be moved; give `--project` the folder above it".to_owned());
+        return refuse(
+            RefusalCode::PathEscape,
+            "the root itself cannot be moved; give `--project` the folder above it".to_owned(),
+        );
     }
-    if paths::below(&moved.to, &moved.from).is_some() && moves.iter().all(|other| other.to != moved.from) {
+    if paths::below(&moved.to, &moved.from).is_some()
+        && moves.iter().all(|other| other.to != moved.from)
+    {
         return refuse(RefusalCode::MoveIntoItself, format!("`{old}` cannot move into itself"));
     }
-    if let Some(other) = moves.iter().find(|other| (other.to == moved.to) != (other.from == moved.from)) {
-        return refuse(RefusalCode::Collision, format!("the request moves {} to {} and {} to {}", moved.from, moved.to, other.from, other.to));
+    if let Some(other) =
+        moves.iter().find(|other| (other.to == moved.to) != (other.from == moved.from))
+    {
+        return refuse(
+            RefusalCode::Collision,
+            format!(
+                "the request moves {} to {} and {} to {}",
+                moved.from, moved.to, other.from, other.to
+            ),
+        );
     }
     // What is at the destination afterwards is what moves there with a package, or else what stays.
-    let arriving = moves.iter().filter(|other| other.to != moved.to).find_map(|other| Some(paths::join(&other.from, paths::below(&moved.to, &other.to)?)));
+    let arriving = moves
+        .iter()
+        .filter(|other| other.to != moved.to)
+        .find_map(|other| Some(paths::join(&other.from, paths::below(&moved.to, &other.to)?)));
     let occupant = arriving.unwrap_or_else(|| moved.to.clone());
     let pairs = || moves.iter().map(|other| (&*other.from, &*other.to));
     Revisions::get(db).listing(db);
     let is_taken = {
         let tree = db.shared().tree.read();
         let holds_files = || tree.files.keys().any(|path| paths::below(path, &occupant).is_some());
-        [".py", ".pyi", ".pyw"].iter().any(|extension| layout.has_source(&format!("{occupant}{extension}"))) || layout.is_folder(&occupant) || (moved.module.is_package(db) && holds_files())
+        [".py", ".pyi", ".pyw"]
+            .iter()
+            .any(|extension| layout.has_source(&format!("{occupant}{extension}")))
+            || layout.is_folder(&occupant)
+            || (moved.module.is_package(db) && holds_files())
     };
     if is_taken && paths::after_moves(&occupant, pairs()).is_none_or(|after| after == moved.to) {
-        return refuse(RefusalCode::DestinationExists, format!("`{new}` already exists at {occupant}; move that away first, or in the same request"));
+        return refuse(
+            RefusalCode::DestinationExists,
+            format!(
+                "`{new}` already exists at {occupant}; move that away first, or in the same request"
+            ),
+        );
     }
 
     let folder = paths::parent(&moved.to);
-    let is_freed = moves.iter().any(|other| paths::name(&other.from) == leaf && paths::parent(&other.from) == folder);
+    let is_freed = moves
+        .iter()
+        .any(|other| paths::name(&other.from) == leaf && paths::parent(&other.from) == folder);
     if layout.is_package(folder) {
         let package = layout.module_at(db, Place::Workspace, folder).map(|package| package.0);
         let index = package.map(|package| resolver.outline(package));
         let is_from_it = |bound: Bound| matches!((bound, package), (Bound::Import(import), Some(package)) if resolver.import_source(package, import) == Some(moved.module) || resolver.imported(package, import).contains(&Symbol::Module(moved.module)));
-        let is_taken = index.is_some_and(|index| index.bindings_named(ScopeId::MODULE, leaf).iter().any(|binding| !is_from_it(binding.bound)));
+        let is_taken = index.is_some_and(|index| {
+            index
+                .bindings_named(ScopeId::MODULE, leaf)
+                .iter()
+                .any(|binding| !is_from_it(binding.bound))
+        });
         if is_taken && !is_freed {
-            return refuse(RefusalCode::Collision, format!("{folder}/__init__.py binds `{leaf}`, which importing {} as `{new}` would replace; choose another name", moved.module.0.path(db)));
+            return refuse(
+                RefusalCode::Collision,
+                format!(
+                    "{folder}/__init__.py binds `{leaf}`, which importing {} as `{new}` would replace; choose another name",
+                    moved.module.0.path(db)
+                ),
+            );
         }
     } else if (layout.is_root(folder) || !new.contains('.')) && !is_freed {
         let importer = files_with(db, leaf, Among::Code).iter().find(|&&file| {
             let index = resolver.index(file);
-            index.imports.iter().any(|import| import.level == 0 && index[import.parts].first().and_then(|&top| index.name_of(top)) == Some(leaf))
-                && (paths::below(file.path(db), folder.strip_suffix("src").unwrap_or(folder).trim_end_matches('/')).is_some() || resolver.top_level(file, leaf).is_none_or(|top| !resolver.is_ours(top.0)))
+            index.imports.iter().any(|import| {
+                import.level == 0
+                    && index[import.parts].first().and_then(|&top| index.name_of(top)) == Some(leaf)
+            }) && (paths::below(
+                file.path(db),
+                folder.strip_suffix("src").unwrap_or(folder).trim_end_matches('/'),
+            )
+            .is_some()
+                || resolver.top_level(file, leaf).is_none_or(|top| !resolver.is_ours(top.0)))
         });
         if Layout::is_standard(leaf) || importer.is_some() {
-            let hidden = importer.map_or("the standard library's".to_owned(), |file| format!("the one that {} imports", file.path(db)));
-            return refuse(RefusalCode::Capture, format!("as a top-level module `{leaf}`, {} would hide {hidden}; choose another name", moved.module.0.path(db)));
+            let hidden = importer.map_or("the standard library's".to_owned(), |file| {
+                format!("the one that {} imports", file.path(db))
+            });
+            return refuse(
+                RefusalCode::Capture,
+                format!(
+                    "as a top-level module `{leaf}`, {} would hide {hidden}; choose another name",
+                    moved.module.0.path(db)
+                ),
+            );
         }
     }
     Ok(())
@@ -148,16 +270,35 @@ pub(super) fn sources_of(db: &dyn Db, moved: &Relocation) -> Vec<File> {
     if !moved.module.is_package(db) {
         return std::iter::once(moved.module.0).chain(layout.twin(db, moved.module.0)).collect();
     }
-    layout.sources().filter(|path| paths::below(path, &moved.from).is_some()).map(|path| db.file(Place::Workspace, path)).collect()
+    layout
+        .sources()
+        .filter(|path| paths::below(path, &moved.from).is_some())
+        .map(|path| db.file(Place::Workspace, path))
+        .collect()
 }
 
 /// The files and folders that move.
 pub(super) fn files(db: &dyn Db, spec: &Spec) -> Vec<Move> {
     let of = |moved: &Relocation| {
-        let endings = if moved.module.is_package(db) { vec![""] } else { sources_of(db, moved).into_iter().filter_map(|file| file.path(db).strip_prefix(&moved.from)).collect() };
-        endings.into_iter().map(|ending| Move { from: format!("{}{ending}", moved.from), to: format!("{}{ending}", moved.to), mode: MoveMode::Filesystem }).collect::<Vec<_>>()
+        let endings = if moved.module.is_package(db) {
+            vec![""]
+        } else {
+            sources_of(db, moved)
+                .into_iter()
+                .filter_map(|file| file.path(db).strip_prefix(&moved.from))
+                .collect()
+        };
+        endings
+            .into_iter()
+            .map(|ending| Move {
+                from: format!("{}{ending}", moved.from),
+                to: format!("{}{ending}", moved.to),
+                mode: MoveMode::Filesystem,
+            })
+            .collect::<Vec<_>>()
     };
-    let mut moves: Vec<_> = spec.relocations().filter(|_| !spec.is_lookup && !spec.is_repair).flat_map(of).collect();
+    let mut moves: Vec<_> =
+        spec.relocations().filter(|_| !spec.is_lookup && !spec.is_repair).flat_map(of).collect();
     moves.sort_by(|a, b| a.from.cmp(&b.from));
     moves
 }

@@ -14,15 +14,34 @@ use crate::workspace::{Locator, Source, paths, source};
 
 pub(crate) fn rewrites(db: &dyn Db, plan: &Plan) -> Result<Vec<Rewrite>, Refusal> {
     let files: Vec<_> = plan.edits.chunk_by(|a, b| a.at.path == b.at.path).collect();
-    if let Some(edits) = files.iter().find(|edits| !db.shared().tree.read().files.contains_key(&edits[0].at.path)) {
-        return Err(Refusal::new(RefusalCode::PathEscape, format!("{} is not a file of the workspace", edits[0].at.path)));
+    if let Some(edits) =
+        files.iter().find(|edits| !db.shared().tree.read().files.contains_key(&edits[0].at.path))
+    {
+        return Err(Refusal::new(
+            RefusalCode::PathEscape,
+            format!("{} is not a file of the workspace", edits[0].at.path),
+        ));
     }
-    let sources: Vec<_> = files.iter().map(|edits| &**source(db, db.file(Place::Workspace, &edits[0].at.path))).collect();
+    let sources: Vec<_> = files
+        .iter()
+        .map(|edits| &**source(db, db.file(Place::Workspace, &edits[0].at.path)))
+        .collect();
     let tree = &*db.shared().tree.read();
     let rewrite = |(edits, source): (&&[Edit], &&Source)| {
         let path = Arc::clone(&edits[0].at.path);
-        let stale = || Refusal::new(RefusalCode::StalePlan, format!("{path} changed after the plan was made; nothing was written, run the command again"));
-        let before = tree.read(&path).ok().filter(|bytes| xxhash_rust::xxh3::xxh3_128(bytes) == source.digest).ok_or_else(stale)?;
+        let stale = || {
+            Refusal::new(
+                RefusalCode::StalePlan,
+                format!(
+                    "{path} changed after the plan was made; nothing was written, run the command again"
+                ),
+            )
+        };
+        let before = tree
+            .read(&path)
+            .ok()
+            .filter(|bytes| xxhash_rust::xxh3::xxh3_128(bytes) == source.digest)
+            .ok_or_else(stale)?;
         let (mut after, mut done) = (Vec::with_capacity(before.len() + 64), 0);
         for edit in *edits {
             after.extend_from_slice(before.get(done..edit.at.start as usize).ok_or_else(stale)?);
@@ -32,32 +51,71 @@ pub(crate) fn rewrites(db: &dyn Db, plan: &Plan) -> Result<Vec<Rewrite>, Refusal
         after.extend_from_slice(before.get(done..).ok_or_else(stale)?);
         Ok(Rewrite { path: Arc::clone(&path), before, after })
     };
-    tree.pool.install(|| files.par_iter().zip(&sources).map(rewrite).collect::<Vec<_>>()).into_iter().collect()
+    tree.pool
+        .install(|| files.par_iter().zip(&sources).map(rewrite).collect::<Vec<_>>())
+        .into_iter()
+        .collect()
 }
 
 pub(crate) fn replay(db: &dyn Db, plan: &Plan, rewrites: &[Rewrite]) -> Result<(), Refusal> {
     let moves: Vec<_> = plan.moves.iter().map(|moved| (&*moved.from, &*moved.to)).collect();
-    let tree = db.shared().tree.read().after(rewrites.iter().map(|file| (Arc::clone(&file.path), file.after.as_slice().into())), &moves);
-    let later = Database::new(Arc::new(RwLock::new(tree)), Arc::clone(&db.shared().library), Arc::default());
-    let edits: FxHashMap<_, _> = plan.edits.chunk_by(|a, b| a.at.path == b.at.path).map(|edits| (&*edits[0].at.path, edits)).collect();
-    let moved = crate::workspace::layout(db).sources().filter(|path| paths::after_moves(path, moves.iter().copied()).is_some());
+    let tree = db.shared().tree.read().after(
+        rewrites.iter().map(|file| (Arc::clone(&file.path), file.after.as_slice().into())),
+        &moves,
+    );
+    let later = Database::new(
+        Arc::new(RwLock::new(tree)),
+        Arc::clone(&db.shared().library),
+        Arc::default(),
+    );
+    let edits: FxHashMap<_, _> = plan
+        .edits
+        .chunk_by(|a, b| a.at.path == b.at.path)
+        .map(|edits| (&*edits[0].at.path, edits))
+        .collect();
+    let moved = crate::workspace::layout(db)
+        .sources()
+        .filter(|path| paths::after_moves(path, moves.iter().copied()).is_some());
     let mut touched: Vec<&str> = edits.keys().copied().chain(moved.map(|path| &**path)).collect();
     touched.sort_unstable();
     touched.dedup();
-    let words = plan.edits.iter().flat_map(|edit| [&*edit.old, &*edit.new]).collect::<FxHashSet<_>>().into_iter().flat_map(|text| text.split(|c| !crate::scan::is_word_char(c)));
+    let words = plan
+        .edits
+        .iter()
+        .flat_map(|edit| [&*edit.old, &*edit.new])
+        .collect::<FxHashSet<_>>()
+        .into_iter()
+        .flat_map(|text| text.split(|c| !crate::scan::is_word_char(c)));
     let replay = Replay {
         before: db,
         after: &later,
         moves: &moves,
         names: words.filter(|word| !word.is_empty()).collect(),
-        left: plan.residue.iter().filter(|item| matches!(item.reason, Reason::Rejected | Reason::KeepPattern)).map(|item| (&*item.at.path, item.at.start as usize)).collect(),
+        left: plan
+            .residue
+            .iter()
+            .filter(|item| matches!(item.reason, Reason::Rejected | Reason::KeepPattern))
+            .map(|item| (&*item.at.path, item.at.start as usize))
+            .collect(),
     };
-    let files: Vec<_> = touched.iter().map(|path| (db.file(Place::Workspace, path), replay.after.file(Place::Workspace, &replay.moved(path)))).collect();
+    let files: Vec<_> = touched
+        .iter()
+        .map(|path| {
+            (
+                db.file(Place::Workspace, path),
+                replay.after.file(Place::Workspace, &replay.moved(path)),
+            )
+        })
+        .collect();
     replay.after.warm(&files, |db, (_, file)| {
         file_index(db, *file);
     });
-    let checked = files.iter().zip(touched).try_for_each(|(&(before, after), path)| replay.file(before, after, edits.get(path).copied().unwrap_or_default()));
-    checked.map_err(|why| Refusal::new(RefusalCode::ReplayFailed, format!("{why}; nothing was written")))
+    let checked = files.iter().zip(touched).try_for_each(|(&(before, after), path)| {
+        replay.file(before, after, edits.get(path).copied().unwrap_or_default())
+    });
+    checked.map_err(|why| {
+        Refusal::new(RefusalCode::ReplayFailed, format!("{why}; nothing was written"))
+    })
 }
 
 struct Replay<'a> {
@@ -72,42 +130,90 @@ struct Replay<'a> {
 
 impl Replay<'_> {
     fn moved(&self, path: &str) -> String {
-        paths::after_moves(path.trim_end_matches('/'), self.moves.iter().copied()).unwrap_or_else(|| path.trim_end_matches('/').to_owned())
+        paths::after_moves(path.trim_end_matches('/'), self.moves.iter().copied())
+            .unwrap_or_else(|| path.trim_end_matches('/').to_owned())
     }
 
     fn file(&self, before: File, after: File, edits: &[Edit]) -> Result<(), String> {
-        let (old, new) = (Resolver::new(self.before, Former::NONE), Resolver::new(self.after, Former::NONE));
+        let (old, new) =
+            (Resolver::new(self.before, Former::NONE), Resolver::new(self.after, Former::NONE));
         let (was, is, path) = (old.index(before), new.index(after), before.path(self.before));
         if let (None, Some(fault)) = (&was.fault, &is.fault) {
             return Err(format!("after the edits, {path} could not be analysed: {fault}"));
         }
-        let broken = |resolver: &Resolver, file, index: &Index| index.import_ids().filter(|&import| resolver.import_source(file, import).is_none()).count();
-        if !self.moves.is_empty() && was.imports.len() == is.imports.len() && self.left.is_empty() && broken(&new, after, is) > broken(&old, before, was) {
+        let broken = |resolver: &Resolver, file, index: &Index| {
+            index
+                .import_ids()
+                .filter(|&import| resolver.import_source(file, import).is_none())
+                .count()
+        };
+        if !self.moves.is_empty()
+            && was.imports.len() == is.imports.len()
+            && self.left.is_empty()
+            && broken(&new, after, is) > broken(&old, before, was)
+        {
             return Err(format!("after the moves, an import in {path} would not resolve"));
         }
         let mentions = |index: &Index| {
-            let wanted: FxHashSet<_> = self.names.iter().filter_map(|name| index.name_id(name)).collect();
-            let nodes = index.node_ids().filter(|&node| matches!(index[node].kind, Kind::Name { .. } | Kind::Attr { ctx: Ctx::Load, .. } | Kind::ImportMember { .. }) && index[node].name().is_some_and(|name| wanted.contains(&name)));
-            nodes.map(|node| (index.source.bytes(index[node].focus()).end, node)).collect::<Vec<_>>()
+            let wanted: FxHashSet<_> =
+                self.names.iter().filter_map(|name| index.name_id(name)).collect();
+            let nodes = index.node_ids().filter(|&node| {
+                matches!(
+                    index[node].kind,
+                    Kind::Name { .. }
+                        | Kind::Attr { ctx: Ctx::Load, .. }
+                        | Kind::ImportMember { .. }
+                ) && index[node].name().is_some_and(|name| wanted.contains(&name))
+            });
+            nodes
+                .map(|node| (index.source.bytes(index[node].focus()).end, node))
+                .collect::<Vec<_>>()
         };
         let ends: FxHashMap<_, _> = mentions(is).into_iter().collect();
         let mut shift = 0;
         let shifts: Vec<i64> = (edits.iter().map(|edit| {
-            shift += was.source.encode(&edit.new).map_or(0, |bytes| bytes.len() as i64) - (edit.at.end - edit.at.start) as i64;
+            shift += was.source.encode(&edit.new).map_or(0, |bytes| bytes.len() as i64)
+                - (edit.at.end - edit.at.start) as i64;
             shift
         }))
         .collect();
         for (end, node) in mentions(was) {
-            let passed = edits.partition_point(|edit| edit.at.end <= end as u64 && edit.at.start < end as u64);
-            let is_inside = edits.get(passed).is_some_and(|edit| edit.at.start < end as u64) || passed.checked_sub(1).is_some_and(|last| edits[last].at.end == end as u64 && edits[last].new.is_empty());
-            let Some(&later) = ends.get(&((end as i64 + passed.checked_sub(1).map_or(0, |last| shifts[last])) as usize)).filter(|_| !is_inside) else { continue };
-            let Some(mut meant) = meaning(&old, before, node).filter(|meant| !meant.is_empty() || crate::resolve::is_builtin(was.name_of(node).unwrap_or_default())) else { continue };
-            meant.iter_mut().filter(|(place, ..)| *place == Place::Workspace).for_each(|(_, path, _)| *path = self.moved(path));
+            let passed = edits
+                .partition_point(|edit| edit.at.end <= end as u64 && edit.at.start < end as u64);
+            let is_inside = edits.get(passed).is_some_and(|edit| edit.at.start < end as u64)
+                || passed.checked_sub(1).is_some_and(|last| {
+                    edits[last].at.end == end as u64 && edits[last].new.is_empty()
+                });
+            let Some(&later) = ends
+                .get(
+                    &((end as i64 + passed.checked_sub(1).map_or(0, |last| shifts[last])) as usize),
+                )
+                .filter(|_| !is_inside)
+            else {
+                continue;
+            };
+            let Some(mut meant) = meaning(&old, before, node).filter(|meant| {
+                !meant.is_empty()
+                    || crate::resolve::is_builtin(was.name_of(node).unwrap_or_default())
+            }) else {
+                continue;
+            };
+            meant
+                .iter_mut()
+                .filter(|(place, ..)| *place == Place::Workspace)
+                .for_each(|(_, path, _)| *path = self.moved(path));
             let means = meaning(&new, after, later).unwrap_or_default();
             // A repair, or a definition that gains an import, may add to what a name reaches.
-            let is_kept = meant.iter().all(|origin| means.contains(origin)) && meant.is_empty() == means.is_empty();
-            if !is_kept && !self.left.contains(&(&**path, was.source.bytes(was[node].focus()).start)) {
-                return Err(format!("after the edits, `{}` at {} would mean something else", was.text(was[node].focus()), Locator::new(path, &was.source).locate(was[node].focus())));
+            let is_kept = meant.iter().all(|origin| means.contains(origin))
+                && meant.is_empty() == means.is_empty();
+            if !is_kept
+                && !self.left.contains(&(&**path, was.source.bytes(was[node].focus()).start))
+            {
+                return Err(format!(
+                    "after the edits, `{}` at {} would mean something else",
+                    was.text(was[node].focus()),
+                    Locator::new(path, &was.source).locate(was[node].focus())
+                ));
             }
         }
         Ok(())
@@ -115,20 +221,30 @@ impl Replay<'_> {
 }
 
 /// What a name, or an attribute of a module, binds to. `None` where binding alone does not say.
-fn meaning(resolver: &Resolver, file: File, node: NodeId) -> Option<Vec<(Place, String, Option<ScopeId>)>> {
+fn meaning(
+    resolver: &Resolver,
+    file: File,
+    node: NodeId,
+) -> Option<Vec<(Place, String, Option<ScopeId>)>> {
     let (db, index) = (resolver.db, resolver.index(file));
     let symbols = match index[node].kind {
         Kind::ImportMember { import, .. } => resolver.imported(file, import),
-        Kind::Attr { value, name, .. } if index.class_of_receiver(value).is_none() => match resolver.eval(file.node(value)).known[..] {
-            [Value::Module(module)] => resolver.module_member(module, &index[name]),
-            _ => return None,
-        },
+        Kind::Attr { value, name, .. } if index.class_of_receiver(value).is_none() => {
+            match resolver.eval(file.node(value)).known[..] {
+                [Value::Module(module)] => resolver.module_member(module, &index[name]),
+                _ => return None,
+            }
+        }
         Kind::Attr { .. } => return None,
         _ => resolver.name_origins(file.node(node)),
     };
     let origin = |symbol: &Symbol| match *symbol {
-        Symbol::In(scope) => Some((scope.file.place(db), scope.file.path(db).to_string(), Some(scope.scope))),
-        Symbol::Module(module) => Some((module.0.place(db), module.0.path(db).trim_end_matches('/').to_owned(), None)),
+        Symbol::In(scope) => {
+            Some((scope.file.place(db), scope.file.path(db).to_string(), Some(scope.scope)))
+        }
+        Symbol::Module(module) => {
+            Some((module.0.place(db), module.0.path(db).trim_end_matches('/').to_owned(), None))
+        }
         Symbol::Unresolved(_) => None,
     };
     symbols.iter().map(origin).collect()

@@ -15,17 +15,43 @@ type Renamed<'a> = FxHashMap<NodeId, &'a str>;
 pub(super) fn check(draft: &Draft) -> Result<(), Refusal> {
     let index = draft.index;
     let has_star = index.imports.iter().any(|import| import.form == ImportForm::Star);
-    let shares_name = |rename: &Rename| draft.renames.iter().any(|other| other.new == rename.new && other.name != rename.name);
-    let at_risk: Vec<_> = draft.renames.iter().filter(|rename| has_star || index.name_id(&rename.new).is_some() || rename.new.starts_with("__") || shares_name(rename)).collect();
+    let shares_name = |rename: &Rename| {
+        draft.renames.iter().any(|other| other.new == rename.new && other.name != rename.name)
+    };
+    let at_risk: Vec<_> = draft
+        .renames
+        .iter()
+        .filter(|rename| {
+            has_star
+                || index.name_id(&rename.new).is_some()
+                || rename.new.starts_with("__")
+                || shares_name(rename)
+        })
+        .collect();
     if at_risk.is_empty() || index.fault.is_some() {
         return Ok(());
     }
     let changed = draft.sites.iter().filter(|site| site.verdict.is_target());
-    let renamed: Renamed = changed.filter_map(|site| Some((site.node.filter(|&node| index[node].name().is_some())?, site.new.as_str()))).collect();
+    let renamed: Renamed = changed
+        .filter_map(|site| {
+            Some((site.node.filter(|&node| index[node].name().is_some())?, site.new.as_str()))
+        })
+        .collect();
     let checks = at_risk.into_iter().flat_map(|rename| {
         // A module that leaves the top level binds its package's name instead, which its import checks.
-        let binds_new = rename.relocation.as_ref().is_none_or(|moved| !draft.spec.changes_parent(moved) || index.imports.iter().all(|import| import.form != ImportForm::Module || index[import.parts].first().is_none_or(|top| !renamed.contains_key(top))));
-        [binds_new.then(|| variables(draft, &renamed, rename)), Some(privacy(draft, rename)), has_star.then(|| stars(draft, &renamed, rename)), Some(keywords(draft, &renamed, rename))]
+        let binds_new = rename.relocation.as_ref().is_none_or(|moved| {
+            !draft.spec.changes_parent(moved)
+                || index.imports.iter().all(|import| {
+                    import.form != ImportForm::Module
+                        || index[import.parts].first().is_none_or(|top| !renamed.contains_key(top))
+                })
+        });
+        [
+            binds_new.then(|| variables(draft, &renamed, rename)),
+            Some(privacy(draft, rename)),
+            has_star.then(|| stars(draft, &renamed, rename)),
+            Some(keywords(draft, &renamed, rename)),
+        ]
     });
     checks.flatten().filter_map(Result::err).min_by_key(|refusal| refusal.code).map_or(Ok(()), Err)
 }
@@ -37,36 +63,79 @@ fn capture(message: String) -> Result<(), Refusal> {
 fn variables(draft: &Draft, renamed: &Renamed, rename: &Rename) -> Result<(), Refusal> {
     let (index, resolver, new) = (draft.index, &draft.resolver, rename.new.as_str());
     let place = |node: NodeId| draft.place(index[node].focus());
-    let ends_as_new = |node: NodeId| renamed.get(&node).map_or(index.name_of(node) == Some(new), |name| *name == new);
+    let ends_as_new = |node: NodeId| {
+        renamed.get(&node).map_or(index.name_of(node) == Some(new), |name| *name == new)
+    };
     let mut bound: FxHashMap<ScopeId, &Binding> = FxHashMap::default();
     for binding in index.all_bindings().iter().filter(|binding| ends_as_new(binding.node)) {
         let first = *bound.entry(binding.scope).or_insert(binding);
         // In a repair, the old name and the new one are already the same thing.
-        let is_same = || draft.spec.is_repair && [first, binding].iter().all(|binding| matches!(binding.bound, Bound::Import(_)));
+        let is_same = || {
+            draft.spec.is_repair
+                && [first, binding].iter().all(|binding| matches!(binding.bound, Bound::Import(_)))
+        };
         if first.name != binding.name && !is_same() {
-            let (ours, other) = if renamed.contains_key(&binding.node) { (binding, first) } else { (first, binding) };
-            let message = format!("`{}` at {} cannot become `{new}`, which the same scope binds at {}; choose another name, or rename both at once", &index[ours.name], place(ours.node), place(other.node));
+            let (ours, other) = if renamed.contains_key(&binding.node) {
+                (binding, first)
+            } else {
+                (first, binding)
+            };
+            let message = format!(
+                "`{}` at {} cannot become `{new}`, which the same scope binds at {}; choose another name, or rename both at once",
+                &index[ours.name],
+                place(ours.node),
+                place(other.node)
+            );
             return Err(Refusal::new(RefusalCode::Collision, message));
         }
     }
 
-    let mut names: Vec<_> = renamed.keys().copied().chain(index.nodes_named(new)).filter(|&node| matches!(index[node].kind, Kind::Name { .. }) && ends_as_new(node)).collect();
+    let mut names: Vec<_> = renamed
+        .keys()
+        .copied()
+        .chain(index.nodes_named(new))
+        .filter(|&node| matches!(index[node].kind, Kind::Name { .. }) && ends_as_new(node))
+        .collect();
     names.sort_by_key(|&node| index[node].range.start());
-    let declared: FxHashMap<ScopeId, NameId> = names.iter().filter_map(|&node| Some((index[node].scope, index[node].name()?))).filter(|&(scope, name)| index.declaration(scope, name).is_some()).collect();
+    let declared: FxHashMap<ScopeId, NameId> = names
+        .iter()
+        .filter_map(|&node| Some((index[node].scope, index[node].name()?)))
+        .filter(|&(scope, name)| index.declaration(scope, name).is_some())
+        .collect();
     for node in names {
         let Some(name) = index[node].name() else { continue };
         let before = match index.resolve(node) {
             Resolution::In(scope) if renamed.contains_key(&node) => scope,
             _ => index.lookup(index[node].scope, name),
         };
-        let after = index.find_scope(index[node].scope, |scope| bound.contains_key(&scope), |scope| index.declaration(scope, *declared.get(&scope)?));
-        let Some(taker) = bound.get(&after).filter(|taker| after != before || taker.name != name) else { continue };
-        if draft.spec.is_repair && resolver.origins(draft.file.scope(after), &index[taker.name]) == resolver.name_origins(draft.file.node(node)) {
+        let after = index.find_scope(
+            index[node].scope,
+            |scope| bound.contains_key(&scope),
+            |scope| index.declaration(scope, *declared.get(&scope)?),
+        );
+        let Some(taker) = bound.get(&after).filter(|taker| after != before || taker.name != name)
+        else {
+            continue;
+        };
+        if draft.spec.is_repair
+            && resolver.origins(draft.file.scope(after), &index[taker.name])
+                == resolver.name_origins(draft.file.node(node))
+        {
             continue;
         }
         return match renamed.contains_key(&node) {
-            true => capture(format!("`{}` at {} would become `{new}`, and mean the one bound at {}", &index[name], place(node), place(taker.node))),
-            false => capture(format!("`{new}` at {} would mean the renamed `{}` bound at {}", place(node), &index[taker.name], place(taker.node))),
+            true => capture(format!(
+                "`{}` at {} would become `{new}`, and mean the one bound at {}",
+                &index[name],
+                place(node),
+                place(taker.node)
+            )),
+            false => capture(format!(
+                "`{new}` at {} would mean the renamed `{}` bound at {}",
+                place(node),
+                &index[taker.name],
+                place(taker.node)
+            )),
         };
     }
     Ok(())
@@ -78,14 +147,25 @@ fn privacy(draft: &Draft, rename: &Rename) -> Result<(), Refusal> {
     let Some(Symbol::In(owner)) = rename.seeds.first() else { return Ok(()) };
     let spelled = |class: Option<&str>| class.and_then(|class| mangle(class, &rename.new));
     let defined = spelled(private_to(resolver, *owner));
-    let mut sites = draft.sites.iter().filter(|site| site.verdict.is_target() && site.rename == Some(rename) && site.new == rename.new && site.rename.is_some_and(|_| rename.words.iter().any(|(_, new)| *new == rename.new)));
+    let mut sites = draft.sites.iter().filter(|site| {
+        site.verdict.is_target()
+            && site.rename == Some(rename)
+            && site.new == rename.new
+            && site.rename.is_some_and(|_| rename.words.iter().any(|(_, new)| *new == rename.new))
+    });
     let differs = |node: NodeId| match index[node].kind {
-        Kind::Name { .. } | Kind::Attr { .. } | Kind::ImportMember { .. } => spelled(private_to(resolver, draft.file.scope(index[node].scope))) != defined,
+        Kind::Name { .. } | Kind::Attr { .. } | Kind::ImportMember { .. } => {
+            spelled(private_to(resolver, draft.file.scope(index[node].scope))) != defined
+        }
         Kind::Keyword { .. } => defined.is_some(),
         _ => false,
     };
     match sites.find(|site| site.node.is_some_and(differs)) {
-        Some(site) => capture(format!("`{}` is private to the class that it stands in, so {} would not reach the definition", rename.new, draft.place(site.range))),
+        Some(site) => capture(format!(
+            "`{}` is private to the class that it stands in, so {} would not reach the definition",
+            rename.new,
+            draft.place(site.range)
+        )),
         None => Ok(()),
     }
 }
@@ -93,24 +173,76 @@ fn privacy(draft: &Draft, rename: &Rename) -> Result<(), Refusal> {
 fn stars(draft: &Draft, renamed: &Renamed, rename: &Rename) -> Result<(), Refusal> {
     let (index, resolver, new) = (draft.index, &draft.resolver, rename.new.as_str());
     let ours = family(resolver.db, draft.spec.subject(resolver.db, rename));
-    let is_global = |&node: &NodeId| matches!(index[node].kind, Kind::Name { .. } | Kind::ImportMember { .. }) && index.resolve(node) == Resolution::In(ScopeId::MODULE);
-    let old_use = index.nodes_named(&rename.name).into_iter().filter(is_global).find(|node| renamed.contains_key(node));
-    let new_use = index.nodes_named(new).into_iter().filter(is_global).find(|node| !renamed.contains_key(node));
-    let bound_at = |name| index.bindings_named(ScopeId::MODULE, name).first().map(|binding| binding.reach.start());
-    let is_renamed_away = |origin: &Symbol| draft.spec.renames.iter().any(|other| other.name == new && family(resolver.db, draft.spec.subject(resolver.db, other)).has(origin));
-    for star in index.import_ids().filter(|&import| index[import].form == ImportForm::Star && !draft.spec.is_repair) {
-        let Some(module) = resolver.import_source(draft.file, star).filter(|module| !module.is_namespace(resolver.db)) else { continue };
+    let is_global = |&node: &NodeId| {
+        matches!(index[node].kind, Kind::Name { .. } | Kind::ImportMember { .. })
+            && index.resolve(node) == Resolution::In(ScopeId::MODULE)
+    };
+    let old_use = index
+        .nodes_named(&rename.name)
+        .into_iter()
+        .filter(is_global)
+        .find(|node| renamed.contains_key(node));
+    let new_use = index
+        .nodes_named(new)
+        .into_iter()
+        .filter(is_global)
+        .find(|node| !renamed.contains_key(node));
+    let bound_at = |name| {
+        index.bindings_named(ScopeId::MODULE, name).first().map(|binding| binding.reach.start())
+    };
+    let is_renamed_away = |origin: &Symbol| {
+        draft.spec.renames.iter().any(|other| {
+            other.name == new
+                && family(resolver.db, draft.spec.subject(resolver.db, other)).has(origin)
+        })
+    };
+    for star in index
+        .import_ids()
+        .filter(|&import| index[import].form == ImportForm::Star && !draft.spec.is_repair)
+    {
+        let Some(module) = resolver
+            .import_source(draft.file, star)
+            .filter(|module| !module.is_namespace(resolver.db))
+        else {
+            continue;
+        };
         let (at, place) = (index[star].reach.start(), draft.place(index[star].statement));
-        let has_target = resolver.global(module.0, &rename.name).iter().any(|origin| ours.has(origin));
+        let has_target =
+            resolver.global(module.0, &rename.name).iter().any(|origin| ours.has(origin));
         let gives_old = has_target && resolver.star_exports(module, &rename.name);
-        let is_listed = resolver.outline(module.0).exports.as_ref().is_some_and(|exports| exports.entries.iter().any(|&entry| resolver.outline(module.0).string(entry) == Some(&rename.name)));
+        let is_listed = resolver.outline(module.0).exports.as_ref().is_some_and(|exports| {
+            exports
+                .entries
+                .iter()
+                .any(|&entry| resolver.outline(module.0).string(entry) == Some(&rename.name))
+        });
         let gives_new = has_target && (is_listed || resolver.star_exports(module, new));
-        let has_other = resolver.star_exports(module, new) && resolver.global(module.0, new).iter().any(|origin| !is_renamed_away(origin));
+        let has_other = resolver.star_exports(module, new)
+            && resolver.global(module.0, new).iter().any(|origin| !is_renamed_away(origin));
         match (old_use, new_use) {
-            (Some(node), _) if gives_old && !gives_new => return capture(format!("the star import at {place} does not pass on `{new}`, which {} needs", draft.place(index[node].focus()))),
-            (Some(node), _) if has_other && bound_at(&rename.name).is_none_or(|bound| bound < at) => return capture(format!("{} would mean the `{new}` that the star import at {place} brings in", draft.place(index[node].focus()))),
-            (_, Some(node)) if gives_new && bound_at(new).is_none_or(|bound| bound < at) && (is_builtin(new) || !resolver.global(draft.file, new).is_empty()) => {
-                return capture(format!("`{new}` at {} would mean the target, through the star import at {place}", draft.place(index[node].focus())));
+            (Some(node), _) if gives_old && !gives_new => {
+                return capture(format!(
+                    "the star import at {place} does not pass on `{new}`, which {} needs",
+                    draft.place(index[node].focus())
+                ));
+            }
+            (Some(node), _)
+                if has_other && bound_at(&rename.name).is_none_or(|bound| bound < at) =>
+            {
+                return capture(format!(
+                    "{} would mean the `{new}` that the star import at {place} brings in",
+                    draft.place(index[node].focus())
+                ));
+            }
+            (_, Some(node))
+                if gives_new
+                    && bound_at(new).is_none_or(|bound| bound < at)
+                    && (is_builtin(new) || !resolver.global(draft.file, new).is_empty()) =>
+            {
+                return capture(format!(
+                    "`{new}` at {} would mean the target, through the star import at {place}",
+                    draft.place(index[node].focus())
+                ));
             }
             _ => {}
         }
@@ -123,15 +255,36 @@ fn stars(draft: &Draft, renamed: &Renamed, rename: &Rename) -> Result<(), Refusa
 fn keywords(draft: &Draft, renamed: &Renamed, rename: &Rename) -> Result<(), Refusal> {
     let (index, db, new) = (draft.index, draft.resolver.db, rename.new.as_str());
     let judge = Judge::new(db, draft.spec.subject(db, rename), draft.file);
-    let takes_any = || judge.family.functions.iter().any(|&function| judge.uses_of_kwargs(function).is_some());
-    for node in index.nodes_named(new).into_iter().filter(|node| !renamed.contains_key(node) && !draft.spec.is_repair) {
+    let takes_any =
+        || judge.family.functions.iter().any(|&function| judge.uses_of_kwargs(function).is_some());
+    for node in index
+        .nodes_named(new)
+        .into_iter()
+        .filter(|node| !renamed.contains_key(node) && !draft.spec.is_repair)
+    {
         let scope = draft.file.scope(index[node].scope);
         let is_captured = match index[node].kind {
-            Kind::Keyword { .. } => index.parent(node).is_some_and(|call| (takes_any() || index.arguments(call).iter().any(|argument| renamed.contains_key(argument))) && judge.keyword_of(draft.file.node(call)).is_target()),
-            _ => paths::is_python(draft.file.path(db)) && index.param(scope.scope, new).is_some_and(|param| param.node == node) && judge.requests_fixture(scope, new) && judge.fixtures(scope, &rename.name).iter().any(|fixture| judge.family.has(fixture)),
+            Kind::Keyword { .. } => index.parent(node).is_some_and(|call| {
+                (takes_any()
+                    || index.arguments(call).iter().any(|argument| renamed.contains_key(argument)))
+                    && judge.keyword_of(draft.file.node(call)).is_target()
+            }),
+            _ => {
+                paths::is_python(draft.file.path(db))
+                    && index.param(scope.scope, new).is_some_and(|param| param.node == node)
+                    && judge.requests_fixture(scope, new)
+                    && judge
+                        .fixtures(scope, &rename.name)
+                        .iter()
+                        .any(|fixture| judge.family.has(fixture))
+            }
         };
         if is_captured {
-            return capture(format!("`{new}` at {} would go to the renamed `{}`", draft.place(index[node].range), rename.name));
+            return capture(format!(
+                "`{new}` at {} would go to the renamed `{}`",
+                draft.place(index[node].range),
+                rename.name
+            ));
         }
     }
     Ok(())

@@ -30,45 +30,94 @@ pub(super) struct Verdicts {
 }
 
 #[salsa::tracked]
-pub(super) fn verdicts<'db>(db: &'db dyn Db, subject: Subject<'db>, file: File, words: Vec<Name>) -> Verdicts {
+pub(super) fn verdicts<'db>(
+    db: &'db dyn Db,
+    subject: Subject<'db>,
+    file: File,
+    words: Vec<Name>,
+) -> Verdicts {
     db.shared().meter.resolved.fetch_add(1, Ordering::Relaxed);
-    let found = words.iter().enumerate().flat_map(|(word, spelled)| candidates(db, file, spelled.clone()).iter().map(move |&range| (word, range)));
+    let found = words.iter().enumerate().flat_map(|(word, spelled)| {
+        candidates(db, file, spelled.clone()).iter().map(move |&range| (word, range))
+    });
     let mut found: Vec<_> = found.collect();
     found.sort_by_key(|(_, range)| range.start());
     db.shared().meter.bytes.fetch_add(1024 + 256 * found.len(), Ordering::Relaxed);
     let all = |found: &[(usize, TextRange)], verdict: Verdict| Verdicts {
-        occurrences: found.iter().map(|&(word, range)| Occurrence { range, word, node: None, verdict: verdict.clone() }).collect(),
+        occurrences: found
+            .iter()
+            .map(|&(word, range)| Occurrence { range, word, node: None, verdict: verdict.clone() })
+            .collect(),
         findings: Findings::default(),
     };
-    let unparseable = |fault: &str| Verdict::unsure(Reason::Unparseable, format!("the file holds the name and cannot be analysed: {fault}")).in_form(None);
+    let unparseable = |fault: &str| {
+        Verdict::unsure(
+            Reason::Unparseable,
+            format!("the file holds the name and cannot be analysed: {fault}"),
+        )
+        .in_form(None)
+    };
     if paths::is_generated(file.path(db)) {
         return all(&found, Verdict::Stays(Reason::OutOfScope));
     }
     let judged = catch_panic(|| {
         let index = file_index(db, file);
-        let Some(fault) = &index.fault else { return judge_file(&Judge::new(db, subject, file), &found) };
+        let Some(fault) = &index.fault else {
+            return judge_file(&Judge::new(db, subject, file), &found);
+        };
         // With no text to point into, one item stands for the whole file.
-        let holds_name = || words.iter().any(|word| crate::scan::files_with(db, word, crate::scan::Among::All).contains(&file));
-        let whole = (index.source.text.is_empty() && holds_name()).then_some((0, TextRange::default()));
-        let verdict = if index.source.language.is_code() { unparseable(fault) } else { Verdict::Stays(Reason::Text) };
+        let holds_name = || {
+            words.iter().any(|word| {
+                crate::scan::files_with(db, word, crate::scan::Among::All).contains(&file)
+            })
+        };
+        let whole =
+            (index.source.text.is_empty() && holds_name()).then_some((0, TextRange::default()));
+        let verdict = if index.source.language.is_code() {
+            unparseable(fault)
+        } else {
+            Verdict::Stays(Reason::Text)
+        };
         all(&found.iter().copied().chain(whole).collect::<Vec<_>>(), verdict)
     });
-    judged.unwrap_or_else(|panic| all(&found, unparseable(&format!("renym failed on it ({panic}), which is worth a bug report"))))
+    judged.unwrap_or_else(|panic| {
+        all(
+            &found,
+            unparseable(&format!("renym failed on it ({panic}), which is worth a bug report")),
+        )
+    })
 }
 
 fn judge_file(judge: &Judge, found: &[(usize, TextRange)]) -> Verdicts {
     let index = judge.index;
-    let mut named: Vec<_> = index.nodes_named(judge.name).into_iter().map(|node| (index[node].focus().start(), node)).collect();
+    let mut named: Vec<_> = index
+        .nodes_named(judge.name)
+        .into_iter()
+        .map(|node| (index[node].focus().start(), node))
+        .collect();
     named.sort_unstable();
     let mut leaves = None;
-    let mut findings = if judge.subject.former(judge.db).is_empty() { conventions::unspelled(judge) } else { Findings::default() };
+    let mut findings = if judge.subject.former(judge.db).is_empty() {
+        conventions::unspelled(judge)
+    } else {
+        Findings::default()
+    };
     let mut judge_one = |range: TextRange| {
         if let Ok(position) = named.binary_search_by_key(&range.start(), |(start, _)| *start) {
             let node = named[position].1;
             let verdict = judge.identifier(node);
-            let by_convention = (verdict == Verdict::OTHER && matches!(index[node].kind, Kind::Keyword { .. })).then(|| conventions::as_keyword(judge, node));
-            if verdict.is_target() && std::iter::successors(Some(node), |&node| index.parent(node)).any(|node| matches!(index[node].kind, Kind::Echo(_))) {
-                findings.warnings.push((range, WarningCode::ObservableName, "this f-string prints the name itself".to_owned()));
+            let by_convention = (verdict == Verdict::OTHER
+                && matches!(index[node].kind, Kind::Keyword { .. }))
+            .then(|| conventions::as_keyword(judge, node));
+            if verdict.is_target()
+                && std::iter::successors(Some(node), |&node| index.parent(node))
+                    .any(|node| matches!(index[node].kind, Kind::Echo(_)))
+            {
+                findings.warnings.push((
+                    range,
+                    WarningCode::ObservableName,
+                    "this f-string prints the name itself".to_owned(),
+                ));
             }
             return (Some(node), by_convention.flatten().unwrap_or(verdict));
         }
@@ -85,8 +134,16 @@ fn judge_file(judge: &Judge, found: &[(usize, TextRange)]) -> Verdicts {
         })
         .collect();
     let path = judge.file.path(judge.db);
-    if let Some(first) = occurrences.first().filter(|_| index.source.language == Language::Pickle || (paths::parent(path).ends_with("migrations") && occurrences.iter().any(|site| site.verdict.is_target()))) {
-        findings.warnings.push((first.range, WarningCode::StoredData, format!("this file records `{}` as it was when the data was stored", judge.name)));
+    if let Some(first) = occurrences.first().filter(|_| {
+        index.source.language == Language::Pickle
+            || (paths::parent(path).ends_with("migrations")
+                && occurrences.iter().any(|site| site.verdict.is_target()))
+    }) {
+        findings.warnings.push((
+            first.range,
+            WarningCode::StoredData,
+            format!("this file records `{}` as it was when the data was stored", judge.name),
+        ));
     }
     Verdicts { occurrences, findings }
 }
@@ -97,14 +154,17 @@ fn sorted_leaves(index: &Index) -> Vec<(TextRange, NodeId)> {
         Kind::Str { .. } | Kind::Text | Kind::Bytes => Some(index[node].range),
         _ => index[node].name().map(|_| index[node].focus()),
     };
-    let mut leaves: Vec<_> = index.node_ids().filter_map(|node| Some((range(node)?, node))).collect();
+    let mut leaves: Vec<_> =
+        index.node_ids().filter_map(|node| Some((range(node)?, node))).collect();
     leaves.sort_unstable_by_key(|(range, node)| (range.start(), *node));
     leaves
 }
 
 fn innermost(index: &Index, leaves: &[(TextRange, NodeId)], word: TextRange) -> Option<NodeId> {
     // Leaves nest only where a docstring holds a doctest, so the walk back ends outside one.
-    for &(range, node) in leaves[..leaves.partition_point(|(range, _)| range.start() <= word.start())].iter().rev() {
+    for &(range, node) in
+        leaves[..leaves.partition_point(|(range, _)| range.start() <= word.start())].iter().rev()
+    {
         if range.contains_range(word) {
             return Some(node);
         }
@@ -117,13 +177,33 @@ fn innermost(index: &Index, leaves: &[(TextRange, NodeId)], word: TextRange) -> 
 
 fn outside_code(judge: &Judge, word: TextRange) -> Verdict {
     let index = judge.index;
-    let comment = index.comments[..index.comments.partition_point(|comment| comment.start() <= word.start())].last().filter(|comment| comment.contains_range(word));
+    let comment = index.comments
+        [..index.comments.partition_point(|comment| comment.start() <= word.start())]
+        .last()
+        .filter(|comment| comment.contains_range(word));
     let whole = TextRange::up_to(ruff_text_size::TextSize::of(&index.source.text));
     let (verdict, otherwise) = match (comment, index.source.language) {
-        (Some(&content), _) => (index.text(content).contains('`').then(|| conventions::in_prose(judge, &Prose { word, content, scope: index.scope_at(word.start()) })).flatten(), Reason::Comment),
-        (_, Language::Prose) => (conventions::in_prose(judge, &Prose { word, content: whole, scope: ScopeId::MODULE }), Reason::Text),
+        (Some(&content), _) => (
+            index
+                .text(content)
+                .contains('`')
+                .then(|| {
+                    conventions::in_prose(
+                        judge,
+                        &Prose { word, content, scope: index.scope_at(word.start()) },
+                    )
+                })
+                .flatten(),
+            Reason::Comment,
+        ),
+        (_, Language::Prose) => (
+            conventions::in_prose(judge, &Prose { word, content: whole, scope: ScopeId::MODULE }),
+            Reason::Text,
+        ),
         (_, Language::Text) => (conventions::in_text(judge, word), Reason::Text),
-        (_, Language::Notebook) if index.magics.iter().any(|magic| magic.contains_range(word)) => (conventions::in_text(judge, word), Reason::Text),
+        (_, Language::Notebook) if index.magics.iter().any(|magic| magic.contains_range(word)) => {
+            (conventions::in_text(judge, word), Reason::Text)
+        }
         // What is left of Python is a string's prefix, a conversion such as `!r`, or a soft keyword.
         (_, Language::Python) => (None, Reason::String),
         _ => (None, Reason::Text),

@@ -17,28 +17,59 @@ impl Resolver<'_> {
                 symbols if symbols.is_empty() => Values::unknown(),
                 symbols => symbols.iter().map(|symbol| self.symbol_value(symbol, name)).collect(),
             },
-            Value::Class(..) | Value::Function(_) | Value::Method(..) if name == "return_value" => self.return_value(owner),
-            Value::Instance(class, exactness) if name == "__class__" => Value::Class(*class, *exactness).into(),
-            Value::Instance(..) | Value::Class(..) | Value::Super(_) => self.answer(Question::Attribute(owner.clone(), Name::new(name)), || self.member(owner, name).by(Evidence::Hierarchy)),
-            Value::Function(_) | Value::Method(..) if matches!(name, "__wrapped__" | "__func__") => owner.clone().into(),
-            Value::Unresolved(path) if path.len() < 200 => Value::Unresolved(format!("{path}.{name}").into()).into(),
+            Value::Class(..) | Value::Function(_) | Value::Method(..) if name == "return_value" => {
+                self.return_value(owner)
+            }
+            Value::Instance(class, exactness) if name == "__class__" => {
+                Value::Class(*class, *exactness).into()
+            }
+            Value::Instance(..) | Value::Class(..) | Value::Super(_) => self
+                .answer(Question::Attribute(owner.clone(), Name::new(name)), || {
+                    self.member(owner, name).by(Evidence::Hierarchy)
+                }),
+            Value::Function(_) | Value::Method(..)
+                if matches!(name, "__wrapped__" | "__func__") =>
+            {
+                owner.clone().into()
+            }
+            Value::Unresolved(path) if path.len() < 200 => {
+                Value::Unresolved(format!("{path}.{name}").into()).into()
+            }
             other => self.beyond(other),
         })
     }
 
     fn member(&self, receiver: &Value, name: &str) -> Values {
         let (class, exactness, skipped) = match *receiver {
-            Value::Instance(class, exactness) | Value::Class(class, exactness) => (class, exactness, 0),
+            Value::Instance(class, exactness) | Value::Class(class, exactness) => {
+                (class, exactness, 0)
+            }
             Value::Super(class) => (class, Exactness::This, 1),
             _ => return Values::unknown(),
         };
         let ancestry = self.ancestry(class);
-        let owners: Vec<_> = ancestry.order.iter().skip(skipped).copied().filter(|&owner| self.declares(owner, name)).collect();
-        if let Some(declared) = owners.iter().find_map(|&owner| self.declared_member(owner, receiver, exactness, name)) {
+        let owners: Vec<_> = ancestry
+            .order
+            .iter()
+            .skip(skipped)
+            .copied()
+            .filter(|&owner| self.declares(owner, name))
+            .collect();
+        if let Some(declared) =
+            owners.iter().find_map(|&owner| self.declared_member(owner, receiver, exactness, name))
+        {
             return declared;
         }
-        let in_body = owners.iter().find(|owner| !self.of(**owner).bindings_named(owner.scope, self.current_name(**owner, name)).is_empty());
-        let mut values: Values = in_body.into_iter().map(|&owner| self.class_variable(owner, receiver, exactness, name)).collect();
+        let in_body = owners.iter().find(|owner| {
+            !self
+                .of(**owner)
+                .bindings_named(owner.scope, self.current_name(**owner, name))
+                .is_empty()
+        });
+        let mut values: Values = in_body
+            .into_iter()
+            .map(|&owner| self.class_variable(owner, receiver, exactness, name))
+            .collect();
         if !matches!(receiver, Value::Super(_)) {
             values.add(owners.iter().map(|&owner| self.stored_by(owner, name)).collect());
         }
@@ -46,8 +77,14 @@ impl Resolver<'_> {
             return if owners.is_empty() { self.undeclared(class) } else { values };
         }
         // Nothing declares its type, so every other place that may set it counts.
-        let Some(elsewhere) = self.stored_elsewhere(class, exactness, receiver, name) else { return values.with(Values::unknown()) };
-        if owners.is_empty() && (elsewhere.known.is_empty() || self.forwards(class) || !ancestry.unresolved.is_empty()) {
+        let Some(elsewhere) = self.stored_elsewhere(class, exactness, receiver, name) else {
+            return values.with(Values::unknown());
+        };
+        if owners.is_empty()
+            && (elsewhere.known.is_empty()
+                || self.forwards(class)
+                || !ancestry.unresolved.is_empty())
+        {
             values.add(self.undeclared(class));
         }
         values.with(elsewhere).by(Evidence::Flow)
@@ -55,39 +92,73 @@ impl Resolver<'_> {
 
     fn undeclared(&self, class: ScopeRef) -> Values {
         match self.ancestry(class).unresolved.first() {
-            Some(base) if base.contains('.') && !base.contains('(') => Value::Unresolved(format!("{base}()").into()).into(),
+            Some(base) if base.contains('.') && !base.contains('(') => {
+                Value::Unresolved(format!("{base}()").into()).into()
+            }
             _ => Values::unknown(),
         }
     }
 
     /// The member, if `owner` settles what it is: by an annotation, a `def`, a `class` or as an
     /// enum's member.
-    fn declared_member(&self, owner: ScopeRef, receiver: &Value, exactness: Exactness, name: &str) -> Option<Values> {
+    fn declared_member(
+        &self,
+        owner: ScopeRef,
+        receiver: &Value,
+        exactness: Exactness,
+        name: &str,
+    ) -> Option<Values> {
         let (index, current) = (self.of(owner), self.current_name(owner, name));
         let bindings = index.bindings_named(owner.scope, current);
-        let annotations = bindings.iter().map(|binding| binding.annotation).chain(index.fields(owner.scope, current).iter().map(|field| field.store.annotation));
-        if let Some(declared) = annotations.flatten().next().map(|annotation| self.declared(owner.file.node(annotation))).filter(|declared| !declared.open) {
+        let annotations = bindings
+            .iter()
+            .map(|binding| binding.annotation)
+            .chain(index.fields(owner.scope, current).iter().map(|field| field.store.annotation));
+        if let Some(declared) = annotations
+            .flatten()
+            .next()
+            .map(|annotation| self.declared(owner.file.node(annotation)))
+            .filter(|declared| !declared.open)
+        {
             return Some(self.through_descriptors(&declared));
         }
-        let is_definition = |binding: &crate::index::Binding| matches!(binding.bound, Bound::Function(_) | Bound::Class(_));
+        let is_definition = |binding: &crate::index::Binding| {
+            matches!(binding.bound, Bound::Function(_) | Bound::Class(_))
+        };
         if !bindings.is_empty() && bindings.iter().all(is_definition) {
             return Some(self.class_variable(owner, receiver, exactness, name));
         }
-        (!bindings.is_empty() && !name.starts_with('_') && self.is_enum(owner) && self.is_ours(owner.file)).then(|| Value::Instance(owner, Exactness::Exact).into())
+        (!bindings.is_empty()
+            && !name.starts_with('_')
+            && self.is_enum(owner)
+            && self.is_ours(owner.file))
+        .then(|| Value::Instance(owner, Exactness::Exact).into())
     }
 
     fn through_descriptors(&self, values: &Values) -> Values {
         values.then(|value| match value {
-            Value::Instance(class, _) if !self.owners(*class, "__get__").is_empty() => Values::unknown(),
+            Value::Instance(class, _) if !self.owners(*class, "__get__").is_empty() => {
+                Values::unknown()
+            }
             _ => value.clone().into(),
         })
     }
 
     /// What the body of `owner` binds as `name`, as `receiver` sees it.
-    fn class_variable(&self, owner: ScopeRef, receiver: &Value, exactness: Exactness, name: &str) -> Values {
+    fn class_variable(
+        &self,
+        owner: ScopeRef,
+        receiver: &Value,
+        exactness: Exactness,
+        name: &str,
+    ) -> Values {
         let index = self.of(owner);
         let class = Values::from(receiver.clone()).classes().next().unwrap_or(owner);
-        let bound: Values = index.bindings_named(owner.scope, self.current_name(owner, name)).iter().map(|binding| self.bound_value(owner.file, binding)).collect();
+        let bound: Values = index
+            .bindings_named(owner.scope, self.current_name(owner, name))
+            .iter()
+            .map(|binding| self.bound_value(owner.file, binding))
+            .collect();
         self.through_descriptors(&bound).then(|value| {
             let Value::Function(function) = *value else { return value.clone().into() };
             let decorated = |name: &str| self.of(function).has_decorator(function.scope, name);
@@ -99,7 +170,11 @@ impl Resolver<'_> {
                 Value::Class(..) => value.clone().into(),
                 _ if PROPERTIES.iter().any(|name| decorated(name)) => self.invoke(&method, None),
                 // Another decorator may make a property of it, or anything else.
-                _ if !self.keeps_result(function) && self.of(function).params(function.scope).len() == 1 => Values::from(method).with(Values::unknown()),
+                _ if !self.keeps_result(function)
+                    && self.of(function).params(function.scope).len() == 1 =>
+                {
+                    Values::from(method).with(Values::unknown())
+                }
                 _ => method.into(),
             }
         })
@@ -111,23 +186,56 @@ impl Resolver<'_> {
         if self.of(class).fields(class.scope, name).is_empty() {
             return Values::default();
         }
-        let stores = self.index(class.file).fields(class.scope, name).iter().map(|field| field.store);
-        stores.filter(|store| store.value.is_some() || store.annotation.is_some()).map(|store| self.assigned(class.file, store.value, store.annotation)).collect()
+        let stores =
+            self.index(class.file).fields(class.scope, name).iter().map(|field| field.store);
+        stores
+            .filter(|store| store.value.is_some() || store.annotation.is_some())
+            .map(|store| self.assigned(class.file, store.value, store.annotation))
+            .collect()
     }
 
     /// What subclasses, and code outside the class, give the attribute.
-    fn stored_elsewhere(&self, class: ScopeRef, exactness: Exactness, receiver: &Value, name: &str) -> Option<Values> {
-        let related = |other: ScopeRef| self.derives(class, other) || (exactness != Exactness::Exact && self.derives(other, class));
+    fn stored_elsewhere(
+        &self,
+        class: ScopeRef,
+        exactness: Exactness,
+        receiver: &Value,
+        name: &str,
+    ) -> Option<Values> {
+        let related = |other: ScopeRef| {
+            self.derives(class, other)
+                || (exactness != Exactness::Exact && self.derives(other, class))
+        };
         let mut values = Values::default();
         for &file in self.search(name)? {
             let index = self.index(file);
-            for owner in super::families::declaring_classes(self.db, file, Name::new(name)).iter().map(|&scope| file.scope(scope)) {
-                if exactness != Exactness::Exact && !self.derives(class, owner) && self.may_meet(class, owner) {
-                    values.add(self.declared_member(owner, receiver, exactness, name).unwrap_or_else(|| self.class_variable(owner, receiver, exactness, name).with(self.stored_by(owner, name))));
+            for owner in super::families::declaring_classes(self.db, file, Name::new(name))
+                .iter()
+                .map(|&scope| file.scope(scope))
+            {
+                if exactness != Exactness::Exact
+                    && !self.derives(class, owner)
+                    && self.may_meet(class, owner)
+                {
+                    values.add(
+                        self.declared_member(owner, receiver, exactness, name).unwrap_or_else(
+                            || {
+                                self.class_variable(owner, receiver, exactness, name)
+                                    .with(self.stored_by(owner, name))
+                            },
+                        ),
+                    );
                 }
             }
-            for store in outside_stores(self.db, file, Name::new(name)).iter().map(|&position| index.stores[position]) {
-                let (Kind::Attr { value: object, .. }, Store { value: Some(value), .. }) = (index[store.target].kind, store) else { continue };
+            for store in outside_stores(self.db, file, Name::new(name))
+                .iter()
+                .map(|&position| index.stores[position])
+            {
+                let (Kind::Attr { value: object, .. }, Store { value: Some(value), .. }) =
+                    (index[store.target].kind, store)
+                else {
+                    continue;
+                };
                 let objects = self.eval(file.node(object));
                 if objects.open || objects.classes().any(related) {
                     values.add(self.eval(file.node(value)));
@@ -139,7 +247,11 @@ impl Resolver<'_> {
 
     /// Whether an instance of `class`, or of a subclass, can also be one of `other`.
     pub(crate) fn may_meet(&self, class: ScopeRef, other: ScopeRef) -> bool {
-        self.derives(other, class) || self.derives(class, other) || self.subclasses(class).is_none_or(|subclasses| subclasses.iter().any(|&subclass| self.derives(subclass, other)))
+        self.derives(other, class)
+            || self.derives(class, other)
+            || self.subclasses(class).is_none_or(|subclasses| {
+                subclasses.iter().any(|&subclass| self.derives(subclass, other))
+            })
     }
 }
 
@@ -148,5 +260,11 @@ impl Resolver<'_> {
 pub(crate) fn outside_stores(db: &dyn Db, file: File, name: Name) -> Vec<usize> {
     let index = file_index(db, file);
     let is_outside = |store: &Store| matches!(index[store.target].kind, Kind::Attr { value, name: stored, .. } if index[stored] == *name.as_str() && index.class_of_receiver(value).is_none());
-    index.stores.iter().enumerate().filter(|(_, store)| is_outside(store)).map(|(position, _)| position).collect()
+    index
+        .stores
+        .iter()
+        .enumerate()
+        .filter(|(_, store)| is_outside(store))
+        .map(|(position, _)| position)
+        .collect()
 }

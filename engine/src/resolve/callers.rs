@@ -42,33 +42,61 @@ impl Resolver<'_> {
     fn find_callers(&self, function: ScopeRef) -> Callers {
         let index = self.index(function.file);
         let class = index.class_of(function.scope).map(|class| function.file.scope(class));
-        let takes_receiver = class.is_some() && !index.has_decorator(function.scope, "staticmethod");
-        let mut callers = Callers { complete: self.is_ours(function.file) && self.keeps_result(function), ..Callers::default() };
+        let takes_receiver =
+            class.is_some() && !index.has_decorator(function.scope, "staticmethod");
+        let mut callers = Callers {
+            complete: self.is_ours(function.file) && self.keeps_result(function),
+            ..Callers::default()
+        };
         let mentions = match (index.scope_name(function.scope), class) {
-            (None, _) => Some(index.node_ids().filter(|&node| index[node].kind == Kind::Lambda(function.scope)).map(|node| function.file.node(node)).collect()),
-            (Some(name @ ("__init__" | "__new__")), Some(class)) => self.constructors_of(class, name),
+            (None, _) => Some(
+                index
+                    .node_ids()
+                    .filter(|&node| index[node].kind == Kind::Lambda(function.scope))
+                    .map(|node| function.file.node(node))
+                    .collect(),
+            ),
+            (Some(name @ ("__init__" | "__new__")), Some(class)) => {
+                self.constructors_of(class, name)
+            }
             (Some(name), Some(class)) => {
                 let is_special = name.starts_with("__") && name.ends_with("__");
-                let is_property = ["property", "cached_property", "setter"].iter().any(|decorator| index.has_decorator(function.scope, decorator));
-                callers.complete &= !is_special && !is_property && self.ancestry(class).unresolved.is_empty() && self.owners(class, name).iter().all(|owner| self.is_ours(owner.file));
+                let is_property = ["property", "cached_property", "setter"]
+                    .iter()
+                    .any(|decorator| index.has_decorator(function.scope, decorator));
+                callers.complete &= !is_special
+                    && !is_property
+                    && self.ancestry(class).unresolved.is_empty()
+                    && self.owners(class, name).iter().all(|owner| self.is_ours(owner.file));
                 self.reads(class, name)
             }
-            (Some(name), None) => self.reads(function.file.scope(index.owner(function.scope)), name),
+            (Some(name), None) => {
+                self.reads(function.file.scope(index.owner(function.scope)), name)
+            }
         };
         callers.complete &= mentions.is_some();
         for mention in mentions.into_iter().flatten() {
             // `Class.method(instance)` passes the receiver itself, as does a name in the class body.
             let explicit = match self.at(mention)[mention.node].kind {
-                Kind::Attr { value, name, .. } if Some(&self.at(mention)[name]) == index.scope_name(function.scope) => {
-                    let on_class = self.eval(mention.file.node(value)).known.iter().any(|owner| matches!(owner, Value::Class(..)));
-                    on_class && !index.has_decorator(function.scope, "classmethod") || index.scope_name(function.scope) == Some("__new__")
+                Kind::Attr { value, name, .. }
+                    if Some(&self.at(mention)[name]) == index.scope_name(function.scope) =>
+                {
+                    let on_class = self
+                        .eval(mention.file.node(value))
+                        .known
+                        .iter()
+                        .any(|owner| matches!(owner, Value::Class(..)));
+                    on_class && !index.has_decorator(function.scope, "classmethod")
+                        || index.scope_name(function.scope) == Some("__new__")
                 }
                 _ => false,
             };
             let bound = usize::from(takes_receiver && !explicit);
             for sink in self.trace(mention) {
                 match sink {
-                    Sink::Called(call) if !callers.calls.contains(&CallSite { call, bound }) => callers.calls.push(CallSite { call, bound }),
+                    Sink::Called(call) if !callers.calls.contains(&CallSite { call, bound }) => {
+                        callers.calls.push(CallSite { call, bound })
+                    }
                     Sink::Decorates(decorated) => callers.decorated.push(decorated),
                     Sink::Lost | Sink::Library(_) => callers.complete = false,
                     _ => {}
@@ -85,10 +113,20 @@ impl Resolver<'_> {
         for &heir in std::iter::once(&class).chain(subclasses.iter()) {
             let index = self.index(heir.file);
             if self.owners(heir, special).first().is_none_or(|&owner| self.derives(class, owner)) {
-                found.extend(self.reads(heir.file.scope(index.owner(heir.scope)), index.scope_name(heir.scope)?)?);
+                found.extend(self.reads(
+                    heir.file.scope(index.owner(heir.scope)),
+                    index.scope_name(heir.scope)?,
+                )?);
             }
-            let inside = |&node: &crate::index::NodeId| index[heir.scope].range.contains_range(index[node].range);
-            for node in index.nodes_named(special).into_iter().filter(inside).filter(|&node| matches!(index[node].kind, Kind::Attr { .. })) {
+            let inside = |&node: &crate::index::NodeId| {
+                index[heir.scope].range.contains_range(index[node].range)
+            };
+            for node in index
+                .nodes_named(special)
+                .into_iter()
+                .filter(inside)
+                .filter(|&node| matches!(index[node].kind, Kind::Attr { .. }))
+            {
                 let callees = self.eval(heir.file.node(node));
                 let is_it = |callee: &Value| matches!(callee, Value::Function(function) | Value::Method(function, ..) if function.file == class.file && self.of(class).class_of(function.scope) == Some(class.scope));
                 // In a mixin, `super()` leads wherever a subclass makes it lead.
@@ -97,7 +135,13 @@ impl Resolver<'_> {
                 }
             }
         }
-        for &relative in self.ancestry(class).order.iter().filter(|ancestor| self.is_ours(ancestor.file)).chain(subclasses.iter()) {
+        for &relative in self
+            .ancestry(class)
+            .order
+            .iter()
+            .filter(|ancestor| self.is_ours(ancestor.file))
+            .chain(subclasses.iter())
+        {
             found.extend(self.own_class_mentions(relative));
         }
         Some(found)
@@ -106,10 +150,25 @@ impl Resolver<'_> {
     /// Each `cls`, `type(self)` and `self.__class__` in the methods of `class`.
     pub(super) fn own_class_mentions(&self, class: ScopeRef) -> Vec<NodeRef> {
         let index = self.index(class.file);
-        let named = |name| index.nodes_named(name).into_iter().filter(|&node| index[class.scope].range.contains_range(index[node].range));
-        let reads = named("cls").filter(|&node| matches!(index[node].kind, Kind::Name { ctx: Ctx::Load, .. }));
-        let mentions = reads.chain(named("__class__")).chain(named("type").filter_map(|node| index.call_of(node))).map(|node| class.file.node(node));
-        mentions.filter(|&mention| self.with_effort(Effort::Local, || self.eval(mention)).known.contains(&Value::Class(class, Exactness::This))).collect()
+        let named = |name| {
+            index
+                .nodes_named(name)
+                .into_iter()
+                .filter(|&node| index[class.scope].range.contains_range(index[node].range))
+        };
+        let reads = named("cls")
+            .filter(|&node| matches!(index[node].kind, Kind::Name { ctx: Ctx::Load, .. }));
+        let mentions = reads
+            .chain(named("__class__"))
+            .chain(named("type").filter_map(|node| index.call_of(node)))
+            .map(|node| class.file.node(node));
+        mentions
+            .filter(|&mention| {
+                self.with_effort(Effort::Local, || self.eval(mention))
+                    .known
+                    .contains(&Value::Class(class, Exactness::This))
+            })
+            .collect()
     }
 
     /// The workspace functions that calling `callees` runs, each with its number of bound
@@ -117,21 +176,39 @@ impl Resolver<'_> {
     pub(super) fn functions_called(&self, callees: &Values) -> (Vec<(ScopeRef, usize)>, bool) {
         let (mut functions, mut only_ours) = (Vec::new(), !callees.open);
         for callee in &callees.known {
-            let method = |class, name| self.owners(class, name).into_iter().take(1).flat_map(|owner| self.defined_in(owner, name)).map(|function| (function, 1)).collect();
+            let method = |class, name| {
+                self.owners(class, name)
+                    .into_iter()
+                    .take(1)
+                    .flat_map(|owner| self.defined_in(owner, name))
+                    .map(|function| (function, 1))
+                    .collect()
+            };
             let found: Vec<_> = match *callee {
                 Value::Function(function) => vec![(function, 0)],
                 Value::Method(function, _, Exactness::Exact) => vec![(function, 1)],
                 Value::Method(function, class, _) => {
                     let name = self.of(function).scope_name(function.scope).unwrap_or_default();
-                    let subclasses = self.subclasses(class).filter(|_| !name.starts_with("__")).unwrap_or_default();
-                    subclasses.iter().flat_map(|&subclass| self.defined_in(subclass, name)).chain([function]).map(|function| (function, 1)).collect()
+                    let subclasses = self
+                        .subclasses(class)
+                        .filter(|_| !name.starts_with("__"))
+                        .unwrap_or_default();
+                    subclasses
+                        .iter()
+                        .flat_map(|&subclass| self.defined_in(subclass, name))
+                        .chain([function])
+                        .map(|function| (function, 1))
+                        .collect()
                 }
                 Value::Class(class, _) => method(class, "__init__"),
                 Value::Instance(class, _) => method(class, "__call__"),
                 Value::None => continue,
                 _ => Vec::new(),
             };
-            let is_ours = |(function, _): &(ScopeRef, usize)| self.is_ours(function.file) && self.of(*function)[function.scope].kind == ScopeKind::Function;
+            let is_ours = |(function, _): &(ScopeRef, usize)| {
+                self.is_ours(function.file)
+                    && self.of(*function)[function.scope].kind == ScopeKind::Function
+            };
             only_ours &= !found.is_empty() && found.iter().all(is_ours);
             functions.extend(found.into_iter().filter(is_ours));
         }
@@ -146,26 +223,62 @@ impl Resolver<'_> {
         let callers = self.callers(function);
         let header = self.of(function);
         let param = &header.params(function.scope)[position as usize];
-        let mut values = Values { open: !callers.complete || (callers.calls.is_empty() && callers.decorated.is_empty()), ..Values::default() };
-        values.add(param.default.map(|default| self.eval(function.file.node(default))).unwrap_or_default());
-        for &decorated in callers.decorated.iter().filter(|_| position == u32::from(header.class_of(function.scope).is_some())) {
+        let mut values = Values {
+            open: !callers.complete || (callers.calls.is_empty() && callers.decorated.is_empty()),
+            ..Values::default()
+        };
+        values.add(
+            param.default.map(|default| self.eval(function.file.node(default))).unwrap_or_default(),
+        );
+        for &decorated in callers
+            .decorated
+            .iter()
+            .filter(|_| position == u32::from(header.class_of(function.scope).is_some()))
+        {
             let is_class = self.of(decorated)[decorated.scope].kind == ScopeKind::Class;
-            values.add(if is_class { Value::Class(decorated, Exactness::Exact) } else { Value::Function(decorated) }.into());
+            values.add(
+                if is_class {
+                    Value::Class(decorated, Exactness::Exact)
+                } else {
+                    Value::Function(decorated)
+                }
+                .into(),
+            );
         }
         for &CallSite { call, bound } in &callers.calls {
             let index = self.at(call);
             let eval = |node| self.eval(call.file.node(node));
-            let place = (position as usize).checked_sub(bound).filter(|_| param.kind != ParamKind::KeywordOnly);
+            let place = (position as usize)
+                .checked_sub(bound)
+                .filter(|_| param.kind != ParamKind::KeywordOnly);
             if param.kind == ParamKind::Args {
-                let positional = index.arguments(call.node).iter().enumerate().filter(|(_, argument)| !matches!(index[**argument].kind, Kind::Keyword { .. } | Kind::DoubleStar(_)));
-                values.add(positional.filter(|(at, argument)| Some(*at) >= place || matches!(index[**argument].kind, Kind::Star(_))).map(|(_, &argument)| eval(argument)).collect());
-            } else if let Some(argument) = place.and_then(|place| index.positional(call.node, place)).or_else(|| index.keyword(call.node, &header[param.name])) {
+                let positional =
+                    index.arguments(call.node).iter().enumerate().filter(|(_, argument)| {
+                        !matches!(
+                            index[**argument].kind,
+                            Kind::Keyword { .. } | Kind::DoubleStar(_)
+                        )
+                    });
+                values.add(
+                    positional
+                        .filter(|(at, argument)| {
+                            Some(*at) >= place || matches!(index[**argument].kind, Kind::Star(_))
+                        })
+                        .map(|(_, &argument)| eval(argument))
+                        .collect(),
+                );
+            } else if let Some(argument) = place
+                .and_then(|place| index.positional(call.node, place))
+                .or_else(|| index.keyword(call.node, &header[param.name]))
+            {
                 values.add(eval(argument));
             } else {
                 for &argument in index.arguments(call.node) {
                     match index[argument].kind {
                         Kind::Star(_) if place.is_some() => values.add(eval(argument)),
-                        Kind::DoubleStar(mapping) => values.add(eval(mapping).then(|mapping| self.entry(mapping, &header[param.name]))),
+                        Kind::DoubleStar(mapping) => values.add(
+                            eval(mapping).then(|mapping| self.entry(mapping, &header[param.name])),
+                        ),
                         _ => {}
                     }
                 }
@@ -182,16 +295,27 @@ impl Resolver<'_> {
             let given = |site: &CallSite| {
                 let index = self.at(site.call);
                 let argument = |&argument: &crate::index::NodeId| match index[argument].kind {
-                    Kind::Keyword { name: label, value } if &index[label] == name => self.eval(site.call.file.node(value)),
-                    Kind::DoubleStar(mapping) => self.eval(site.call.file.node(mapping)).then(|mapping| self.entry(mapping, name)),
+                    Kind::Keyword { name: label, value } if &index[label] == name => {
+                        self.eval(site.call.file.node(value))
+                    }
+                    Kind::DoubleStar(mapping) => self
+                        .eval(site.call.file.node(mapping))
+                        .then(|mapping| self.entry(mapping, name)),
                     _ => Values::default(),
                 };
                 index.arguments(site.call.node).iter().map(argument).collect::<Values>()
             };
             // The function may add the key itself.
             let index = self.index(function.file);
-            let adds = crate::scan::occurrences(index.text(index[function.scope].range), name).next().is_some();
-            callers.calls.iter().map(given).collect::<Values>().with(Values { open: !callers.complete || adds, ..Values::default() })
+            let adds = crate::scan::occurrences(index.text(index[function.scope].range), name)
+                .next()
+                .is_some();
+            callers
+                .calls
+                .iter()
+                .map(given)
+                .collect::<Values>()
+                .with(Values { open: !callers.complete || adds, ..Values::default() })
         })
     }
 }

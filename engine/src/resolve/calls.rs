@@ -8,8 +8,27 @@ use crate::report::Evidence;
 
 /// Decorators, by their last name, after which a call still runs the function and gives its result.
 const TRANSPARENT: &[&str] = &[
-    "staticmethod", "classmethod", "abstractmethod", "property", "cached_property", "abstractproperty", "classproperty", "setter", "getter", "deleter", "overload", "override", "final", "wraps", "lru_cache", "cache",
-    "contextmanager", "asynccontextmanager", "deprecated", "no_type_check", "type_check_only",
+    "staticmethod",
+    "classmethod",
+    "abstractmethod",
+    "property",
+    "cached_property",
+    "abstractproperty",
+    "classproperty",
+    "setter",
+    "getter",
+    "deleter",
+    "overload",
+    "override",
+    "final",
+    "wraps",
+    "lru_cache",
+    "cache",
+    "contextmanager",
+    "asynccontextmanager",
+    "deprecated",
+    "no_type_check",
+    "type_check_only",
 ];
 
 impl Resolver<'_> {
@@ -24,7 +43,10 @@ impl Resolver<'_> {
         }
         match index[callee.node].kind {
             Kind::Attr { value, name, .. } => self.eval(at.file.node(value)).then(|receiver| {
-                let method = || self.attribute(&receiver.clone().into(), &index[name]).then(|method| self.invoke(method, Some(at)));
+                let method = || {
+                    self.attribute(&receiver.clone().into(), &index[name])
+                        .then(|method| self.invoke(method, Some(at)))
+                };
                 self.builtin_method(receiver, &index[name], at).unwrap_or_else(method)
             }),
             _ => self.eval(callee).then(|callee| self.invoke(callee, Some(at))),
@@ -40,8 +62,16 @@ impl Resolver<'_> {
         let iterator = |element| Values::collection(Container::Iterator, [element]);
         Some(match callee {
             "builtins.super" => match argument(0) {
-                Some(class) => class.then(|class| if let Value::Class(class, _) = class { Value::Super(*class).into() } else { Values::unknown() }),
-                None => Value::Super(at.file.scope(index.enclosing_class(index[at.node].scope)?)).into(),
+                Some(class) => class.then(|class| {
+                    if let Value::Class(class, _) = class {
+                        Value::Super(*class).into()
+                    } else {
+                        Values::unknown()
+                    }
+                }),
+                None => {
+                    Value::Super(at.file.scope(index.enclosing_class(index[at.node].scope)?)).into()
+                }
             },
             "builtins.type" if node(1).is_none() => argument(0)?.then(|value| match value {
                 Value::Instance(class, exactness) => Value::Class(*class, *exactness).into(),
@@ -49,33 +79,66 @@ impl Resolver<'_> {
             }),
             "builtins.type" => Values::unknown(),
             "builtins.getattr" => match index.string(node(1)?.node) {
-                Some(name) => self.attribute(&argument(0)?, name).with(argument(2).unwrap_or_default()),
+                Some(name) => {
+                    self.attribute(&argument(0)?, name).with(argument(2).unwrap_or_default())
+                }
                 None => Values::unknown(),
             },
-            "builtins.str" | "builtins.int" | "builtins.float" | "builtins.bool" | "builtins.bytes" | "builtins.len" | "builtins.repr" => Value::Scalar.into(),
-            "builtins.list" | "builtins.tuple" | "builtins.sorted" | "builtins.set" | "builtins.frozenset" | "builtins.reversed" | "builtins.iter" => {
+            "builtins.str" | "builtins.int" | "builtins.float" | "builtins.bool"
+            | "builtins.bytes" | "builtins.len" | "builtins.repr" => Value::Scalar.into(),
+            "builtins.list" | "builtins.tuple" | "builtins.sorted" | "builtins.set"
+            | "builtins.frozenset" | "builtins.reversed" | "builtins.iter" => {
                 Values::collection(Container::List, [elements(0).unwrap_or_else(Values::unknown)])
             }
             "builtins.filter" => iterator(elements(1)?),
-            "builtins.enumerate" => iterator(Values::collection(Container::Tuple, [Value::Scalar.into(), elements(0)?])),
-            "builtins.zip" if node(0).is_some() => iterator(Values::collection(Container::Tuple, (0..).map_while(elements))),
+            "builtins.enumerate" => {
+                iterator(Values::collection(Container::Tuple, [Value::Scalar.into(), elements(0)?]))
+            }
+            "builtins.zip" if node(0).is_some() => {
+                iterator(Values::collection(Container::Tuple, (0..).map_while(elements)))
+            }
             "builtins.next" => elements(0)?.with(argument(1).unwrap_or_default()),
-            "builtins.min" | "builtins.max" if node(1).is_none() && index.keyword(at.node, "default").is_none() => elements(0)?,
+            "builtins.min" | "builtins.max"
+                if node(1).is_none() && index.keyword(at.node, "default").is_none() =>
+            {
+                elements(0)?
+            }
             "builtins.object.__new__" => self.instances(&argument(0)?),
-            "builtins.staticmethod" | "builtins.classmethod" | "copy.copy" | "copy.deepcopy" | "copy.replace" | "dataclasses.replace" | "attrs.evolve" | "weakref.proxy" | "functools.update_wrapper" | "functools.cache" => argument(0)?,
-            "functools.partial" | "functools.partialmethod" => argument(0)?.then(|callee| match callee {
-                Value::Partial(_) => callee.clone().into(),
-                _ => Value::Partial(Rc::new(callee.clone())).into(),
-            }),
+            "builtins.staticmethod"
+            | "builtins.classmethod"
+            | "copy.copy"
+            | "copy.deepcopy"
+            | "copy.replace"
+            | "dataclasses.replace"
+            | "attrs.evolve"
+            | "weakref.proxy"
+            | "functools.update_wrapper"
+            | "functools.cache" => argument(0)?,
+            "functools.partial" | "functools.partialmethod" => {
+                argument(0)?.then(|callee| match callee {
+                    Value::Partial(_) => callee.clone().into(),
+                    _ => Value::Partial(Rc::new(callee.clone())).into(),
+                })
+            }
             "contextlib.closing" => iterator(argument(0)?),
-            "typing.cast" => Some(self.declared(node(0)?)).filter(|declared| !declared.open).or_else(|| argument(1))?,
+            "typing.cast" => Some(self.declared(node(0)?))
+                .filter(|declared| !declared.open)
+                .or_else(|| argument(1))?,
             "importlib.import_module" | "pytest.importorskip" => self.imported_by_name(node(0)?),
             "builtins.__import__" => Value::AnyModule.into(),
-            "unittest.mock.create_autospec" | "unittest.mock.Mock" | "unittest.mock.MagicMock" | "unittest.mock.AsyncMock" | "unittest.mock.NonCallableMock" => {
-                let spec = index.argument(at.node, 0, "spec").or_else(|| index.keyword(at.node, "spec_set"));
+            "unittest.mock.create_autospec"
+            | "unittest.mock.Mock"
+            | "unittest.mock.MagicMock"
+            | "unittest.mock.AsyncMock"
+            | "unittest.mock.NonCallableMock" => {
+                let spec = index
+                    .argument(at.node, 0, "spec")
+                    .or_else(|| index.keyword(at.node, "spec_set"));
                 let Some(spec) = spec else { return Some(Value::Mock(at).into()) };
                 self.eval(at.file.node(spec)).then(|spec| match spec {
-                    Value::Class(class, _) | Value::Instance(class, _) => Value::Instance(*class, Exactness::Exact).into(),
+                    Value::Class(class, _) | Value::Instance(class, _) => {
+                        Value::Instance(*class, Exactness::Exact).into()
+                    }
                     Value::Module(_) | Value::Function(_) => spec.clone().into(),
                     _ => Values::unknown(),
                 })
@@ -87,19 +150,33 @@ impl Resolver<'_> {
     fn builtin_method(&self, receiver: &Value, method: &str, call: NodeRef) -> Option<Values> {
         let whole = || Values::from(receiver.clone());
         let listing = |element| Values::collection(Container::List, [element]);
-        let default = || self.at(call).positional(call.node, 1).map_or(Value::None.into(), |default| self.eval(call.file.node(default)));
+        let default = || {
+            self.at(call)
+                .positional(call.node, 1)
+                .map_or(Value::None.into(), |default| self.eval(call.file.node(default)))
+        };
         Some(match (self.container(receiver), method) {
             (Some(_), "copy") => whole(),
-            (Some(Container::Dict), "get" | "pop" | "setdefault") => self.mapped(receiver).with(default()),
+            (Some(Container::Dict), "get" | "pop" | "setdefault") => {
+                self.mapped(receiver).with(default())
+            }
             (Some(Container::Dict), "keys") => listing(self.elements(&whole())),
             (Some(Container::Dict), "values") => listing(self.mapped(receiver)),
             (Some(Container::Dict), "items") => listing(self.pairs(receiver)),
             (Some(_), "pop" | "popleft") => self.elements(&whole()),
             (Some(_), _) => Values::unknown(),
-            (None, "split" | "rsplit" | "splitlines" | "partition" | "rpartition") if matches!(receiver, Value::Scalar | Value::Literal(_)) => listing(Value::Scalar.into()),
-            (None, _) if matches!(receiver, Value::Scalar | Value::Literal(_)) => Value::Scalar.into(),
+            (None, "split" | "rsplit" | "splitlines" | "partition" | "rpartition")
+                if matches!(receiver, Value::Scalar | Value::Literal(_)) =>
+            {
+                listing(Value::Scalar.into())
+            }
+            (None, _) if matches!(receiver, Value::Scalar | Value::Literal(_)) => {
+                Value::Scalar.into()
+            }
             (None, "_replace") if matches!(receiver, Value::Instance(..)) => whole(),
-            (None, "__new__") => self.instances(&self.eval(call.file.node(self.at(call).positional(call.node, 0)?))),
+            (None, "__new__") => {
+                self.instances(&self.eval(call.file.node(self.at(call).positional(call.node, 0)?)))
+            }
             _ => return None,
         })
     }
@@ -111,7 +188,14 @@ impl Resolver<'_> {
     pub(super) fn invoke(&self, callee: &Value, call: Option<NodeRef>) -> Values {
         match *callee {
             // A `__new__` that picks the class, as `Path` does, picks a subclass.
-            Value::Class(class, Exactness::Exact) if self.owners(class, "__new__").first().is_some_and(|owner| self.is_ours(owner.file)) => Value::Instance(class, Exactness::OrSubclass).into(),
+            Value::Class(class, Exactness::Exact)
+                if self
+                    .owners(class, "__new__")
+                    .first()
+                    .is_some_and(|owner| self.is_ours(owner.file)) =>
+            {
+                Value::Instance(class, Exactness::OrSubclass).into()
+            }
             Value::Class(class, exactness) => Value::Instance(class, exactness).into(),
             Value::Function(function) => self.returned(function, call, 0),
             Value::Method(function, class, exactness) => {
@@ -120,14 +204,32 @@ impl Resolver<'_> {
                 // An annotation binds overrides too. Without one, each may return something else.
                 if exactness != Exactness::Exact && index[function.scope].returns.is_none() {
                     let name = index.scope_name(function.scope).unwrap_or_default();
-                    results.add(self.subclasses(class).map_or_else(Values::unknown, |subclasses| {
-                        let overrides = subclasses.iter().flat_map(|&subclass| self.owners(subclass, name).into_iter().take(1)).flat_map(|owner| self.defined_in(owner, name));
-                        overrides.filter(|other| *other != function && !self.of(*other).has_decorator(other.scope, "setter")).map(|other| self.returned(other, call, 1)).collect()
-                    }));
+                    results.add(self.subclasses(class).map_or_else(
+                        Values::unknown,
+                        |subclasses| {
+                            let overrides = subclasses
+                                .iter()
+                                .flat_map(|&subclass| {
+                                    self.owners(subclass, name).into_iter().take(1)
+                                })
+                                .flat_map(|owner| self.defined_in(owner, name));
+                            overrides
+                                .filter(|other| {
+                                    *other != function
+                                        && !self.of(*other).has_decorator(other.scope, "setter")
+                                })
+                                .map(|other| self.returned(other, call, 1))
+                                .collect()
+                        },
+                    ));
                 }
                 results.then(|result| match *result {
-                    Value::Instance(own, Exactness::This) if self.derives(class, own) => Value::Instance(class, exactness).into(),
-                    Value::Class(own, Exactness::This) if self.derives(class, own) => Value::Class(class, exactness).into(),
+                    Value::Instance(own, Exactness::This) if self.derives(class, own) => {
+                        Value::Instance(class, exactness).into()
+                    }
+                    Value::Class(own, Exactness::This) if self.derives(class, own) => {
+                        Value::Class(class, exactness).into()
+                    }
                     _ => result.clone().into(),
                 })
             }
@@ -144,18 +246,27 @@ impl Resolver<'_> {
         }
         let result = self.result(function);
         // A function that hands back a parameter gives each caller its own argument.
-        let own = call.filter(|_| self.is_ours(function.file) && (result.open || result.known.len() > 1)).and_then(|call| {
-            let index = self.index(function.file);
-            let scope = &index[function.scope];
-            let results = index[scope.results].iter().map(|&result| match self.parameter_read(function, result) {
-                Some(position) if position >= bound => {
-                    let argument = self.at(call).argument(call.node, position - bound, &index[index.params(function.scope)[position].name])?;
-                    Some(self.eval(call.file.node(argument)))
-                }
-                _ => Some(self.eval(function.file.node(result))),
+        let own = call
+            .filter(|_| self.is_ours(function.file) && (result.open || result.known.len() > 1))
+            .and_then(|call| {
+                let index = self.index(function.file);
+                let scope = &index[function.scope];
+                let results = index[scope.results].iter().map(|&result| {
+                    match self.parameter_read(function, result) {
+                        Some(position) if position >= bound => {
+                            let argument = self.at(call).argument(
+                                call.node,
+                                position - bound,
+                                &index[index.params(function.scope)[position].name],
+                            )?;
+                            Some(self.eval(call.file.node(argument)))
+                        }
+                        _ => Some(self.eval(function.file.node(result))),
+                    }
+                });
+                (!scope.is_generator && !scope.is_async && !index[scope.results].is_empty())
+                    .then(|| results.collect::<Option<Values>>())?
             });
-            (!scope.is_generator && !scope.is_async && !index[scope.results].is_empty()).then(|| results.collect::<Option<Values>>())?
-        });
         own.filter(|own| !own.open).map_or(result, |own| own.by(Evidence::Flow))
     }
 
@@ -164,7 +275,11 @@ impl Resolver<'_> {
         let index = self.index(function.file);
         let Kind::Name { name, .. } = index[node].kind else { return None };
         match index.bindings(function.scope, name) {
-            [crate::index::Binding { bound: Bound::Param(position), .. }] if index.lookup(index[node].scope, name) == function.scope => Some(*position as usize),
+            [crate::index::Binding { bound: Bound::Param(position), .. }]
+                if index.lookup(index[node].scope, name) == function.scope =>
+            {
+                Some(*position as usize)
+            }
             _ => None,
         }
     }
@@ -172,28 +287,50 @@ impl Resolver<'_> {
     /// What calling the undecorated `function` gives.
     pub(super) fn result(&self, function: ScopeRef) -> Values {
         let header = &self.of(function)[function.scope];
-        let declared = header.returns.map_or_else(Values::unknown, |annotation| self.declared(function.file.node(annotation)));
+        let declared = header.returns.map_or_else(Values::unknown, |annotation| {
+            self.declared(function.file.node(annotation))
+        });
         let is_stub = !self.is_ours(function.file) || function.file.path(self.db).ends_with(".pyi");
         let (values, is_generator) = if !declared.open || is_stub {
             (declared, header.is_async && self.index(function.file)[function.scope].is_generator)
         } else {
             let index = self.index(function.file);
-            let results: Values = index[index[function.scope].results].iter().map(|&result| self.eval(function.file.node(result))).collect();
+            let results: Values = index[index[function.scope].results]
+                .iter()
+                .map(|&result| self.eval(function.file.node(result)))
+                .collect();
             let is_generator = index[function.scope].is_generator;
-            (if is_generator { Values::collection(Container::Iterator, [results]) } else { results }.by(Evidence::Flow), is_generator)
+            (
+                if is_generator {
+                    Values::collection(Container::Iterator, [results])
+                } else {
+                    results
+                }
+                .by(Evidence::Flow),
+                is_generator,
+            )
         };
-        if header.is_async && !is_generator { Values::collection(Container::Iterator, [values]) } else { values }
+        if header.is_async && !is_generator {
+            Values::collection(Container::Iterator, [values])
+        } else {
+            values
+        }
     }
 
     /// Whether the decorators of `function` leave its callers and its result as they are.
     pub(super) fn keeps_result(&self, function: ScopeRef) -> bool {
         let index = self.of(function);
-        index[index[function.scope].decorators].iter().all(|&decorator| self.is_transparent(function.file.node(decorator)))
+        index[index[function.scope].decorators]
+            .iter()
+            .all(|&decorator| self.is_transparent(function.file.node(decorator)))
     }
 
     fn is_transparent(&self, decorator: NodeRef) -> bool {
         let index = self.at(decorator);
-        index.callee_name(decorator.node).is_some_and(|name| TRANSPARENT.contains(&name)) || self.wrappers(decorator).is_some_and(|wrappers| wrappers.iter().all(|&(maker, wrapper)| self.hands_on(maker, wrapper)))
+        index.callee_name(decorator.node).is_some_and(|name| TRANSPARENT.contains(&name))
+            || self.wrappers(decorator).is_some_and(|wrappers| {
+                wrappers.iter().all(|&(maker, wrapper)| self.hands_on(maker, wrapper))
+            })
     }
 
     /// The functions that a workspace decorator puts in place of the decorated one, each with the
@@ -212,7 +349,9 @@ impl Resolver<'_> {
                     _ => result,
                 };
                 if self.parameter_read(*maker, result) != Some(0) {
-                    let [wrapper] = self.defined_in(*maker, index.name_of(result)?)[..] else { return None };
+                    let [wrapper] = self.defined_in(*maker, index.name_of(result)?)[..] else {
+                        return None;
+                    };
                     wrappers.push((*maker, wrapper));
                 }
             }
@@ -227,13 +366,22 @@ impl Resolver<'_> {
         let is_delegation = |node: NodeId| {
             let call = if let Kind::Await(call) = index[node].kind { call } else { node };
             let passes = |(position, &argument): (usize, &NodeId)| match index[argument].kind {
-                Kind::Star(inner) | Kind::DoubleStar(inner) => self.parameter_read(wrapper, inner).is_some(),
+                Kind::Star(inner) | Kind::DoubleStar(inner) => {
+                    self.parameter_read(wrapper, inner).is_some()
+                }
                 _ => self.parameter_read(wrapper, argument) == Some(position),
             };
-            call != index.callee(call) && self.parameter_read(maker, index.callee(call)) == Some(0) && index.arguments(call).iter().enumerate().all(passes)
+            call != index.callee(call)
+                && self.parameter_read(maker, index.callee(call)) == Some(0)
+                && index.arguments(call).iter().enumerate().all(passes)
         };
-        let gives = |&result: &NodeId| match index.name_of(result).map(|name| index.bindings_named(wrapper.scope, name)) {
-            Some([crate::index::Binding { bound: Bound::Value(value), .. }]) => is_delegation(*value),
+        let gives = |&result: &NodeId| match index
+            .name_of(result)
+            .map(|name| index.bindings_named(wrapper.scope, name))
+        {
+            Some([crate::index::Binding { bound: Bound::Value(value), .. }]) => {
+                is_delegation(*value)
+            }
             _ => is_delegation(result),
         };
         let results = &index[index[wrapper.scope].results];

@@ -28,7 +28,8 @@ pub(crate) enum Record {
 }
 
 /// Bases that add no member that a subclass could override.
-const MARKERS: &[&str] = &["builtins.object", "typing.Generic", "typing.Protocol", "typing.TypedDict", "abc.ABC"];
+const MARKERS: &[&str] =
+    &["builtins.object", "typing.Generic", "typing.Protocol", "typing.TypedDict", "abc.ABC"];
 
 impl<'db> Resolver<'db> {
     /// The base expressions of `class`, without their type arguments.
@@ -46,7 +47,9 @@ impl<'db> Resolver<'db> {
             return Rc::clone(known);
         }
         // A class that is its own ancestor finds this.
-        self.ancestries.borrow_mut().insert(class, Rc::new(Ancestry { order: vec![class], unresolved: Vec::new() }));
+        self.ancestries
+            .borrow_mut()
+            .insert(class, Rc::new(Ancestry { order: vec![class], unresolved: Vec::new() }));
         let mut ancestry = Ancestry::default();
         let index = self.of(class);
         let mut pending: Vec<_> = self.bases(class).collect();
@@ -54,14 +57,17 @@ impl<'db> Resolver<'db> {
         while let Some(base) = pending.pop() {
             let at = class.file.node(base);
             let last = index.name_of(base).unwrap_or_default();
-            if MARKERS.iter().any(|marker| marker.rsplit('.').next() == Some(last)) && self.is(at, MARKERS) {
+            if MARKERS.iter().any(|marker| marker.rsplit('.').next() == Some(last))
+                && self.is(at, MARKERS)
+            {
                 continue;
             }
             if matches!(index.callee_name(base), Some("with_metaclass")) {
                 pending.extend(index.arguments(base).iter().skip(1).rev());
                 continue;
             }
-            let values = self.with_effort(Effort::Local, || self.in_isolation(|| self.base_classes(at)));
+            let values =
+                self.with_effort(Effort::Local, || self.in_isolation(|| self.base_classes(at)));
             for value in &values.known {
                 if let Value::Class(base, _) = value {
                     let inherited = self.ancestry(*base);
@@ -69,8 +75,13 @@ impl<'db> Resolver<'db> {
                     ancestry.unresolved.extend(inherited.unresolved.iter().cloned());
                 }
             }
-            if values.open || values.known.is_empty() || values.known.iter().any(|value| !matches!(value, Value::Class(..) | Value::None)) {
-                ancestry.unresolved.push(self.qualified(at).unwrap_or_else(|| index.text(index[base].range).to_owned()));
+            if values.open
+                || values.known.is_empty()
+                || values.known.iter().any(|value| !matches!(value, Value::Class(..) | Value::None))
+            {
+                ancestry.unresolved.push(
+                    self.qualified(at).unwrap_or_else(|| index.text(index[base].range).to_owned()),
+                );
             }
         }
         // Keeping each class's last place puts a shared base after all that derive from it.
@@ -90,8 +101,15 @@ impl<'db> Resolver<'db> {
         let index = self.at(base);
         let builtin = |name: &str| self.builtin(name).unwrap_or_else(super::Values::unknown);
         match self.qualified(base.file.node(index.callee(base.node))).as_deref() {
-            Some("collections.namedtuple" | "typing.NamedTuple") if index.callee(base.node) != base.node => builtin("tuple"),
-            Some(alias @ ("typing.List" | "typing.Dict" | "typing.Set" | "typing.Tuple" | "typing.FrozenSet")) => builtin(&alias["typing.".len()..].to_lowercase()),
+            Some("collections.namedtuple" | "typing.NamedTuple")
+                if index.callee(base.node) != base.node =>
+            {
+                builtin("tuple")
+            }
+            Some(
+                alias @ ("typing.List" | "typing.Dict" | "typing.Set" | "typing.Tuple"
+                | "typing.FrozenSet"),
+            ) => builtin(&alias["typing.".len()..].to_lowercase()),
             _ => self.eval(base),
         }
     }
@@ -102,13 +120,30 @@ impl<'db> Resolver<'db> {
 
     /// Whether `class` derives from a library class that `matches`, installed or not. A library
     /// class is offered as its top-level package and its name.
-    pub(crate) fn derives_from_library(&self, class: ScopeRef, matches: impl Fn(&str, &str) -> bool) -> bool {
-        let offered = |path: &str| matches(path.split('.').next().unwrap_or_default(), path.rsplit('.').next().unwrap_or_default());
+    pub(crate) fn derives_from_library(
+        &self,
+        class: ScopeRef,
+        matches: impl Fn(&str, &str) -> bool,
+    ) -> bool {
+        let offered = |path: &str| {
+            matches(
+                path.split('.').next().unwrap_or_default(),
+                path.rsplit('.').next().unwrap_or_default(),
+            )
+        };
         self.ancestry(class).order.iter().any(|&ancestor| {
             if self.is_ours(ancestor.file) {
-                self.bases(ancestor).any(|base| self.qualified(ancestor.file.node(base)).is_some_and(|path| offered(&path)))
+                self.bases(ancestor).any(|base| {
+                    self.qualified(ancestor.file.node(base)).is_some_and(|path| offered(&path))
+                })
             } else {
-                offered(&self.target_name(ancestor, "").replace(':', ".").trim_end_matches('.').to_owned())
+                offered(
+                    &self
+                        .target_name(ancestor, "")
+                        .replace(':', ".")
+                        .trim_end_matches('.')
+                        .to_owned(),
+                )
             }
         })
     }
@@ -119,19 +154,33 @@ impl<'db> Resolver<'db> {
 
     /// The classes among `class` and its ancestors that declare `name`, nearest first.
     pub(crate) fn owners(&self, class: ScopeRef, name: &str) -> Vec<ScopeRef> {
-        self.ancestry(class).order.iter().copied().filter(|&ancestor| self.declares(ancestor, name)).collect()
+        self.ancestry(class)
+            .order
+            .iter()
+            .copied()
+            .filter(|&ancestor| self.declares(ancestor, name))
+            .collect()
     }
 
     /// Whether instances of `class` make up attributes as they are asked for.
     pub(crate) fn forwards(&self, class: ScopeRef) -> bool {
-        !self.owners(class, "__getattr__").is_empty() || self.owners(class, "__getattribute__").iter().any(|owner| owner.file.place(self.db) != Place::Stdlib || self.title(*owner) == "SimpleNamespace")
+        !self.owners(class, "__getattr__").is_empty()
+            || self.owners(class, "__getattribute__").iter().any(|owner| {
+                owner.file.place(self.db) != Place::Stdlib
+                    || self.title(*owner) == "SimpleNamespace"
+            })
     }
 
     pub(crate) fn metaclasses(&self, class: ScopeRef) -> Vec<ScopeRef> {
         let of = |&class: &ScopeRef| {
             let index = self.of(class);
-            let keyword = index[index[class.scope].bases].iter().find(|&&base| index.name_of(base) == Some("metaclass"));
-            let Some(Kind::Keyword { value, .. }) = keyword.map(|&keyword| index[keyword].kind) else { return Vec::new() };
+            let keyword = index[index[class.scope].bases]
+                .iter()
+                .find(|&&base| index.name_of(base) == Some("metaclass"));
+            let Some(Kind::Keyword { value, .. }) = keyword.map(|&keyword| index[keyword].kind)
+            else {
+                return Vec::new();
+            };
             self.eval(class.file.node(value)).classes().collect()
         };
         self.ancestry(class).order.iter().flat_map(of).collect()
@@ -142,7 +191,10 @@ impl<'db> Resolver<'db> {
     }
 
     pub(crate) fn is_enum(&self, class: ScopeRef) -> bool {
-        self.derives_from_library(class, |package, name| (package == "enum" && (name.ends_with("Enum") || name.ends_with("Flag"))) || (package == "django" && name.ends_with("Choices")))
+        self.derives_from_library(class, |package, name| {
+            (package == "enum" && (name.ends_with("Enum") || name.ends_with("Flag")))
+                || (package == "django" && name.ends_with("Choices"))
+        })
     }
 
     pub(crate) fn record(&self, class: ScopeRef) -> Option<Record> {
@@ -155,11 +207,30 @@ impl<'db> Resolver<'db> {
                 _ => self.definitions(callee).iter().any(|(file, binding)| matches!(binding.bound, Bound::Function(function) if self.outline(*file).has_decorator(function, "dataclass_transform"))).then_some(Record::Dataclass),
             }
         });
-        let by_base = |wanted: &str| self.derives_from_library(class, |package, name| package == "typing" && name == wanted);
-        let is_model = |package: &str, name: &str| matches!((package, name), ("pydantic" | "pydantic_settings", "BaseModel" | "BaseSettings" | "RootModel") | ("sqlmodel", "SQLModel") | ("msgspec", "Struct") | ("django", "Model"));
-        let transformed = || self.ancestry(class).order.iter().copied().chain(self.metaclasses(class)).any(|base| base != class && self.of(base).has_decorator(base.scope, "dataclass_transform"));
+        let by_base = |wanted: &str| {
+            self.derives_from_library(class, |package, name| package == "typing" && name == wanted)
+        };
+        let is_model = |package: &str, name: &str| {
+            matches!(
+                (package, name),
+                ("pydantic" | "pydantic_settings", "BaseModel" | "BaseSettings" | "RootModel")
+                    | ("sqlmodel", "SQLModel")
+                    | ("msgspec", "Struct")
+                    | ("django", "Model")
+            )
+        };
+        let transformed = || {
+            self.ancestry(class).order.iter().copied().chain(self.metaclasses(class)).any(|base| {
+                base != class && self.of(base).has_decorator(base.scope, "dataclass_transform")
+            })
+        };
         decorated
-            .or_else(|| (self.bases(class).any(|base| self.is(class.file.node(base), &["typing.NamedTuple"]))).then_some(Record::NamedTuple))
+            .or_else(|| {
+                (self
+                    .bases(class)
+                    .any(|base| self.is(class.file.node(base), &["typing.NamedTuple"])))
+                .then_some(Record::NamedTuple)
+            })
             .or_else(|| by_base("TypedDict").then_some(Record::TypedDict))
             .or_else(|| self.derives_from_library(class, is_model).then_some(Record::Model))
             .or_else(|| transformed().then_some(Record::Dataclass))
@@ -170,13 +241,27 @@ impl<'db> Resolver<'db> {
     pub(crate) fn siblings(&self, scope: ScopeRef) -> Vec<ScopeRef> {
         let index = self.of(scope);
         if scope.scope == ScopeId::MODULE {
-            return std::iter::once(scope).chain(self.layout.twin(self.db, scope.file).map(|twin| twin.scope(ScopeId::MODULE))).collect();
+            return std::iter::once(scope)
+                .chain(
+                    self.layout.twin(self.db, scope.file).map(|twin| twin.scope(ScopeId::MODULE)),
+                )
+                .collect();
         }
-        let Some(name) = index.scope_name(scope.scope).filter(|name| *name != "_") else { return vec![scope] };
+        let Some(name) = index.scope_name(scope.scope).filter(|name| *name != "_") else {
+            return vec![scope];
+        };
         let owner = scope.file.scope(index.owner(scope.scope));
-        let owners = if index[owner.scope].kind == ScopeKind::Function { vec![owner] } else { self.siblings(owner) };
+        let owners = if index[owner.scope].kind == ScopeKind::Function {
+            vec![owner]
+        } else {
+            self.siblings(owner)
+        };
         let kind = index[scope.scope].kind;
-        let mut found: Vec<_> = owners.into_iter().flat_map(|owner| self.defined_in(owner, name)).filter(|sibling| self.of(*sibling)[sibling.scope].kind == kind).collect();
+        let mut found: Vec<_> = owners
+            .into_iter()
+            .flat_map(|owner| self.defined_in(owner, name))
+            .filter(|sibling| self.of(*sibling)[sibling.scope].kind == kind)
+            .collect();
         if !found.contains(&scope) {
             found.push(scope);
         }
@@ -208,17 +293,27 @@ impl<'db> Resolver<'db> {
 
     /// The workspace classes that derive from any of `roots`, unless that takes more than
     /// `budget` files. It searches for the roots' names, then for their subclasses', and so on.
-    pub(crate) fn descendants_of(&self, roots: &[ScopeRef], budget: usize) -> Option<Vec<ScopeRef>> {
+    pub(crate) fn descendants_of(
+        &self,
+        roots: &[ScopeRef],
+        budget: usize,
+    ) -> Option<Vec<ScopeRef>> {
         let name_of = |class: &ScopeRef| self.of(*class).scope_name(class.scope);
         let mut names: Vec<&str> = roots.iter().filter_map(name_of).collect();
-        let (mut searched, mut visited, mut found) = (FxHashSet::default(), FxHashSet::default(), Vec::new());
+        let (mut searched, mut visited, mut found) =
+            (FxHashSet::default(), FxHashSet::default(), Vec::new());
         loop {
             names.retain(|name| searched.insert(*name));
             if names.is_empty() {
                 return Some(found);
             }
             prefetch(self.db, &names.iter().map(|name| (*name, Among::Code)).collect::<Vec<_>>());
-            let files: Vec<File> = names.iter().flat_map(|name| files_with(self.db, name, Among::Code)).copied().filter(|file| visited.insert(*file)).collect();
+            let files: Vec<File> = names
+                .iter()
+                .flat_map(|name| files_with(self.db, name, Among::Code))
+                .copied()
+                .filter(|file| visited.insert(*file))
+                .collect();
             if visited.len() > budget {
                 return None;
             }
@@ -228,11 +323,18 @@ impl<'db> Resolver<'db> {
             let mut next = Vec::new();
             for &file in &files {
                 let (classes, aliases) = heirs(self.db, file);
-                let new = classes.iter().map(|&scope| file.scope(scope)).filter(|&class| !roots.contains(&class) && roots.iter().any(|root| self.derives(class, *root)));
+                let new = classes.iter().map(|&scope| file.scope(scope)).filter(|&class| {
+                    !roots.contains(&class) && roots.iter().any(|root| self.derives(class, *root))
+                });
                 let before = found.len();
                 found.extend(new);
                 next.extend(found[before..].iter().filter_map(name_of));
-                next.extend(aliases.iter().filter(|(of, _)| searched.contains(of.as_str())).map(|(_, alias)| alias.as_str()));
+                next.extend(
+                    aliases
+                        .iter()
+                        .filter(|(of, _)| searched.contains(of.as_str()))
+                        .map(|(_, alias)| alias.as_str()),
+                );
             }
             names = next;
         }
@@ -243,13 +345,16 @@ impl<'db> Resolver<'db> {
 #[salsa::tracked]
 fn heirs(db: &dyn Db, file: File) -> (Vec<ScopeId>, Vec<(String, String)>) {
     let index = file_index(db, file);
-    let classes = index.scope_ids().filter(|&scope| !index[index[scope].bases].is_empty()).collect();
+    let classes =
+        index.scope_ids().filter(|&scope| !index[index[scope].bases].is_empty()).collect();
     let aliases = index.bindings_in(ScopeId::MODULE).iter().filter_map(|binding| {
         let named = match binding.bound {
-            Bound::Import(import) if super::names::is_aliased(index, import) => match index[import].form {
-                crate::index::ImportForm::Member(member) => member,
-                _ => return None,
-            },
+            Bound::Import(import) if super::names::is_aliased(index, import) => {
+                match index[import].form {
+                    crate::index::ImportForm::Member(member) => member,
+                    _ => return None,
+                }
+            }
             Bound::Value(value) => match index[value].kind {
                 Kind::Subscript { value, .. } => value,
                 _ => value,

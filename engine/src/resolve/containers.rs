@@ -11,7 +11,9 @@ impl Resolver<'_> {
             Value::Collection(container, _) => Some(*container),
             Value::Kwargs(_) => Some(Container::Dict),
             Value::Literal(at) => match self.at(*at)[at.node].kind {
-                Kind::Sequence(container, _) | Kind::Comprehension { container, .. } => Some(container),
+                Kind::Sequence(container, _) | Kind::Comprehension { container, .. } => {
+                    Some(container)
+                }
                 Kind::Dict(_) => Some(Container::Dict),
                 _ => None,
             },
@@ -25,14 +27,20 @@ impl Resolver<'_> {
             (Value::Kwargs(_), _) => Value::Scalar.into(),
             (Value::Collection(Container::Tuple, parts), _) => parts.iter().cloned().collect(),
             (Value::Collection(_, parts), _) => parts[0].clone(),
-            (Value::Literal(at), Some(Container::Dict)) => self.contents(*at).then(|pair| self.item(pair, 0)),
+            (Value::Literal(at), Some(Container::Dict)) => {
+                self.contents(*at).then(|pair| self.item(pair, 0))
+            }
             (Value::Literal(at), Some(_)) => self.contents(*at),
             (Value::Literal(_) | Value::Scalar, _) => Value::Scalar.into(),
-            (Value::Class(class, _), _) if self.is_enum(*class) => Value::Instance(*class, Exactness::Exact).into(),
-            (Value::Instance(class, _), _) if self.is_ours(class.file) => self.call_method(value, "__iter__").then(|iterator| match iterator {
-                Value::Instance(..) => self.call_method(iterator, "__next__"),
-                _ => self.elements(&iterator.clone().into()),
-            }),
+            (Value::Class(class, _), _) if self.is_enum(*class) => {
+                Value::Instance(*class, Exactness::Exact).into()
+            }
+            (Value::Instance(class, _), _) if self.is_ours(class.file) => {
+                self.call_method(value, "__iter__").then(|iterator| match iterator {
+                    Value::Instance(..) => self.call_method(iterator, "__next__"),
+                    _ => self.elements(&iterator.clone().into()),
+                })
+            }
             _ => self.beyond(value),
         })
     }
@@ -47,7 +55,10 @@ impl Resolver<'_> {
     }
 
     pub(super) fn pairs(&self, mapping: &Value) -> Values {
-        Values::collection(Container::Tuple, [self.elements(&mapping.clone().into()), self.mapped(mapping)])
+        Values::collection(
+            Container::Tuple,
+            [self.elements(&mapping.clone().into()), self.mapped(mapping)],
+        )
     }
 
     /// What a container display holds, with what is later put in it. A dict holds pairs.
@@ -55,7 +66,9 @@ impl Resolver<'_> {
         self.answer(Question::Elements(at), || {
             let index = self.at(at);
             let item = |&node: &NodeId| match index[node].kind {
-                Kind::DoubleStar(mapping) => self.eval(at.file.node(mapping)).then(|mapping| self.pairs(mapping)),
+                Kind::DoubleStar(mapping) => {
+                    self.eval(at.file.node(mapping)).then(|mapping| self.pairs(mapping))
+                }
                 _ => self.eval(at.file.node(node)),
             };
             let written: Values = match index[at.node].kind {
@@ -63,7 +76,15 @@ impl Resolver<'_> {
                 // One pair for all, so that a large table stays within the limit on alternatives.
                 Kind::Dict(items) if !index[items].is_empty() => {
                     let pairs: Vec<_> = index[items].iter().map(item).collect();
-                    Values::collection(Container::Tuple, [0, 1].map(|side| pairs.iter().map(|pair| pair.then(|pair| self.item(pair, side))).collect()))
+                    Values::collection(
+                        Container::Tuple,
+                        [0, 1].map(|side| {
+                            pairs
+                                .iter()
+                                .map(|pair| pair.then(|pair| self.item(pair, side)))
+                                .collect()
+                        }),
+                    )
                 }
                 Kind::Comprehension { element, .. } => item(&element),
                 _ => Values::default(),
@@ -78,21 +99,43 @@ impl Resolver<'_> {
     fn inserted(&self, display: NodeRef, index: &Index) -> Values {
         let is_empty = matches!(index[display.node].kind, Kind::Sequence(_, items) | Kind::Dict(items) if index[items].is_empty());
         let is_dict = self.container(&Value::Literal(display)) == Some(Container::Dict);
-        let pair = |key: Values, value: Values| if is_dict { Values::collection(Container::Tuple, [key, value]) } else { value };
+        let pair = |key: Values, value: Values| {
+            if is_dict { Values::collection(Container::Tuple, [key, value]) } else { value }
+        };
         let change = |sink: &Sink| match *sink {
             Sink::Subscripted(at) => {
                 let (index, eval) = (self.at(at), |node| self.eval(at.file.node(node)));
-                let Kind::Subscript { index: key, .. } = index[at.node].kind else { return Values::default() };
-                index.stores.iter().filter(|store| store.target == at.node).filter_map(|store| Some(pair(eval(key), eval(store.value?)))).collect()
+                let Kind::Subscript { index: key, .. } = index[at.node].kind else {
+                    return Values::default();
+                };
+                index
+                    .stores
+                    .iter()
+                    .filter(|store| store.target == at.node)
+                    .filter_map(|store| Some(pair(eval(key), eval(store.value?))))
+                    .collect()
             }
             Sink::Attribute(at) => {
                 let (index, eval) = (self.at(at), |node| self.eval(at.file.node(node)));
-                match (index.name_of(at.node).unwrap_or_default(), index.call_of(at.node).map(|call| index.arguments(call))) {
-                    ("append" | "add", Some(&[value])) | ("insert", Some(&[_, value])) => eval(value),
+                match (
+                    index.name_of(at.node).unwrap_or_default(),
+                    index.call_of(at.node).map(|call| index.arguments(call)),
+                ) {
+                    ("append" | "add", Some(&[value])) | ("insert", Some(&[_, value])) => {
+                        eval(value)
+                    }
                     ("setdefault", Some(&[key, value])) => pair(eval(key), eval(value)),
-                    ("update", Some(&[other])) if is_dict => eval(other).then(|other| if self.container(other) == Some(Container::Dict) { self.pairs(other) } else { Values::unknown() }),
+                    ("update", Some(&[other])) if is_dict => eval(other).then(|other| {
+                        if self.container(other) == Some(Container::Dict) {
+                            self.pairs(other)
+                        } else {
+                            Values::unknown()
+                        }
+                    }),
                     ("extend" | "update", Some(&[other])) => self.elements(&eval(other)),
-                    ("append" | "add" | "insert" | "setdefault" | "extend" | "update", _) => Values::unknown(),
+                    ("append" | "add" | "insert" | "setdefault" | "extend" | "update", _) => {
+                        Values::unknown()
+                    }
                     _ => Values::default(),
                 }
             }
@@ -107,13 +150,18 @@ impl Resolver<'_> {
     /// The part of `whole` at `position`.
     pub(super) fn item(&self, whole: &Value, position: u32) -> Values {
         match whole {
-            Value::Collection(Container::Tuple, parts) => return parts.get(position as usize).cloned().unwrap_or_default(),
+            Value::Collection(Container::Tuple, parts) => {
+                return parts.get(position as usize).cloned().unwrap_or_default();
+            }
             Value::Literal(at) => {
                 let index = self.at(*at);
                 if let Kind::Sequence(Container::Tuple, items) = index[at.node].kind
                     && index[items].iter().all(|&item| !matches!(index[item].kind, Kind::Star(_)))
                 {
-                    return index[items].get(position as usize).map(|&item| self.eval(at.file.node(item))).unwrap_or_default();
+                    return index[items]
+                        .get(position as usize)
+                        .map(|&item| self.eval(at.file.node(item)))
+                        .unwrap_or_default();
                 }
             }
             _ => {}
@@ -123,21 +171,33 @@ impl Resolver<'_> {
 
     pub(super) fn subscript(&self, container: NodeRef, key: NodeRef) -> Values {
         let index = self.at(key);
-        if index.name_of(container.node) == Some("modules") && self.is(container, &["sys.modules"]) {
+        if index.name_of(container.node) == Some("modules") && self.is(container, &["sys.modules"])
+        {
             return self.imported_by_name(key);
         }
-        self.eval(container).then(|value| match (value, self.container(value), index[key.node].kind) {
-            (Value::Class(class, _), ..) if self.is_enum(*class) => Value::Instance(*class, Exactness::Exact).into(),
-            (Value::Class(..) | Value::Unresolved(_), ..) => value.clone().into(),
-            (Value::Instance(class, _), ..) if self.record(*class) == Some(super::Record::TypedDict) => index.string(key.node).map_or_else(Values::unknown, |field| self.attribute(&value.clone().into(), field)),
-            (Value::Instance(..), ..) => self.call_method(value, "__getitem__"),
-            (_, Some(Container::Dict), _) => self.mapped(value),
-            (_, Some(_), Kind::Slice) => Values::collection(Container::List, [self.elements(&value.clone().into())]),
-            _ => match index.text(index[key.node].range).parse() {
-                Ok(position) => self.item(value, position),
-                Err(_) => self.elements(&value.clone().into()),
-            },
+        self.eval(container).then(|value| {
+            match (value, self.container(value), index[key.node].kind) {
+                (Value::Class(class, _), ..) if self.is_enum(*class) => {
+                    Value::Instance(*class, Exactness::Exact).into()
+                }
+                (Value::Class(..) | Value::Unresolved(_), ..) => value.clone().into(),
+                (Value::Instance(class, _), ..)
+                    if self.record(*class) == Some(super::Record::TypedDict) =>
+                {
+                    index.string(key.node).map_or_else(Values::unknown, |field| {
+                        self.attribute(&value.clone().into(), field)
+                    })
+                }
+                (Value::Instance(..), ..) => self.call_method(value, "__getitem__"),
+                (_, Some(Container::Dict), _) => self.mapped(value),
+                (_, Some(_), Kind::Slice) => {
+                    Values::collection(Container::List, [self.elements(&value.clone().into())])
+                }
+                _ => match index.text(index[key.node].range).parse() {
+                    Ok(position) => self.item(value, position),
+                    Err(_) => self.elements(&value.clone().into()),
+                },
+            }
         })
     }
-
 }

@@ -23,7 +23,10 @@ pub(crate) struct Exposure {
 pub(crate) fn exposure<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Exposure {
     let (family, resolver) = (family(db, subject), Resolver::new(db, subject.former(db)));
     let records = family.classes.iter().filter(|&&class| resolver.record(class).is_some());
-    let mut exposure = Exposure { callables: family.functions.iter().chain(records).copied().collect(), ..Exposure::default() };
+    let mut exposure = Exposure {
+        callables: family.functions.iter().chain(records).copied().collect(),
+        ..Exposure::default()
+    };
     let mut visited = 0;
     while let Some(&callable) = exposure.callables.get(visited) {
         visited += 1;
@@ -35,11 +38,19 @@ pub(crate) fn exposure<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Exposure 
                 for &argument in index.arguments(call.node) {
                     let Kind::DoubleStar(mapping) = index[argument].kind else { continue };
                     let mut forwarders = Vec::new();
-                    if !resolver.has_written_keys(call.file.node(mapping), &mut forwarders) && !exposure.unpacked.contains(&call.file.node(argument)) {
+                    if !resolver.has_written_keys(call.file.node(mapping), &mut forwarders)
+                        && !exposure.unpacked.contains(&call.file.node(argument))
+                    {
                         exposure.unpacked.push(call.file.node(argument));
                     }
                     // One that names the parameter itself keeps the keyword from going further.
-                    forwarders.retain(|forwarder| !exposure.callables.contains(forwarder) && resolver.of(*forwarder).param(forwarder.scope, subject.name(db)).is_none());
+                    forwarders.retain(|forwarder| {
+                        !exposure.callables.contains(forwarder)
+                            && resolver
+                                .of(*forwarder)
+                                .param(forwarder.scope, subject.name(db))
+                                .is_none()
+                    });
                     exposure.callables.extend(forwarders);
                 }
             }
@@ -53,9 +64,13 @@ fn calls_of(resolver: &Resolver, callable: ScopeRef, family: &Family) -> (Vec<No
         let callers = resolver.callers(callable);
         return (callers.calls.iter().map(|site| site.call).collect(), callers.complete);
     }
-    let Some(mentions) = resolver.constructors_of(callable, "__init__") else { return (Vec::new(), false) };
+    let Some(mentions) = resolver.constructors_of(callable, "__init__") else {
+        return (Vec::new(), false);
+    };
     let sinks = resolver.trace_all(mentions);
-    let calls = sinks.iter().filter_map(|sink| if let Sink::Called(call) = sink { Some(*call) } else { None });
+    let calls = sinks
+        .iter()
+        .filter_map(|sink| if let Sink::Called(call) = sink { Some(*call) } else { None });
     (calls.collect(), !sinks.iter().any(|sink| matches!(sink, Sink::Lost | Sink::Library(_))))
 }
 
@@ -75,16 +90,27 @@ impl Resolver<'_> {
                     let index = self.at(display);
                     let Kind::Dict(items) = index[display.node].kind else { return false };
                     let computed_key = |sink: &Sink| match *sink {
-                        Sink::Subscripted(at) => matches!(self.at(at)[at.node].kind, Kind::Subscript { index: key, ctx: Ctx::Store, .. } if self.at(at).string(key).is_none()),
-                        Sink::Attribute(at) => self.at(at).name_of(at.node) == Some("update") && self.at(at).call_of(at.node).is_some_and(|call| self.at(at).positional(call, 0).is_some()),
+                        Sink::Subscripted(at) => {
+                            matches!(self.at(at)[at.node].kind, Kind::Subscript { index: key, ctx: Ctx::Store, .. } if self.at(at).string(key).is_none())
+                        }
+                        Sink::Attribute(at) => {
+                            self.at(at).name_of(at.node) == Some("update")
+                                && self
+                                    .at(at)
+                                    .call_of(at.node)
+                                    .is_some_and(|call| self.at(at).positional(call, 0).is_some())
+                        }
                         _ => false,
                     };
                     let item_is_written = |&item: &crate::index::NodeId| match index[item].kind {
                         Kind::Pair { key, .. } => index.string(key).is_some(),
-                        Kind::DoubleStar(inner) => self.has_written_keys(display.file.node(inner), forwarders),
+                        Kind::DoubleStar(inner) => {
+                            self.has_written_keys(display.file.node(inner), forwarders)
+                        }
                         _ => false,
                     };
-                    index[items].iter().all(item_is_written) && !self.trace(display).iter().any(computed_key)
+                    index[items].iter().all(item_is_written)
+                        && !self.trace(display).iter().any(computed_key)
                 }
                 Value::None => true,
                 _ => false,
@@ -99,21 +125,57 @@ impl Resolver<'_> {
 pub(super) fn module_escapes<'db>(db: &'db dyn Db, subject: Subject<'db>) -> bool {
     let (family, name) = (family(db, subject), subject.name(db));
     let resolver = Resolver::new(db, subject.former(db));
-    let packages = files_with(db, name, Among::Code).iter().filter(|file| Module(**file).is_package(db) && resolver.global(**file, name).iter().any(|origin| family.has(origin)));
-    let parents = family.modules().filter_map(|module| resolver.layout.module_at(db, crate::db::Place::Workspace, paths::parent(module.stem(db)))).map(|parent| parent.0);
-    let mut holders = family.scopes().filter(|scope| scope.scope == ScopeId::MODULE).map(|scope| scope.file).chain(packages.copied()).chain(parents);
-    holders.any(|file| resolver.with_effort(Effort::Flow, || resolver.is_used_as_value(resolver.layout.module_of(db, file))))
+    let packages = files_with(db, name, Among::Code).iter().filter(|file| {
+        Module(**file).is_package(db)
+            && resolver.global(**file, name).iter().any(|origin| family.has(origin))
+    });
+    let parents = family
+        .modules()
+        .filter_map(|module| {
+            resolver.layout.module_at(
+                db,
+                crate::db::Place::Workspace,
+                paths::parent(module.stem(db)),
+            )
+        })
+        .map(|parent| parent.0);
+    let mut holders = family
+        .scopes()
+        .filter(|scope| scope.scope == ScopeId::MODULE)
+        .map(|scope| scope.file)
+        .chain(packages.copied())
+        .chain(parents);
+    holders.any(|file| {
+        resolver.with_effort(Effort::Flow, || {
+            resolver.is_used_as_value(resolver.layout.module_of(db, file))
+        })
+    })
 }
 
 impl Resolver<'_> {
     fn is_used_as_value(&self, module: Module) -> bool {
         let leaf = paths::name(module.stem(self.db));
         let Some(files) = self.search(leaf) else { return true };
-        let is_it = |at: NodeRef| self.with_effort(Effort::Local, || self.eval(at)).known.contains(&Value::Module(module));
+        let is_it = |at: NodeRef| {
+            self.with_effort(Effort::Local, || self.eval(at)).known.contains(&Value::Module(module))
+        };
         let is_lost = |at: NodeRef| {
-            let before_dot = self.at(at).parent(at.node).is_some_and(|parent| matches!(self.at(at)[parent].kind, Kind::Attr { .. }));
-            let call = self.at(at).call_taking(at.node).and_then(|call| self.at(at).name_of(self.at(at).callee(call)));
-            !before_dot && !matches!(call, Some("object" | "setattr" | "getattr" | "hasattr" | "delattr" | "reload" | "dir")) && self.at(at)[at.node].parent != crate::index::Parent::Consumed
+            let before_dot = self
+                .at(at)
+                .parent(at.node)
+                .is_some_and(|parent| matches!(self.at(at)[parent].kind, Kind::Attr { .. }));
+            let call = self
+                .at(at)
+                .call_taking(at.node)
+                .and_then(|call| self.at(at).name_of(self.at(at).callee(call)));
+            !before_dot
+                && !matches!(
+                    call,
+                    Some(
+                        "object" | "setattr" | "getattr" | "hasattr" | "delattr" | "reload" | "dir"
+                    )
+                )
+                && self.at(at)[at.node].parent != crate::index::Parent::Consumed
         };
         files.iter().any(|&file| {
             let index = self.index(file);

@@ -4,7 +4,10 @@ use super::memo::Question;
 use super::names::is_builtin;
 use super::{Effort, Exactness, NodeRef, Resolver, ScopeRef, Symbol, Value, Values};
 use crate::db::{File, Place};
-use crate::index::{Binding, Bound, Container, ImportForm, Kind, NodeId, Op, ParamKind, Resolution, ScopeId, ScopeKind};
+use crate::index::{
+    Binding, Bound, Container, ImportForm, Kind, NodeId, Op, ParamKind, Resolution, ScopeId,
+    ScopeKind,
+};
 use crate::report::Evidence;
 use crate::workspace::Module;
 
@@ -30,17 +33,34 @@ impl Resolver<'_> {
         let eval = |node| self.eval(file.node(node));
         match index[at.node].kind {
             Kind::Name { .. } => self.narrowed(at, || self.variable(at)),
-            Kind::Attr { value, name, .. } => self.narrowed(at, || self.attribute(&eval(value), &index[name])),
-            Kind::PatternKeyword { class, name } => self.attribute(&self.instances(&eval(class)), &index[name]),
+            Kind::Attr { value, name, .. } => {
+                self.narrowed(at, || self.attribute(&eval(value), &index[name]))
+            }
+            Kind::PatternKeyword { class, name } => {
+                self.attribute(&self.instances(&eval(class)), &index[name])
+            }
             Kind::Call { .. } => self.call(at).by(Evidence::Type),
-            Kind::Str { .. } | Kind::Sequence(..) | Kind::Dict(_) | Kind::Comprehension { .. } => Value::Literal(at).into(),
-            Kind::Formatted(_) | Kind::Bytes | Kind::Number | Kind::Bool(_) | Kind::Not(_) | Kind::Slice => Value::Scalar.into(),
+            Kind::Str { .. } | Kind::Sequence(..) | Kind::Dict(_) | Kind::Comprehension { .. } => {
+                Value::Literal(at).into()
+            }
+            Kind::Formatted(_)
+            | Kind::Bytes
+            | Kind::Number
+            | Kind::Bool(_)
+            | Kind::Not(_)
+            | Kind::Slice => Value::Scalar.into(),
             Kind::None | Kind::Ellipsis => Value::None.into(),
             Kind::Lambda(function) => Value::Function(file.scope(function)).into(),
             Kind::Same(inner) | Kind::Keyword { value: inner, .. } => eval(inner),
-            Kind::Either(_, operands) => index[operands].iter().map(|&operand| eval(operand)).collect(),
-            Kind::Pair { key, value } => Values::collection(Container::Tuple, [eval(key), eval(value)]),
-            Kind::Subscript { value, index: key, .. } => self.narrowed(at, || self.subscript(file.node(value), file.node(key))),
+            Kind::Either(_, operands) => {
+                index[operands].iter().map(|&operand| eval(operand)).collect()
+            }
+            Kind::Pair { key, value } => {
+                Values::collection(Container::Tuple, [eval(key), eval(value)])
+            }
+            Kind::Subscript { value, index: key, .. } => {
+                self.narrowed(at, || self.subscript(file.node(value), file.node(key)))
+            }
             Kind::Element(of) | Kind::Star(of) => self.elements(&eval(of)),
             Kind::Item { of, index: position } => eval(of).then(|whole| self.item(whole, position)),
             Kind::InstanceOf(classes) => self.instances(&eval(classes)),
@@ -50,10 +70,14 @@ impl Resolver<'_> {
             }),
             Kind::Entered(manager) => eval(manager).then(|manager| match manager {
                 Value::Collection(Container::Iterator, parts) => parts[0].clone(),
-                Value::Instance(class, _) if self.owners(*class, "__enter__").is_empty() => self.elements(&self.call_method(manager, "__aenter__")),
+                Value::Instance(class, _) if self.owners(*class, "__enter__").is_empty() => {
+                    self.elements(&self.call_method(manager, "__aenter__"))
+                }
                 _ => self.call_method(manager, "__enter__"),
             }),
-            Kind::Binary { op: Op::Equal | Op::NotEqual | Op::Contains, .. } => Value::Scalar.into(),
+            Kind::Binary { op: Op::Equal | Op::NotEqual | Op::Contains, .. } => {
+                Value::Scalar.into()
+            }
             Kind::Binary { op, left, right } => self.operation(op, &eval(left), || eval(right)),
             _ => Values::unknown(),
         }
@@ -61,10 +85,28 @@ impl Resolver<'_> {
 
     fn operation(&self, op: Op, left: &Values, right: impl Fn() -> Values) -> Values {
         left.then(|operand| match (self.container(operand), operand) {
-            (Some(Container::Dict), _) | (None, Value::Instance(..) | Value::Class(..) | Value::Unresolved(_)) => self.beyond(operand),
-            (Some(_), _) => Values::collection(Container::List, [self.elements(&operand.clone().into()).with(if op == Op::Other { Values::default() } else { self.elements(&right()) })]),
+            (Some(Container::Dict), _)
+            | (None, Value::Instance(..) | Value::Class(..) | Value::Unresolved(_)) => {
+                self.beyond(operand)
+            }
+            (Some(_), _) => Values::collection(
+                Container::List,
+                [self.elements(&operand.clone().into()).with(if op == Op::Other {
+                    Values::default()
+                } else {
+                    self.elements(&right())
+                })],
+            ),
             _ if op == Op::Modulo => Value::Scalar.into(),
-            _ => right().then(|other| if matches!(other, Value::Scalar | Value::Literal(_)) && self.container(other).is_none() { Value::Scalar.into() } else { Values::unknown() }),
+            _ => right().then(|other| {
+                if matches!(other, Value::Scalar | Value::Literal(_))
+                    && self.container(other).is_none()
+                {
+                    Value::Scalar.into()
+                } else {
+                    Values::unknown()
+                }
+            }),
         })
     }
 
@@ -72,7 +114,12 @@ impl Resolver<'_> {
     pub(super) fn beyond(&self, value: &Value) -> Values {
         match value {
             Value::None => Values::default(),
-            Value::Unresolved(path) => Value::Unresolved(if path.ends_with("()") { path.clone() } else { format!("{path}()").into() }).into(),
+            Value::Unresolved(path) => Value::Unresolved(if path.ends_with("()") {
+                path.clone()
+            } else {
+                format!("{path}()").into()
+            })
+            .into(),
             _ => Values::unknown(),
         }
     }
@@ -82,7 +129,9 @@ impl Resolver<'_> {
         let instances = classes.then(|class| match class {
             Value::Class(class, Exactness::This) => Value::Instance(*class, Exactness::This).into(),
             Value::Class(class, _) => Value::Instance(*class, Exactness::OrSubclass).into(),
-            Value::Literal(_) | Value::Collection(..) if self.step() => self.instances(&self.elements(&class.clone().into())),
+            Value::Literal(_) | Value::Collection(..) if self.step() => {
+                self.instances(&self.elements(&class.clone().into()))
+            }
             other => self.beyond(other),
         });
         instances.by(Evidence::Hierarchy)
@@ -93,20 +142,42 @@ impl Resolver<'_> {
         let index = self.at(at);
         let (range, scope) = (index[at.node].range, index[at.node].scope);
         let subject = |node: NodeId| match index[node].kind {
-            Kind::Same(_) => index.text(index[node].range).split(":=").next().unwrap_or_default().trim(),
+            Kind::Same(_) => {
+                index.text(index[node].range).split(":=").next().unwrap_or_default().trim()
+            }
             _ => index.text(index[node].range),
         };
-        let mut guards = index.guards.iter().filter(|guard| guard.range.contains_range(range) && subject(guard.subject) == index.text(range) && guard.subject != at.node).peekable();
+        let mut guards = index
+            .guards
+            .iter()
+            .filter(|guard| {
+                guard.range.contains_range(range)
+                    && subject(guard.subject) == index.text(range)
+                    && guard.subject != at.node
+            })
+            .peekable();
         if guards.peek().is_none() {
             return plain();
         }
-        let root = index.text(range).split(|c| !crate::scan::is_word_char(c)).next().and_then(|name| index.name_id(name));
+        let root = index
+            .text(range)
+            .split(|c| !crate::scan::is_word_char(c))
+            .next()
+            .and_then(|name| index.name_id(name));
         let same_variable = |guard: &&crate::index::Guard| {
             root.is_some_and(|root| {
                 let owner = index.lookup(scope, root);
-                let rebinds = |binding: &Binding| (guard.range.start()..=range.start()).contains(&binding.reach.start()) && index[owner].kind != ScopeKind::Comprehension;
-                let stored = index.stores.iter().any(|store| guard.range.contains_range(index[store.target].range) && index.text(index[store.target].range) == index.text(range));
-                owner == index.lookup(index[guard.subject].scope, root) && !index.bindings(owner, root).iter().any(rebinds) && !stored
+                let rebinds = |binding: &Binding| {
+                    (guard.range.start()..=range.start()).contains(&binding.reach.start())
+                        && index[owner].kind != ScopeKind::Comprehension
+                };
+                let stored = index.stores.iter().any(|store| {
+                    guard.range.contains_range(index[store.target].range)
+                        && index.text(index[store.target].range) == index.text(range)
+                });
+                owner == index.lookup(index[guard.subject].scope, root)
+                    && !index.bindings(owner, root).iter().any(rebinds)
+                    && !stored
             })
         };
         let mut values = plain();
@@ -115,10 +186,20 @@ impl Resolver<'_> {
             let is_tested = |value: &Value| matches!(value, Value::Instance(class, _) if tested.classes().any(|tested| self.derives(*class, tested)));
             if !guard.held {
                 values.known.retain(|value| !is_tested(value));
-            } else if !tested.open && (values.open || values.known.is_empty() || !values.known.iter().all(is_tested)) {
+            } else if !tested.open
+                && (values.open || values.known.is_empty() || !values.known.iter().all(is_tested))
+            {
                 // A container keeps what is known of its elements.
-                let containers = values.known.iter().filter(|value| self.container(value).is_some() && tested.classes().all(|class| class.file.place(self.db) == Place::Stdlib));
-                values = containers.cloned().map(Values::from).collect::<Values>().with(tested).by(Evidence::Type);
+                let containers = values.known.iter().filter(|value| {
+                    self.container(value).is_some()
+                        && tested.classes().all(|class| class.file.place(self.db) == Place::Stdlib)
+                });
+                values = containers
+                    .cloned()
+                    .map(Values::from)
+                    .collect::<Values>()
+                    .with(tested)
+                    .by(Evidence::Type);
             }
         }
         values
@@ -129,28 +210,52 @@ impl Resolver<'_> {
         let Some(name) = index[at.node].name() else { return Values::unknown() };
         match index.resolve(at.node) {
             Resolution::In(scope) if scope != ScopeId::MODULE => {
-                let declared = index.bindings(scope, name).iter().find(|binding| binding.annotation.is_some());
+                let declared =
+                    index.bindings(scope, name).iter().find(|binding| binding.annotation.is_some());
                 let reaching: Vec<_> = index.reaching(at.node, scope, name).collect();
-                let assigned = || reaching.iter().map(|binding| self.bound_value(at.file, binding)).collect::<Values>();
+                let assigned = || {
+                    reaching
+                        .iter()
+                        .map(|binding| self.bound_value(at.file, binding))
+                        .collect::<Values>()
+                };
                 match declared.map(|binding| self.bound_value(at.file, binding)) {
-                    Some(declared) if reaching.iter().any(|binding| binding.annotation.is_some()) && !declared.open => declared,
-                    Some(declared) => Some(assigned()).filter(|values| !values.open && !values.known.is_empty()).unwrap_or(declared),
+                    Some(declared)
+                        if reaching.iter().any(|binding| binding.annotation.is_some())
+                            && !declared.open =>
+                    {
+                        declared
+                    }
+                    Some(declared) => Some(assigned())
+                        .filter(|values| !values.open && !values.known.is_empty())
+                        .unwrap_or(declared),
                     None => assigned(),
                 }
             }
-            _ if index[at.node].scope == ScopeId::MODULE && index.bindings(ScopeId::MODULE, name).len() > 1 && index.imports.iter().all(|import| import.form != ImportForm::Star) => {
-                index.reaching(at.node, ScopeId::MODULE, name).map(|binding| self.bound_value(at.file, binding)).collect()
+            _ if index[at.node].scope == ScopeId::MODULE
+                && index.bindings(ScopeId::MODULE, name).len() > 1
+                && index.imports.iter().all(|import| import.form != ImportForm::Star) =>
+            {
+                index
+                    .reaching(at.node, ScopeId::MODULE, name)
+                    .map(|binding| self.bound_value(at.file, binding))
+                    .collect()
             }
             _ => match self.name_origins(at) {
-                symbols if symbols.is_empty() => self.builtin(&index[name]).unwrap_or_else(Values::unknown),
-                symbols => symbols.iter().map(|symbol| self.symbol_value(symbol, &index[name])).collect(),
+                symbols if symbols.is_empty() => {
+                    self.builtin(&index[name]).unwrap_or_else(Values::unknown)
+                }
+                symbols => {
+                    symbols.iter().map(|symbol| self.symbol_value(symbol, &index[name])).collect()
+                }
             },
         }
     }
 
     pub(super) fn builtin(&self, name: &str) -> Option<Values> {
         let builtins = self.db.file(Place::Stdlib, "stdlib/builtins.pyi").scope(ScopeId::MODULE);
-        (is_builtin(name) && self.of(builtins).declares(ScopeId::MODULE, name)).then(|| self.symbol_value(&Symbol::In(builtins), name))
+        (is_builtin(name) && self.of(builtins).declares(ScopeId::MODULE, name))
+            .then(|| self.symbol_value(&Symbol::In(builtins), name))
     }
 
     pub(crate) fn symbol_value(&self, symbol: &Symbol, name: &str) -> Values {
@@ -158,12 +263,23 @@ impl Resolver<'_> {
             Symbol::Module(module) => Value::Module(*module).into(),
             Symbol::Unresolved(path) => Value::Unresolved(path.clone()).into(),
             Symbol::In(scope) => {
-                let bindings = self.of(*scope).bindings_named(scope.scope, self.current_name(*scope, name));
-                let declared = bindings.iter().find(|binding| binding.annotation.is_some()).map(|binding| self.bound_value(scope.file, binding));
+                let bindings =
+                    self.of(*scope).bindings_named(scope.scope, self.current_name(*scope, name));
+                let declared = bindings
+                    .iter()
+                    .find(|binding| binding.annotation.is_some())
+                    .map(|binding| self.bound_value(scope.file, binding));
                 declared.filter(|declared| !declared.open).unwrap_or_else(|| {
-                    let values: Values = bindings.iter().map(|binding| self.bound_value(scope.file, binding)).collect();
+                    let values: Values = bindings
+                        .iter()
+                        .map(|binding| self.bound_value(scope.file, binding))
+                        .collect();
                     // A placeholder that other modules fill in says nothing.
-                    if values.known.iter().all(|value| *value == Value::None) { values.with(Values::unknown()) } else { values }
+                    if values.known.iter().all(|value| *value == Value::None) {
+                        values.with(Values::unknown())
+                    } else {
+                        values
+                    }
                 })
             }
         }
@@ -189,22 +305,33 @@ impl Resolver<'_> {
                     ImportForm::Member(member) => index.name_of(member).unwrap_or_default(),
                     _ => "",
                 };
-                self.imported(file, import).iter().map(|symbol| self.symbol_value(symbol, name)).collect()
+                self.imported(file, import)
+                    .iter()
+                    .map(|symbol| self.symbol_value(symbol, name))
+                    .collect()
             }),
-            Bound::Augmented(more) => self.eval(file.node(more)).then(|more| if self.container(more).is_some() { more.clone().into() } else { Values::default() }),
+            Bound::Augmented(more) => self.eval(file.node(more)).then(|more| {
+                if self.container(more).is_some() { more.clone().into() } else { Values::default() }
+            }),
             _ => Values::default(),
         }
     }
 
     /// What a variable or attribute holds, by its annotation, or else by what is assigned.
-    pub(super) fn assigned(&self, file: File, value: Option<NodeId>, annotation: Option<NodeId>) -> Values {
+    pub(super) fn assigned(
+        &self,
+        file: File,
+        value: Option<NodeId>,
+        annotation: Option<NodeId>,
+    ) -> Values {
         let declared = annotation.map(|annotation| self.declared(file.node(annotation)));
         match (declared, value) {
             (Some(declared), _) if !declared.open => declared,
             (declared, Some(value)) => {
                 let values = self.eval(file.node(value));
                 // Under `Any` or `object`, `None` is a placeholder for what is put there later.
-                let placeholder = declared.is_some() && values.known.iter().all(|value| *value == Value::None);
+                let placeholder =
+                    declared.is_some() && values.known.iter().all(|value| *value == Value::None);
                 if placeholder { Values::unknown() } else { values }
             }
             _ => Values::unknown(),
@@ -214,23 +341,49 @@ impl Resolver<'_> {
     fn parameter(&self, function: ScopeRef, position: u32) -> Values {
         let index = self.of(function);
         let param = &index.params(function.scope)[position as usize];
-        if let (0, Some(class), true) = (position, index.class_of(function.scope), param.kind.takes_position() && !index.has_decorator(function.scope, "staticmethod")) {
-            let takes_class = index.has_decorator(function.scope, "classmethod") || matches!(index.scope_name(function.scope), Some("__new__" | "__init_subclass__" | "__class_getitem__"));
+        if let (0, Some(class), true) = (
+            position,
+            index.class_of(function.scope),
+            param.kind.takes_position() && !index.has_decorator(function.scope, "staticmethod"),
+        ) {
+            let takes_class = index.has_decorator(function.scope, "classmethod")
+                || matches!(
+                    index.scope_name(function.scope),
+                    Some("__new__" | "__init_subclass__" | "__class_getitem__")
+                );
             let receiver = if takes_class { Value::Class } else { Value::Instance };
-            let own = Values::from(receiver(function.file.scope(class), Exactness::This)).by(Evidence::Hierarchy);
+            let own = Values::from(receiver(function.file.scope(class), Exactness::This))
+                .by(Evidence::Hierarchy);
             // A mixin may say what it is mixed into.
-            let host = param.annotation.map(|annotation| self.declared(function.file.node(annotation))).filter(|host| !host.open);
-            return host.filter(|host| host.classes().all(|host| !self.derives(function.file.scope(class), host))).map_or(own.clone(), |host| own.with(host));
+            let host = param
+                .annotation
+                .map(|annotation| self.declared(function.file.node(annotation)))
+                .filter(|host| !host.open);
+            return host
+                .filter(|host| {
+                    host.classes().all(|host| !self.derives(function.file.scope(class), host))
+                })
+                .map_or(own.clone(), |host| own.with(host));
         }
-        let declared = param.annotation.map_or_else(Values::unknown, |annotation| self.declared(function.file.node(annotation)));
+        let declared = param.annotation.map_or_else(Values::unknown, |annotation| {
+            self.declared(function.file.node(annotation))
+        });
         match param.kind {
             ParamKind::Kwargs => Value::Kwargs(function).into(),
             ParamKind::Args if !declared.open => Values::collection(Container::List, [declared]),
             _ if !declared.open => declared,
             _ => {
-                let passed = self.answer(Question::Argument(function, position), || self.patched_argument(function, position).or_else(|| self.injected(function, &index[param.name])).unwrap_or_else(|| self.passed(function, position)));
+                let passed = self.answer(Question::Argument(function, position), || {
+                    self.patched_argument(function, position)
+                        .or_else(|| self.injected(function, &index[param.name]))
+                        .unwrap_or_else(|| self.passed(function, position))
+                });
                 let passed = passed.by(Evidence::Flow);
-                if param.kind == ParamKind::Args { Values::collection(Container::List, [passed]) } else { passed }
+                if param.kind == ParamKind::Args {
+                    Values::collection(Container::List, [passed])
+                } else {
+                    passed
+                }
             }
         }
     }
@@ -239,8 +392,17 @@ impl Resolver<'_> {
     pub(super) fn imported_by_name(&self, name: NodeRef) -> Values {
         let index = self.at(name);
         match (index.string(name.node), index.name_of(name.node)) {
-            (Some(dotted), _) => self.module_named(name.file, dotted).map_or(if dotted.starts_with('.') { Value::AnyModule } else { Value::Unresolved(dotted.into()) }, Value::Module),
-            (_, Some("__name__")) if matches!(index[name.node].kind, Kind::Name { .. }) => Value::Module(self.layout.module_of(self.db, name.file)),
+            (Some(dotted), _) => self.module_named(name.file, dotted).map_or(
+                if dotted.starts_with('.') {
+                    Value::AnyModule
+                } else {
+                    Value::Unresolved(dotted.into())
+                },
+                Value::Module,
+            ),
+            (_, Some("__name__")) if matches!(index[name.node].kind, Kind::Name { .. }) => {
+                Value::Module(self.layout.module_of(self.db, name.file))
+            }
             _ => Value::AnyModule,
         }
         .into()

@@ -58,18 +58,28 @@ impl Family {
     }
 
     pub(crate) fn scopes(&self) -> impl Iterator<Item = ScopeRef> {
-        self.symbols.iter().filter_map(|symbol| if let Symbol::In(scope) = symbol { Some(*scope) } else { None })
+        self.symbols
+            .iter()
+            .filter_map(|symbol| if let Symbol::In(scope) = symbol { Some(*scope) } else { None })
     }
 
     pub(crate) fn modules(&self) -> impl Iterator<Item = crate::workspace::Module> {
-        self.symbols.iter().filter_map(|symbol| if let Symbol::Module(module) = symbol { Some(*module) } else { None })
+        self.symbols.iter().filter_map(|symbol| {
+            if let Symbol::Module(module) = symbol { Some(*module) } else { None }
+        })
     }
 }
 
 #[salsa::tracked]
 pub(crate) fn family<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Family {
     let resolver = Resolver::new(db, subject.former(db));
-    let mut growth = Growth { resolver: &resolver, subject, name: subject.name(db), family: Family::default(), visited: 0 };
+    let mut growth = Growth {
+        resolver: &resolver,
+        subject,
+        name: subject.name(db),
+        family: Family::default(),
+        visited: 0,
+    };
     subject.seeds(db).iter().for_each(|seed| growth.join(seed.clone()));
     while growth.visited < growth.family.symbols.len() {
         while let Some(symbol) = growth.family.symbols.get(growth.visited).cloned() {
@@ -87,7 +97,10 @@ pub(crate) fn family<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Family {
 #[salsa::tracked]
 pub(crate) fn declaring_classes(db: &dyn Db, file: File, name: Name) -> Vec<ScopeId> {
     let index = file_index(db, file);
-    index.scope_ids().filter(|&scope| index[scope].kind == ScopeKind::Class && index.declares(scope, &name)).collect()
+    index
+        .scope_ids()
+        .filter(|&scope| index[scope].kind == ScopeKind::Class && index.declares(scope, &name))
+        .collect()
 }
 
 /// For each variable of `file` that has several origins, those origins.
@@ -95,7 +108,12 @@ pub(crate) fn declaring_classes(db: &dyn Db, file: File, name: Name) -> Vec<Scop
 fn merged_origins<'db>(db: &'db dyn Db, subject: Subject<'db>, file: File) -> Vec<Vec<Symbol>> {
     let (index, name) = (file_index(db, file), subject.name(db));
     let resolver = Resolver::new(db, subject.former(db));
-    let mut scopes: Vec<_> = index.name_id(name).iter().flat_map(|&name| index.all_bindings().iter().filter(move |binding| binding.name == name)).map(|binding| binding.scope).collect();
+    let mut scopes: Vec<_> = index
+        .name_id(name)
+        .iter()
+        .flat_map(|&name| index.all_bindings().iter().filter(move |binding| binding.name == name))
+        .map(|binding| binding.scope)
+        .collect();
     let lone_import = matches!(scopes[..], [ScopeId::MODULE]);
     if index.imports.iter().any(|import| import.form == ImportForm::Star) {
         scopes.insert(0, ScopeId::MODULE);
@@ -104,7 +122,10 @@ fn merged_origins<'db>(db: &'db dyn Db, subject: Subject<'db>, file: File) -> Ve
         return Vec::new();
     }
     scopes.dedup();
-    let origins = scopes.into_iter().filter(|&scope| index[scope].kind != ScopeKind::Doctest).map(|scope| resolver.origins(file.scope(scope), name));
+    let origins = scopes
+        .into_iter()
+        .filter(|&scope| index[scope].kind != ScopeKind::Doctest)
+        .map(|scope| resolver.origins(file.scope(scope), name));
     origins.filter(|origins| origins.len() > 1).map(|origins| origins.into_vec()).collect()
 }
 
@@ -112,9 +133,21 @@ fn merged_origins<'db>(db: &'db dyn Db, subject: Subject<'db>, file: File) -> Ve
 #[salsa::tracked]
 fn constructing_themselves(db: &dyn Db, file: File, name: Name) -> Vec<ScopeRef> {
     let (index, resolver) = (file_index(db, file), Resolver::new(db, Former::NONE));
-    let calls = index.nodes_named(&name).into_iter().filter(|&node| matches!(index[node].kind, Kind::Keyword { .. })).filter_map(|node| index.parent(node));
+    let calls = index
+        .nodes_named(&name)
+        .into_iter()
+        .filter(|&node| matches!(index[node].kind, Kind::Keyword { .. }))
+        .filter_map(|node| index.parent(node));
     let callees = calls.flat_map(|call| resolver.eval(file.node(index.callee(call))).known);
-    callees.filter_map(|callee| if let Value::Class(class, Exactness::This | Exactness::OrSubclass) = callee { Some(class) } else { None }).collect()
+    callees
+        .filter_map(|callee| {
+            if let Value::Class(class, Exactness::This | Exactness::OrSubclass) = callee {
+                Some(class)
+            } else {
+                None
+            }
+        })
+        .collect()
 }
 
 struct Growth<'r, 'db> {
@@ -144,7 +177,13 @@ impl<'db> Growth<'_, 'db> {
 
     /// The files that may declare the member, which spell a private one without its class.
     fn member_files(&self) -> Vec<File> {
-        let mut files: Vec<_> = self.family.classes.iter().map(|class| class.file).filter(|file| self.resolver.is_ours(*file) && !self.files().contains(file)).collect();
+        let mut files: Vec<_> = self
+            .family
+            .classes
+            .iter()
+            .map(|class| class.file)
+            .filter(|file| self.resolver.is_ours(*file) && !self.files().contains(file))
+            .collect();
         files.dedup();
         files.extend(self.files());
         files
@@ -157,7 +196,12 @@ impl<'db> Growth<'_, 'db> {
             return;
         };
         let index = resolver.of(scope);
-        let is_param = |function: ScopeRef| resolver.of(function).param(function.scope, resolver.current_name(function, name)).is_some_and(|param| param.kind.takes_keyword());
+        let is_param = |function: ScopeRef| {
+            resolver
+                .of(function)
+                .param(function.scope, resolver.current_name(function, name))
+                .is_some_and(|param| param.kind.takes_keyword())
+        };
         match index[scope.scope].kind {
             ScopeKind::Module => self.family.is_global = true,
             ScopeKind::Class => self.family.classes.push(scope),
@@ -171,11 +215,20 @@ impl<'db> Growth<'_, 'db> {
             resolver.index(scope.file);
         }
         resolver.origins(scope, name).into_iter().for_each(|origin| self.join(origin));
-        let has_namesake = |other: &ScopeRef| resolver.of(*other).param(other.scope, name).is_some();
+        let has_namesake =
+            |other: &ScopeRef| resolver.of(*other).param(other.scope, name).is_some();
         let relatives = match index[scope.scope].kind {
-            ScopeKind::Module | ScopeKind::Class => resolver.siblings(scope).into_iter().filter(|sibling| resolver.declares(*sibling, name)).collect(),
-            ScopeKind::Function if is_param(scope) => self.alternatives(scope).into_iter().filter(|&other| is_param(other)).collect(),
-            ScopeKind::Function if has_namesake(&scope) => resolver.siblings(scope).into_iter().filter(has_namesake).collect(),
+            ScopeKind::Module | ScopeKind::Class => resolver
+                .siblings(scope)
+                .into_iter()
+                .filter(|sibling| resolver.declares(*sibling, name))
+                .collect(),
+            ScopeKind::Function if is_param(scope) => {
+                self.alternatives(scope).into_iter().filter(|&other| is_param(other)).collect()
+            }
+            ScopeKind::Function if has_namesake(&scope) => {
+                resolver.siblings(scope).into_iter().filter(has_namesake).collect()
+            }
             _ => Vec::new(),
         };
         for relative in relatives {
@@ -189,17 +242,32 @@ impl<'db> Growth<'_, 'db> {
         let index = resolver.of(function);
         let mut found = resolver.siblings(function);
         let owner = function.file.scope(index.owner(function.scope));
-        let Some(name) = index.scope_name(function.scope).filter(|_| index[owner.scope].kind != ScopeKind::Function && !resolver.is_test(function)) else { return found };
+        let Some(name) = index.scope_name(function.scope).filter(|_| {
+            index[owner.scope].kind != ScopeKind::Function && !resolver.is_test(function)
+        }) else {
+            return found;
+        };
         if matches!(name, "__init__" | "__new__") {
             // One call fills both.
-            found.extend(["__init__", "__new__"].into_iter().flat_map(|special| resolver.defined_in(owner, special)));
+            found.extend(
+                ["__init__", "__new__"]
+                    .into_iter()
+                    .flat_map(|special| resolver.defined_in(owner, special)),
+            );
             return found;
         }
         // The same seed for each member of a hierarchy spares working it out for each.
-        if self.family.functions.iter().any(|&other| other != function && resolver.of(other).scope_name(other.scope) == Some(name) && !self.subject.seeds(db).contains(&Symbol::In(function))) {
+        if self.family.functions.iter().any(|&other| {
+            other != function
+                && resolver.of(other).scope_name(other.scope) == Some(name)
+                && !self.subject.seeds(db).contains(&Symbol::In(function))
+        }) {
             return found;
         }
-        let overrides = family(db, Subject::new(db, Name::new(name), vec![Symbol::In(owner)], Arc::default(), false));
+        let overrides = family(
+            db,
+            Subject::new(db, Name::new(name), vec![Symbol::In(owner)], Arc::default(), false),
+        );
         if let Some((_, why)) = overrides.doubts.iter().find(|(doubted, _)| *doubted == owner) {
             self.doubt(function, why.clone());
         }
@@ -210,9 +278,26 @@ impl<'db> Growth<'_, 'db> {
     /// Joins the origins that share a variable with the family, as an import does with its fallback.
     fn join_variables(&mut self) {
         let (db, subject) = (self.resolver.db, self.subject);
-        let has_fixture = || self.family.classes.iter().flat_map(|&class| self.resolver.defined_in(class, self.name)).any(|method| self.resolver.fixture_name(method).is_some());
-        let is_local_import = || self.family.scopes().any(|scope| self.resolver.of(scope).bindings_named(scope.scope, self.name).iter().any(|binding| matches!(binding.bound, Bound::Import(_))));
-        if !(self.family.is_global || has_fixture() || (self.family.symbols.len() > 1 && is_local_import())) {
+        let has_fixture = || {
+            self.family
+                .classes
+                .iter()
+                .flat_map(|&class| self.resolver.defined_in(class, self.name))
+                .any(|method| self.resolver.fixture_name(method).is_some())
+        };
+        let is_local_import = || {
+            self.family.scopes().any(|scope| {
+                self.resolver
+                    .of(scope)
+                    .bindings_named(scope.scope, self.name)
+                    .iter()
+                    .any(|binding| matches!(binding.bound, Bound::Import(_)))
+            })
+        };
+        if !(self.family.is_global
+            || has_fixture()
+            || (self.family.symbols.len() > 1 && is_local_import()))
+        {
             return;
         }
         db.warm(self.files(), |db, file| {
@@ -234,7 +319,14 @@ impl<'db> Growth<'_, 'db> {
         db.warm(&files, |db, file| {
             declaring_classes(db, *file, name.clone());
         });
-        let declarers: Vec<_> = files.iter().flat_map(|&file| declaring_classes(db, file, name.clone()).iter().map(move |&scope| file.scope(scope))).collect();
+        let declarers: Vec<_> = files
+            .iter()
+            .flat_map(|&file| {
+                declaring_classes(db, file, name.clone())
+                    .iter()
+                    .map(move |&scope| file.scope(scope))
+            })
+            .collect();
         let members = self.family.classes.clone();
         for &class in members.iter().chain(&declarers) {
             self.join_through(class);
@@ -244,14 +336,29 @@ impl<'db> Growth<'_, 'db> {
         }
 
         // Classes that are no relatives can still meet in a subclass of both.
-        let strangers: Vec<_> = declarers.into_iter().filter(|&class| !self.family.has_scope(class)).collect();
-        let ours: Vec<_> = members.iter().copied().filter(|class| resolver.is_ours(class.file)).collect();
-        let cheap = (files.len() <= CHEAP_DESCENT).then(|| resolver.descendants_of(&ours, CHEAP_DESCENT)).flatten();
-        let heirs = cheap.or_else(|| resolver.descendants_of(if super::rivals::in_library(db, name.clone(), false).is_some() { &ours } else { &strangers }, usize::MAX));
+        let strangers: Vec<_> =
+            declarers.into_iter().filter(|&class| !self.family.has_scope(class)).collect();
+        let ours: Vec<_> =
+            members.iter().copied().filter(|class| resolver.is_ours(class.file)).collect();
+        let cheap = (files.len() <= CHEAP_DESCENT)
+            .then(|| resolver.descendants_of(&ours, CHEAP_DESCENT))
+            .flatten();
+        let heirs = cheap.or_else(|| {
+            resolver.descendants_of(
+                if super::rivals::in_library(db, name.clone(), false).is_some() {
+                    &ours
+                } else {
+                    &strangers
+                },
+                usize::MAX,
+            )
+        });
         for &heir in heirs.iter().flatten() {
             self.join_through(heir);
         }
-        for (class, why) in super::protocols::structural_relatives(resolver, name, &members, &strangers) {
+        for (class, why) in
+            super::protocols::structural_relatives(resolver, name, &members, &strangers)
+        {
             match why {
                 Some(why) => self.doubt(class, why),
                 None => self.join(Symbol::In(class)),
@@ -266,8 +373,11 @@ impl<'db> Growth<'_, 'db> {
         owners.into_iter().for_each(|owner| self.join(Symbol::In(owner)));
         let ancestry = self.resolver.ancestry(class);
         let is_public = !self.name.starts_with('_') || self.name.ends_with("__");
-        if let Some(base) = ancestry.unresolved.first().filter(|_| is_public && self.resolver.is_ours(own.file)) {
-            let is_field = self.resolver.record(class).is_some() && self.resolver.defined_in(own, self.name).is_empty();
+        if let Some(base) =
+            ancestry.unresolved.first().filter(|_| is_public && self.resolver.is_ours(own.file))
+        {
+            let is_field = self.resolver.record(class).is_some()
+                && self.resolver.defined_in(own, self.name).is_empty();
             if !is_field && !self.resolver.is_enum(class) {
                 let class = self.resolver.title(class);
                 self.doubt(own, format!("`{class}` derives from `{base}`, which does not resolve, so this may override one of its members; pass --python with an environment that has it"));
@@ -278,22 +388,44 @@ impl<'db> Growth<'_, 'db> {
     /// Joins the constructors that one `cls(name=...)` call can reach.
     fn join_constructors(&mut self) {
         let (resolver, db, name) = (self.resolver, self.resolver.db, self.name);
-        let is_constructor = |function: &ScopeRef| resolver.of(*function).scope_name(function.scope) == Some("__init__");
+        let is_constructor = |function: &ScopeRef| {
+            resolver.of(*function).scope_name(function.scope) == Some("__init__")
+        };
         if !self.family.functions.iter().any(is_constructor) {
             return;
         }
         db.warm(self.files(), |db, file| {
             constructing_themselves(db, *file, name.clone());
         });
-        let class_of = |function: &ScopeRef| Some(function.file.scope(resolver.of(*function).class_of(function.scope)?));
+        let class_of = |function: &ScopeRef| {
+            Some(function.file.scope(resolver.of(*function).class_of(function.scope)?))
+        };
         let classes: Vec<_> = self.family.functions.iter().filter_map(class_of).collect();
-        for &class in self.files().iter().flat_map(|&file| constructing_themselves(db, file, name.clone())) {
-            if !classes.iter().any(|&ours| resolver.derives(ours, class) || resolver.derives(class, ours)) {
+        for &class in
+            self.files().iter().flat_map(|&file| constructing_themselves(db, file, name.clone()))
+        {
+            if !classes
+                .iter()
+                .any(|&ours| resolver.derives(ours, class) || resolver.derives(class, ours))
+            {
                 continue;
             }
-            let heirs = resolver.with_effort(Effort::Flow, || resolver.subclasses(class)).unwrap_or_default();
-            let inits = heirs.iter().chain([&class]).flat_map(|&heir| resolver.owners(heir, "__init__").into_iter().take(1)).flat_map(|owner| resolver.defined_in(owner, "__init__"));
-            let reached: Vec<_> = inits.filter(|init| resolver.of(*init).param(init.scope, name).is_some_and(|param| param.kind.takes_keyword())).collect();
+            let heirs = resolver
+                .with_effort(Effort::Flow, || resolver.subclasses(class))
+                .unwrap_or_default();
+            let inits = heirs
+                .iter()
+                .chain([&class])
+                .flat_map(|&heir| resolver.owners(heir, "__init__").into_iter().take(1))
+                .flat_map(|owner| resolver.defined_in(owner, "__init__"));
+            let reached: Vec<_> = inits
+                .filter(|init| {
+                    resolver
+                        .of(*init)
+                        .param(init.scope, name)
+                        .is_some_and(|param| param.kind.takes_keyword())
+                })
+                .collect();
             if reached.iter().any(|&init| self.family.has_scope(init)) {
                 reached.into_iter().for_each(|init| self.join(Symbol::In(init)));
             }
@@ -304,17 +436,35 @@ impl<'db> Growth<'_, 'db> {
         let (resolver, db, name) = (self.resolver, self.resolver.db, self.name);
         let is_shared = self.family.is_global || !self.family.classes.is_empty();
         let foreign = |symbol: &Symbol| match symbol {
-            Symbol::Unresolved(path) => Some(format!("`{path}` is imported from outside the workspace")),
-            Symbol::Module(module) if !resolver.is_ours(module.0) => Some(format!("the module `{}` is not part of the workspace", module.name(db))),
-            Symbol::In(scope) if !resolver.is_ours(scope.file) => Some(format!("`{}` is defined outside the workspace", resolver.target_name(*scope, name))),
+            Symbol::Unresolved(path) => {
+                Some(format!("`{path}` is imported from outside the workspace"))
+            }
+            Symbol::Module(module) if !resolver.is_ours(module.0) => {
+                Some(format!("the module `{}` is not part of the workspace", module.name(db)))
+            }
+            Symbol::In(scope) if !resolver.is_ours(scope.file) => Some(format!(
+                "`{}` is defined outside the workspace",
+                resolver.target_name(*scope, name)
+            )),
             Symbol::In(ScopeRef { file, .. }) | Symbol::Module(crate::workspace::Module(file)) => {
-                paths::is_generated(file.path(db)).then(|| format!("`{name}` is defined in {}, which is generated", file.path(db)))
+                paths::is_generated(file.path(db)).then(|| {
+                    format!("`{name}` is defined in {}, which is generated", file.path(db))
+                })
             }
         };
-        let is_special = is_shared && name.len() > 4 && name.starts_with("__") && name.ends_with("__");
-        self.family.external = self.family.symbols.iter().find_map(foreign).or_else(|| is_special.then(|| format!("`{name}` is a special name, which Python and tools look up by its spelling")));
+        let is_special =
+            is_shared && name.len() > 4 && name.starts_with("__") && name.ends_with("__");
+        self.family.external = self.family.symbols.iter().find_map(foreign).or_else(|| {
+            is_special.then(|| {
+                format!(
+                    "`{name}` is a special name, which Python and tools look up by its spelling"
+                )
+            })
+        });
         let files: Vec<_> = self.family.scopes().map(|scope| scope.file).collect();
-        self.family.only_in = files.first().copied().filter(|first| !is_shared && self.family.functions.is_empty() && files.iter().all(|file| file == first));
+        self.family.only_in = files.first().copied().filter(|first| {
+            !is_shared && self.family.functions.is_empty() && files.iter().all(|file| file == first)
+        });
         self.family
     }
 }

@@ -8,7 +8,9 @@ use crate::workspace::paths;
 
 /// The `@fixture` decorator of `function`. The name is distinctive enough not to be resolved.
 fn fixture_decorator(index: &Index, function: ScopeId) -> Option<NodeId> {
-    let is_fixture = |&decorator: &NodeId| matches!(index.callee_name(decorator), Some("fixture" | "yield_fixture"));
+    let is_fixture = |&decorator: &NodeId| {
+        matches!(index.callee_name(decorator), Some("fixture" | "yield_fixture"))
+    };
     index[index[function].decorators].iter().copied().find(is_fixture)
 }
 
@@ -32,20 +34,33 @@ impl Resolver<'_> {
     /// Whether pytest fills the parameter `name` of `function` from a fixture.
     pub(crate) fn requests_fixture(&self, function: ScopeRef, name: &str) -> bool {
         let index = self.of(function);
-        if !(self.is_test(function) || fixture_decorator(index, function.scope).is_some()) || !self.is_ours(function.file) {
+        if !(self.is_test(function) || fixture_decorator(index, function.scope).is_some())
+            || !self.is_ours(function.file)
+        {
             return false;
         }
         // `self` comes first, and then one mock for each `@patch` that is given no replacement.
         let class = index.class_of(function.scope);
-        let decorators = std::iter::once(function.scope).chain(class).flat_map(|scope| &index[index[scope].decorators]);
+        let decorators = std::iter::once(function.scope)
+            .chain(class)
+            .flat_map(|scope| &index[index[scope].decorators]);
         let injects = |&&decorator: &&NodeId| match index.callee_name(decorator) {
             Some("patch") => index.argument(decorator, 1, "new").is_none(),
             Some("object") => index.argument(decorator, 2, "new").is_none(),
             _ => false,
         };
-        let filled = usize::from(class.is_some() && !index.has_decorator(function.scope, "staticmethod")) + decorators.filter(injects).count();
-        let mut requests = index.params(function.scope).iter().skip(filled).filter(|param| param.kind.takes_keyword() && param.default.is_none());
-        requests.any(|param| &index[param.name] == name) && self.parametrized(function, name).is_none_or(|(mark, _)| index.keyword(mark.node, "indirect").is_some())
+        let filled =
+            usize::from(class.is_some() && !index.has_decorator(function.scope, "staticmethod"))
+                + decorators.filter(injects).count();
+        let mut requests = index
+            .params(function.scope)
+            .iter()
+            .skip(filled)
+            .filter(|param| param.kind.takes_keyword() && param.default.is_none());
+        requests.any(|param| &index[param.name] == name)
+            && self
+                .parametrized(function, name)
+                .is_none_or(|(mark, _)| index.keyword(mark.node, "indirect").is_some())
     }
 
     /// The `parametrize` marks that apply to the test `function`.
@@ -54,7 +69,11 @@ impl Resolver<'_> {
         let mut marks = Vec::new();
         for scope in index.enclosing(function.scope) {
             marks.extend(&index[index[scope].decorators]);
-            for binding in index.bindings_named(scope, "pytestmark").iter().filter(|_| index[scope].kind != ScopeKind::Function) {
+            for binding in index
+                .bindings_named(scope, "pytestmark")
+                .iter()
+                .filter(|_| index[scope].kind != ScopeKind::Function)
+            {
                 let Bound::Value(value) = binding.bound else { continue };
                 match index[value].kind {
                     Kind::Sequence(_, items) => marks.extend(&index[items]),
@@ -63,21 +82,38 @@ impl Resolver<'_> {
             }
         }
         // A mark may be kept in a variable and used on several tests.
-        let stored = |mark: NodeId| match index.name_of(mark).map(|name| index.bindings_named(ScopeId::MODULE, name)) {
+        let stored = |mark: NodeId| match index
+            .name_of(mark)
+            .map(|name| index.bindings_named(ScopeId::MODULE, name))
+        {
             Some([crate::index::Binding { bound: Bound::Value(value), .. }]) => *value,
             _ => mark,
         };
-        marks.into_iter().map(stored).filter(|&mark| index.callee_name(mark) == Some("parametrize")).collect()
+        marks
+            .into_iter()
+            .map(stored)
+            .filter(|&mark| index.callee_name(mark) == Some("parametrize"))
+            .collect()
     }
 
     /// The mark that fills the parameter `name`, and its position unless it is the only one.
-    pub(crate) fn parametrized(&self, function: ScopeRef, name: &str) -> Option<(NodeRef, Option<u32>)> {
+    pub(crate) fn parametrized(
+        &self,
+        function: ScopeRef,
+        name: &str,
+    ) -> Option<(NodeRef, Option<u32>)> {
         let index = self.of(function);
         self.parametrize_marks(function).into_iter().find_map(|mark| {
             let listed = index.argument(mark, 0, "argnames")?;
             let mut strings = index.strings_in(listed).0;
             strings.sort();
-            let names: Vec<_> = strings.iter().filter_map(|&names| index.string(names)).flat_map(|names| names.split(',')).map(str::trim).filter(|name| !name.is_empty()).collect();
+            let names: Vec<_> = strings
+                .iter()
+                .filter_map(|&names| index.string(names))
+                .flat_map(|names| names.split(','))
+                .map(str::trim)
+                .filter(|name| !name.is_empty())
+                .collect();
             let position = names.iter().position(|listed| *listed == name)?;
             let alone = names.len() == 1 && strings == [listed];
             Some((function.file.node(mark), (!alone).then_some(position as u32)))
@@ -90,28 +126,52 @@ impl Resolver<'_> {
         let functions = self.fixture_functions(scope, name).into_iter();
         let implicit = functions.take_while(|function| {
             let index = self.of(*function);
-            fixture_decorator(index, function.scope).is_some_and(|decorator| index.keyword(decorator, "name").is_none())
+            fixture_decorator(index, function.scope)
+                .is_some_and(|decorator| index.keyword(decorator, "name").is_none())
         });
-        implicit.map(|function| Symbol::In(function.file.scope(self.of(function).owner(function.scope)))).collect()
+        implicit
+            .map(|function| {
+                Symbol::In(function.file.scope(self.of(function).owner(function.scope)))
+            })
+            .collect()
     }
 
     pub(crate) fn fixture_functions(&self, scope: ScopeRef, name: &str) -> Vec<ScopeRef> {
         let mut holders = Vec::new();
         if let Some(class) = self.of(scope).enclosing_class(scope.scope) {
-            holders.extend(self.ancestry(scope.file.scope(class)).order.iter().filter(|class| self.is_ours(class.file)));
+            holders.extend(
+                self.ancestry(scope.file.scope(class))
+                    .order
+                    .iter()
+                    .filter(|class| self.is_ours(class.file)),
+            );
         }
-        let conftests = paths::ancestors(scope.file.path(self.db)).map(|folder| paths::join(folder, "conftest.py"));
-        let conftests = conftests.filter(|path| self.layout.has_source(path)).map(|path| self.db.file(Place::Workspace, &path));
-        let mut files: Vec<File> = std::iter::once(scope.file).chain(conftests.filter(|file| *file != scope.file)).collect();
+        let conftests = paths::ancestors(scope.file.path(self.db))
+            .map(|folder| paths::join(folder, "conftest.py"));
+        let conftests = conftests
+            .filter(|path| self.layout.has_source(path))
+            .map(|path| self.db.file(Place::Workspace, &path));
+        let mut files: Vec<File> = std::iter::once(scope.file)
+            .chain(conftests.filter(|file| *file != scope.file))
+            .collect();
         files.extend(files.iter().flat_map(|&file| self.plugins(file)).collect::<Vec<_>>());
         holders.extend(files.iter().map(|file| file.scope(ScopeId::MODULE)));
 
         let mut found = Vec::new();
         for holder in holders {
             let index = self.of(holder);
-            let imports = index.imports.iter().any(|import| import.form == ImportForm::Star) || index.declares(holder.scope, name);
-            let origins = if holder.scope == ScopeId::MODULE && (imports || self.successors(name).next().is_some()) { self.global(holder.file, name) } else { Symbols::new() };
-            let origins = origins.into_iter().filter_map(|symbol| if let Symbol::In(origin) = symbol { Some(origin) } else { None });
+            let imports = index.imports.iter().any(|import| import.form == ImportForm::Star)
+                || index.declares(holder.scope, name);
+            let origins = if holder.scope == ScopeId::MODULE
+                && (imports || self.successors(name).next().is_some())
+            {
+                self.global(holder.file, name)
+            } else {
+                Symbols::new()
+            };
+            let origins = origins.into_iter().filter_map(|symbol| {
+                if let Symbol::In(origin) = symbol { Some(origin) } else { None }
+            });
             for origin in std::iter::once(holder).chain(origins) {
                 let current = self.current_name(origin, name);
                 for binding in self.of(origin).bindings_in(origin.scope) {
@@ -131,25 +191,48 @@ impl Resolver<'_> {
     /// The workspace modules that `file` lists in `pytest_plugins`.
     fn plugins(&self, file: File) -> Vec<File> {
         let index = self.outline(file);
-        let values = index.bindings_named(ScopeId::MODULE, "pytest_plugins").iter().filter_map(|binding| match binding.bound {
-            Bound::Value(value) | Bound::Augmented(value) => Some(value),
-            _ => None,
-        });
-        let names = values.flat_map(|value| index.strings_in(value).0).filter_map(|name| index.string(name));
-        names.filter_map(|name| self.module_named(file, name)).map(|module| module.0).filter(|file| self.is_ours(*file) && paths::is_python(file.path(self.db))).collect()
+        let values =
+            index.bindings_named(ScopeId::MODULE, "pytest_plugins").iter().filter_map(|binding| {
+                match binding.bound {
+                    Bound::Value(value) | Bound::Augmented(value) => Some(value),
+                    _ => None,
+                }
+            });
+        let names = values
+            .flat_map(|value| index.strings_in(value).0)
+            .filter_map(|name| index.string(name));
+        names
+            .filter_map(|name| self.module_named(file, name))
+            .map(|module| module.0)
+            .filter(|file| self.is_ours(*file) && paths::is_python(file.path(self.db)))
+            .collect()
     }
 
     /// What pytest passes for the parameter `name`, if it is pytest that calls `function`.
     pub(super) fn injected(&self, function: ScopeRef, name: &str) -> Option<Values> {
         if self.requests_fixture(function, name) {
-            let nearest = self.fixture_functions(function, name).into_iter().find(|fixture| *fixture != function);
+            let nearest = self
+                .fixture_functions(function, name)
+                .into_iter()
+                .find(|fixture| *fixture != function);
             return Some(nearest.map_or_else(Values::unknown, |fixture| {
                 let result = self.result(fixture);
-                if self.index(fixture.file)[fixture.scope].is_generator || self.of(fixture)[fixture.scope].is_async { self.elements(&result) } else { result }
+                if self.index(fixture.file)[fixture.scope].is_generator
+                    || self.of(fixture)[fixture.scope].is_async
+                {
+                    self.elements(&result)
+                } else {
+                    result
+                }
             }));
         }
-        let (mark, position) = self.is_test(function).then(|| self.parametrized(function, name))??;
-        let rows = self.elements(&self.eval(mark.file.node(self.at(mark).argument(mark.node, 1, "argvalues")?)));
+        let (mark, position) =
+            self.is_test(function).then(|| self.parametrized(function, name))??;
+        let rows = self.elements(&self.eval(mark.file.node(self.at(mark).argument(
+            mark.node,
+            1,
+            "argvalues",
+        )?)));
         Some(match position {
             Some(position) => rows.then(|row: &Value| self.item(row, position)),
             None => rows,

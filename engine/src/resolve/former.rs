@@ -47,8 +47,11 @@ impl<'db> Resolver<'db> {
     where
         'db: 'a,
     {
-        let renamed = self.successors(name).find(|former| former.symbols.contains(&Symbol::In(scope)));
-        renamed.filter(|_| !self.of(scope).declares(scope.scope, name)).map_or(name, |former| &former.new)
+        let renamed =
+            self.successors(name).find(|former| former.symbols.contains(&Symbol::In(scope)));
+        renamed
+            .filter(|_| !self.of(scope).declares(scope.scope, name))
+            .map_or(name, |former| &former.new)
     }
 
     /// The module that `name` used to be, in `package` or at the top level.
@@ -56,7 +59,12 @@ impl<'db> Resolver<'db> {
         let was_here = |old: &str| match (old.rsplit_once('.'), package) {
             (None, None) => old == name,
             (Some((parent, leaf)), Some(package)) if leaf == name => {
-                package.name(self.db) == parent || self.former.modules.iter().any(|moved| moved.module == package && moved.old == parent)
+                package.name(self.db) == parent
+                    || self
+                        .former
+                        .modules
+                        .iter()
+                        .any(|moved| moved.module == package && moved.old == parent)
             }
             _ => false,
         };

@@ -14,7 +14,9 @@ use ty_python_core::platform::PythonPlatform;
 use ty_python_core::program::{Program, ProgramSettings};
 use ty_python_semantic::lint::{LintRegistry, RuleSelection};
 use ty_python_semantic::types::{Type, TypeDefinition};
-use ty_python_semantic::{AnalysisSettings, HasType, PythonVersionWithSource, SemanticModel, default_lint_registry};
+use ty_python_semantic::{
+    AnalysisSettings, HasType, PythonVersionWithSource, SemanticModel, default_lint_registry,
+};
 
 use super::{Exactness, NodeRef, Resolver, ScopeRef, Value, Values};
 use crate::db::{Database, Db, File, Place, catch_panic};
@@ -32,9 +34,21 @@ impl Database {
     fn inference(&self) -> &InferenceSettings {
         self.shared.inference.get_or_init(|| {
             // An old environment would make the code for newer versions unreachable.
-            let version = self.shared.library.environment().version.filter(|version| *version >= PythonVersion::PY310);
-            let version = PythonVersionWithSource { version: version.unwrap_or(PythonVersion::latest_ty()), ..PythonVersionWithSource::default() };
-            InferenceSettings { version, rules: RuleSelection::default(), analysis: AnalysisSettings::default() }
+            let version = self
+                .shared
+                .library
+                .environment()
+                .version
+                .filter(|version| *version >= PythonVersion::PY310);
+            let version = PythonVersionWithSource {
+                version: version.unwrap_or(PythonVersion::latest_ty()),
+                ..PythonVersionWithSource::default()
+            };
+            InferenceSettings {
+                version,
+                rules: RuleSelection::default(),
+                analysis: AnalysisSettings::default(),
+            }
         })
     }
 
@@ -44,7 +58,8 @@ impl Database {
             return;
         }
         let folders = changes.listed.iter().map(|path| paths::parent(path));
-        for path in changes.edited.iter().chain(&changes.listed).map(|path| &**path).chain(folders) {
+        for path in changes.edited.iter().chain(&changes.listed).map(|path| &**path).chain(folders)
+        {
             let path = self.shared.system.touch(path);
             ruff_db::files::File::sync_path_only(self, &path);
         }
@@ -120,13 +135,25 @@ fn program(db: &dyn Db) -> Program<'_> {
     let (this, shared) = (db.this(), db.shared());
     let python_version = this.inference().version.clone();
     let settings = SearchPathSettings {
-        site_packages_paths: shared.library.environment().site_packages.iter().map(|folder| SystemPathBuf::from(&**folder)).collect(),
-        ..SearchPathSettings::new(layout(db).roots().into_iter().map(|root| shared.system.absolute(root)).collect())
+        site_packages_paths: shared
+            .library
+            .environment()
+            .site_packages
+            .iter()
+            .map(|folder| SystemPathBuf::from(&**folder))
+            .collect(),
+        ..SearchPathSettings::new(
+            layout(db).roots().into_iter().map(|root| shared.system.absolute(root)).collect(),
+        )
     };
-    let Ok(search_paths): Result<SearchPaths, _> = settings.to_search_paths(&shared.system, ty_vendored::file_system(), &UseDefaultStrategy);
+    let Ok(search_paths): Result<SearchPaths, _> =
+        settings.to_search_paths(&shared.system, ty_vendored::file_system(), &UseDefaultStrategy);
     this.ty_files.try_add_root(this, &shared.system.absolute(""), FileRootKind::Project);
     search_paths.try_register_static_roots(this);
-    Program::from_settings(this, &ProgramSettings { python_version, python_platform: PythonPlatform::All, search_paths })
+    Program::from_settings(
+        this,
+        &ProgramSettings { python_version, python_platform: PythonPlatform::All, search_paths },
+    )
 }
 
 /// One alternative of an inferred type.
@@ -148,11 +175,17 @@ fn inferred(db: &dyn Db, file: File, node: NodeId) -> Option<Vec<Arm>> {
     let range = file_index(db, file)[node].range;
     let infer = || {
         let program = program(db);
-        let file = program.program_file(this, system_path_to_file(this, db.shared().system.absolute(file.path(db))).ok()?);
+        let file = program.program_file(
+            this,
+            system_path_to_file(this, db.shared().system.absolute(file.path(db))).ok()?,
+        );
         let module = parsed_module(this, file.python_file(this)).load(this);
         module.syntax().range().contains_range(range).then_some(())?;
         let covering = covering_node(module.syntax().into(), range);
-        let expression = covering.ancestors().take_while(|node| node.range() == range).find_map(|node| node.as_expr_ref())?;
+        let expression = covering
+            .ancestors()
+            .take_while(|node| node.range() == range)
+            .find_map(|node| node.as_expr_ref())?;
         let model = SemanticModel::new(this, file);
         let mut arms = Vec::new();
         add_arms(db, &model, expression.inferred_type(&model)?, &mut arms, 0)?;
@@ -163,28 +196,50 @@ fn inferred(db: &dyn Db, file: File, node: NodeId) -> Option<Vec<Arm>> {
     catch_panic(infer).ok().flatten()
 }
 
-fn add_arms<'db>(db: &'db dyn Db, model: &SemanticModel<'db>, ty: Type<'db>, arms: &mut Vec<Arm>, depth: u8) -> Option<()> {
+fn add_arms<'db>(
+    db: &'db dyn Db,
+    model: &SemanticModel<'db>,
+    ty: Type<'db>,
+    arms: &mut Vec<Arm>,
+    depth: u8,
+) -> Option<()> {
     let this = db.this();
     let depth = depth.checked_add(16)?;
     let definition = || ty.definition(this, &model.program_environment());
     let scope = || {
-        let (TypeDefinition::StaticClass(_) | TypeDefinition::Function(_)) = definition()? else { return None };
+        let (TypeDefinition::StaticClass(_) | TypeDefinition::Function(_)) = definition()? else {
+            return None;
+        };
         let place = definition()?.focus_range(this)?;
         let file = our_file(db, place.file())?;
         let index = file_index(db, file);
-        index.scope_ids().find(|&scope| index[scope].name.is_some_and(|name| index[name].range == place.range())).map(|scope| file.scope(scope))
+        index
+            .scope_ids()
+            .find(|&scope| index[scope].name.is_some_and(|name| index[name].range == place.range()))
+            .map(|scope| file.scope(scope))
     };
     let arm = match ty {
-        Type::Union(union) => return union.elements(this).iter().try_for_each(|&element| add_arms(db, model, element, arms, depth)),
+        Type::Union(union) => {
+            return union
+                .elements(this)
+                .iter()
+                .try_for_each(|&element| add_arms(db, model, element, arms, depth));
+        }
         Type::Intersection(intersection) => {
-            let known = intersection.iter_positive(this).filter(|part| add_arms(db, model, *part, arms, depth).is_some());
+            let known = intersection
+                .iter_positive(this)
+                .filter(|part| add_arms(db, model, *part, arms, depth).is_some());
             return (known.count() > 0).then_some(());
         }
         Type::TypeAlias(alias) => return add_arms(db, model, alias.value_type(this), arms, depth),
-        Type::NewTypeInstance(newtype) => return add_arms(db, model, newtype.concrete_base_type(this), arms, depth),
+        Type::NewTypeInstance(newtype) => {
+            return add_arms(db, model, newtype.concrete_base_type(this), arms, depth);
+        }
         _ if ty.is_none(this) => Arm::None,
         Type::LiteralValue(literal) if !literal.is_enum() => Arm::Scalar,
-        Type::NominalInstance(_) | Type::ProtocolInstance(_) | Type::TypedDict(_) => Arm::Instance(scope()?),
+        Type::NominalInstance(_) | Type::ProtocolInstance(_) | Type::TypedDict(_) => {
+            Arm::Instance(scope()?)
+        }
         Type::ClassLiteral(_) | Type::GenericAlias(_) | Type::SubclassOf(_) => Arm::Class(scope()?),
         Type::FunctionLiteral(_) => Arm::Function(scope()?),
         Type::BoundMethod(_) => Arm::Method(scope()?),
@@ -200,35 +255,72 @@ fn add_arms<'db>(db: &'db dyn Db, model: &SemanticModel<'db>, ty: Type<'db>, arm
 
 fn our_file(db: &dyn Db, file: ruff_db::files::File) -> Option<File> {
     let path = file.path(db.this());
-    let Some(on_disk) = path.as_system_path() else { return Some(db.file(Place::Stdlib, path.as_vendored_path()?.as_str())) };
-    Some(match db.shared().system.relative(on_disk).filter(|inside| layout(db).has_source(inside)) {
-        Some(inside) => db.file(Place::Workspace, &inside),
-        None => db.file(Place::Installed, &on_disk.as_str().replace('\\', "/")),
-    })
+    let Some(on_disk) = path.as_system_path() else {
+        return Some(db.file(Place::Stdlib, path.as_vendored_path()?.as_str()));
+    };
+    Some(
+        match db.shared().system.relative(on_disk).filter(|inside| layout(db).has_source(inside)) {
+            Some(inside) => db.file(Place::Workspace, &inside),
+            None => db.file(Place::Installed, &on_disk.as_str().replace('\\', "/")),
+        },
+    )
 }
 
 impl Resolver<'_> {
     /// What ty infers for `at`, if it knows every alternative.
     pub(super) fn inferred(&self, at: NodeRef) -> Option<Values> {
         let index = self.at(at);
-        let is_expression = matches!(index[at.node].kind, Kind::Name { .. } | Kind::Attr { .. } | Kind::Call { .. } | Kind::Subscript { .. } | Kind::Await(_) | Kind::Binary { .. } | Kind::Either(..) | Kind::Same(_));
-        if !is_expression || !self.is_ours(at.file) || !paths::is_python(at.file.path(self.db)) || index.in_doctest(index[at.node].scope) {
+        let is_expression = matches!(
+            index[at.node].kind,
+            Kind::Name { .. }
+                | Kind::Attr { .. }
+                | Kind::Call { .. }
+                | Kind::Subscript { .. }
+                | Kind::Await(_)
+                | Kind::Binary { .. }
+                | Kind::Either(..)
+                | Kind::Same(_)
+        );
+        if !is_expression
+            || !self.is_ours(at.file)
+            || !paths::is_python(at.file.path(self.db))
+            || index.in_doctest(index[at.node].scope)
+        {
             return None;
         }
         let value = |arm: &Arm| {
             let (value, file) = match *arm {
-                Arm::Instance(class) | Arm::Class(class) if !self.is_ours(class.file) && matches!(self.title(class).as_str(), "object" | "type" | "ModuleType" | "FunctionType") => return None,
+                Arm::Instance(class) | Arm::Class(class)
+                    if !self.is_ours(class.file)
+                        && matches!(
+                            self.title(class).as_str(),
+                            "object" | "type" | "ModuleType" | "FunctionType"
+                        ) =>
+                {
+                    return None;
+                }
                 Arm::Instance(class) => (Value::Instance(class, Exactness::OrSubclass), class.file),
                 Arm::Class(class) => (Value::Class(class, Exactness::OrSubclass), class.file),
                 Arm::Function(function) => (Value::Function(function), function.file),
-                Arm::Method(function) => (Value::Method(function, function.file.scope(self.of(function).class_of(function.scope)?), Exactness::OrSubclass), function.file),
+                Arm::Method(function) => (
+                    Value::Method(
+                        function,
+                        function.file.scope(self.of(function).class_of(function.scope)?),
+                        Exactness::OrSubclass,
+                    ),
+                    function.file,
+                ),
                 Arm::Module(file) => (Value::Module(self.layout.module_of(self.db, file)), file),
                 Arm::Scalar => return Some(Value::Scalar.into()),
                 Arm::None => return Some(Value::None.into()),
             };
             self.agrees_on(at.file, file).then(|| Values::from(value))
         };
-        let values: Values = inferred(self.db, at.file, at.node).as_ref()?.iter().map(value).collect::<Option<_>>()?;
+        let values: Values = inferred(self.db, at.file, at.node)
+            .as_ref()?
+            .iter()
+            .map(value)
+            .collect::<Option<_>>()?;
         values.known.iter().any(|value| *value != Value::None).then(|| values.by(Evidence::Type))
     }
 
@@ -239,7 +331,11 @@ impl Resolver<'_> {
             return true;
         }
         let name = Module(file).name(self.db);
-        let top = self.layout.top_level(self.db, importer, name.split('.').next().unwrap_or_default());
-        top.is_none_or(|top| top.is_namespace(self.db) || paths::below(Module(file).stem(self.db), top.stem(self.db)).is_some())
+        let top =
+            self.layout.top_level(self.db, importer, name.split('.').next().unwrap_or_default());
+        top.is_none_or(|top| {
+            top.is_namespace(self.db)
+                || paths::below(Module(file).stem(self.db), top.stem(self.db)).is_some()
+        })
     }
 }

@@ -6,7 +6,10 @@ use ruff_text_size::TextRange;
 
 use super::escapes::module_escapes;
 use super::rivals::member_rivals;
-use super::{Effort, Exactness, Family, NodeRef, Resolver, ScopeRef, Sink, Subject, Symbol, Value, Values, family};
+use super::{
+    Effort, Exactness, Family, NodeRef, Resolver, ScopeRef, Sink, Subject, Symbol, Value, Values,
+    family,
+};
 use crate::db::{Db, File};
 use crate::index::{Ctx, Index, Kind, NodeId, ScopeId};
 use crate::report::{Evidence, Reason};
@@ -19,7 +22,11 @@ const WIDE: usize = 100;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Verdict {
-    Target { evidence: Evidence, rule: Option<&'static str>, form: Form },
+    Target {
+        evidence: Evidence,
+        rule: Option<&'static str>,
+        form: Form,
+    },
     /// It stays, for a reason that does not block.
     Stays(Reason),
     Unsure(Box<Doubt>),
@@ -56,7 +63,14 @@ impl Verdict {
 
     pub(crate) fn unsure(reason: Reason, detail: impl Into<String>) -> Self {
         let detail = detail.into();
-        Self::Unsure(Box::new(Doubt { reason, rule: None, group: detail.clone(), detail, form: Some(Form::Word), together: Vec::new() }))
+        Self::Unsure(Box::new(Doubt {
+            reason,
+            rule: None,
+            group: detail.clone(),
+            detail,
+            form: Some(Form::Word),
+            together: Vec::new(),
+        }))
     }
 
     pub(crate) fn is_target(&self) -> bool {
@@ -155,7 +169,14 @@ impl<'db> Deref for Judge<'db> {
 impl<'db> Judge<'db> {
     pub(crate) fn new(db: &'db dyn Db, subject: Subject<'db>, file: File) -> Self {
         let resolver = Resolver::new(db, subject.former(db));
-        Self { index: resolver.index(file), resolver, subject, family: family(db, subject), name: subject.name(db), file }
+        Self {
+            index: resolver.index(file),
+            resolver,
+            subject,
+            family: family(db, subject),
+            name: subject.name(db),
+            file,
+        }
     }
 
     pub(crate) fn here(&self, node: NodeId) -> NodeRef {
@@ -165,16 +186,29 @@ impl<'db> Judge<'db> {
     /// The verdict for a node that spells the name.
     pub(crate) fn identifier(&self, node: NodeId) -> Verdict {
         let index = self.index;
-        let defines = |(scope, _): &&(ScopeRef, String)| scope.file == self.file && index.definition(scope.scope, self.name) == Some(node);
+        let defines = |(scope, _): &&(ScopeRef, String)| {
+            scope.file == self.file && index.definition(scope.scope, self.name) == Some(node)
+        };
         if let Some((_, why)) = self.family.doubts.iter().find(defines) {
             return Verdict::unsure(Reason::Unresolved, why);
         }
         match index[node].kind {
             Kind::Attr { value, ctx, .. } => self.attribute_site(self.here(value), ctx),
-            Kind::PatternKeyword { class, .. } => self.member_of(&self.source_of(self.here(class)), || self.instances(&self.values(self.here(class)))),
+            Kind::PatternKeyword { class, .. } => self
+                .member_of(&self.source_of(self.here(class)), || {
+                    self.instances(&self.values(self.here(class)))
+                }),
             Kind::Keyword { .. } => self.keyword(node),
-            Kind::ImportPart { import, depth, .. } => self.symbols(&[self.module_symbol(self.file, import, depth as usize + 1)]),
-            Kind::ImportMember { import, .. } if index[import].alias.is_some_and(|alias| index[alias].name() != index[node].name()) => self.symbols(&self.imported(self.file, import)),
+            Kind::ImportPart { import, depth, .. } => {
+                self.symbols(&[self.module_symbol(self.file, import, depth as usize + 1)])
+            }
+            Kind::ImportMember { import, .. }
+                if index[import]
+                    .alias
+                    .is_some_and(|alias| index[alias].name() != index[node].name()) =>
+            {
+                self.symbols(&self.imported(self.file, import))
+            }
             _ => self.bare_name(node),
         }
     }
@@ -183,14 +217,27 @@ impl<'db> Judge<'db> {
         let origins = self.name_origins(self.here(node));
         if origins.is_empty() && self.family.is_global && !super::names::is_builtin(self.name) {
             // What a test's parameter, a doctest or a star import leaves unbound comes from somewhere.
-            let stars = self.index.import_ids().filter(|&import| self.index[import].form == crate::index::ImportForm::Star && self.import_source(self.file, import).is_none());
-            let mut paths = stars.map(|import| format!("{}.{}", self.written_path(self.file, import, usize::MAX), self.name));
+            let stars = self.index.import_ids().filter(|&import| {
+                self.index[import].form == crate::index::ImportForm::Star
+                    && self.import_source(self.file, import).is_none()
+            });
+            let mut paths = stars.map(|import| {
+                format!("{}.{}", self.written_path(self.file, import, usize::MAX), self.name)
+            });
             if let Some(path) = paths.find(|path| self.may_name_target(path)) {
                 return self.symbols(&[Symbol::Unresolved(path.into())]);
             }
             if self.index.in_doctest(self.index[node].scope) {
-                let is_injected = !files_with(self.db, "doctest_namespace", Among::Code).is_empty() || !files_with(self.db, "extraglobs", Among::Code).is_empty();
-                return if is_injected { Verdict::unsure(Reason::Unresolved, "this doctest does not bind the name, and the project adds names to its doctests") } else { Verdict::Stays(self.prose_reason()) };
+                let is_injected = !files_with(self.db, "doctest_namespace", Among::Code).is_empty()
+                    || !files_with(self.db, "extraglobs", Among::Code).is_empty();
+                return if is_injected {
+                    Verdict::unsure(
+                        Reason::Unresolved,
+                        "this doctest does not bind the name, and the project adds names to its doctests",
+                    )
+                } else {
+                    Verdict::Stays(self.prose_reason())
+                };
             }
         }
         self.symbols(&origins)
@@ -205,7 +252,11 @@ impl<'db> Judge<'db> {
     pub(crate) fn symbols(&self, symbols: &[Symbol]) -> Verdict {
         let mut tally = Tally::new();
         self.count_symbols(symbols, &mut tally);
-        if symbols.is_empty() { Verdict::OTHER } else { tally.verdict().unwrap_or_else(|| self.doubt(&tally, "the name", "the name")) }
+        if symbols.is_empty() {
+            Verdict::OTHER
+        } else {
+            tally.verdict().unwrap_or_else(|| self.doubt(&tally, "the name", "the name"))
+        }
     }
 
     pub(super) fn count_symbols(&self, symbols: &[Symbol], tally: &mut Tally) {
@@ -222,20 +273,38 @@ impl<'db> Judge<'db> {
     /// Whether an import that does not resolve could reach the target, given another search path.
     fn may_name_target(&self, path: &str) -> bool {
         let path = path.trim_start_matches('.').replace('.', "/");
-        let is_tail = |stem: &str, tail: &str| !tail.is_empty() && stem.strip_suffix(tail).is_some_and(|head| head.is_empty() || head.ends_with('/'));
+        let is_tail = |stem: &str, tail: &str| {
+            !tail.is_empty()
+                && stem
+                    .strip_suffix(tail)
+                    .is_some_and(|head| head.is_empty() || head.ends_with('/'))
+        };
         let module = paths::parent(&path);
-        let holders = self.family.scopes().filter(|scope| scope.scope == ScopeId::MODULE).map(|scope| crate::workspace::Module(scope.file).stem(self.db));
+        let holders = self
+            .family
+            .scopes()
+            .filter(|scope| scope.scope == ScopeId::MODULE)
+            .map(|scope| crate::workspace::Module(scope.file).stem(self.db));
         // A lazy package hands out what its modules define.
-        let in_package = |stem: &str| paths::ancestors(stem).chain([stem]).any(|stem| is_tail(stem, module));
-        let is_lazy = || self.module_named(self.file, &module.replace('/', ".")).is_none_or(|module| self.is_open_module(module));
-        self.family.modules().any(|moved| is_tail(moved.stem(self.db), &path)) || (holders.into_iter().any(in_package) && is_lazy())
+        let in_package =
+            |stem: &str| paths::ancestors(stem).chain([stem]).any(|stem| is_tail(stem, module));
+        let is_lazy = || {
+            self.module_named(self.file, &module.replace('/', "."))
+                .is_none_or(|module| self.is_open_module(module))
+        };
+        self.family.modules().any(|moved| is_tail(moved.stem(self.db), &path))
+            || (holders.into_iter().any(in_package) && is_lazy())
     }
 
     /// Whether `module` may have names that it does not visibly bind.
     fn is_open_module(&self, module: crate::workspace::Module) -> bool {
         !module.is_namespace(self.db) && self.is_ours(module.0) && {
             let index = self.outline(module.0);
-            index.declares(ScopeId::MODULE, "__getattr__") || index.fault.is_some() || ["globals", "modules"].iter().any(|word| self.index(module.0).name_id(word).is_some())
+            index.declares(ScopeId::MODULE, "__getattr__")
+                || index.fault.is_some()
+                || ["globals", "modules"]
+                    .iter()
+                    .any(|word| self.index(module.0).name_id(word).is_some())
         }
     }
 
@@ -247,12 +316,20 @@ impl<'db> Judge<'db> {
             let values = self.with_effort(Effort::Flow, || self.eval(receiver));
             let is_stranger = |value: &Value| matches!(*value, Value::Instance(class, Exactness::Exact) | Value::Class(class, Exactness::Exact) if self.owners(class, self.name).is_empty() && !self.forwards(class));
             let same_object = |&store: &usize| matches!(self.index[self.index.stores[store].target].kind, Kind::Attr { value, .. } if self.with_effort(Effort::Flow, || self.eval(self.here(value))).known == values.known);
-            let is_set = ctx == Ctx::Store || super::attributes::outside_stores(self.db, self.file, self.name.into()).iter().any(same_object);
-            !values.open && !values.known.is_empty() && values.known.iter().all(is_stranger) && is_set
+            let is_set = ctx == Ctx::Store
+                || super::attributes::outside_stores(self.db, self.file, self.name.into())
+                    .iter()
+                    .any(same_object);
+            !values.open
+                && !values.known.is_empty()
+                && values.known.iter().all(is_stranger)
+                && is_set
         };
         match verdict {
             Verdict::Unsure(_) if sets_its_own() => Verdict::OTHER,
-            Verdict::Unsure(_) if self.is_in_broken_example(receiver) => Verdict::Stays(self.prose_reason()),
+            Verdict::Unsure(_) if self.is_in_broken_example(receiver) => {
+                Verdict::Stays(self.prose_reason())
+            }
             verdict => verdict,
         }
     }
@@ -261,11 +338,17 @@ impl<'db> Judge<'db> {
     pub(super) fn is_in_broken_example(&self, at: NodeRef) -> bool {
         let index = self.at(at);
         let inner = |&node: &NodeId| match index[node].kind {
-            Kind::Attr { value, .. } | Kind::Subscript { value, .. } | Kind::Call { func: value, .. } | Kind::Await(value) => Some(value),
+            Kind::Attr { value, .. }
+            | Kind::Subscript { value, .. }
+            | Kind::Call { func: value, .. }
+            | Kind::Await(value) => Some(value),
             _ => None,
         };
         let root = std::iter::successors(Some(at.node), inner).last().unwrap_or(at.node);
-        index.in_doctest(index[root].scope) && index.name_of(root).is_some_and(|name| !super::names::is_builtin(name)) && self.name_origins(at.file.node(root)).is_empty() && files_with(self.db, "doctest_namespace", Among::Code).is_empty()
+        index.in_doctest(index[root].scope)
+            && index.name_of(root).is_some_and(|name| !super::names::is_builtin(name))
+            && self.name_origins(at.file.node(root)).is_empty()
+            && files_with(self.db, "doctest_namespace", Among::Code).is_empty()
     }
 
     /// A short form of an expression, which like sites share.
@@ -273,7 +356,9 @@ impl<'db> Judge<'db> {
         let index = self.at(at);
         match (index[at.node].kind, index.callee_name(at.node)) {
             (Kind::Name { .. }, Some(name)) => format!("`{name}`"),
-            (Kind::Attr { value, .. }, Some(name)) if index.name_of(value) == Some("self") => format!("`self.{name}`"),
+            (Kind::Attr { value, .. }, Some(name)) if index.name_of(value) == Some("self") => {
+                format!("`self.{name}`")
+            }
             (Kind::Attr { .. }, Some(name)) => format!("`….{name}`"),
             (_, Some(name)) => format!("the result of `{name}()`"),
             _ => "the expression".to_owned(),
@@ -287,14 +372,28 @@ impl<'db> Judge<'db> {
         }
         let count = |tally: &mut Tally| self.count_members(&receivers(), tally);
         let is_unique = |tally: &Tally| {
-            let may_guess = !self.subject.strict(self.db) && tally.others.is_empty() && !matches!(tally.open, Some(Gap::Beyond(_)));
-            (may_guess && member_rivals(self.db, self.subject).is_empty()).then(|| Verdict::target(Evidence::UniqueName))
+            let may_guess = !self.subject.strict(self.db)
+                && tally.others.is_empty()
+                && !matches!(tally.open, Some(Gap::Beyond(_)));
+            (may_guess && member_rivals(self.db, self.subject).is_empty())
+                .then(|| Verdict::target(Evidence::UniqueName))
         };
         let early = |tally: &Tally| {
-            let is_no_module = self.family.classes.is_empty() && !tally.target && tally.open <= Some(Gap::Unknown) && !member_rivals(self.db, self.subject).is_empty() && !module_escapes(self.db, self.subject);
-            if is_no_module { Some(Verdict::OTHER) } else { self.is_wide().then(|| is_unique(tally))? }
+            let is_no_module = self.family.classes.is_empty()
+                && !tally.target
+                && tally.open <= Some(Gap::Unknown)
+                && !member_rivals(self.db, self.subject).is_empty()
+                && !module_escapes(self.db, self.subject);
+            if is_no_module {
+                Some(Verdict::OTHER)
+            } else {
+                self.is_wide().then(|| is_unique(tally))?
+            }
         };
-        self.climb(count, early).unwrap_or_else(|tally| is_unique(&tally).unwrap_or_else(|| self.doubt(&tally, what, &format!("`.{}` on {what}", self.name))))
+        self.climb(count, early).unwrap_or_else(|tally| {
+            is_unique(&tally)
+                .unwrap_or_else(|| self.doubt(&tally, what, &format!("`.{}` on {what}", self.name)))
+        })
     }
 
     /// Whether the name, as a member of one of the known `owners`, is the target.
@@ -307,7 +406,10 @@ impl<'db> Judge<'db> {
 
     /// The verdict for the name if it were read as a variable in `scope`.
     pub(crate) fn variable_in(&self, scope: ScopeId) -> Verdict {
-        let owner = self.index.name_id(self.name).map_or(ScopeId::MODULE, |name| self.index.lookup(scope, name));
+        let owner = self
+            .index
+            .name_id(self.name)
+            .map_or(ScopeId::MODULE, |name| self.index.lookup(scope, name));
         self.symbols(&self.origins(self.file.scope(owner), self.name))
     }
 
@@ -327,7 +429,11 @@ impl<'db> Judge<'db> {
 
     /// Asks each rung in turn, and gives the last tally if none can tell. `early` may settle what
     /// the cheapest rung leaves open.
-    pub(super) fn climb(&self, count: impl Fn(&mut Tally), early: impl Fn(&Tally) -> Option<Verdict>) -> Result<Verdict, Tally> {
+    pub(super) fn climb(
+        &self,
+        count: impl Fn(&mut Tally),
+        early: impl Fn(&Tally) -> Option<Verdict>,
+    ) -> Result<Verdict, Tally> {
         let at = |effort| {
             let mut tally = Tally::new();
             self.with_effort(effort, || count(&mut tally));
@@ -339,12 +445,26 @@ impl<'db> Judge<'db> {
         }
         // Flow sees assignments that ty does not, so it goes first wherever it can finish.
         let flow = at(Effort::Flow);
-        let contradicts = |verdict: &Verdict| flow.open.is_some() && if verdict.is_target() { !flow.target && !flow.others.is_empty() } else { flow.target };
-        if let Some(verdict) = flow.verdict().or_else(|| at(Effort::Types).verdict().filter(|verdict| !contradicts(verdict))) {
+        let contradicts = |verdict: &Verdict| {
+            flow.open.is_some()
+                && if verdict.is_target() {
+                    !flow.target && !flow.others.is_empty()
+                } else {
+                    flow.target
+                }
+        };
+        if let Some(verdict) = flow
+            .verdict()
+            .or_else(|| at(Effort::Types).verdict().filter(|verdict| !contradicts(verdict)))
+        {
             return Ok(verdict);
         }
         let last = at(Effort::FlowWithTypes);
-        last.verdict().filter(|verdict| !contradicts(verdict)).ok_or(if last.open.is_some() { last } else { flow })
+        last.verdict().filter(|verdict| !contradicts(verdict)).ok_or(if last.open.is_some() {
+            last
+        } else {
+            flow
+        })
     }
 
     pub(super) fn count_members(&self, receivers: &Values, tally: &mut Tally) {
@@ -360,12 +480,17 @@ impl<'db> Judge<'db> {
             let Value::Mock(made) = *receiver else { continue };
             for sink in self.trace(made) {
                 match sink {
-                    Sink::Attribute(at) if let Kind::Attr { value, name, .. } = self.at(at)[at.node].kind && &self.at(at)[name] == self.name => {
+                    Sink::Attribute(at)
+                        if let Kind::Attr { value, name, .. } = self.at(at)[at.node].kind
+                            && &self.at(at)[name] == self.name =>
+                    {
                         let shared = self.eval(at.file.node(value));
                         tally.start(&shared);
                         shared.known.iter().for_each(|receiver| self.count_member(receiver, tally));
                     }
-                    Sink::Lost => tally.gap(Gap::Because("is a mock that goes where it cannot be followed".to_owned())),
+                    Sink::Lost => tally.gap(Gap::Because(
+                        "is a mock that goes where it cannot be followed".to_owned(),
+                    )),
                     _ => {}
                 }
             }
@@ -383,59 +508,127 @@ impl<'db> Judge<'db> {
         match *receiver {
             Value::Module(module) => match self.module_member(module, name) {
                 symbols if !symbols.is_empty() => self.count_symbols(&symbols, tally),
-                _ if self.family.is_global && self.is_open_module(module) => tally.gap(Gap::Beyond(format!("is the module `{}`, which makes up its attributes at run time", module.name(self.db)))),
+                _ if self.family.is_global && self.is_open_module(module) => {
+                    tally.gap(Gap::Beyond(format!(
+                        "is the module `{}`, which makes up its attributes at run time",
+                        module.name(self.db)
+                    )))
+                }
                 _ => tally.other(None),
             },
-            Value::AnyModule if self.family.is_global => tally.gap(Gap::Because("is a module that is imported by a computed name".to_owned())),
-            Value::Instance(class, exactness) | Value::Class(class, exactness) => self.count_class_member(receiver, class, exactness, tally),
+            Value::AnyModule if self.family.is_global => tally
+                .gap(Gap::Because("is a module that is imported by a computed name".to_owned())),
+            Value::Instance(class, exactness) | Value::Class(class, exactness) => {
+                self.count_class_member(receiver, class, exactness, tally)
+            }
             Value::Super(class) => match self.owners(class, name) {
-                owners if owners.is_empty() => self.count_class_member(receiver, class, Exactness::This, tally),
+                owners if owners.is_empty() => {
+                    self.count_class_member(receiver, class, Exactness::This, tally)
+                }
                 owners => self.count_owners(&owners, tally),
             },
-            Value::Unresolved(ref path) if self.family.classes.is_empty() || !path.contains(['.', '(']) => self.count_symbols(&[Symbol::Unresolved(format!("{path}.{name}").into())], tally),
+            Value::Unresolved(ref path)
+                if self.family.classes.is_empty() || !path.contains(['.', '(']) =>
+            {
+                self.count_symbols(&[Symbol::Unresolved(format!("{path}.{name}").into())], tally)
+            }
             Value::Unresolved(ref path) => {
                 let package = path.split(['.', '(']).find(|part| !part.is_empty()).unwrap_or(path);
                 tally.gap(Gap::Beyond(format!("comes from `{package}`, which does not resolve; pass --python with an environment that has it")));
             }
             Value::Literal(_) | Value::Collection(..) | Value::Kwargs(_) | Value::Scalar => {
-                let types: &[&str] = if self.container(receiver).is_some() { &["list", "dict", "set"] } else { &["str", "bytes", "int", "float"] };
-                let has = |builtin: &&str| self.builtin(builtin).is_some_and(|class| class.classes().any(|class| !self.owners(class, name).is_empty()));
-                if self.family.classes.is_empty() || types.iter().any(has) || matches!(name, "send" | "throw" | "close" | "aclose" | "popleft" | "appendleft") {
+                let types: &[&str] = if self.container(receiver).is_some() {
+                    &["list", "dict", "set"]
+                } else {
+                    &["str", "bytes", "int", "float"]
+                };
+                let has = |builtin: &&str| {
+                    self.builtin(builtin).is_some_and(|class| {
+                        class.classes().any(|class| !self.owners(class, name).is_empty())
+                    })
+                };
+                if self.family.classes.is_empty()
+                    || types.iter().any(has)
+                    || matches!(
+                        name,
+                        "send" | "throw" | "close" | "aclose" | "popleft" | "appendleft"
+                    )
+                {
                     tally.other(None);
                 }
             }
             Value::None | Value::Mock(_) => {}
-            Value::AnyModule | Value::Function(_) | Value::Method(..) | Value::Partial(_) => tally.other(None),
+            Value::AnyModule | Value::Function(_) | Value::Method(..) | Value::Partial(_) => {
+                tally.other(None)
+            }
         }
     }
 
     /// One object has all of `owners` as ancestors, so they are one family or none of them is ours.
     pub(super) fn count_owners(&self, owners: &[ScopeRef], tally: &mut Tally) {
         tally.rests_on(Evidence::Hierarchy);
-        let is_ours = |owner: &ScopeRef| self.family.has_scope(*owner) || (self.family.is_global && self.origins(*owner, self.name).iter().any(|origin| self.family.has(origin)));
-        if owners.iter().any(is_ours) { tally.target = true } else { tally.other(owners.first().copied()) }
+        let is_ours = |owner: &ScopeRef| {
+            self.family.has_scope(*owner)
+                || (self.family.is_global
+                    && self.origins(*owner, self.name).iter().any(|origin| self.family.has(origin)))
+        };
+        if owners.iter().any(is_ours) {
+            tally.target = true
+        } else {
+            tally.other(owners.first().copied())
+        }
     }
 
-    fn count_class_member(&self, receiver: &Value, class: ScopeRef, exactness: Exactness, tally: &mut Tally) {
+    fn count_class_member(
+        &self,
+        receiver: &Value,
+        class: ScopeRef,
+        exactness: Exactness,
+        tally: &mut Tally,
+    ) {
         let name = self.name;
         let mut owners = self.owners(class, name);
         if owners.is_empty() && matches!(receiver, Value::Class(..)) {
-            owners = self.metaclasses(class).into_iter().flat_map(|metaclass| self.owners(metaclass, name)).collect();
+            owners = self
+                .metaclasses(class)
+                .into_iter()
+                .flat_map(|metaclass| self.owners(metaclass, name))
+                .collect();
         }
         let is_structural = exactness == Exactness::OrSubclass && self.is_protocol(class);
         let title = || self.title(class);
         if !owners.is_empty() {
-            let may_be_ours = || if self.is_ours(class.file) { self.family.classes.is_empty() } else { self.family.classes.iter().any(|&ours| self.satisfies(ours, class)) };
-            if is_structural && !owners.iter().any(|&owner| self.family.has_scope(owner)) && may_be_ours() {
-                return tally.gap(Gap::Because(format!("is any `{}`, a protocol that the target may satisfy", title())));
+            let may_be_ours = || {
+                if self.is_ours(class.file) {
+                    self.family.classes.is_empty()
+                } else {
+                    self.family.classes.iter().any(|&ours| self.satisfies(ours, class))
+                }
+            };
+            if is_structural
+                && !owners.iter().any(|&owner| self.family.has_scope(owner))
+                && may_be_ours()
+            {
+                return tally.gap(Gap::Because(format!(
+                    "is any `{}`, a protocol that the target may satisfy",
+                    title()
+                )));
             }
             return self.count_owners(&owners, tally);
         }
-        if !self.is_ours(class.file) && matches!(title().as_str(), "SimpleNamespace" | "Namespace" | "Values" | "local" | "_local") {
+        if !self.is_ours(class.file)
+            && matches!(
+                title().as_str(),
+                "SimpleNamespace" | "Namespace" | "Values" | "local" | "_local"
+            )
+        {
             return tally.other(None);
         }
         if self.forwards(class) {
-            return tally.gap(Gap::Because(format!("is a `{}`, whose `__getattr__` may hand the name on", title())));
+            return tally.gap(Gap::Because(format!(
+                "is a `{}`, whose `__getattr__` may hand the name on",
+                title()
+            )));
         }
         if self.family.classes.is_empty() && !is_structural {
             return tally.other(None);
@@ -443,7 +636,11 @@ impl<'db> Judge<'db> {
         if exactness == Exactness::This {
             // A mixin's `self` is one of its subclasses.
             let Some(heirs) = self.subclasses(class) else { return tally.gap(Gap::Unknown) };
-            let inherited: Vec<_> = heirs.iter().map(|&heir| self.owners(heir, name)).filter(|owners| !owners.is_empty()).collect();
+            let inherited: Vec<_> = heirs
+                .iter()
+                .map(|&heir| self.owners(heir, name))
+                .filter(|owners| !owners.is_empty())
+                .collect();
             if !inherited.is_empty() {
                 return inherited.iter().for_each(|owners| self.count_owners(owners, tally));
             }
@@ -452,17 +649,27 @@ impl<'db> Judge<'db> {
             let why = format!("is a `{}`, whose base `{base}` does not resolve", title());
             tally.gap(if base.contains('(') { Gap::Because(why) } else { Gap::Beyond(why) });
         } else if exactness != Exactness::Exact {
-            tally.gap(Gap::Because(format!("is a `{}`, which has no `{name}` of its own", title())));
+            tally
+                .gap(Gap::Because(format!("is a `{}`, which has no `{name}` of its own", title())));
         }
     }
 
     /// Words what `tally` leaves open about `what`, at a site of the kind that `group` describes.
     pub(super) fn doubt(&self, tally: &Tally, what: &str, group: &str) -> Verdict {
-        let titles = |scopes: &mut dyn Iterator<Item = ScopeRef>| scopes.take(3).map(|scope| format!("`{}`", self.title(scope))).collect::<Vec<_>>().join(", ");
+        let titles = |scopes: &mut dyn Iterator<Item = ScopeRef>| {
+            scopes
+                .take(3)
+                .map(|scope| format!("`{}`", self.title(scope)))
+                .collect::<Vec<_>>()
+                .join(", ")
+        };
         let mut rivals: Vec<ScopeRef> = tally.others.iter().flatten().copied().collect();
         let detail = if tally.target && !tally.others.is_empty() {
             let others = titles(&mut rivals.iter().copied());
-            format!("{what} can reach both the target and {}", if others.is_empty() { "something else of that name" } else { &others })
+            format!(
+                "{what} can reach both the target and {}",
+                if others.is_empty() { "something else of that name" } else { &others }
+            )
         } else {
             let why = match &tally.open {
                 Some(Gap::Because(why) | Gap::Beyond(why)) => why,
@@ -472,10 +679,28 @@ impl<'db> Judge<'db> {
             if self.family.functions.is_empty() && rivals.is_empty() {
                 rivals.extend(&known.ours);
             }
-            let also = Some(titles(&mut rivals.iter().copied())).filter(|titles| !titles.is_empty()).or_else(|| known.other.clone().filter(|_| self.family.functions.is_empty()));
-            format!("{what} {why}{}", also.map(|also| format!("; `{}` may also mean {also}", self.name)).unwrap_or_default())
+            let also = Some(titles(&mut rivals.iter().copied()))
+                .filter(|titles| !titles.is_empty())
+                .or_else(|| known.other.clone().filter(|_| self.family.functions.is_empty()));
+            format!(
+                "{what} {why}{}",
+                also.map(|also| format!("; `{}` may also mean {also}", self.name))
+                    .unwrap_or_default()
+            )
         };
-        let together = rivals.iter().filter(|rival| self.is_ours(rival.file)).take(8).map(|&rival| self.target_name(rival, self.name)).collect();
-        Verdict::Unsure(Box::new(Doubt { reason: Reason::Unresolved, rule: None, detail, group: group.to_owned(), form: Some(Form::Word), together }))
+        let together = rivals
+            .iter()
+            .filter(|rival| self.is_ours(rival.file))
+            .take(8)
+            .map(|&rival| self.target_name(rival, self.name))
+            .collect();
+        Verdict::Unsure(Box::new(Doubt {
+            reason: Reason::Unresolved,
+            rule: None,
+            detail,
+            group: group.to_owned(),
+            form: Some(Form::Word),
+            together,
+        }))
     }
 }

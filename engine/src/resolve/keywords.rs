@@ -5,18 +5,46 @@ use std::sync::Arc;
 use super::escapes::exposure;
 use super::judge::Gap;
 use super::rivals::{keyword_rival, member_rivals};
-use super::{Effort, Exactness, Judge, NodeRef, ScopeRef, Sink, Subject, Symbol, Tally, Value, Values, Verdict};
+use super::{
+    Effort, Exactness, Judge, NodeRef, ScopeRef, Sink, Subject, Symbol, Tally, Value, Values,
+    Verdict,
+};
 use crate::index::{Kind, NodeId, ParamKind, Parent};
 use crate::report::{Evidence, Reason};
 
 /// Library functions, by their last name, that call their argument at this position with the
 /// keywords that they do not know.
 const CALLS_ITS_ARGUMENT: &[(&str, usize)] = &[
-    ("partial", 0), ("partialmethod", 0), ("submit", 0), ("to_thread", 0), ("addCleanup", 0), ("addClassCleanup", 0), ("callback", 0), ("push_async_callback", 0), ("register", 0), ("runcall", 0),
-    ("invoke", 0), ("run", 0), ("assertRaises", 1), ("assertWarns", 1), ("raises", 1), ("warns", 1), ("deprecated_call", 0), ("assertRaisesRegex", 2), ("assertWarnsRegex", 2), ("finalize", 1),
+    ("partial", 0),
+    ("partialmethod", 0),
+    ("submit", 0),
+    ("to_thread", 0),
+    ("addCleanup", 0),
+    ("addClassCleanup", 0),
+    ("callback", 0),
+    ("push_async_callback", 0),
+    ("register", 0),
+    ("runcall", 0),
+    ("invoke", 0),
+    ("run", 0),
+    ("assertRaises", 1),
+    ("assertWarns", 1),
+    ("raises", 1),
+    ("warns", 1),
+    ("deprecated_call", 0),
+    ("assertRaisesRegex", 2),
+    ("assertWarnsRegex", 2),
+    ("finalize", 1),
 ];
 
-const MOCK_ASSERTIONS: &[&str] = &["assert_called_with", "assert_called_once_with", "assert_any_call", "assert_awaited_with", "assert_awaited_once_with", "assert_any_await"];
+const MOCK_ASSERTIONS: &[&str] = &[
+    "assert_called_with",
+    "assert_called_once_with",
+    "assert_any_call",
+    "assert_awaited_with",
+    "assert_awaited_once_with",
+    "assert_any_await",
+];
 
 /// One keyword on its way to a parameter.
 struct Delivery<'j, 'db> {
@@ -31,7 +59,8 @@ struct Delivery<'j, 'db> {
 impl<'db> Judge<'db> {
     /// Whether a keyword can fill the target: it is a parameter, or a field of a record.
     pub(crate) fn takes_keywords(&self) -> bool {
-        !self.family.functions.is_empty() || self.family.classes.iter().any(|&class| self.record(class).is_some())
+        !self.family.functions.is_empty()
+            || self.family.classes.iter().any(|&class| self.record(class).is_some())
     }
 
     pub(super) fn keyword(&self, node: NodeId) -> Verdict {
@@ -42,9 +71,21 @@ impl<'db> Judge<'db> {
             Parent::Base(class) => {
                 let class = self.file.scope(class);
                 let ancestors = self.ancestry(class).order.clone();
-                let hooks = ancestors.into_iter().skip(1).flat_map(|base| self.defined_in(base, "__init_subclass__"));
-                let made = self.metaclasses(class).into_iter().flat_map(|meta| ["__new__", "__init__"].into_iter().flat_map(move |special| self.defined_in(meta, special)));
-                let takers: Vec<_> = hooks.chain(made).filter(|hook| self.of(*hook).param(hook.scope, self.name).is_some()).map(Symbol::In).take(1).collect();
+                let hooks = ancestors
+                    .into_iter()
+                    .skip(1)
+                    .flat_map(|base| self.defined_in(base, "__init_subclass__"));
+                let made = self.metaclasses(class).into_iter().flat_map(|meta| {
+                    ["__new__", "__init__"]
+                        .into_iter()
+                        .flat_map(move |special| self.defined_in(meta, special))
+                });
+                let takers: Vec<_> = hooks
+                    .chain(made)
+                    .filter(|hook| self.of(*hook).param(hook.scope, self.name).is_some())
+                    .map(Symbol::In)
+                    .take(1)
+                    .collect();
                 self.symbols(&takers)
             }
             Parent::Node(call) => self.keyword_of(self.here(call)),
@@ -55,7 +96,8 @@ impl<'db> Judge<'db> {
     /// The verdict for the name as a keyword of `call`, written there or unpacked into it.
     pub(crate) fn keyword_of(&self, call: NodeRef) -> Verdict {
         let count = |tally: &mut Tally| {
-            let mut delivery = Delivery { judge: self, tally, route: Vec::new(), unknown: Vec::new() };
+            let mut delivery =
+                Delivery { judge: self, tally, route: Vec::new(), unknown: Vec::new() };
             delivery.call(call);
             for call in std::mem::take(&mut delivery.unknown) {
                 delivery.by_elimination(call);
@@ -65,7 +107,11 @@ impl<'db> Judge<'db> {
         self.climb(count, |_| None).unwrap_or_else(|tally| match tally.open {
             None if !tally.target => Verdict::OTHER,
             _ if self.is_in_broken_example(callee) => Verdict::Stays(self.prose_reason()),
-            _ => self.doubt(&tally, &format!("the keyword of {}", self.source_of(callee)), &format!("`{}=` in calls of {}", self.name, self.source_of(callee))),
+            _ => self.doubt(
+                &tally,
+                &format!("the keyword of {}", self.source_of(callee)),
+                &format!("`{}=` in calls of {}", self.name, self.source_of(callee)),
+            ),
         })
     }
 
@@ -75,22 +121,30 @@ impl<'db> Judge<'db> {
         sinks.iter().any(|sink| match *sink {
             Sink::Unpacked(call) => self.keyword_of(call).may_be_target(),
             // As in `Thread(target=function, kwargs=mapping)`.
-            Sink::Library(call) => self.at(call).arguments(call.node).iter().any(|&argument| self.calling_fills_target(call, &self.eval(call.file.node(argument)))),
+            Sink::Library(call) => self.at(call).arguments(call.node).iter().any(|&argument| {
+                self.calling_fills_target(call, &self.eval(call.file.node(argument)))
+            }),
             _ => false,
         })
     }
 
     fn calling_fills_target(&self, call: NodeRef, callees: &Values) -> bool {
         let mut tally = Tally::new();
-        let mut delivery = Delivery { judge: self, tally: &mut tally, route: Vec::new(), unknown: Vec::new() };
-        callees.known.iter().filter(|callee| !matches!(callee, Value::Instance(..) | Value::Unresolved(_))).for_each(|callee| delivery.callee(callee, call));
+        let mut delivery =
+            Delivery { judge: self, tally: &mut tally, route: Vec::new(), unknown: Vec::new() };
+        callees
+            .known
+            .iter()
+            .filter(|callee| !matches!(callee, Value::Instance(..) | Value::Unresolved(_)))
+            .for_each(|callee| delivery.callee(callee, call));
         tally.target
     }
 
     /// Where the `**kwargs` of `function` go.
     pub(crate) fn uses_of_kwargs(&self, function: ScopeRef) -> Option<Vec<Sink>> {
         let index = self.of(function);
-        let kwargs = index.params(function.scope).iter().find(|param| param.kind == ParamKind::Kwargs)?;
+        let kwargs =
+            index.params(function.scope).iter().find(|param| param.kind == ParamKind::Kwargs)?;
         Some(self.trace_all(self.reads(function, &index[kwargs.name])?))
     }
 }
@@ -100,44 +154,80 @@ impl Delivery<'_, '_> {
         let judge = self.judge;
         let index = judge.at(call);
         let callee = index.callee(call.node);
-        let argument = |position| index.positional(call.node, position).map(|node| call.file.node(node));
+        let argument =
+            |position| index.positional(call.node, position).map(|node| call.file.node(node));
         let receiver = match index[callee].kind {
             Kind::Attr { value, .. } => Some(call.file.node(value)),
             _ => None,
         };
         let copied = match index.name_of(callee).unwrap_or_default() {
             "_replace" | "__replace__" => receiver,
-            _ if judge.is(call.file.node(callee), &["dataclasses.replace", "copy.replace", "attrs.evolve", "attrs.assoc"]) => argument(0),
-            name if MOCK_ASSERTIONS.contains(&name) => return self.callees(&receiver.map_or_else(Values::unknown, |mock| judge.values(mock)), call, receiver),
-            "call" if judge.is(call.file.node(callee), &["unittest.mock.call"]) => return self.unknown.push(call),
+            _ if judge.is(
+                call.file.node(callee),
+                &["dataclasses.replace", "copy.replace", "attrs.evolve", "attrs.assoc"],
+            ) =>
+            {
+                argument(0)
+            }
+            name if MOCK_ASSERTIONS.contains(&name) => {
+                return self.callees(
+                    &receiver.map_or_else(Values::unknown, |mock| judge.values(mock)),
+                    call,
+                    receiver,
+                );
+            }
+            "call" if judge.is(call.file.node(callee), &["unittest.mock.call"]) => {
+                return self.unknown.push(call);
+            }
             // The keyword becomes a key, which the convention for keys follows.
-            "dict" if judge.is(call.file.node(callee), &["builtins.dict"]) => return self.tally.other(None),
+            "dict" if judge.is(call.file.node(callee), &["builtins.dict"]) => {
+                return self.tally.other(None);
+            }
             _ => None,
         };
         if let Some(original) = copied {
             let instances = judge.values(original);
             self.tally.start(&instances);
-            return instances.classes().for_each(|class| self.construct(class, Exactness::Exact, call));
+            return instances
+                .classes()
+                .for_each(|class| self.construct(class, Exactness::Exact, call));
         }
         if let (Some("update"), Some(mapping)) = (index.name_of(callee), receiver)
-            && let Some(class) = judge.eval(mapping).classes().find(|&class| judge.record(class) == Some(super::Record::TypedDict))
+            && let Some(class) = judge
+                .eval(mapping)
+                .classes()
+                .find(|&class| judge.record(class) == Some(super::Record::TypedDict))
         {
             return self.construct(class, Exactness::Exact, call);
         }
 
         // Inside a function that was given the callee, this call's own argument says which it is.
         let given = self.route.last().and_then(|&(function, outer)| {
-            let position = (function.file == call.file).then(|| judge.parameter_read(function, callee))??;
-            let (header, bound) = (judge.of(function), usize::from(judge.of(function).class_of(function.scope).is_some()));
-            Some(outer.file.node(judge.at(outer).argument(outer.node, position.checked_sub(bound)?, &header[header.params(function.scope)[position].name])?))
+            let position =
+                (function.file == call.file).then(|| judge.parameter_read(function, callee))??;
+            let (header, bound) = (
+                judge.of(function),
+                usize::from(judge.of(function).class_of(function.scope).is_some()),
+            );
+            Some(outer.file.node(judge.at(outer).argument(
+                outer.node,
+                position.checked_sub(bound)?,
+                &header[header.params(function.scope)[position].name],
+            )?))
         });
         let callee = given.unwrap_or(call.file.node(callee));
         let callees = judge.values(callee);
         let is_ours = judge.functions_called(&callees).1;
-        let handed = CALLS_ITS_ARGUMENT.iter().find(|(name, _)| !is_ours && index.callee_name(call.node) == Some(name)).and_then(|&(_, position)| argument(position));
+        let handed = CALLS_ITS_ARGUMENT
+            .iter()
+            .find(|(name, _)| !is_ours && index.callee_name(call.node) == Some(name))
+            .and_then(|&(_, position)| argument(position));
         let is_its_own = |callee: &Value| matches!(*callee, Value::Function(function) | Value::Method(function, ..) if judge.of(function).param(function.scope, judge.name).is_some_and(|param| param.kind.takes_keyword()));
         match handed.map(|handed| (handed, judge.values(handed))) {
-            Some((handed, functions)) if !callees.known.iter().any(is_its_own) && (!callees.open || !judge.functions_called(&functions).0.is_empty()) => {
+            Some((handed, functions))
+                if !callees.known.iter().any(is_its_own)
+                    && (!callees.open || !judge.functions_called(&functions).0.is_empty()) =>
+            {
                 self.tally.rests_on(Evidence::Flow);
                 self.callees(&functions, call, Some(handed));
             }
@@ -147,7 +237,9 @@ impl Delivery<'_, '_> {
 
     fn callees(&mut self, callees: &Values, call: NodeRef, written: Option<NodeRef>) {
         self.tally.rests_on(callees.evidence.max(Evidence::Hierarchy));
-        if callees.open || callees.known.iter().all(|callee| matches!(callee, Value::None | Value::Mock(_))) {
+        if callees.open
+            || callees.known.iter().all(|callee| matches!(callee, Value::None | Value::Mock(_)))
+        {
             self.unknown.push(written.unwrap_or(call));
         }
         callees.known.iter().for_each(|callee| self.callee(callee, call));
@@ -156,18 +248,37 @@ impl Delivery<'_, '_> {
     fn callee(&mut self, callee: &Value, call: NodeRef) {
         let judge = self.judge;
         match *callee {
-            Value::Function(function) | Value::Method(function, _, Exactness::Exact) => self.function(function, call),
+            Value::Function(function) | Value::Method(function, _, Exactness::Exact) => {
+                self.function(function, call)
+            }
             Value::Method(function, class, _) => {
                 self.function(function, call);
                 // An override may name what this one leaves to `**kwargs`, or lacks.
                 let name = judge.of(function).scope_name(function.scope);
-                let is_override = |other: &ScopeRef| judge.of(*other).scope_name(other.scope) == name && judge.of(*other).class_of(other.scope).is_some_and(|owner| owner != class.scope || other.file != class.file) && judge.of(*other).class_of(other.scope).is_some_and(|owner| judge.derives(other.file.scope(owner), class));
-                let through_super = judge.at(call).text(judge.at(call)[call.node].range).starts_with("super(");
-                self.tally.target |= !through_super && name != Some("__init__") && judge.family.functions.iter().any(is_override);
+                let is_override = |other: &ScopeRef| {
+                    judge.of(*other).scope_name(other.scope) == name
+                        && judge
+                            .of(*other)
+                            .class_of(other.scope)
+                            .is_some_and(|owner| owner != class.scope || other.file != class.file)
+                        && judge
+                            .of(*other)
+                            .class_of(other.scope)
+                            .is_some_and(|owner| judge.derives(other.file.scope(owner), class))
+                };
+                let through_super =
+                    judge.at(call).text(judge.at(call)[call.node].range).starts_with("super(");
+                self.tally.target |= !through_super
+                    && name != Some("__init__")
+                    && judge.family.functions.iter().any(is_override);
             }
             Value::Partial(ref inner) => self.callee(inner, call),
             Value::Class(class, exactness) => self.construct(class, exactness, call),
-            Value::Instance(class, _) if !judge.owners(class, "__call__").is_empty() && judge.step() => self.callees(&judge.attribute(&callee.clone().into(), "__call__"), call, None),
+            Value::Instance(class, _)
+                if !judge.owners(class, "__call__").is_empty() && judge.step() =>
+            {
+                self.callees(&judge.attribute(&callee.clone().into(), "__call__"), call, None)
+            }
             Value::Instance(..) => self.unknown.push(call),
             Value::None | Value::Mock(_) => {}
             _ => self.foreign(call),
@@ -177,12 +288,29 @@ impl Delivery<'_, '_> {
     /// A library keeps the keyword, unless it is also given something that takes it.
     fn foreign(&mut self, call: NodeRef) {
         let (judge, index) = (self.judge, self.judge.at(call));
-        let callables = index.arguments(call.node).iter().filter(|&&argument| matches!(index[argument].kind, Kind::Name { .. } | Kind::Attr { .. }));
-        let is_callable = |value: &Value| matches!(value, Value::Function(_) | Value::Method(..) | Value::Class(..) | Value::Partial(_));
-        let given: Values = callables.flat_map(|&argument| judge.eval(call.file.node(argument)).known).filter(is_callable).map(Values::from).collect();
+        let callables = index.arguments(call.node).iter().filter(|&&argument| {
+            matches!(index[argument].kind, Kind::Name { .. } | Kind::Attr { .. })
+        });
+        let is_callable = |value: &Value| {
+            matches!(
+                value,
+                Value::Function(_) | Value::Method(..) | Value::Class(..) | Value::Partial(_)
+            )
+        };
+        let given: Values = callables
+            .flat_map(|&argument| judge.eval(call.file.node(argument)).known)
+            .filter(is_callable)
+            .map(Values::from)
+            .collect();
         // Without arguments of its own, the probe cannot come back here.
-        if !given.known.is_empty() && judge.step() && judge.calling_fills_target(call.file.node(index.callee(call.node)), &given) {
-            return self.tally.gap(Gap::Beyond("goes to a library that is also given the target's function, and may call it".to_owned()));
+        if !given.known.is_empty()
+            && judge.step()
+            && judge.calling_fills_target(call.file.node(index.callee(call.node)), &given)
+        {
+            return self.tally.gap(Gap::Beyond(
+                "goes to a library that is also given the target's function, and may call it"
+                    .to_owned(),
+            ));
         }
         self.tally.other(None);
     }
@@ -190,23 +318,63 @@ impl Delivery<'_, '_> {
     fn construct(&mut self, class: ScopeRef, exactness: Exactness, call: NodeRef) {
         let judge = self.judge;
         let ancestry = judge.ancestry(class);
-        let fields = || judge.owners(class, judge.name).into_iter().filter(|&owner| judge.record(owner).is_some() && !judge.of(owner).bindings_named(owner.scope, judge.current_name(owner, judge.name)).is_empty()).collect::<Vec<_>>();
-        let maker = ancestry.order.iter().find(|&&ancestor| judge.declares(ancestor, "__init__") || (judge.record(ancestor).is_some() && !fields().is_empty()));
+        let fields = || {
+            judge
+                .owners(class, judge.name)
+                .into_iter()
+                .filter(|&owner| {
+                    judge.record(owner).is_some()
+                        && !judge
+                            .of(owner)
+                            .bindings_named(owner.scope, judge.current_name(owner, judge.name))
+                            .is_empty()
+                })
+                .collect::<Vec<_>>()
+        };
+        let maker = ancestry.order.iter().find(|&&ancestor| {
+            judge.declares(ancestor, "__init__")
+                || (judge.record(ancestor).is_some() && !fields().is_empty())
+        });
         let inits = maker.map(|&maker| judge.defined_in(maker, "__init__")).unwrap_or_default();
-        let names_it = |function: &ScopeRef| judge.of(*function).param(function.scope, judge.current_name(*function, judge.name)).is_some();
-        let news = judge.owners(class, "__new__").into_iter().take(1).flat_map(|owner| judge.defined_in(owner, "__new__"));
-        let news: Vec<_> = news.filter(|new| names_it(new) || (maker.is_none() && judge.is_ours(new.file))).collect();
+        let names_it = |function: &ScopeRef| {
+            judge
+                .of(*function)
+                .param(function.scope, judge.current_name(*function, judge.name))
+                .is_some()
+        };
+        let news = judge
+            .owners(class, "__new__")
+            .into_iter()
+            .take(1)
+            .flat_map(|owner| judge.defined_in(owner, "__new__"));
+        let news: Vec<_> = news
+            .filter(|new| names_it(new) || (maker.is_none() && judge.is_ours(new.file)))
+            .collect();
         if !fields().is_empty() && !inits.iter().chain(&news).any(names_it) {
             judge.count_owners(&fields(), self.tally);
         } else if inits.is_empty() && news.is_empty() {
-            if maker.is_some() { self.unknown.push(call) } else if !ancestry.unresolved.is_empty() { self.foreign(call) }
+            if maker.is_some() {
+                self.unknown.push(call)
+            } else if !ancestry.unresolved.is_empty() {
+                self.foreign(call)
+            }
         } else {
             inits.iter().chain(&news).for_each(|&function| self.function(function, call));
         }
         if exactness != Exactness::Exact {
-            let is_constructor = |function: &&ScopeRef| matches!(judge.of(**function).scope_name(function.scope), Some("__init__" | "__new__"));
-            let constructed = judge.family.functions.iter().filter(is_constructor).filter_map(|function| Some(function.file.scope(judge.of(*function).class_of(function.scope)?)));
-            self.tally.target |= constructed.chain(judge.family.classes.iter().copied()).any(|heir| heir != class && judge.derives(heir, class));
+            let is_constructor = |function: &&ScopeRef| {
+                matches!(
+                    judge.of(**function).scope_name(function.scope),
+                    Some("__init__" | "__new__")
+                )
+            };
+            let constructed =
+                judge.family.functions.iter().filter(is_constructor).filter_map(|function| {
+                    Some(function.file.scope(judge.of(*function).class_of(function.scope)?))
+                });
+            self.tally.target |= constructed
+                .chain(judge.family.classes.iter().copied())
+                .any(|heir| heir != class && judge.derives(heir, class));
         }
     }
 
@@ -217,27 +385,53 @@ impl Delivery<'_, '_> {
             return;
         }
         // A wrapper that names the parameter itself gets the keyword first.
-        for &decorator in index[index[function.scope].decorators].iter().filter(|_| judge.is_ours(function.file)) {
+        for &decorator in
+            index[index[function.scope].decorators].iter().filter(|_| judge.is_ours(function.file))
+        {
             for (_, wrapper) in judge.wrappers(function.file.node(decorator)).unwrap_or_default() {
-                if judge.of(wrapper).param(wrapper.scope, name).is_some_and(|param| param.kind.takes_keyword()) {
+                if judge
+                    .of(wrapper)
+                    .param(wrapper.scope, name)
+                    .is_some_and(|param| param.kind.takes_keyword())
+                {
                     judge.count_symbols(&[Symbol::In(wrapper)], self.tally);
                 }
             }
         }
         if index.param(function.scope, name).is_some_and(|param| param.kind.takes_keyword()) {
-            return judge.count_symbols(&judge.origins(function, name).into_iter().chain(judge.family.has_scope(function).then_some(Symbol::In(function))).collect::<Vec<_>>(), self.tally);
+            return judge.count_symbols(
+                &judge
+                    .origins(function, name)
+                    .into_iter()
+                    .chain(judge.family.has_scope(function).then_some(Symbol::In(function)))
+                    .collect::<Vec<_>>(),
+                self.tally,
+            );
         }
         if index.params(function.scope).iter().all(|param| param.kind != ParamKind::Kwargs) {
             return;
         }
-        let (true, true, Some(sinks)) = (judge.is_ours(function.file), self.route.len() < 12, judge.uses_of_kwargs(function)) else { return self.foreign(call) };
+        let (true, true, Some(sinks)) =
+            (judge.is_ours(function.file), self.route.len() < 12, judge.uses_of_kwargs(function))
+        else {
+            return self.foreign(call);
+        };
         self.tally.rests_on(Evidence::Flow);
         self.route.push((function, call));
         for sink in sinks {
             match sink {
-                Sink::Unpacked(onward) if judge.at(onward).keyword(onward.node, judge.name).is_none() => self.call(onward),
+                Sink::Unpacked(onward)
+                    if judge.at(onward).keyword(onward.node, judge.name).is_none() =>
+                {
+                    self.call(onward)
+                }
                 Sink::Lost => self.lost(function),
-                _ if judge.key_at(sink).is_some_and(|key| judge.at(key).string(key.node) == Some(judge.name)) => self.tally.other(None),
+                _ if judge
+                    .key_at(sink)
+                    .is_some_and(|key| judge.at(key).string(key.node) == Some(judge.name)) =>
+                {
+                    self.tally.other(None)
+                }
                 _ => {}
             }
         }
@@ -251,7 +445,10 @@ impl Delivery<'_, '_> {
         if judge.effort.get() < Effort::Flow {
             self.tally.gap(Gap::Unknown);
         } else if !exposure(judge.db, judge.subject).unpacked.is_empty() {
-            self.tally.gap(Gap::Beyond(format!("is kept by `{}`, and the target is called with a mapping of unknown keys", judge.title(function))));
+            self.tally.gap(Gap::Beyond(format!(
+                "is kept by `{}`, and the target is called with a mapping of unknown keys",
+                judge.title(function)
+            )));
         }
     }
 
@@ -265,19 +462,53 @@ impl Delivery<'_, '_> {
         let (index, exposure) = (judge.at(written), exposure(db, judge.subject));
         let named = |callable: &ScopeRef| {
             let header = judge.of(*callable);
-            let special = header.scope_name(callable.scope).filter(|name| name.starts_with("__")).and(header.class_of(callable.scope));
+            let special = header
+                .scope_name(callable.scope)
+                .filter(|name| name.starts_with("__"))
+                .and(header.class_of(callable.scope));
             let scope = special.unwrap_or(callable.scope);
             Some((header.scope_name(scope)?, callable.file.scope(header.owner(scope))))
         };
-        let attribute = matches!(index[written.node].kind, Kind::Attr { .. }).then(|| index.name_of(written.node)).flatten();
-        let owners: Vec<_> = exposure.callables.iter().filter_map(named).filter(|(name, _)| Some(*name) == attribute).map(|(_, owner)| Symbol::In(owner)).collect();
-        let may_guess = !judge.subject.strict(db) && self.tally.others.is_empty() && judge.effort.get() == Effort::FlowWithTypes;
+        let attribute = matches!(index[written.node].kind, Kind::Attr { .. })
+            .then(|| index.name_of(written.node))
+            .flatten();
+        let owners: Vec<_> = exposure
+            .callables
+            .iter()
+            .filter_map(named)
+            .filter(|(name, _)| Some(*name) == attribute)
+            .map(|(_, owner)| Symbol::In(owner))
+            .collect();
+        let may_guess = !judge.subject.strict(db)
+            && self.tally.others.is_empty()
+            && judge.effort.get() == Effort::FlowWithTypes;
         let is_unique = match attribute {
-            Some(name) if !owners.is_empty() => may_guess && (member_rivals(db, Subject::new(db, ruff_python_ast::name::Name::new(name), owners, Arc::default(), false)).is_empty() || (keyword_rival(db, judge.subject).is_none() && !judge.takes_any_keyword(name, &exposure.callables))),
+            Some(name) if !owners.is_empty() => {
+                may_guess
+                    && (member_rivals(
+                        db,
+                        Subject::new(
+                            db,
+                            ruff_python_ast::name::Name::new(name),
+                            owners,
+                            Arc::default(),
+                            false,
+                        ),
+                    )
+                    .is_empty()
+                        || (keyword_rival(db, judge.subject).is_none()
+                            && !judge.takes_any_keyword(name, &exposure.callables)))
+            }
             // Under another name, it can only be the target if the target was stored there.
-            Some(name) if !exposure.escapes || !judge.is_ever_assigned(name) => return self.tally.other(None),
-            None if index.callee_name(written.node) == Some("call") || index.name_of(written.node).is_some_and(|name| name.contains("mock")) => {
-                let mentions = |(name, _): (&str, ScopeRef)| crate::scan::occurrences(&index.source.text, name).next().is_some();
+            Some(name) if !exposure.escapes || !judge.is_ever_assigned(name) => {
+                return self.tally.other(None);
+            }
+            None if index.callee_name(written.node) == Some("call")
+                || index.name_of(written.node).is_some_and(|name| name.contains("mock")) =>
+            {
+                let mentions = |(name, _): (&str, ScopeRef)| {
+                    crate::scan::occurrences(&index.source.text, name).next().is_some()
+                };
                 if !exposure.callables.iter().filter_map(named).any(mentions) {
                     return self.tally.other(None);
                 }
@@ -298,11 +529,15 @@ impl Delivery<'_, '_> {
 impl Judge<'_> {
     /// The key that a use of a mapping reads, sets or tests for.
     pub(crate) fn key_at(&self, sink: Sink) -> Option<NodeRef> {
-        let (Sink::Subscripted(at) | Sink::Searched(at) | Sink::Attribute(at)) = sink else { return None };
+        let (Sink::Subscripted(at) | Sink::Searched(at) | Sink::Attribute(at)) = sink else {
+            return None;
+        };
         let index = self.at(at);
         let key = match index[at.node].kind {
             Kind::Subscript { index: key, .. } | Kind::Binary { left: key, .. } => key,
-            Kind::Attr { name, .. } if matches!(&index[name], "get" | "pop" | "setdefault") => index.positional(index.call_of(at.node)?, 0)?,
+            Kind::Attr { name, .. } if matches!(&index[name], "get" | "pop" | "setdefault") => {
+                index.positional(index.call_of(at.node)?, 0)?
+            }
             _ => return None,
         };
         Some(at.file.node(key))
@@ -313,14 +548,21 @@ impl Judge<'_> {
         self.search(name).is_none_or(|files| {
             files.iter().any(|&file| {
                 let index = self.index(file);
-                let shared = index.all_bindings().iter().filter(|binding| &index[binding.name] == name && index.enclosing_function(binding.scope) != Some(binding.scope));
-                let is_property = |function| index.has_decorator(function, "property") || index.has_decorator(function, "cached_property");
+                let shared = index.all_bindings().iter().filter(|binding| {
+                    &index[binding.name] == name
+                        && index.enclosing_function(binding.scope) != Some(binding.scope)
+                });
+                let is_property = |function| {
+                    index.has_decorator(function, "property")
+                        || index.has_decorator(function, "cached_property")
+                };
                 let holds_value = |binding: &crate::index::Binding| match binding.bound {
                     crate::index::Bound::Function(function) => is_property(function),
                     crate::index::Bound::Class(_) | crate::index::Bound::Import(_) => false,
                     _ => true,
                 };
-                shared.into_iter().any(holds_value) || index.stores.iter().any(|store| index.name_of(store.target) == Some(name))
+                shared.into_iter().any(holds_value)
+                    || index.stores.iter().any(|store| index.name_of(store.target) == Some(name))
             })
         })
     }
@@ -329,13 +571,21 @@ impl Judge<'_> {
     fn takes_any_keyword(&self, name: &str, known: &[ScopeRef]) -> bool {
         let takes = |file: crate::db::File| {
             let index = self.index(file);
-            index.scope_ids().any(|scope| index.scope_name(scope) == Some(name) && !known.contains(&file.scope(scope)) && index.params(scope).iter().any(|param| param.kind == ParamKind::Kwargs))
+            index.scope_ids().any(|scope| {
+                index.scope_name(scope) == Some(name)
+                    && !known.contains(&file.scope(scope))
+                    && index.params(scope).iter().any(|param| param.kind == ParamKind::Kwargs)
+            })
         };
-        matches!(name, "format" | "update" | "render") || self.search(name).is_none_or(|files| files.iter().copied().any(takes))
+        matches!(name, "format" | "update" | "render")
+            || self.search(name).is_none_or(|files| files.iter().copied().any(takes))
     }
 
     /// The verdict for a string that spells the name where only a keyword's key could matter.
     pub(crate) fn unpacked_key(&self) -> Verdict {
-        Verdict::unsure(Reason::Dynamic, format!("the key `{}` may be unpacked into the target as a keyword", self.name))
+        Verdict::unsure(
+            Reason::Dynamic,
+            format!("the key `{}` may be unpacked into the target as a keyword", self.name),
+        )
     }
 }

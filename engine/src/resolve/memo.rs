@@ -52,7 +52,10 @@ impl Resolver<'_> {
         let outer = self.memo.borrow_mut().leaned_on.take();
         let mut values = compute();
         for round in 1.. {
-            let (_, so_far, used) = std::mem::replace(&mut self.memo.borrow_mut().open[depth], (key.0.clone(), values.clone(), false));
+            let (_, so_far, used) = std::mem::replace(
+                &mut self.memo.borrow_mut().open[depth],
+                (key.0.clone(), values.clone(), false),
+            );
             if !used || so_far.clone().with(values.clone()) == so_far {
                 break;
             }
@@ -92,5 +95,4 @@ impl Resolver<'_> {
         memo.leaned_on = memo.leaned_on.into_iter().chain(outer).min();
         (answer, leaned)
     }
-
 }

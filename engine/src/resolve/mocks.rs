@@ -9,10 +9,17 @@ impl Resolver<'_> {
         let index = self.at(at);
         let callee = index.callee(at.node);
         let replaced = match index.name_of(callee)? {
-            "patch" if index.argument(at.node, 1, "new").is_none() => index.string(index.argument(at.node, 0, "target")?).map(|path| self.value_at_path(at.file, path)),
-            "object" if index.argument(at.node, 2, "new").is_none() && index.text(index[callee].range).ends_with("patch.object") => {
+            "patch" if index.argument(at.node, 1, "new").is_none() => index
+                .string(index.argument(at.node, 0, "target")?)
+                .map(|path| self.value_at_path(at.file, path)),
+            "object"
+                if index.argument(at.node, 2, "new").is_none()
+                    && index.text(index[callee].range).ends_with("patch.object") =>
+            {
                 let owner = self.eval(at.file.node(index.argument(at.node, 0, "target")?));
-                index.string(index.argument(at.node, 1, "attribute")?).map(|name| self.attribute(&owner, name))
+                index
+                    .string(index.argument(at.node, 1, "attribute")?)
+                    .map(|name| self.attribute(&owner, name))
             }
             _ => return None,
         };
@@ -24,10 +31,13 @@ impl Resolver<'_> {
     pub(crate) fn patched_argument(&self, function: ScopeRef, position: u32) -> Option<Values> {
         let index = self.of(function);
         let class = index.class_of(function.scope);
-        let scopes = std::iter::once(function.scope).chain(class.filter(|_| self.is_test(function)));
+        let scopes =
+            std::iter::once(function.scope).chain(class.filter(|_| self.is_test(function)));
         // The innermost decorator passes its mock first.
         let decorators = scopes.flat_map(|scope| index[index[scope].decorators].iter().rev());
-        decorators.filter_map(|&decorator| self.patched(function.file.node(decorator))).nth((position as usize).checked_sub(usize::from(class.is_some()))?)
+        decorators
+            .filter_map(|&decorator| self.patched(function.file.node(decorator)))
+            .nth((position as usize).checked_sub(usize::from(class.is_some()))?)
     }
 
     /// What calling `mocked` gives, which its mock calls `return_value`.
@@ -40,14 +50,18 @@ impl Resolver<'_> {
 
     pub(crate) fn value_at_path(&self, file: File, path: &str) -> Values {
         let mut names = path.split('.');
-        let Some(top) = names.next().and_then(|name| self.top_level(file, name)) else { return Value::Unresolved(path.into()).into() };
+        let Some(top) = names.next().and_then(|name| self.top_level(file, name)) else {
+            return Value::Unresolved(path.into()).into();
+        };
         names.fold(Value::Module(top).into(), |owner, name| self.step_into(&owner, name))
     }
 
     /// The next step of a dotted path, in which a submodule comes before a variable of its name.
     pub(crate) fn step_into(&self, owners: &Values, name: &str) -> Values {
         owners.then(|owner| match owner {
-            Value::Module(package) if let Some(module) = self.submodule(*package, name) => Value::Module(module).into(),
+            Value::Module(package) if let Some(module) = self.submodule(*package, name) => {
+                Value::Module(module).into()
+            }
             _ => self.attribute(&owner.clone().into(), name),
         })
     }

@@ -10,8 +10,8 @@ mod callers;
 mod calls;
 mod classes;
 mod containers;
-mod eval;
 mod escapes;
+mod eval;
 mod families;
 mod fixtures;
 mod former;
@@ -155,7 +155,8 @@ impl<'db> Resolver<'db> {
 
     /// The Python files that mention `word`, if the effort allows a search and they are few enough.
     fn search(&self, word: &str) -> Option<&'db [File]> {
-        let files = (self.effort.get() >= Effort::Flow).then(|| files_with(self.db, word, Among::Code))?;
+        let files =
+            (self.effort.get() >= Effort::Flow).then(|| files_with(self.db, word, Among::Code))?;
         (files.len() <= MAX_FILES_FOLLOWED).then(|| {
             self.db.warm(files, |db, file| {
                 file_index(db, *file);

@@ -8,7 +8,9 @@ use smallvec::SmallVec;
 
 use super::{NodeRef, Resolver, ScopeRef, Symbol};
 use crate::db::{File, Place};
-use crate::index::{Binding, Bound, Ctx, ImportForm, ImportId, Index, Kind, Resolution, ScopeId, ScopeKind};
+use crate::index::{
+    Binding, Bound, Ctx, ImportForm, ImportId, Index, Kind, Resolution, ScopeId, ScopeKind,
+};
 use crate::workspace::Module;
 
 pub(super) type Symbols = SmallVec<[Symbol; 2]>;
@@ -37,14 +39,22 @@ impl<'db> Resolver<'db> {
     }
 
     pub(crate) fn submodule(&self, package: Module, name: &str) -> Option<Module> {
-        self.layout.submodule(self.db, package, name).or_else(|| self.former_module(Some(package), name))
+        self.layout
+            .submodule(self.db, package, name)
+            .or_else(|| self.former_module(Some(package), name))
     }
 
     /// The module that the first `depth` components of an import's path name.
-    pub(crate) fn import_prefix(&self, file: File, import: ImportId, depth: usize) -> Option<Module> {
+    pub(crate) fn import_prefix(
+        &self,
+        file: File,
+        import: ImportId,
+        depth: usize,
+    ) -> Option<Module> {
         let index = self.outline(file);
         let import = &index[import];
-        let mut names = index[import.parts].iter().take(depth).filter_map(|&part| index.name_of(part));
+        let mut names =
+            index[import.parts].iter().take(depth).filter_map(|&part| index.name_of(part));
         let first = match import.level {
             0 => self.top_level(file, names.next()?)?,
             level => self.layout.relative(self.db, file, level)?,
@@ -59,12 +69,19 @@ impl<'db> Resolver<'db> {
     /// The first `depth` components of an import's path, as they are written.
     pub(crate) fn written_path(&self, file: File, import: ImportId, depth: usize) -> String {
         let index = self.outline(file);
-        let names: Vec<_> = index[index[import].parts].iter().take(depth).filter_map(|&part| index.name_of(part)).collect();
+        let names: Vec<_> = index[index[import].parts]
+            .iter()
+            .take(depth)
+            .filter_map(|&part| index.name_of(part))
+            .collect();
         ".".repeat(index[import].level as usize) + &names.join(".")
     }
 
     pub(crate) fn module_symbol(&self, file: File, import: ImportId, depth: usize) -> Symbol {
-        self.import_prefix(file, import, depth).map_or_else(|| Symbol::Unresolved(self.written_path(file, import, depth).into()), Symbol::Module)
+        self.import_prefix(file, import, depth).map_or_else(
+            || Symbol::Unresolved(self.written_path(file, import, depth).into()),
+            Symbol::Module,
+        )
     }
 
     /// What an import statement gives, whatever name it is bound to.
@@ -76,15 +93,24 @@ impl<'db> Resolver<'db> {
         let index = self.outline(file);
         let import = &index[id];
         let ImportForm::Member(member) = import.form else {
-            return smallvec::smallvec![self.module_symbol(file, id, if import.alias.is_some() { usize::MAX } else { 1 })];
+            return smallvec::smallvec![self.module_symbol(
+                file,
+                id,
+                if import.alias.is_some() { usize::MAX } else { 1 }
+            )];
         };
         let name = index.name_of(member).unwrap_or_default();
         let module = self.import_source(file, id);
-        let mut found = module.map(|module| self.member_along(module, name, trail)).unwrap_or_default();
+        let mut found =
+            module.map(|module| self.member_along(module, name, trail)).unwrap_or_default();
         // A package's own `from . import name` comes back here, and adds nothing.
-        let in_cycle = module.is_some_and(|module| trail.iter().any(|(file, seen)| *file == module.0 && seen == name));
+        let in_cycle = module.is_some_and(|module| {
+            trail.iter().any(|(file, seen)| *file == module.0 && seen == name)
+        });
         if found.is_empty() && !in_cycle {
-            found.push(Symbol::Unresolved(format!("{}.{name}", self.written_path(file, id, usize::MAX)).into()));
+            found.push(Symbol::Unresolved(
+                format!("{}.{name}", self.written_path(file, id, usize::MAX)).into(),
+            ));
         }
         found
     }
@@ -147,26 +173,52 @@ impl<'db> Resolver<'db> {
         let index = self.outline(file);
         let stars = index.import_ids().filter(|&id| index[id].form == ImportForm::Star);
         // A doctest's star import must not count as the module's own.
-        let stars = stars.filter(|&id| index[id].scope == ScopeId::MODULE || !index.declares(ScopeId::MODULE, name));
+        let stars = stars.filter(|&id| {
+            index[id].scope == ScopeId::MODULE || !index.declares(ScopeId::MODULE, name)
+        });
         let supplies: Vec<_> = stars
             .filter_map(|id| {
-                let module = self.import_source(file, id).filter(|module| self.star_exports(*module, name))?;
-                let listed = !module.is_namespace(self.db) && self.outline(module.0).exports.is_some();
-                let found = if listed { self.member_along(module, name, trail) } else { self.global_along(module.0, name, trail) };
+                let module = self
+                    .import_source(file, id)
+                    .filter(|module| self.star_exports(*module, name))?;
+                let listed =
+                    !module.is_namespace(self.db) && self.outline(module.0).exports.is_some();
+                let found = if listed {
+                    self.member_along(module, name, trail)
+                } else {
+                    self.global_along(module.0, name, trail)
+                };
                 (!found.is_empty()).then_some((index[id].reach, found))
             })
             .collect();
         if supplies.is_empty() {
             return Symbols::new();
         }
-        let own = index.bindings_named(ScopeId::MODULE, name).iter().filter(|binding| !matches!(binding.bound, Bound::Nothing | Bound::Augmented(_)));
-        let own = own.filter(|binding| index[binding.node].scope == ScopeId::MODULE).map(|binding| binding.reach);
-        let certain = own.chain(supplies.iter().map(|(reach, _)| *reach)).filter(|&reach| index.is_unconditional(ScopeId::MODULE, reach));
+        let own = index
+            .bindings_named(ScopeId::MODULE, name)
+            .iter()
+            .filter(|binding| !matches!(binding.bound, Bound::Nothing | Bound::Augmented(_)));
+        let own = own
+            .filter(|binding| index[binding.node].scope == ScopeId::MODULE)
+            .map(|binding| binding.reach);
+        let certain = own
+            .chain(supplies.iter().map(|(reach, _)| *reach))
+            .filter(|&reach| index.is_unconditional(ScopeId::MODULE, reach));
         let last = certain.map(|reach| reach.start()).max().unwrap_or_default();
-        let is_early_read = |&node: &crate::index::NodeId| !index.node_is_in_body(node) && matches!(index[node].kind, Kind::Name { ctx: Ctx::Load, .. }) && index[node].range.start() < last;
+        let is_early_read = |&node: &crate::index::NodeId| {
+            !index.node_is_in_body(node)
+                && matches!(index[node].kind, Kind::Name { ctx: Ctx::Load, .. })
+                && index[node].range.start() < last
+        };
         let read_before = index.nodes_named(name).iter().any(is_early_read);
         let mut found = Symbols::new();
-        extend(&mut found, supplies.into_iter().filter(|(reach, _)| read_before || reach.start() >= last).flat_map(|(_, found)| found));
+        extend(
+            &mut found,
+            supplies
+                .into_iter()
+                .filter(|(reach, _)| read_before || reach.start() >= last)
+                .flat_map(|(_, found)| found),
+        );
         found
     }
 
@@ -177,8 +229,11 @@ impl<'db> Resolver<'db> {
         }
         let index = self.outline(module.0);
         let Some(exports) = &index.exports else { return !name.starts_with('_') };
-        let lists = |name: &str| exports.entries.iter().any(|&entry| index.string(entry) == Some(name));
-        lists(name) || (exports.open && !name.starts_with('_')) || self.successors(name).any(|former| lists(&former.new))
+        let lists =
+            |name: &str| exports.entries.iter().any(|&entry| index.string(entry) == Some(name));
+        lists(name)
+            || (exports.open && !name.starts_with('_'))
+            || self.successors(name).any(|former| lists(&former.new))
     }
 
     /// Where the variable `name` of `scope` is defined. An un-aliased import and a fixture's
@@ -196,17 +251,25 @@ impl<'db> Resolver<'db> {
         let mut found = Symbols::new();
         for binding in bindings {
             match binding.bound {
-                Bound::Import(import) if !is_aliased(self.at(scope.file.node(binding.node)), import) => extend(&mut found, self.imported_along(scope.file, import, trail)),
+                Bound::Import(import)
+                    if !is_aliased(self.at(scope.file.node(binding.node)), import) =>
+                {
+                    extend(&mut found, self.imported_along(scope.file, import, trail))
+                }
                 Bound::Nothing | Bound::Augmented(_) if bindings.len() > 1 => {}
-                Bound::Param(_) if self.requests_fixture(scope, name) => match self.fixtures(scope, name) {
-                    fixtures if fixtures.is_empty() => extend(&mut found, [Symbol::In(scope)]),
-                    fixtures => extend(&mut found, fixtures),
-                },
+                Bound::Param(_) if self.requests_fixture(scope, name) => {
+                    match self.fixtures(scope, name) {
+                        fixtures if fixtures.is_empty() => extend(&mut found, [Symbol::In(scope)]),
+                        fixtures => extend(&mut found, fixtures),
+                    }
+                }
                 _ => extend(&mut found, [Symbol::In(scope)]),
             }
         }
         let imports = bindings.iter().any(|binding| matches!(binding.bound, Bound::Import(_)));
-        if (found.is_empty() && !bindings.is_empty() && !imports) || !index.fields(scope.scope, name).is_empty() {
+        if (found.is_empty() && !bindings.is_empty() && !imports)
+            || !index.fields(scope.scope, name).is_empty()
+        {
             extend(&mut found, [Symbol::In(scope)]);
         }
         found
@@ -232,12 +295,17 @@ impl<'db> Resolver<'db> {
         let node = &index[at.node];
         let mut found = self.global(at.file, name);
         // In `_open = open` above `def open`, the module has not bound its own yet.
-        let later = |binding: &Binding| binding.reach.start() > node.range.start() && !index.share_a_loop(binding.reach.start(), node.range.start());
+        let later = |binding: &Binding| {
+            binding.reach.start() > node.range.start()
+                && !index.share_a_loop(binding.reach.start(), node.range.start())
+        };
         let bindings = index.bindings_named(ScopeId::MODULE, name);
         if !bindings.is_empty()
             && bindings.iter().all(later)
             && matches!(node.kind, Kind::Name { ctx: Ctx::Load, .. })
-            && index.enclosing(node.scope).all(|scope| !matches!(index[scope].kind, ScopeKind::Function | ScopeKind::Doctest))
+            && index
+                .enclosing(node.scope)
+                .all(|scope| !matches!(index[scope].kind, ScopeKind::Function | ScopeKind::Doctest))
             && !index.is_annotation(at.node)
             && is_builtin(name)
             && self.starred(at.file, name, &mut Trail::new()).is_empty()
@@ -246,14 +314,18 @@ impl<'db> Resolver<'db> {
         }
         if found.is_empty() {
             let renamed = |former: &super::FormerName| {
-                let scope = Symbol::In(at.file.scope(index.lookup(node.scope, index.name_id(&former.new)?)));
+                let scope = Symbol::In(
+                    at.file.scope(index.lookup(node.scope, index.name_id(&former.new)?)),
+                );
                 former.symbols.contains(&scope).then_some(scope)
             };
             found.extend(self.successors(name).filter_map(renamed));
         }
         // Importing a submodule also sets it in its package.
         if found.is_empty() && Module(at.file).is_package(self.db) && !is_builtin(name) {
-            found.extend(self.submodule(self.layout.module_of(self.db, at.file), name).map(Symbol::Module));
+            found.extend(
+                self.submodule(self.layout.module_of(self.db, at.file), name).map(Symbol::Module),
+            );
         }
         found
     }
@@ -266,7 +338,9 @@ impl<'db> Resolver<'db> {
             Kind::Attr { value, .. } => (self.eval(at.file.node(value)).known.iter())
                 .flat_map(|owner| match owner {
                     super::Value::Module(module) => self.module_member(*module, name),
-                    super::Value::Class(class, _) => self.owners(*class, name).into_iter().take(1).map(Symbol::In).collect(),
+                    super::Value::Class(class, _) => {
+                        self.owners(*class, name).into_iter().take(1).map(Symbol::In).collect()
+                    }
                     _ => Symbols::new(),
                 })
                 .collect(),
@@ -281,7 +355,11 @@ impl<'db> Resolver<'db> {
                 match binding.bound {
                     Bound::Import(import) if is_aliased(index, import) => {
                         let ImportForm::Member(member) = index[import].form else { continue };
-                        pending.extend(self.imported(scope.file, import).into_iter().zip(std::iter::repeat(index.name_of(member).unwrap_or_default())));
+                        pending.extend(
+                            self.imported(scope.file, import)
+                                .into_iter()
+                                .zip(std::iter::repeat(index.name_of(member).unwrap_or_default())),
+                        );
                     }
                     Bound::Import(_) => {}
                     _ => found.push((scope.file, binding)),
@@ -315,9 +393,14 @@ impl<'db> Resolver<'db> {
     fn qualified_within(&self, at: NodeRef, steps: u8) -> Option<String> {
         let index = self.at(at);
         match index[at.node].kind {
-            Kind::Attr { value, name, .. } => Some(format!("{}.{}", self.qualified_within(at.file.node(value), steps.checked_sub(1)?)?, &index[name])),
+            Kind::Attr { value, name, .. } => Some(format!(
+                "{}.{}",
+                self.qualified_within(at.file.node(value), steps.checked_sub(1)?)?,
+                &index[name]
+            )),
             Kind::Name { name, .. } => {
-                let (Resolution::In(scope) | Resolution::ClassOrModule(scope)) = index.resolve(at.node);
+                let (Resolution::In(scope) | Resolution::ClassOrModule(scope)) =
+                    index.resolve(at.node);
                 self.qualified_variable(at.file.scope(scope), &index[name], steps)
             }
             _ => None,
@@ -329,7 +412,9 @@ impl<'db> Resolver<'db> {
         let bindings = index.bindings_named(scope.scope, name);
         if bindings.is_empty() {
             return match self.global(file, name).first() {
-                Some(Symbol::In(origin)) => Some(format!("{}.{name}", Module(origin.file).name(self.db))),
+                Some(Symbol::In(origin)) => {
+                    Some(format!("{}.{name}", Module(origin.file).name(self.db)))
+                }
                 Some(Symbol::Module(module)) => Some(module.name(self.db)),
                 Some(Symbol::Unresolved(path)) => Some(path.to_string()),
                 None => is_builtin(name).then(|| format!("builtins.{name}")),
@@ -338,20 +423,40 @@ impl<'db> Resolver<'db> {
         let by_import = bindings.iter().find_map(|binding| {
             let Bound::Import(id) = binding.bound else { return None };
             let ImportForm::Member(member) = index[id].form else {
-                return Some(self.written_path(file, id, if index[id].alias.is_some() { usize::MAX } else { 1 }));
+                return Some(self.written_path(
+                    file,
+                    id,
+                    if index[id].alias.is_some() { usize::MAX } else { 1 },
+                ));
             };
             let member = index.name_of(member)?;
-            let source = self.import_source(file, id).filter(|module| !module.is_namespace(self.db));
+            let source =
+                self.import_source(file, id).filter(|module| !module.is_namespace(self.db));
             // A workspace module may only hand on a library's name.
-            let through = source.filter(|module| self.is_ours(module.0) && !self.outline(module.0).bindings_named(ScopeId::MODULE, member).is_empty());
-            through.and_then(|module| self.qualified_variable(module.0.scope(ScopeId::MODULE), member, steps)).or_else(|| {
-                let package = if index[id].level == 0 { self.written_path(file, id, usize::MAX) } else { source?.name(self.db) };
-                Some(format!("{package}.{member}"))
-            })
+            let through = source.filter(|module| {
+                self.is_ours(module.0)
+                    && !self.outline(module.0).bindings_named(ScopeId::MODULE, member).is_empty()
+            });
+            through
+                .and_then(|module| {
+                    self.qualified_variable(module.0.scope(ScopeId::MODULE), member, steps)
+                })
+                .or_else(|| {
+                    let package = if index[id].level == 0 {
+                        self.written_path(file, id, usize::MAX)
+                    } else {
+                        source?.name(self.db)
+                    };
+                    Some(format!("{package}.{member}"))
+                })
         });
         by_import.or_else(|| match bindings {
-            _ if file.place(self.db) != Place::Workspace && scope.scope == ScopeId::MODULE => Some(format!("{}.{name}", Module(file).name(self.db))),
-            [Binding { bound: Bound::Value(value), .. }] => self.qualified_within(file.node(*value), steps),
+            _ if file.place(self.db) != Place::Workspace && scope.scope == ScopeId::MODULE => {
+                Some(format!("{}.{name}", Module(file).name(self.db)))
+            }
+            [Binding { bound: Bound::Value(value), .. }] => {
+                self.qualified_within(file.node(*value), steps)
+            }
             _ => None,
         })
     }

@@ -5,13 +5,28 @@ use crate::index::{Index, ParamKind, ScopeId};
 
 /// The classes among `strangers` that share the member `name` with `members` through a protocol.
 /// One that may or may not comes with the reason.
-pub(super) fn structural_relatives(resolver: &Resolver, name: &str, members: &[ScopeRef], strangers: &[ScopeRef]) -> Vec<(ScopeRef, Option<String>)> {
+pub(super) fn structural_relatives(
+    resolver: &Resolver,
+    name: &str,
+    members: &[ScopeRef],
+    strangers: &[ScopeRef],
+) -> Vec<(ScopeRef, Option<String>)> {
     let mut found = Vec::new();
-    for (protocols, classes, protocol_is_stranger) in [(members, strangers, false), (strangers, members, true)] {
-        for &protocol in protocols.iter().filter(|&&class| resolver.is_protocol(class) && resolver.is_ours(class.file)) {
-            for &class in classes.iter().filter(|&&class| resolver.satisfies(class, protocol) || resolver.an_heir_satisfies(class, protocol)) {
+    for (protocols, classes, protocol_is_stranger) in
+        [(members, strangers, false), (strangers, members, true)]
+    {
+        for &protocol in protocols
+            .iter()
+            .filter(|&&class| resolver.is_protocol(class) && resolver.is_ours(class.file))
+        {
+            for &class in classes.iter().filter(|&&class| {
+                resolver.satisfies(class, protocol) || resolver.an_heir_satisfies(class, protocol)
+            }) {
                 let stranger = if protocol_is_stranger { protocol } else { class };
-                match (resolver.protocol_members(protocol).len() > 1).then_some(true).or_else(|| resolver.is_used_as(class, protocol)) {
+                match (resolver.protocol_members(protocol).len() > 1)
+                    .then_some(true)
+                    .or_else(|| resolver.is_used_as(class, protocol))
+                {
                     Some(true) => found.push((stranger, None)),
                     Some(false) => {}
                     None => {
@@ -27,9 +42,20 @@ pub(super) fn structural_relatives(resolver: &Resolver, name: &str, members: &[S
 
 /// The fewest and the most positional arguments that a method takes, and how many keywords it needs.
 fn arity(index: &Index, function: ScopeId) -> (usize, usize, usize) {
-    let params = || index.params(function).iter().skip(usize::from(!index.has_decorator(function, "staticmethod")));
-    let needed = |kind: fn(ParamKind) -> bool| params().filter(|param| kind(param.kind) && param.default.is_none()).count();
-    let most = if params().any(|param| param.kind == ParamKind::Args) { usize::MAX } else { params().filter(|param| param.kind.takes_position()).count() };
+    let params = || {
+        index
+            .params(function)
+            .iter()
+            .skip(usize::from(!index.has_decorator(function, "staticmethod")))
+    };
+    let needed = |kind: fn(ParamKind) -> bool| {
+        params().filter(|param| kind(param.kind) && param.default.is_none()).count()
+    };
+    let most = if params().any(|param| param.kind == ParamKind::Args) {
+        usize::MAX
+    } else {
+        params().filter(|param| param.kind.takes_position()).count()
+    };
     (needed(ParamKind::takes_position), most, needed(|kind| kind == ParamKind::KeywordOnly))
 }
 
@@ -39,7 +65,9 @@ impl<'db> Resolver<'db> {
         for &class in &self.ancestry(protocol).order {
             let index = self.of(class);
             for name in index.bindings_in(class.scope).iter().map(|binding| &index[binding.name]) {
-                if !matches!(name, "__slots__" | "__init__" | "__doc__") && members.iter().all(|(_, seen)| *seen != name) {
+                if !matches!(name, "__slots__" | "__init__" | "__doc__")
+                    && members.iter().all(|(_, seen)| *seen != name)
+                {
                     members.push((class, name));
                 }
             }
@@ -53,8 +81,10 @@ impl<'db> Resolver<'db> {
             let Some(&owner) = self.owners(class, name).first() else { return false };
             match (&self.defined_in(declarer, name)[..], &self.defined_in(owner, name)[..]) {
                 (&[wanted], &[given]) => {
-                    let (wanted, given) = (arity(self.of(wanted), wanted.scope), arity(self.of(given), given.scope));
-                    wanted.1 == usize::MAX || (given.0 + given.2 <= wanted.1 + wanted.2 && given.1 >= wanted.0)
+                    let (wanted, given) =
+                        (arity(self.of(wanted), wanted.scope), arity(self.of(given), given.scope));
+                    wanted.1 == usize::MAX
+                        || (given.0 + given.2 <= wanted.1 + wanted.2 && given.1 >= wanted.0)
                 }
                 _ => true,
             }
@@ -62,7 +92,8 @@ impl<'db> Resolver<'db> {
     }
 
     fn an_heir_satisfies(&self, class: ScopeRef, protocol: ScopeRef) -> bool {
-        self.with_effort(Effort::Flow, || self.subclasses(class)).is_some_and(|heirs| heirs.iter().any(|&heir| self.satisfies(heir, protocol)))
+        self.with_effort(Effort::Flow, || self.subclasses(class))
+            .is_some_and(|heirs| heirs.iter().any(|&heir| self.satisfies(heir, protocol)))
     }
 
     /// Where the instances of `class` and its subclasses go, from their construction and as `self`.
@@ -72,12 +103,18 @@ impl<'db> Resolver<'db> {
             let (mut mentions, mut instances, mut sinks) = (Vec::new(), Vec::new(), Vec::new());
             for &heir in heirs.iter().chain([&class]) {
                 let index = self.index(heir.file);
-                match index.scope_name(heir.scope).and_then(|name| self.reads(heir.file.scope(index.owner(heir.scope)), name)) {
+                match index
+                    .scope_name(heir.scope)
+                    .and_then(|name| self.reads(heir.file.scope(index.owner(heir.scope)), name))
+                {
                     Some(reads) => mentions.extend(reads),
                     None => sinks.push(Sink::Lost),
                 }
                 mentions.extend(self.own_class_mentions(heir));
-                let selves = index.nodes_named("self").into_iter().filter(|&node| index.class_of_receiver(node) == Some(heir.scope));
+                let selves = index
+                    .nodes_named("self")
+                    .into_iter()
+                    .filter(|&node| index.class_of_receiver(node) == Some(heir.scope));
                 instances.extend(selves.map(|node| heir.file.node(node)));
             }
             for sink in self.trace_all(mentions) {
@@ -96,7 +133,8 @@ impl<'db> Resolver<'db> {
     fn is_used_as(&self, class: ScopeRef, protocol: ScopeRef) -> Option<bool> {
         fn mentions(resolver: &Resolver, values: &super::Values, protocol: ScopeRef) -> bool {
             let inside = |value: &super::Value| matches!(value, super::Value::Collection(_, parts) if parts.iter().any(|part| mentions(resolver, part, protocol)));
-            values.classes().any(|class| resolver.derives(class, protocol)) || values.known.iter().any(inside)
+            values.classes().any(|class| resolver.derives(class, protocol))
+                || values.known.iter().any(inside)
         }
         let sinks = self.uses_of_instances(class);
         let seen = sinks.iter().any(|sink| matches!(sink, Sink::Declared(annotation) if mentions(self, &self.declared(*annotation), protocol)));

@@ -29,21 +29,29 @@ pub(super) fn member_rivals<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Riva
     let (family, name) = (family(db, subject), subject.name(db));
     let mut rivals = Rivals::default();
     for &file in files_with(db, name, Among::Code) {
-        let classes = declaring_classes(db, file, name.clone()).iter().map(|&scope| file.scope(scope));
+        let classes =
+            declaring_classes(db, file, name.clone()).iter().map(|&scope| file.scope(scope));
         rivals.ours.extend(classes.filter(|&class| !family.has_scope(class)));
         let (origins, makes) = supplies(db, subject, file);
         for origin in origins.iter().filter(|origin| !family.has(origin)) {
             match origin {
                 Symbol::In(scope) if scope.file == file => rivals.ours.push(*scope),
-                _ => drop(rivals.other.get_or_insert_with(|| format!("what {} imports", file.path(db)))),
+                _ => {
+                    _ = rivals
+                        .other
+                        .get_or_insert_with(|| format!("what {} imports", file.path(db)))
+                }
             }
         }
         if *makes {
-            rivals.other.get_or_insert_with(|| format!("an attribute that {} makes at run time", file.path(db)));
+            rivals.other.get_or_insert_with(|| {
+                format!("an attribute that {} makes at run time", file.path(db))
+            });
         }
     }
     if rivals.is_empty() {
-        rivals.other = option_named(db, name).or_else(|| in_library(db, name.clone(), false).clone());
+        rivals.other =
+            option_named(db, name).or_else(|| in_library(db, name.clone(), false).clone());
     }
     rivals
 }
@@ -54,14 +62,23 @@ pub(super) fn keyword_rival<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Opti
     let (family, name) = (family(db, subject), subject.name(db));
     let resolver = Resolver::new(db, subject.former(db));
     let ours = files_with(db, name, Among::Code).iter().find_map(|&file| {
-        let fields = declaring_classes(db, file, name.clone()).iter().copied().filter(|&class| resolver.record(file.scope(class)).is_some());
-        takers(file_index(db, file), name).chain(fields).map(|scope| file.scope(scope)).find(|&scope| !family.has_scope(scope))
+        let fields = declaring_classes(db, file, name.clone())
+            .iter()
+            .copied()
+            .filter(|&class| resolver.record(file.scope(class)).is_some());
+        takers(file_index(db, file), name)
+            .chain(fields)
+            .map(|scope| file.scope(scope))
+            .find(|&scope| !family.has_scope(scope))
     });
-    ours.map(|scope| format!("`{}`", resolver.title(scope))).or_else(|| in_library(db, name.clone(), true).clone())
+    ours.map(|scope| format!("`{}`", resolver.title(scope)))
+        .or_else(|| in_library(db, name.clone(), true).clone())
 }
 
 fn takers<'a>(index: &'a Index, name: &'a str) -> impl Iterator<Item = ScopeId> + 'a {
-    index.scope_ids().filter(move |&scope| index.param(scope, name).is_some_and(|param| param.kind.takes_keyword()))
+    index.scope_ids().filter(move |&scope| {
+        index.param(scope, name).is_some_and(|param| param.kind.takes_keyword())
+    })
 }
 
 /// The origins of the module variable of `file`, and whether the file can create the attribute.
@@ -69,17 +86,58 @@ fn takers<'a>(index: &'a Index, name: &'a str) -> impl Iterator<Item = ScopeId> 
 fn supplies<'db>(db: &'db dyn Db, subject: Subject<'db>, file: File) -> (Vec<Symbol>, bool) {
     let (index, name) = (file_index(db, file), subject.name(db).as_str());
     let resolver = Resolver::new(db, subject.former(db));
-    let origins = if index.declares(ScopeId::MODULE, name) { resolver.global(file, name).into_vec() } else { Vec::new() };
-    let callee = |node: NodeId| index.call_taking(index.or_its_sequence(node)).and_then(|call| index.callee_name(call)).unwrap_or_default();
+    let origins = if index.declares(ScopeId::MODULE, name) {
+        resolver.global(file, name).into_vec()
+    } else {
+        Vec::new()
+    };
+    let callee = |node: NodeId| {
+        index
+            .call_taking(index.or_its_sequence(node))
+            .and_then(|call| index.callee_name(call))
+            .unwrap_or_default()
+    };
     // Where mappings become attributes, any key may.
-    let has_bags = ["SimpleNamespace", "Namespace", "__dict__"].iter().any(|word| index.name_id(word).is_some());
+    let has_bags = ["SimpleNamespace", "Namespace", "__dict__"]
+        .iter()
+        .any(|word| index.name_id(word).is_some());
     let makes = |node: NodeId| match index[node].kind {
-        Kind::Keyword { name: label, .. } if &index[label] == name => matches!(callee(node), "SimpleNamespace" | "Namespace" | "set_defaults" | "NamedTuple" | "TypedDict") || (has_bags && matches!(callee(node), "dict" | "update")),
-        Kind::Str { .. } if index.string(node).is_some_and(|text| occurrences(text, name).next().is_some()) => {
-            let holder = std::iter::successors(Some(node), |&node| index.parent(node)).take(4).find(|&node| !callee(node).is_empty()).unwrap_or(node);
-            let is_key = index.string(node) == Some(name) && index.parent(node).is_some_and(|parent| matches!(index[parent].kind, Kind::Pair { .. } | Kind::Subscript { .. }));
-            let is_help = index.parent(node).and_then(|parent| index.name_of(parent)).is_some_and(|label| matches!(label, "help" | "description"));
-            (is_key && has_bags) || (!is_help && matches!(callee(holder), "namedtuple" | "NamedTuple" | "make_dataclass" | "make_class" | "Enum" | "IntEnum" | "add_argument" | "add_option" | "addoption" | "type"))
+        Kind::Keyword { name: label, .. } if &index[label] == name => {
+            matches!(
+                callee(node),
+                "SimpleNamespace" | "Namespace" | "set_defaults" | "NamedTuple" | "TypedDict"
+            ) || (has_bags && matches!(callee(node), "dict" | "update"))
+        }
+        Kind::Str { .. }
+            if index.string(node).is_some_and(|text| occurrences(text, name).next().is_some()) =>
+        {
+            let holder = std::iter::successors(Some(node), |&node| index.parent(node))
+                .take(4)
+                .find(|&node| !callee(node).is_empty())
+                .unwrap_or(node);
+            let is_key = index.string(node) == Some(name)
+                && index.parent(node).is_some_and(|parent| {
+                    matches!(index[parent].kind, Kind::Pair { .. } | Kind::Subscript { .. })
+                });
+            let is_help = index
+                .parent(node)
+                .and_then(|parent| index.name_of(parent))
+                .is_some_and(|label| matches!(label, "help" | "description"));
+            (is_key && has_bags)
+                || (!is_help
+                    && matches!(
+                        callee(holder),
+                        "namedtuple"
+                            | "NamedTuple"
+                            | "make_dataclass"
+                            | "make_class"
+                            | "Enum"
+                            | "IntEnum"
+                            | "add_argument"
+                            | "add_option"
+                            | "addoption"
+                            | "type"
+                    ))
         }
         _ => false,
     };
@@ -89,8 +147,14 @@ fn supplies<'db>(db: &'db dyn Db, subject: Subject<'db>, file: File) -> (Vec<Sym
 /// A command-line option that a parser stores under `name`, which its spelling with dashes hides.
 fn option_named(db: &dyn Db, name: &str) -> Option<String> {
     let option = format!("--{}", name.replace('_', "-"));
-    let declares = |file: &&File| ["add_argument", "add_option", "addoption"].iter().any(|word| file_index(db, **file).name_id(word).is_some());
-    let file = name.contains('_').then(|| files_with(db, &option, Among::Code).iter().find(declares))??;
+    let declares = |file: &&File| {
+        ["add_argument", "add_option", "addoption"]
+            .iter()
+            .any(|word| file_index(db, **file).name_id(word).is_some())
+    };
+    let file = name
+        .contains('_')
+        .then(|| files_with(db, &option, Among::Code).iter().find(declares))??;
     Some(format!("the option `{option}` of {}", file.path(db)))
 }
 
@@ -103,13 +167,22 @@ pub(super) fn in_library(db: &dyn Db, name: Name, keyword: bool) -> Option<Strin
     let supplier = |file: File| {
         occurrences(&crate::workspace::source(db, file).text, &name).next()?;
         let index = file_index(db, file);
-        let has = |&scope: &ScopeId| matches!(index[scope].kind, ScopeKind::Module | ScopeKind::Class) && index.declares(scope, &name);
-        let scope = if keyword { takers(index, &name).next() } else { index.scope_ids().find(has) }?;
+        let has = |&scope: &ScopeId| {
+            matches!(index[scope].kind, ScopeKind::Module | ScopeKind::Class)
+                && index.declares(scope, &name)
+        };
+        let scope =
+            if keyword { takers(index, &name).next() } else { index.scope_ids().find(has) }?;
         Some(format!("`{}`", resolver.target_name(file.scope(scope), &name)))
     };
     let mut standard = library.words.files_with(db, Place::Stdlib, "stdlib", &name);
     standard.sort_by_key(|file| !file.path(db).ends_with("/builtins.pyi"));
-    standard.into_iter().find_map(supplier).or_else(|| imported_packages(db).iter().flat_map(|top| library.words.files_with(db, Place::Installed, top, &name)).find_map(supplier))
+    standard.into_iter().find_map(supplier).or_else(|| {
+        imported_packages(db)
+            .iter()
+            .flat_map(|top| library.words.files_with(db, Place::Installed, top, &name))
+            .find_map(supplier)
+    })
 }
 
 /// The installed packages and modules that the workspace imports, by their paths.
@@ -121,13 +194,28 @@ fn imported_packages(db: &dyn Db) -> Vec<String> {
         for entry in library.listing(folder).iter() {
             let name = entry.strip_suffix(".py").unwrap_or(entry);
             // The workspace's own package may be installed too.
-            if ruff_python_stdlib::identifiers::is_identifier(name) && name != "__pycache__" && crate::workspace::layout(db).all_named(db, name).is_empty() {
-                installed.push((paths::join(folder, entry), [format!("import {name}"), format!("from {name}")]));
+            if ruff_python_stdlib::identifiers::is_identifier(name)
+                && name != "__pycache__"
+                && crate::workspace::layout(db).all_named(db, name).is_empty()
+            {
+                installed.push((
+                    paths::join(folder, entry),
+                    [format!("import {name}"), format!("from {name}")],
+                ));
             }
         }
     }
     installed.sort();
-    prefetch(db, &installed.iter().flat_map(|(_, imports)| imports).map(|import| (import.as_str(), Among::Code)).collect::<Vec<_>>());
-    installed.retain(|(_, imports)| imports.iter().any(|import| !files_with(db, import, Among::Code).is_empty()));
+    prefetch(
+        db,
+        &installed
+            .iter()
+            .flat_map(|(_, imports)| imports)
+            .map(|import| (import.as_str(), Among::Code))
+            .collect::<Vec<_>>(),
+    );
+    installed.retain(|(_, imports)| {
+        imports.iter().any(|import| !files_with(db, import, Among::Code).is_empty())
+    });
     installed.into_iter().map(|(path, _)| path).collect()
 }

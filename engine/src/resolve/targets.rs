@@ -22,7 +22,11 @@ impl Named {
     /// A module that `target` names. After a move has landed, only the target has its old name.
     pub(crate) fn module(db: &dyn crate::db::Db, module: Module, target: &str) -> Self {
         let is_path = target.contains('/') || target == &**module.0.path(db);
-        let name = Name::new(if is_path { paths::name(module.stem(db)) } else { target.rsplit('.').next().unwrap_or(target) });
+        let name = Name::new(if is_path {
+            paths::name(module.stem(db))
+        } else {
+            target.rsplit('.').next().unwrap_or(target)
+        });
         Self { symbol: Symbol::Module(module), spelled: name.clone(), name }
     }
 }
@@ -44,11 +48,17 @@ enum Holder {
 impl Resolver<'_> {
     pub(crate) fn find_target(&self, target: &str) -> Result<Named, Problem> {
         let found = match target.parse() {
-            Ok(crate::Site::Position(path, line, column)) => self.at_position(&path, line, column)?,
+            Ok(crate::Site::Position(path, line, column)) => {
+                self.at_position(&path, line, column)?
+            }
             _ => self.by_path(target)?,
         };
         let describe = |named: &Named| match &named.symbol {
-            Symbol::In(scope) => format!("`{}` in {}", self.target_name(*scope, &named.spelled), scope.file.path(self.db)),
+            Symbol::In(scope) => format!(
+                "`{}` in {}",
+                self.target_name(*scope, &named.spelled),
+                scope.file.path(self.db)
+            ),
             Symbol::Module(module) => format!("the module {}", module.0.path(self.db)),
             Symbol::Unresolved(path) => format!("`{path}`"),
         };
@@ -63,22 +73,46 @@ impl Resolver<'_> {
 
     /// The module that `target` names, by its dotted name or by its path.
     pub(crate) fn find_module(&self, target: &str) -> Result<Module, Problem> {
-        let stem = target.trim_end_matches('/').trim_end_matches(".pyi").trim_end_matches(".py").trim_end_matches("/__init__");
-        let by_path = (target.contains('/') || self.layout.has_source(target)).then(|| self.layout.module_at(self.db, Place::Workspace, stem)).flatten();
+        let stem = target
+            .trim_end_matches('/')
+            .trim_end_matches(".pyi")
+            .trim_end_matches(".py")
+            .trim_end_matches("/__init__");
+        let by_path = (target.contains('/') || self.layout.has_source(target))
+            .then(|| self.layout.module_at(self.db, Place::Workspace, stem))
+            .flatten();
         match &by_path.map_or_else(|| self.modules_named(target), |module| vec![module])[..] {
             [only] => Ok(*only),
-            [] if crate::workspace::Layout::is_standard(target.split('.').next().unwrap_or_default()) => Err(Problem::External(format!("`{target}` is part of the standard library"))),
+            [] if crate::workspace::Layout::is_standard(
+                target.split('.').next().unwrap_or_default(),
+            ) =>
+            {
+                Err(Problem::External(format!("`{target}` is part of the standard library")))
+            }
             [] => Err(self.no_module(target)),
             several => {
-                let paths: Vec<_> = several.iter().map(|module| &**module.0.path(self.db)).collect();
-                Err(Problem::Ambiguous(format!("`{target}` can mean {}; give the path instead", paths.join(" or "))))
+                let paths: Vec<_> =
+                    several.iter().map(|module| &**module.0.path(self.db)).collect();
+                Err(Problem::Ambiguous(format!(
+                    "`{target}` can mean {}; give the path instead",
+                    paths.join(" or ")
+                )))
             }
         }
     }
 
     fn no_module(&self, dotted: &str) -> Problem {
-        let names = self.layout.sources().map(|path| self.layout.dotted(path.rsplit_once('.').map_or(&**path, |(stem, _)| stem).trim_end_matches("/__init__")));
-        Problem::NotFound(format!("the workspace has no module `{dotted}`{}", close_matches(dotted, names, "")))
+        let names = self.layout.sources().map(|path| {
+            self.layout.dotted(
+                path.rsplit_once('.')
+                    .map_or(&**path, |(stem, _)| stem)
+                    .trim_end_matches("/__init__"),
+            )
+        });
+        Problem::NotFound(format!(
+            "the workspace has no module `{dotted}`{}",
+            close_matches(dotted, names, "")
+        ))
     }
 
     /// The workspace modules with this dotted name: under a source root, or failing that, under
@@ -86,17 +120,33 @@ impl Resolver<'_> {
     fn modules_named(&self, dotted: &str) -> Vec<Module> {
         let mut names = dotted.split('.');
         let Some(top) = names.next().filter(|top| !top.is_empty()) else { return Vec::new() };
-        let tops = self.layout.all_named(self.db, top).into_iter().chain(self.former_module(None, top));
-        let mut found: Vec<_> = tops.filter_map(|top| names.clone().try_fold(top, |package, name| self.submodule(package, name))).collect();
+        let tops =
+            self.layout.all_named(self.db, top).into_iter().chain(self.former_module(None, top));
+        let mut found: Vec<_> = tops
+            .filter_map(|top| {
+                names.clone().try_fold(top, |package, name| self.submodule(package, name))
+            })
+            .collect();
         if found.iter().any(|module| !module.is_namespace(self.db)) {
             found.retain(|module| !module.is_namespace(self.db));
         }
         if found.is_empty() {
             let tail = format!("/{}", dotted.replace('.', "/"));
-            let stems = self.layout.sources().filter_map(|path| path.strip_suffix("/__init__.py").or(path.strip_suffix(".py")));
-            let mut stems: Vec<_> = stems.filter(|stem| stem.strip_suffix(&tail).is_some_and(|folder| !self.layout.is_package(folder))).collect();
+            let stems = self
+                .layout
+                .sources()
+                .filter_map(|path| path.strip_suffix("/__init__.py").or(path.strip_suffix(".py")));
+            let mut stems: Vec<_> = stems
+                .filter(|stem| {
+                    stem.strip_suffix(&tail).is_some_and(|folder| !self.layout.is_package(folder))
+                })
+                .collect();
             stems.sort_unstable();
-            found.extend(stems.into_iter().filter_map(|stem| self.layout.module_at(self.db, Place::Workspace, stem)));
+            found.extend(
+                stems
+                    .into_iter()
+                    .filter_map(|stem| self.layout.module_at(self.db, Place::Workspace, stem)),
+            );
         }
         found.dedup();
         found
@@ -110,26 +160,52 @@ impl Resolver<'_> {
         }
         let splits: Vec<(&str, &str)> = match target.split_once(':') {
             Some(split) => vec![split],
-            None => target.rmatch_indices('.').map(|(at, _)| (&target[..at], &target[at + 1..])).collect(),
+            None => target
+                .rmatch_indices('.')
+                .map(|(at, _)| (&target[..at], &target[at + 1..]))
+                .collect(),
         };
-        let mut found: Vec<_> = if target.contains(':') { Vec::new() } else { self.modules_named(&target).into_iter().map(module).collect() };
+        let mut found: Vec<_> = if target.contains(':') {
+            Vec::new()
+        } else {
+            self.modules_named(&target).into_iter().map(module).collect()
+        };
         let mut miss = None;
         for (dotted, rest) in splits {
-            let modules = if dotted.contains('/') || dotted.ends_with(".py") && self.layout.has_source(dotted) { self.find_module(dotted).into_iter().collect() } else { self.modules_named(dotted) };
+            let modules = if dotted.contains('/')
+                || dotted.ends_with(".py") && self.layout.has_source(dotted)
+            {
+                self.find_module(dotted).into_iter().collect()
+            } else {
+                self.modules_named(dotted)
+            };
             for start in modules {
                 match self.walk(start, rest) {
-                    Ok(named) => named.into_iter().for_each(|named| if !found.contains(&named) { found.push(named) }),
-                    Err(problem) => drop(miss.get_or_insert(problem)),
+                    Ok(named) => named.into_iter().for_each(|named| {
+                        if !found.contains(&named) {
+                            found.push(named)
+                        }
+                    }),
+                    Err(problem) => _ = miss.get_or_insert(problem),
                 }
             }
         }
         let top = target.split(['.', ':']).next().unwrap_or_default();
-        let is_library = || self.layout.all_named(self.db, top).is_empty() && self.layout.top_level(self.db, self.db.file(Place::Installed, ""), top).is_some();
+        let is_library = || {
+            self.layout.all_named(self.db, top).is_empty()
+                && self.layout.top_level(self.db, self.db.file(Place::Installed, ""), top).is_some()
+        };
         match miss {
             _ if !found.is_empty() => Ok(found),
             Some(problem) => Err(problem),
-            None if is_library() => Err(Problem::External(format!("`{top}` is not part of the workspace"))),
-            None => Err(self.no_module(target.rsplit_once(if target.contains(':') { ':' } else { '.' }).map_or(&target, |(module, _)| module))),
+            None if is_library() => {
+                Err(Problem::External(format!("`{top}` is not part of the workspace")))
+            }
+            None => Err(self.no_module(
+                target
+                    .rsplit_once(if target.contains(':') { ':' } else { '.' })
+                    .map_or(&target, |(module, _)| module),
+            )),
         }
     }
 
@@ -138,7 +214,8 @@ impl Resolver<'_> {
         let mut holders = vec![Holder::Module(module)];
         let mut names = path.split('.').peekable();
         while let Some(spelled) = names.next() {
-            let found: Vec<_> = holders.iter().flat_map(|&holder| self.named_in(holder, spelled)).collect();
+            let found: Vec<_> =
+                holders.iter().flat_map(|&holder| self.named_in(holder, spelled)).collect();
             if found.is_empty() {
                 return Err(self.not_in(holders[0], spelled));
             }
@@ -152,28 +229,52 @@ impl Resolver<'_> {
             };
             holders = found.iter().flat_map(inner).map(Holder::Scope).collect();
             if holders.is_empty() {
-                return Err(Problem::NotFound(format!("`{spelled}` is not a class or a function, so it has no `{}`", names.next().unwrap_or_default())));
+                return Err(Problem::NotFound(format!(
+                    "`{spelled}` is not a class or a function, so it has no `{}`",
+                    names.next().unwrap_or_default()
+                )));
             }
         }
         Ok(Vec::new())
     }
 
     fn named_in(&self, holder: Holder, spelled: &str) -> Vec<Named> {
-        let named = |symbol, name: &str| Named { symbol, name: Name::new(name), spelled: Name::new(spelled) };
+        let named = |symbol, name: &str| Named {
+            symbol,
+            name: Name::new(name),
+            spelled: Name::new(spelled),
+        };
         let scope = match holder {
-            Holder::Module(module) => return self.module_member(module, spelled).into_iter().map(|symbol| named(symbol, spelled)).collect(),
+            Holder::Module(module) => {
+                return self
+                    .module_member(module, spelled)
+                    .into_iter()
+                    .map(|symbol| named(symbol, spelled))
+                    .collect();
+            }
             Holder::Scope(scope) => scope,
         };
         let index = self.index(scope.file);
-        let mangled = index.enclosing_class(scope.scope).and_then(|class| mangle(index.scope_name(class)?, spelled));
+        let mangled = index
+            .enclosing_class(scope.scope)
+            .and_then(|class| mangle(index.scope_name(class)?, spelled));
         let name = mangled.as_deref().unwrap_or(spelled);
         let scopes = match index[scope.scope].kind {
             ScopeKind::Class => self.owners(scope, name),
             // A function's own variable comes first, and then its type parameters and comprehensions.
             _ => {
-                let inner = index.scope_ids().filter(|&inner| index[inner].kind == ScopeKind::Comprehension && index.enclosing_function(inner) == Some(scope.scope));
-                let header = Some(index[scope.scope].parent).filter(|&header| index[header].kind == ScopeKind::TypeParams);
-                std::iter::once(scope.scope).chain(header).chain(inner).map(|inner| scope.file.scope(inner)).filter(|&inner| self.declares(inner, name)).collect()
+                let inner = index.scope_ids().filter(|&inner| {
+                    index[inner].kind == ScopeKind::Comprehension
+                        && index.enclosing_function(inner) == Some(scope.scope)
+                });
+                let header = Some(index[scope.scope].parent)
+                    .filter(|&header| index[header].kind == ScopeKind::TypeParams);
+                std::iter::once(scope.scope)
+                    .chain(header)
+                    .chain(inner)
+                    .map(|inner| scope.file.scope(inner))
+                    .filter(|&inner| self.declares(inner, name))
+                    .collect()
             }
         };
         scopes.into_iter().take(1).map(|scope| named(Symbol::In(scope), name)).collect()
@@ -182,36 +283,58 @@ impl Resolver<'_> {
     fn not_in(&self, holder: Holder, name: &str) -> Problem {
         let (scope, submodules) = match holder {
             Holder::Scope(scope) => (Some(scope), None),
-            Holder::Module(module) => ((!module.is_namespace(self.db)).then(|| module.0.scope(ScopeId::MODULE)), Some(module.stem(self.db))),
+            Holder::Module(module) => (
+                (!module.is_namespace(self.db)).then(|| module.0.scope(ScopeId::MODULE)),
+                Some(module.stem(self.db)),
+            ),
         };
         let (mut names, mut fault) = (Vec::new(), String::new());
         if let Some(scope) = scope {
             let index = self.index(scope.file);
-            let declared = index.bindings_in(scope.scope).iter().map(|binding| binding.name).chain(index.fields_in(scope.scope).iter().map(|field| field.name));
+            let declared = index
+                .bindings_in(scope.scope)
+                .iter()
+                .map(|binding| binding.name)
+                .chain(index.fields_in(scope.scope).iter().map(|field| field.name));
             names.extend(declared.map(|name| index[name].to_owned()));
-            fault = index.fault.as_ref().map(|fault| format!(" ({} cannot be analysed: {fault})", scope.file.path(self.db))).unwrap_or_default();
+            fault = index
+                .fault
+                .as_ref()
+                .map(|fault| format!(" ({} cannot be analysed: {fault})", scope.file.path(self.db)))
+                .unwrap_or_default();
         }
-        let children = self.layout.sources().filter_map(|path| paths::below(path, submodules?)?.split(['/', '.']).next());
+        let children = self
+            .layout
+            .sources()
+            .filter_map(|path| paths::below(path, submodules?)?.split(['/', '.']).next());
         names.extend(children.map(str::to_owned));
         let title = match holder {
             Holder::Module(module) => module.name(self.db),
             Holder::Scope(scope) => self.target_name(scope, "").trim_end_matches('.').to_owned(),
         };
-        Problem::NotFound(format!("`{title}` has no `{name}`{fault}{}", close_matches(name, names.into_iter(), &format!("{title}."))))
+        Problem::NotFound(format!(
+            "`{title}` has no `{name}`{fault}{}",
+            close_matches(name, names.into_iter(), &format!("{title}."))
+        ))
     }
 
     /// The identifier at a position. The place just after one counts too.
     pub(crate) fn identifier_at(&self, file: File, line: u32, column: u32) -> Option<NodeId> {
         let index = self.index(file);
         let offset = Locator::new(file.path(self.db), &index.source).offset(line, column)?;
-        let names = index.node_ids().filter(|&node| index[node].name().is_some() && index[node].focus().contains_inclusive(offset));
+        let names = index.node_ids().filter(|&node| {
+            index[node].name().is_some() && index[node].focus().contains_inclusive(offset)
+        });
         names.max_by_key(|&node| index[node].focus().start())
     }
 
     fn at_position(&self, path: &str, line: u32, column: u32) -> Result<Vec<Named>, Problem> {
         crate::db::Revisions::get(self.db).listing(self.db);
         if !self.db.shared().tree.read().files.contains_key(path) {
-            return Err(Problem::NotFound(format!("the workspace has no file {path}{}", close_matches(path, self.layout.sources().map(|path| path.to_string()), ""))));
+            return Err(Problem::NotFound(format!(
+                "the workspace has no file {path}{}",
+                close_matches(path, self.layout.sources().map(|path| path.to_string()), "")
+            )));
         }
         let file = self.db.file(Place::Workspace, path);
         let index = self.index(file);
@@ -219,28 +342,61 @@ impl Resolver<'_> {
             Some(fault) => Problem::NotFound(format!("{path} cannot be analysed: {fault}")),
             None => Problem::NotFound(format!("there is no name at {path}:{line}:{column}")),
         })?;
-        let (name, spelled) = (index.name_of(node).unwrap_or_default(), normalize(index.text(index[node].focus())));
+        let (name, spelled) =
+            (index.name_of(node).unwrap_or_default(), normalize(index.text(index[node].focus())));
         let efforts = [Effort::Local, Effort::Flow, Effort::Types, Effort::FlowWithTypes];
-        let mut symbols = efforts.into_iter().map(|effort| self.with_effort(effort, || self.referents(file.node(node)))).find(|symbols| !symbols.is_empty()).unwrap_or_default();
+        let mut symbols = efforts
+            .into_iter()
+            .map(|effort| self.with_effort(effort, || self.referents(file.node(node))))
+            .find(|symbols| !symbols.is_empty())
+            .unwrap_or_default();
         if symbols.is_empty() && matches!(index[node].kind, Kind::Attr { .. }) {
             // With one class to choose from, an unknown receiver leaves no doubt about what is meant.
             let files = crate::scan::files_with(self.db, name, crate::scan::Among::Code).iter();
-            let classes: Vec<_> = files.flat_map(|&file| super::families::declaring_classes(self.db, file, name.into()).iter().map(move |&class| file.scope(class))).collect();
-            symbols.extend(classes.iter().filter(|&&class| self.owners(class, name).last() == Some(&class)).map(|&class| Symbol::In(class)));
+            let classes: Vec<_> = files
+                .flat_map(|&file| {
+                    super::families::declaring_classes(self.db, file, name.into())
+                        .iter()
+                        .map(move |&class| file.scope(class))
+                })
+                .collect();
+            symbols.extend(
+                classes
+                    .iter()
+                    .filter(|&&class| self.owners(class, name).last() == Some(&class))
+                    .map(|&class| Symbol::In(class)),
+            );
         }
         if symbols.is_empty() {
             return Err(match index[node].kind {
-                Kind::Name { .. } if super::names::is_builtin(name) => Problem::External(format!("`{name}` is a builtin")),
-                _ => Problem::NotFound(format!("no definition of `{spelled}` was found from {path}:{line}:{column}; give its definition as the target")),
+                Kind::Name { .. } if super::names::is_builtin(name) => {
+                    Problem::External(format!("`{name}` is a builtin"))
+                }
+                _ => Problem::NotFound(format!(
+                    "no definition of `{spelled}` was found from {path}:{line}:{column}; give its definition as the target"
+                )),
             });
         }
         // `_Class__name` is a spelling of `__name`.
         let private = |symbol: &Symbol| {
             let Symbol::In(scope) = symbol else { return None };
-            let class = self.of(*scope).scope_name(self.of(*scope).enclosing_class(scope.scope)?)?.trim_start_matches('_');
-            name.strip_prefix('_')?.strip_prefix(class).filter(|rest| rest.starts_with("__")).map(Name::new)
+            let class = self
+                .of(*scope)
+                .scope_name(self.of(*scope).enclosing_class(scope.scope)?)?
+                .trim_start_matches('_');
+            name.strip_prefix('_')?
+                .strip_prefix(class)
+                .filter(|rest| rest.starts_with("__"))
+                .map(Name::new)
         };
-        Ok(symbols.into_iter().map(|symbol| Named { spelled: private(&symbol).unwrap_or(spelled.clone()), name: name.into(), symbol }).collect())
+        Ok(symbols
+            .into_iter()
+            .map(|symbol| Named {
+                spelled: private(&symbol).unwrap_or(spelled.clone()),
+                name: name.into(),
+                symbol,
+            })
+            .collect())
     }
 
     /// One symbol for each family that an identifier may refer to.
@@ -250,9 +406,13 @@ impl Resolver<'_> {
         let members = |owners: super::Values| {
             let each = owners.known.iter().filter_map(|owner| match owner {
                 Value::Module(module) => self.module_member(*module, name).into_iter().next(),
-                Value::Instance(class, _) | Value::Class(class, _) | Value::Super(class) => self.owners(*class, name).last().copied().map(Symbol::In),
+                Value::Instance(class, _) | Value::Class(class, _) | Value::Super(class) => {
+                    self.owners(*class, name).last().copied().map(Symbol::In)
+                }
                 Value::Unresolved(path) => Some(Symbol::Unresolved(path.clone())),
-                Value::Literal(_) | Value::Collection(..) | Value::Scalar => Some(Symbol::Unresolved("builtins".into())),
+                Value::Literal(_) | Value::Collection(..) | Value::Scalar => {
+                    Some(Symbol::Unresolved("builtins".into()))
+                }
                 _ => None,
             });
             each.collect::<Vec<_>>()
@@ -260,23 +420,46 @@ impl Resolver<'_> {
         let mut symbols = match index[at.node].kind {
             Kind::Attr { value, .. } => members(self.values(at.file.node(value))),
             Kind::PatternKeyword { class, .. } => members(self.values(at.file.node(class))),
-            Kind::ImportPart { import, depth, .. } => vec![self.module_symbol(at.file, import, depth as usize + 1)],
-            Kind::ImportMember { import, .. } => self.imported(at.file, import).into_iter().take(1).collect(),
+            Kind::ImportPart { import, depth, .. } => {
+                vec![self.module_symbol(at.file, import, depth as usize + 1)]
+            }
+            Kind::ImportMember { import, .. } => {
+                self.imported(at.file, import).into_iter().take(1).collect()
+            }
             Kind::Keyword { .. } => {
-                let callees = index.parent(at.node).map(|call| self.values(at.file.node(index.callee(call)))).unwrap_or_default();
+                let callees = index
+                    .parent(at.node)
+                    .map(|call| self.values(at.file.node(index.callee(call))))
+                    .unwrap_or_default();
                 let functions = callees.known.iter().flat_map(|callee| match *callee {
                     Value::Function(function) | Value::Method(function, ..) => vec![function],
-                    _ => self.functions_called(&callee.clone().into()).0.into_iter().map(|(function, _)| function).collect(),
+                    _ => self
+                        .functions_called(&callee.clone().into())
+                        .0
+                        .into_iter()
+                        .map(|(function, _)| function)
+                        .collect(),
                 });
-                let taker = functions.into_iter().find(|function| self.of(*function).param(function.scope, name).is_some());
-                taker.map_or_else(|| members(callees.clone()), |function| vec![Symbol::In(function)])
+                let taker = functions
+                    .into_iter()
+                    .find(|function| self.of(*function).param(function.scope, name).is_some());
+                taker
+                    .map_or_else(|| members(callees.clone()), |function| vec![Symbol::In(function)])
             }
             _ => {
                 let origins = self.name_origins(at);
                 // The alias in `import a.b as b` is not the module.
                 let is_alias = |binding: &crate::index::Binding| matches!(binding.bound, Bound::Import(import) if index[import].form == ImportForm::Module && index[import].alias.is_some());
-                let own = at.file.scope(index[at.node].name().map_or(ScopeId::MODULE, |name| index.lookup(index[at.node].scope, name)));
-                if index.bindings_named(own.scope, name).iter().any(is_alias) { vec![Symbol::In(own)] } else { origins.into_iter().take(1).collect() }
+                let own = at.file.scope(
+                    index[at.node]
+                        .name()
+                        .map_or(ScopeId::MODULE, |name| index.lookup(index[at.node].scope, name)),
+                );
+                if index.bindings_named(own.scope, name).iter().any(is_alias) {
+                    vec![Symbol::In(own)]
+                } else {
+                    origins.into_iter().take(1).collect()
+                }
             }
         };
         let mut seen = rustc_hash::FxHashSet::default();
@@ -287,8 +470,18 @@ impl Resolver<'_> {
 
 /// The end of a message that offers the names most like `typed`.
 fn close_matches(typed: &str, names: impl Iterator<Item = String>, prefix: &str) -> String {
-    let likeness = |name: &str| if name.ends_with(&format!(".{typed}")) { 0.95 } else { strsim::normalized_damerau_levenshtein(&typed.to_lowercase(), &name.to_lowercase()) };
-    let mut close: Vec<_> = names.filter(|_| typed.len() < 512).map(|name| (likeness(&name), name)).filter(|(likeness, _)| *likeness >= 0.6).collect();
+    let likeness = |name: &str| {
+        if name.ends_with(&format!(".{typed}")) {
+            0.95
+        } else {
+            strsim::normalized_damerau_levenshtein(&typed.to_lowercase(), &name.to_lowercase())
+        }
+    };
+    let mut close: Vec<_> = names
+        .filter(|_| typed.len() < 512)
+        .map(|name| (likeness(&name), name))
+        .filter(|(likeness, _)| *likeness >= 0.6)
+        .collect();
     close.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.cmp(&b.1)));
     close.dedup();
     let close: Vec<_> = close.iter().take(3).map(|(_, name)| format!("`{prefix}{name}`")).collect();

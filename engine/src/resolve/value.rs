@@ -103,7 +103,10 @@ impl Values {
         Self { open: true, ..Self::default() }
     }
 
-    pub(super) fn collection(container: Container, parts: impl IntoIterator<Item = Values>) -> Self {
+    pub(super) fn collection(
+        container: Container,
+        parts: impl IntoIterator<Item = Values>,
+    ) -> Self {
         Value::Collection(container, parts.into_iter().collect()).into()
     }
 
@@ -131,13 +134,18 @@ impl Values {
 
     /// The results of an operation on each alternative.
     pub(super) fn then(&self, operation: impl FnMut(&Value) -> Self) -> Self {
-        self.known.iter().map(operation).fold(Self { open: self.open, ..Self::default() }.by(self.evidence), Self::with)
+        self.known
+            .iter()
+            .map(operation)
+            .fold(Self { open: self.open, ..Self::default() }.by(self.evidence), Self::with)
     }
 
     /// The classes that are among the values, or whose instances are.
     pub(crate) fn classes(&self) -> impl Iterator<Item = ScopeRef> {
         self.known.iter().filter_map(|value| match value {
-            Value::Class(class, _) | Value::Instance(class, _) | Value::Super(class) => Some(*class),
+            Value::Class(class, _) | Value::Instance(class, _) | Value::Super(class) => {
+                Some(*class)
+            }
             _ => None,
         })
     }

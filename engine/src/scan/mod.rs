@@ -59,10 +59,17 @@ pub(crate) fn is_word_char(c: char) -> bool {
 }
 
 /// The places where `text` has `word` with no letter, digit or `_` beside it.
-pub(crate) fn occurrences<'a>(text: &'a str, word: &'a str) -> impl Iterator<Item = TextRange> + 'a {
+pub(crate) fn occurrences<'a>(
+    text: &'a str,
+    word: &'a str,
+) -> impl Iterator<Item = TextRange> + 'a {
     let (open_start, open_end) = (word.starts_with(is_word_char), word.ends_with(is_word_char));
     memmem::find_iter(text.as_bytes(), word.as_bytes())
-        .filter(move |&at| !(word.is_empty() || open_start && text[..at].ends_with(is_word_char) || open_end && text[at + word.len()..].starts_with(is_word_char)))
+        .filter(move |&at| {
+            !(word.is_empty()
+                || open_start && text[..at].ends_with(is_word_char)
+                || open_end && text[at + word.len()..].starts_with(is_word_char))
+        })
         .map(|at| TextRange::at(TextSize::new(at as u32), TextSize::of(&*word)))
 }
 
@@ -70,7 +77,12 @@ pub(crate) fn occurrences<'a>(text: &'a str, word: &'a str) -> impl Iterator<Ite
 fn other_spellings<'a>(text: &'a str, word: &'a str) -> impl Iterator<Item = TextRange> + 'a {
     text.split(|c| !is_word_char(c))
         .filter(move |found| !found.is_ascii() && *found != word && found.nfkc().eq(word.chars()))
-        .map(|found| TextRange::at(TextSize::new((found.as_ptr() as usize - text.as_ptr() as usize) as u32), TextSize::of(found)))
+        .map(|found| {
+            TextRange::at(
+                TextSize::new((found.as_ptr() as usize - text.as_ptr() as usize) as u32),
+                TextSize::of(found),
+            )
+        })
 }
 
 /// `name` as Python compares identifiers.

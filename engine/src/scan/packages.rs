@@ -31,23 +31,35 @@ impl PackageWords {
         let pool = Arc::clone(&db.shared().tree.read().pool);
         let sets = cell.get_or_init(|| load(&db.shared().library, &pool, place, top));
         let probe = Probe::new(word);
-        sets.iter().filter(|(_, set)| set.may_hold(&probe)).map(|(path, _)| db.file(place, path)).collect()
+        sets.iter()
+            .filter(|(_, set)| set.may_hold(&probe))
+            .map(|(path, _)| db.file(place, path))
+            .collect()
     }
 }
 
 fn load(library: &Library, pool: &rayon::ThreadPool, place: Place, top: &str) -> Sets {
     let cache = cache_path(place, top);
-    if let Some(sets) = cache.as_ref().and_then(|cache| serde_json::from_slice(&fs::read(cache).ok()?).ok()) {
+    if let Some(sets) =
+        cache.as_ref().and_then(|cache| serde_json::from_slice(&fs::read(cache).ok()?).ok())
+    {
         return sets;
     }
     let mut files = Vec::new();
     match place {
         Place::Stdlib => list_bundled(top.into(), &mut files),
-        _ => files.extend(ignore::WalkBuilder::new(top).standard_filters(false).build().flatten().filter_map(|entry| Some(entry.path().to_str()?.replace('\\', "/")))),
+        _ => files.extend(
+            ignore::WalkBuilder::new(top)
+                .standard_filters(false)
+                .build()
+                .flatten()
+                .filter_map(|entry| Some(entry.path().to_str()?.replace('\\', "/"))),
+        ),
     }
     files.retain(|path| paths::is_python(path));
     files.sort();
-    let set = |path: String| Some(WordSet::of(&library.read(place, &path).ok()?)).map(|set| (path, set));
+    let set =
+        |path: String| Some(WordSet::of(&library.read(place, &path).ok()?)).map(|set| (path, set));
     let sets: Sets = pool.install(|| files.into_par_iter().filter_map(set).collect());
     // A cache that cannot be written only costs time.
     let _ = cache.and_then(|cache| store(&cache, &sets));
@@ -69,11 +81,16 @@ fn cache_path(place: Place, top: &str) -> Option<PathBuf> {
     let modified = |path: &str| fs::metadata(path).and_then(|metadata| metadata.modified()).ok();
     let state = match place {
         Place::Stdlib => ty_vendored::SOURCE_COMMIT.to_owned(),
-        _ if paths::name(paths::parent(top)).ends_with("-packages") => format!("{:?}", [modified(top)?, modified(paths::parent(top))?]),
+        _ if paths::name(paths::parent(top)).ends_with("-packages") => {
+            format!("{:?}", [modified(top)?, modified(paths::parent(top))?])
+        }
         _ => return None,
     };
     let hash = |text: &str| xxhash_rust::xxh3::xxh3_64(text.as_bytes());
-    let folder = etcetera::choose_base_strategy().ok()?.cache_dir().join(format!("renym/words-{CACHE_VERSION}/{:016x}", hash(top)));
+    let folder = etcetera::choose_base_strategy()
+        .ok()?
+        .cache_dir()
+        .join(format!("renym/words-{CACHE_VERSION}/{:016x}", hash(top)));
     Some(folder.join(format!("{:016x}.json", hash(&state))))
 }
 

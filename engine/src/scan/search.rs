@@ -62,7 +62,9 @@ impl Memory {
     /// Whether the file may have changed since anything was learned from it.
     pub(crate) fn may_be_stale(&self, on_disk: &Path) -> bool {
         let stamp = self.words.get().and_then(|(_, stamp)| stamp.as_ref());
-        stamp.is_none_or(|stamp| fs::metadata(on_disk).ok().and_then(Stamp::of).as_ref() != Some(stamp))
+        stamp.is_none_or(|stamp| {
+            fs::metadata(on_disk).ok().and_then(Stamp::of).as_ref() != Some(stamp)
+        })
     }
 }
 
@@ -79,11 +81,16 @@ impl Stamp {
         let changed = {
             // Unlike the modification time, this cannot be set back.
             use std::os::unix::fs::MetadataExt;
-            SystemTime::UNIX_EPOCH + Duration::new(metadata.ctime().try_into().ok()?, metadata.ctime_nsec().try_into().ok()?)
+            SystemTime::UNIX_EPOCH
+                + Duration::new(
+                    metadata.ctime().try_into().ok()?,
+                    metadata.ctime_nsec().try_into().ok()?,
+                )
         };
         #[cfg(not(unix))]
         let changed = metadata.modified().ok()?;
-        (changed.elapsed().ok()? > Duration::from_secs(2)).then_some(Self { size: metadata.len(), changed })
+        (changed.elapsed().ok()? > Duration::from_secs(2))
+            .then_some(Self { size: metadata.len(), changed })
     }
 }
 
@@ -92,7 +99,9 @@ pub(super) fn find(db: &dyn Db, words: &[(&str, Among)]) -> Vec<Hits> {
     let tree = db.shared().tree.read();
     let cancelled = &*db.shared().meter.cancelled;
     let now = tree.searches.changed.len();
-    let known = |&(word, among): &(&str, Among)| tree.searches.found.lock().get(&(word.to_owned(), among)).cloned();
+    let known = |&(word, among): &(&str, Among)| {
+        tree.searches.found.lock().get(&(word.to_owned(), among)).cloned()
+    };
     let keep = |(word, among): (&str, Among), hits: Hits| {
         db.unwind_if_cancelled();
         tree.searches.found.lock().insert((word.to_owned(), among), (now, Arc::clone(&hits)));
@@ -103,7 +112,10 @@ pub(super) fn find(db: &dyn Db, words: &[(&str, Among)]) -> Vec<Hits> {
     if !new.is_empty() {
         let files: Vec<_> = tree.files.iter().collect();
         for (word, hits) in new.iter().zip(Search::new(&tree, &new).run(&files, cancelled)) {
-            keep((word.0, Among::Code), hits.iter().filter(|path| may_be_code(path)).cloned().collect());
+            keep(
+                (word.0, Among::Code),
+                hits.iter().filter(|path| may_be_code(path)).cloned().collect(),
+            );
             keep(*word, hits.into());
         }
     }
@@ -113,7 +125,8 @@ pub(super) fn find(db: &dyn Db, words: &[(&str, Among)]) -> Vec<Hits> {
             return hits;
         }
         let changed: FxHashSet<_> = tree.searches.changed[since..].iter().collect();
-        let files: Vec<_> = changed.iter().filter_map(|path| tree.files.get_key_value(*path)).collect();
+        let files: Vec<_> =
+            changed.iter().filter_map(|path| tree.files.get_key_value(*path)).collect();
         let mut found = Search::new(&tree, &[*word]).run(&files, cancelled).concat();
         let before = changed.iter().filter(|path| hits.binary_search(path).is_ok()).count();
         if before == found.len() && found.iter().all(|path| hits.binary_search(path).is_ok()) {
@@ -129,7 +142,8 @@ pub(super) fn find(db: &dyn Db, words: &[(&str, Among)]) -> Vec<Hits> {
 /// Gives every file its word set.
 pub(crate) fn preload(tree: &Tree) {
     let search = Search::new(tree, &[]);
-    let files: Vec<_> = tree.files.iter().filter(|(_, entry)| entry.memory.words.get().is_none()).collect();
+    let files: Vec<_> =
+        tree.files.iter().filter(|(_, entry)| entry.memory.words.get().is_none()).collect();
     tree.pool.install(|| {
         files.par_iter().for_each_init(Vec::new, |buffer, (path, entry)| {
             entry.memory.searched.store(true, Ordering::Relaxed);
@@ -167,11 +181,19 @@ impl<'a> Search<'a> {
         let chunk = |files: &[(&Arc<str>, &Entry)]| {
             let (mut buffer, mut hits) = (Vec::new(), Vec::new());
             for (path, entry) in files.iter().take_while(|_| !cancelled.load(Ordering::Relaxed)) {
-                hits.extend(self.words_in(path, entry, &mut buffer).into_iter().map(|word| (word, Arc::clone(path))));
+                hits.extend(
+                    self.words_in(path, entry, &mut buffer)
+                        .into_iter()
+                        .map(|word| (word, Arc::clone(path))),
+                );
             }
             hits
         };
-        let hits: Vec<_> = if files.len() < 64 { chunk(files) } else { self.tree.pool.install(|| files.par_chunks(256).flat_map_iter(chunk).collect()) };
+        let hits: Vec<_> = if files.len() < 64 {
+            chunk(files)
+        } else {
+            self.tree.pool.install(|| files.par_chunks(256).flat_map_iter(chunk).collect())
+        };
         let mut by_word = vec![Vec::new(); self.words.len()];
         for (word, path) in hits {
             by_word[word].push(path);
@@ -183,7 +205,10 @@ impl<'a> Search<'a> {
     fn words_in(&self, path: &str, entry: &Entry, buffer: &mut Vec<u8>) -> Vec<usize> {
         let is_code = may_be_code(path);
         let set = entry.memory.words.get().map(|(set, _)| set);
-        let wanted = |word: usize| (is_code || self.words[word].1 == Among::All) && set.is_none_or(|set| set.may_hold(&self.probes[word]));
+        let wanted = |word: usize| {
+            (is_code || self.words[word].1 == Among::All)
+                && set.is_none_or(|set| set.may_hold(&self.probes[word]))
+        };
         let mut found = Vec::new();
         if !(0..self.words.len()).any(wanted) {
             return found;
@@ -191,19 +216,32 @@ impl<'a> Search<'a> {
         let outcome = self.read(path, entry, buffer, &mut |text| {
             let whole = |word: usize, at: usize| {
                 let needle = self.words[word].0.as_bytes();
-                let joins = |edge: Option<&u8>, beside: Option<&u8>| edge.zip(beside).is_some_and(|(a, b)| is_word_byte(*a) && is_word_byte(*b));
-                !joins(needle.first(), text[..at].last()) && !joins(needle.last(), text.get(at + needle.len()))
+                let joins = |edge: Option<&u8>, beside: Option<&u8>| {
+                    edge.zip(beside).is_some_and(|(a, b)| is_word_byte(*a) && is_word_byte(*b))
+                };
+                !joins(needle.first(), text[..at].last())
+                    && !joins(needle.last(), text.get(at + needle.len()))
             };
             match &self.automaton {
                 Some(automaton) if set.is_none() => {
-                    let matches = automaton.find_overlapping_iter(text).map(|hit| (hit.pattern().as_usize(), hit.start()));
-                    found.extend(matches.filter(|&(word, at)| wanted(word) && whole(word, at)).map(|(word, _)| word));
+                    let matches = automaton
+                        .find_overlapping_iter(text)
+                        .map(|hit| (hit.pattern().as_usize(), hit.start()));
+                    found.extend(
+                        matches
+                            .filter(|&(word, at)| wanted(word) && whole(word, at))
+                            .map(|(word, _)| word),
+                    );
                 }
-                _ => found.extend((0..self.words.len()).filter(|&word| wanted(word) && self.finders[word].find_iter(text).any(|at| whole(word, at)))),
+                _ => found.extend((0..self.words.len()).filter(|&word| {
+                    wanted(word) && self.finders[word].find_iter(text).any(|at| whole(word, at))
+                })),
             }
         });
         // Nothing shows that an unreadable Python file lacks the word.
-        if outcome.is_err_and(|error| error.kind() != io::ErrorKind::NotFound) && Language::of(path, &[]).is_code() {
+        if outcome.is_err_and(|error| error.kind() != io::ErrorKind::NotFound)
+            && Language::of(path, &[]).is_code()
+        {
             return (0..self.words.len()).collect();
         }
         found.sort_unstable();
@@ -212,10 +250,17 @@ impl<'a> Search<'a> {
     }
 
     /// Passes a file's searchable text to `visit`: whole, or past the size limit in pieces.
-    fn read(&self, path: &str, entry: &Entry, buffer: &mut Vec<u8>, visit: &mut dyn FnMut(&[u8])) -> io::Result<()> {
+    fn read(
+        &self,
+        path: &str,
+        entry: &Entry,
+        buffer: &mut Vec<u8>,
+        visit: &mut dyn FnMut(&[u8]),
+    ) -> io::Result<()> {
         self.tree.searches.files_read.fetch_add(1, Ordering::Relaxed);
         // A word set costs more than a search, so it pays only for a file that is searched again.
-        let remember = entry.memory.searched.swap(true, Ordering::Relaxed) && entry.memory.words.get().is_none();
+        let remember = entry.memory.searched.swap(true, Ordering::Relaxed)
+            && entry.memory.words.get().is_none();
         let mut stamp = None;
         let bytes = match self.tree.buffer(path) {
             Some(bytes) => bytes,
@@ -237,7 +282,11 @@ impl<'a> Search<'a> {
                 &buffer[..length]
             }
         };
-        let text = if is_binary(path, bytes) { Cow::Borrowed(&[][..]) } else { searchable(path, bytes, self.all_ascii) };
+        let text = if is_binary(path, bytes) {
+            Cow::Borrowed(&[][..])
+        } else {
+            searchable(path, bytes, self.all_ascii)
+        };
         visit(&text);
         if remember {
             let _ = entry.memory.words.set((WordSet::of(&text), stamp));
@@ -248,7 +297,12 @@ impl<'a> Search<'a> {
 
 /// Reads into `buffer` from `length` on, until the end, the size limit, or `enough`. It asks for
 /// no size, which would cost a system call for each file.
-fn fill(file: &mut fs::File, buffer: &mut Vec<u8>, mut length: usize, enough: impl Fn(&[u8]) -> bool) -> io::Result<usize> {
+fn fill(
+    file: &mut fs::File,
+    buffer: &mut Vec<u8>,
+    mut length: usize,
+    enough: impl Fn(&[u8]) -> bool,
+) -> io::Result<usize> {
     while length <= MAX_FILE_SIZE {
         if length == buffer.len() {
             if length > 0 && enough(buffer) {
@@ -275,7 +329,9 @@ fn is_wide(bytes: &[u8]) -> bool {
 }
 
 fn is_binary(path: &str, bytes: &[u8]) -> bool {
-    memchr::memchr(0, &bytes[..bytes.len().min(4096)]).is_some() && !is_wide(bytes) && matches!(Language::of(path, bytes), Language::Text | Language::Prose)
+    memchr::memchr(0, &bytes[..bytes.len().min(4096)]).is_some()
+        && !is_wide(bytes)
+        && matches!(Language::of(path, bytes), Language::Text | Language::Prose)
 }
 
 /// Bytes in which every word of the file is spelled as a search spells it.
@@ -291,7 +347,8 @@ fn searchable<'a>(path: &str, bytes: &'a [u8], ascii_words: bool) -> Cow<'a, [u8
     }
     let mut text = Source::decode(path, bytes.to_vec()).text;
     if language.is_code() {
-        let unusual = |word: &&str| !word.is_ascii() && is_nfkc_quick(word.chars()) != IsNormalized::Yes;
+        let unusual =
+            |word: &&str| !word.is_ascii() && is_nfkc_quick(word.chars()) != IsNormalized::Yes;
         let lines = text.split('\n').filter(|line| !line.is_ascii());
         let words = lines.flat_map(|line| line.split(|c| !super::is_word_char(c))).filter(unusual);
         let folded: String = words.flat_map(|word| " ".chars().chain(word.nfkc())).collect();

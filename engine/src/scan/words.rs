@@ -42,7 +42,10 @@ impl WordSet {
 /// Four bits in one block, so that a look-up touches one cache line.
 fn slot(hash: u64, blocks: usize) -> (usize, u64) {
     let block = ((hash >> 32) * blocks as u64) >> 32;
-    (block as usize, [0, 6, 12, 18].into_iter().fold(0, |bits, shift| bits | 1 << ((hash >> shift) & 63)))
+    (
+        block as usize,
+        [0, 6, 12, 18].into_iter().fold(0, |bits, shift| bits | 1 << ((hash >> shift) & 63)),
+    )
 }
 
 /// Finds the words through a bit mask of each 64 bytes, which spares a branch for each byte.
@@ -54,7 +57,8 @@ fn for_each_hash(text: &[u8], mut visit: impl FnMut(u64)) {
             *flag = u8::from(is_word_byte(byte));
         }
         // The product gathers the low bit of each of eight bytes in its top byte.
-        let pack = |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+        let pack =
+            |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
         let mask = flags.as_chunks().0.iter().rev().fold(0, |mask, eight| mask << 8 | pack(eight));
         let mut edges = mask ^ (mask << 1 | u64::from(start.is_some()));
         while edges != 0 {

@@ -19,16 +19,21 @@ impl Encoding {
     pub(super) fn declared(bytes: &[u8]) -> Result<Self, String> {
         let head = String::from_utf8_lossy(&bytes[..bytes.len().min(1024)]).replace("\r\n", "\n");
         let lines = head.split(['\n', '\r']).take(2).map(str::trim_start);
-        let label = lines.take_while(|line| line.is_empty() || line.starts_with('#')).find_map(|line| {
-            line.match_indices("coding").find_map(|(at, word)| {
-                let rest = line[at + word.len()..].strip_prefix([':', '='])?.trim_start();
-                let label = rest.split(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c)).next()?;
-                (!label.is_empty()).then_some(label)
-            })
-        });
+        let label =
+            lines.take_while(|line| line.is_empty() || line.starts_with('#')).find_map(|line| {
+                line.match_indices("coding").find_map(|(at, word)| {
+                    let rest = line[at + word.len()..].strip_prefix([':', '='])?.trim_start();
+                    let label = rest
+                        .split(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c))
+                        .next()?;
+                    (!label.is_empty()).then_some(label)
+                })
+            });
         match label {
             None => Ok(Self::Utf8),
-            Some(label) => Self::named(label).ok_or_else(|| format!("its encoding `{label}` is not supported")),
+            Some(label) => {
+                Self::named(label).ok_or_else(|| format!("its encoding `{label}` is not supported"))
+            }
         }
     }
 
@@ -38,7 +43,9 @@ impl Encoding {
         let label = match squeezed.as_str() {
             name if name.starts_with("utf8") => return Some(Self::Utf8),
             "ascii" | "usascii" => return Some(Self::Ascii),
-            "latin" | "latin1" | "l1" | "iso88591" | "isolatin1" | "latin1unix" | "latin1dos" => return Some(Self::Latin1),
+            "latin" | "latin1" | "l1" | "iso88591" | "isolatin1" | "latin1unix" | "latin1dos" => {
+                return Some(Self::Latin1);
+            }
             "cp932" | "shiftjis" => "shift_jis",
             "cp936" => "gbk",
             "cp949" | "euckr" => "euc-kr",
@@ -49,7 +56,9 @@ impl Encoding {
             "macroman" => "macintosh",
             _ => &label,
         };
-        let found = [label, &squeezed].into_iter().find_map(|label| encoding_rs::Encoding::for_label(label.as_bytes()));
+        let found = [label, &squeezed]
+            .into_iter()
+            .find_map(|label| encoding_rs::Encoding::for_label(label.as_bytes()));
         found.filter(|encoding| encoding.is_ascii_compatible()).map(Self::Other)
     }
 
@@ -85,7 +94,9 @@ impl Encoding {
                     let before = text.len();
                     text.reserve(16);
                     let last = at + 1 == bytes.len();
-                    if decoder.decode_to_string_without_replacement(&[*byte], &mut text, last).0 != DecoderResult::InputEmpty {
+                    if decoder.decode_to_string_without_replacement(&[*byte], &mut text, last).0
+                        != DecoderResult::InputEmpty
+                    {
                         return Err(bytes);
                     }
                     if text.len() > before {
@@ -102,8 +113,12 @@ impl Encoding {
             Self::Utf8 => Some(text.into()),
             Self::Ascii => text.is_ascii().then(|| text.into()),
             Self::Latin1 => text.chars().map(|c| u8::try_from(c).ok()).collect(),
-            Self::Other(encoding) if encoding == encoding_rs::UTF_16LE => Some(text.encode_utf16().flat_map(u16::to_le_bytes).collect()),
-            Self::Other(encoding) if encoding == encoding_rs::UTF_16BE => Some(text.encode_utf16().flat_map(u16::to_be_bytes).collect()),
+            Self::Other(encoding) if encoding == encoding_rs::UTF_16LE => {
+                Some(text.encode_utf16().flat_map(u16::to_le_bytes).collect())
+            }
+            Self::Other(encoding) if encoding == encoding_rs::UTF_16BE => {
+                Some(text.encode_utf16().flat_map(u16::to_be_bytes).collect())
+            }
             Self::Other(encoding) => {
                 let (bytes, _, unmappable) = encoding.encode(text);
                 (!unmappable).then(|| bytes.into_owned())

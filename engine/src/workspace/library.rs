@@ -36,7 +36,13 @@ pub(crate) struct Library {
 
 impl Library {
     pub(crate) fn new(root: PathBuf, python: Option<PathBuf>) -> Self {
-        Self { root, python, environment: OnceLock::new(), listings: Mutex::default(), words: PackageWords::default() }
+        Self {
+            root,
+            python,
+            environment: OnceLock::new(),
+            listings: Mutex::default(),
+            words: PackageWords::default(),
+        }
     }
 
     pub(crate) fn environment(&self) -> &Environment {
@@ -45,12 +51,15 @@ impl Library {
 
     /// What the user should know about an environment that they named.
     pub(crate) fn note(&self) -> Option<String> {
-        (self.python.is_some() || std::env::var_os("VIRTUAL_ENV").is_some()).then(|| self.environment().note.clone())?
+        (self.python.is_some() || std::env::var_os("VIRTUAL_ENV").is_some())
+            .then(|| self.environment().note.clone())?
     }
 
     pub(crate) fn read(&self, place: Place, path: &str) -> io::Result<Vec<u8>> {
         match place {
-            Place::Stdlib => ty_vendored::file_system().read_to_string(path).map(String::into_bytes),
+            Place::Stdlib => {
+                ty_vendored::file_system().read_to_string(path).map(String::into_bytes)
+            }
             _ => read_limited(Path::new(path)),
         }
     }
@@ -68,7 +77,8 @@ impl Library {
             return Arc::clone(names);
         }
         let children = fs::read_dir(folder).into_iter().flatten().flatten();
-        let names = Arc::new(children.filter_map(|child| child.file_name().into_string().ok()).collect());
+        let names =
+            Arc::new(children.filter_map(|child| child.file_name().into_string().ok()).collect());
         self.listings.lock().insert(folder.to_owned(), Arc::clone(&names));
         names
     }
@@ -77,37 +87,71 @@ impl Library {
 fn discover(root: &Path, python: Option<&Path>) -> Environment {
     let Some(root) = SystemPath::from_std_path(root) else { return Environment::default() };
     let system = OsSystem::new(root);
-    let open = |path: &SystemPath| PythonEnvironment::new(path, SysPrefixPathOrigin::PythonCliFlag, &system);
-    let variable = |name: &str| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let open = |path: &SystemPath| {
+        PythonEnvironment::new(path, SysPrefixPathOrigin::PythonCliFlag, &system)
+    };
+    let variable =
+        |name: &str| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     let mut note = None;
-    let named = python.map(|path| ("--python", path.to_owned())).or_else(|| Some(("VIRTUAL_ENV", variable("VIRTUAL_ENV")?)));
+    let named = python
+        .map(|path| ("--python", path.to_owned()))
+        .or_else(|| Some(("VIRTUAL_ENV", variable("VIRTUAL_ENV")?)));
     let named = named.and_then(|(origin, path)| {
         let found = SystemPath::from_std_path(&path).and_then(|path| open(path).ok());
         let found = found.filter(|found| found.site_packages_paths(&system).is_ok());
         if found.is_none() {
-            note = Some(format!("{origin} names `{}`, which is not a usable Python environment", path.display()));
+            note = Some(format!(
+                "{origin} names `{}`, which is not a usable Python environment",
+                path.display()
+            ));
         }
         found
     });
     let local = || {
         let in_conda = std::env::var("CONDA_DEFAULT_ENV").is_ok_and(|name| name != "base");
-        [".venv", "venv"].into_iter().filter(|_| !in_conda).find_map(|name| open(&root.join(name)).ok())
+        [".venv", "venv"]
+            .into_iter()
+            .filter(|_| !in_conda)
+            .find_map(|name| open(&root.join(name)).ok())
     };
-    let found = named.or_else(local).or_else(|| PythonEnvironment::discover(Some(root), &system).ok().flatten());
-    let Some((found, folders)) = found.and_then(|found| found.site_packages_paths(&system).ok().map(|folders| (found, folders))) else {
+    let found = named
+        .or_else(local)
+        .or_else(|| PythonEnvironment::discover(Some(root), &system).ok().flatten());
+    let Some((found, folders)) = found
+        .and_then(|found| found.site_packages_paths(&system).ok().map(|folders| (found, folders)))
+    else {
         return Environment { note, ..Environment::default() };
     };
-    let version = found.python_version_from_metadata().cloned().or_else(|| folders.python_version_from_layout());
-    let site_packages: Vec<_> = folders.into_vec().iter().map(|folder| folder.as_str().replace('\\', "/")).collect();
-    let editable = site_packages.iter().flat_map(|folder| path_entries(Path::new(folder))).collect();
+    let version = found
+        .python_version_from_metadata()
+        .cloned()
+        .or_else(|| folders.python_version_from_layout());
+    let site_packages: Vec<_> =
+        folders.into_vec().iter().map(|folder| folder.as_str().replace('\\', "/")).collect();
+    let editable =
+        site_packages.iter().flat_map(|folder| path_entries(Path::new(folder))).collect();
     Environment { site_packages, editable, version: version.map(|version| version.version), note }
 }
 
 fn path_entries(site_packages: &Path) -> Vec<String> {
-    let children = fs::read_dir(site_packages).into_iter().flatten().flatten().map(|child| child.path());
-    let mut files: Vec<_> = children.filter(|path| path.extension().is_some_and(|extension| extension == "pth")).collect();
+    let children =
+        fs::read_dir(site_packages).into_iter().flatten().flatten().map(|child| child.path());
+    let mut files: Vec<_> = children
+        .filter(|path| path.extension().is_some_and(|extension| extension == "pth"))
+        .collect();
     files.sort();
-    let text = files.iter().filter_map(|file| fs::read_to_string(file).ok()).collect::<Vec<_>>().join("\n");
-    let lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#') && !line.starts_with("import "));
-    lines.filter_map(|line| Some(fs::canonicalize(site_packages.join(line)).ok()?.to_str()?.replace('\\', "/"))).collect()
+    let text = files
+        .iter()
+        .filter_map(|file| fs::read_to_string(file).ok())
+        .collect::<Vec<_>>()
+        .join("\n");
+    let lines = text
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty() && !line.starts_with('#') && !line.starts_with("import "));
+    lines
+        .filter_map(|line| {
+            Some(fs::canonicalize(site_packages.join(line)).ok()?.to_str()?.replace('\\', "/"))
+        })
+        .collect()
 }

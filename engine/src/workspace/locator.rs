@@ -36,12 +36,15 @@ impl<'a> Locator<'a> {
         if offset < self.at {
             *self = Self::new(self.path, self.source);
         }
-        while let Some(next) = line_after(self.text, self.at, offset).filter(|&next| next <= offset) {
+        while let Some(next) = line_after(self.text, self.at, offset).filter(|&next| next <= offset)
+        {
             (self.at, self.line, self.column) = (next, self.line + 1, 1);
         }
-        self.column += self.text.get(self.at..offset).map_or(0, |passed| passed.chars().count()) as u32;
+        self.column +=
+            self.text.get(self.at..offset).map_or(0, |passed| passed.chars().count()) as u32;
         self.at = self.at.max(offset);
-        let cell = notebook.and_then(|notebook| notebook.cells.iter().position(|cell| cell.contains(&offset)));
+        let cell = notebook
+            .and_then(|notebook| notebook.cells.iter().position(|cell| cell.contains(&offset)));
         Location {
             path: Arc::clone(self.path),
             line: self.line,
@@ -60,16 +63,25 @@ impl<'a> Locator<'a> {
         let rest = self.text[self.at..].split(['\n', '\r']).next()?;
         let starts = rest.char_indices().map(|(at, _)| at).chain([rest.len()]);
         let offset = self.at + starts.into_iter().nth(column.checked_sub(1)? as usize)?;
-        Some(TextSize::new(if self.source.notebook.is_some() { self.source.offset_of_byte(offset) } else { offset as u32 }))
+        Some(TextSize::new(if self.source.notebook.is_some() {
+            self.source.offset_of_byte(offset)
+        } else {
+            offset as u32
+        }))
     }
 
     /// The line that holds `range`, trimmed, and cut around it.
     pub(crate) fn line_text(&self, range: TextRange) -> String {
         let (text, start) = (&self.source.text, usize::from(range.start()));
         let before = &text[text.floor_char_boundary(start.saturating_sub(CONTEXT))..start];
-        let after = &text[start..text.ceil_char_boundary(start + CONTEXT + usize::from(range.len()).min(CONTEXT))];
+        let after = &text[start
+            ..text.ceil_char_boundary(start + CONTEXT + usize::from(range.len()).min(CONTEXT))];
         let line = [before.rsplit(['\n', '\r']).next(), after.split(['\n', '\r']).next()];
-        line.map(Option::unwrap_or_default).concat().trim_start_matches('\u{feff}').trim().to_owned()
+        line.map(Option::unwrap_or_default)
+            .concat()
+            .trim_start_matches('\u{feff}')
+            .trim()
+            .to_owned()
     }
 }
 

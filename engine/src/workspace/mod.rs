@@ -15,11 +15,11 @@ mod text;
 mod tree;
 mod walk;
 
-pub(crate) use modules::{Layout, Module, layout};
 pub(crate) use checkout::hidden_by_checkout;
 pub(crate) use library::Library;
 pub(crate) use locator::Locator;
+pub(crate) use modules::{Layout, Module, layout};
 pub(crate) use offsets::Snippet;
-pub(crate) use text::{Language, MAX_FILE_SIZE, Source, source};
 pub(crate) use system::WorkspaceSystem;
+pub(crate) use text::{Language, MAX_FILE_SIZE, Source, source};
 pub(crate) use tree::{Changes, Entry, Tree};

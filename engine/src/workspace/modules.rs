@@ -46,10 +46,20 @@ pub(crate) fn layout(db: &dyn Db) -> Layout {
         }
     }
     // A `setup.py` inside a package is a module like any other.
-    projects.retain(|project| project.is_empty() || !layout.is_package(project) || tree.files.contains_key(&*paths::join(project, "pyproject.toml")));
-    let roots = projects.iter().flat_map(|project| [Arc::from(*project), paths::join(project, "src").into()]);
-    let configured = layout.folders.iter().filter(|folder| tree.roots.is_match(&***folder)).cloned();
-    layout.roots = roots.chain(configured).filter(|root| root.is_empty() || layout.folders.contains(root)).collect();
+    projects.retain(|project| {
+        project.is_empty()
+            || !layout.is_package(project)
+            || tree.files.contains_key(&*paths::join(project, "pyproject.toml"))
+    });
+    let roots = projects
+        .iter()
+        .flat_map(|project| [Arc::from(*project), paths::join(project, "src").into()]);
+    let configured =
+        layout.folders.iter().filter(|folder| tree.roots.is_match(&***folder)).cloned();
+    layout.roots = roots
+        .chain(configured)
+        .filter(|root| root.is_empty() || layout.folders.contains(root))
+        .collect();
     for path in layout.sources.iter().chain(&layout.folders).chain(layout.links.keys()) {
         if let Some(root) = layout.roots.get(paths::parent(path)) {
             let name = paths::name(path).split('.').next().unwrap_or_default();
@@ -99,14 +109,19 @@ impl Layout {
 
     /// Whether `folder` has an `__init__` module.
     pub(crate) fn is_package(&self, folder: &str) -> bool {
-        ["__init__.py", "__init__.pyi"].iter().any(|name| self.has_source(&paths::join(folder, name)))
+        ["__init__.py", "__init__.pyi"]
+            .iter()
+            .any(|name| self.has_source(&paths::join(folder, name)))
     }
 
     /// The folder that the dotted name of the module at `stem` counts from.
     pub(crate) fn root_of<'a>(&self, stem: &'a str) -> &'a str {
         let is_root = |folder: &&str| self.is_root(folder) && !self.is_package(folder);
-        let importable = |folder: &&str| ruff_python_stdlib::identifiers::is_identifier(paths::name(folder));
-        paths::ancestors(stem).find(|folder| is_root(folder) || !importable(folder)).unwrap_or_default()
+        let importable =
+            |folder: &&str| ruff_python_stdlib::identifiers::is_identifier(paths::name(folder));
+        paths::ancestors(stem)
+            .find(|folder| is_root(folder) || !importable(folder))
+            .unwrap_or_default()
     }
 
     /// The dotted name of the workspace module at `stem`.
@@ -123,9 +138,16 @@ impl Layout {
         let mut path = String::with_capacity(stem.len() + 16);
         ["/__init__.py", "/__init__.pyi", ".py", ".pyi", ".pyw"].into_iter().find_map(|ending| {
             path.clear();
-            path.extend([stem, if stem.is_empty() { ending.trim_start_matches('/') } else { ending }]);
+            path.extend([
+                stem,
+                if stem.is_empty() { ending.trim_start_matches('/') } else { ending },
+            ]);
             if place != Place::Workspace {
-                return db.shared().library.exists(place, &path).then(|| Module(db.file(place, &path)));
+                return db
+                    .shared()
+                    .library
+                    .exists(place, &path)
+                    .then(|| Module(db.file(place, &path)));
             }
             let real = self.through_links(&path);
             let path = real.as_deref().unwrap_or(&path);
@@ -149,7 +171,8 @@ impl Layout {
             return None;
         }
         let mut prefixes = std::iter::once(path).chain(paths::ancestors(path));
-        prefixes.find_map(|link| Some(paths::join(self.links.get(link)?, paths::below(path, link)?)))
+        prefixes
+            .find_map(|link| Some(paths::join(self.links.get(link)?, paths::below(path, link)?)))
     }
 
     /// The module that `import name` finds in `importer`.
@@ -158,22 +181,35 @@ impl Layout {
         let path = match importer.place(db) {
             Place::Workspace => importer.path(db),
             Place::Stdlib => return standard(),
-            Place::Installed => return standard().or_else(|| self.installed(db, name, Self::module_at)),
+            Place::Installed => {
+                return standard().or_else(|| self.installed(db, name, Self::module_at));
+            }
         };
         let is_standard = Self::is_standard(name);
-        let in_folder = |folder: &str| self.regular(db, Place::Workspace, &paths::join(folder, name));
+        let in_folder =
+            |folder: &str| self.regular(db, Place::Workspace, &paths::join(folder, name));
         // Running a script, or collecting a test, puts the folder above its packages on the path.
-        let own = paths::ancestors(path).find(|folder| !self.is_package(folder)).unwrap_or_default();
+        let own =
+            paths::ancestors(path).find(|folder| !self.is_package(folder)).unwrap_or_default();
         let roots = self.roots_with(name, path);
         let regular = (!is_standard).then(|| in_folder(own)).flatten().or_else(|| {
-            let usable = roots.iter().filter(|root| !is_standard || (paths::below(path, root).is_some() && !self.is_package(root)));
+            let usable = roots.iter().filter(|root| {
+                !is_standard || (paths::below(path, root).is_some() && !self.is_package(root))
+            });
             usable.copied().find_map(in_folder)
         });
         regular
             .or_else(|| is_standard.then(standard).flatten())
             .or_else(|| self.installed(db, name, Self::regular))
-            .or_else(|| paths::ancestors(path).filter(|folder| !self.is_package(folder)).find_map(in_folder))
-            .or_else(|| roots.iter().chain([&own]).find_map(|root| self.namespace(db, Place::Workspace, &paths::join(root, name))))
+            .or_else(|| {
+                paths::ancestors(path).filter(|folder| !self.is_package(folder)).find_map(in_folder)
+            })
+            .or_else(|| {
+                roots
+                    .iter()
+                    .chain([&own])
+                    .find_map(|root| self.namespace(db, Place::Workspace, &paths::join(root, name)))
+            })
             .or_else(|| self.installed(db, name, Self::namespace))
     }
 
@@ -182,22 +218,36 @@ impl Layout {
     fn roots_with(&self, name: &str, path: &str) -> Vec<&str> {
         let roots = self.providers.get(name).into_iter().flatten().map(|root| &**root);
         let project = |root| if paths::name(root) == "src" { paths::parent(root) } else { root };
-        let (mut own, others): (Vec<_>, Vec<_>) = roots.partition(|root| paths::below(path, project(root)).is_some());
+        let (mut own, others): (Vec<_>, Vec<_>) =
+            roots.partition(|root| paths::below(path, project(root)).is_some());
         own.sort_by_key(|root| std::cmp::Reverse(root.len()));
-        let supplies = |root: &&&str| self.is_package(&paths::join(root, name)) || self.has_source(&format!("{}.py", paths::join(root, name)));
+        let supplies = |root: &&&str| {
+            self.is_package(&paths::join(root, name))
+                || self.has_source(&format!("{}.py", paths::join(root, name)))
+        };
         if others.iter().filter(supplies).count() < 2 {
             own.extend(others);
         }
         own
     }
 
-    fn installed(&self, db: &dyn Db, name: &str, find: fn(&Self, &dyn Db, Place, &str) -> Option<Module>) -> Option<Module> {
+    fn installed(
+        &self,
+        db: &dyn Db,
+        name: &str,
+        find: fn(&Self, &dyn Db, Place, &str) -> Option<Module>,
+    ) -> Option<Module> {
         let environment = db.shared().library.environment();
-        let installed = environment.site_packages.iter().find_map(|folder| find(self, db, Place::Installed, &paths::join(folder, name)));
+        let installed = environment
+            .site_packages
+            .iter()
+            .find_map(|folder| find(self, db, Place::Installed, &paths::join(folder, name)));
         installed.or_else(|| {
-            environment.editable.iter().find_map(|folder| match db.shared().system.relative(folder.as_str().as_ref()) {
-                Some(inside) => find(self, db, Place::Workspace, &paths::join(&inside, name)),
-                None => find(self, db, Place::Installed, &paths::join(folder, name)),
+            environment.editable.iter().find_map(|folder| {
+                match db.shared().system.relative(folder.as_str().as_ref()) {
+                    Some(inside) => find(self, db, Place::Workspace, &paths::join(&inside, name)),
+                    None => find(self, db, Place::Installed, &paths::join(folder, name)),
+                }
             })
         })
     }
@@ -205,7 +255,9 @@ impl Layout {
     /// Every workspace module that a top-level `name` can mean, whoever imports it.
     pub(crate) fn all_named(&self, db: &dyn Db, name: &str) -> Vec<Module> {
         let roots = self.providers.get(name).into_iter().flatten();
-        roots.filter_map(|root| self.module_at(db, Place::Workspace, &paths::join(root, name))).collect()
+        roots
+            .filter_map(|root| self.module_at(db, Place::Workspace, &paths::join(root, name)))
+            .collect()
     }
 
     pub(crate) fn submodule(&self, db: &dyn Db, package: Module, name: &str) -> Option<Module> {
@@ -215,10 +267,13 @@ impl Layout {
         }
         self.module_at(db, place, &paths::join(stem, name)).or_else(|| {
             // The portions of a namespace package can lie under several roots, or be installed.
-            let dotted = (place == Place::Workspace && package.is_namespace(db)).then(|| self.dotted(stem))?;
+            let dotted = (place == Place::Workspace && package.is_namespace(db))
+                .then(|| self.dotted(stem))?;
             let rest = paths::join(&dotted.replace('.', "/"), name);
             let mut roots = self.providers.get(dotted.split('.').next()?)?.iter();
-            roots.find_map(|root| self.module_at(db, place, &paths::join(root, &rest))).or_else(|| self.installed(db, &rest, Self::module_at))
+            roots
+                .find_map(|root| self.module_at(db, place, &paths::join(root, &rest)))
+                .or_else(|| self.installed(db, &rest, Self::module_at))
         })
     }
 
@@ -226,7 +281,9 @@ impl Layout {
     pub(crate) fn relative(&self, db: &dyn Db, importer: File, level: u32) -> Option<Module> {
         let folder = paths::ancestors(importer.path(db)).nth(level.checked_sub(1)? as usize)?;
         let place = importer.place(db);
-        self.regular(db, place, folder).filter(|module| module.is_package(db)).or_else(|| self.namespace(db, place, folder))
+        self.regular(db, place, folder)
+            .filter(|module| module.is_package(db))
+            .or_else(|| self.namespace(db, place, folder))
     }
 
     /// The other half of a source file and its stub.
@@ -247,7 +304,9 @@ impl Layout {
 
     /// The module that `file` is the source or the stub of.
     pub(crate) fn module_of(&self, db: &dyn Db, file: File) -> Module {
-        Module(file.path(db).ends_with(".pyi").then(|| self.twin(db, file)).flatten().unwrap_or(file))
+        Module(
+            file.path(db).ends_with(".pyi").then(|| self.twin(db, file)).flatten().unwrap_or(file),
+        )
     }
 }
 
@@ -274,7 +333,10 @@ impl Module {
             Place::Stdlib => paths::below(stem, "stdlib").unwrap_or(stem).replace('/', "."),
             Place::Installed => {
                 let mut folders = environment().site_packages.iter().chain(&environment().editable);
-                folders.find_map(|folder| paths::below(stem, folder)).unwrap_or(stem).replace('/', ".")
+                folders
+                    .find_map(|folder| paths::below(stem, folder))
+                    .unwrap_or(stem)
+                    .replace('/', ".")
             }
         }
     }

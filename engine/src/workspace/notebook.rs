@@ -41,24 +41,40 @@ impl Notebook {
         };
         let document: Document = serde_json::from_str(json.trim_start_matches('\u{feff}'))?;
         let metadata = &document.metadata;
-        let language = metadata["language_info"]["name"].as_str().or(metadata["kernelspec"]["language"].as_str());
+        let language = metadata["language_info"]["name"]
+            .as_str()
+            .or(metadata["kernelspec"]["language"].as_str());
         let mut code = Vec::new();
         for cell in &document.cells {
             let cell: Cell = serde_json::from_str(cell.get())?;
-            if cell.cell_type != "code" || language.is_some_and(|name| !name.to_lowercase().contains("python")) {
+            if cell.cell_type != "code"
+                || language.is_some_and(|name| !name.to_lowercase().contains("python"))
+            {
                 continue;
             }
-            let lines: Vec<&RawValue> = if cell.source.get().starts_with('"') { vec![cell.source] } else { serde_json::from_str(cell.source.get())? };
+            let lines: Vec<&RawValue> = if cell.source.get().starts_with('"') {
+                vec![cell.source]
+            } else {
+                serde_json::from_str(cell.source.get())?
+            };
             let mut snippet = Snippet::default();
             for line in lines {
                 serde_json::from_str::<String>(line.get())?;
                 let quoted = span(line);
                 let start = map.backward(quoted.start as u32 + 1) as usize;
-                snippet.push(text.get(start..map.backward(quoted.end as u32 - 1) as usize).unwrap_or_default(), start);
+                snippet.push(
+                    text.get(start..map.backward(quoted.end as u32 - 1) as usize)
+                        .unwrap_or_default(),
+                    start,
+                );
             }
             code.push(snippet);
         }
-        Ok(Self { json: json.to_owned(), cells: document.cells.into_iter().map(span).collect(), code })
+        Ok(Self {
+            json: json.to_owned(),
+            cells: document.cells.into_iter().map(span).collect(),
+            code,
+        })
     }
 }
 
@@ -71,7 +87,8 @@ pub(super) fn unescape(json: &str) -> (String, OffsetMap) {
         at += found;
         // An escape is two bytes, `\uXXXX`, or a surrogate pair of those.
         let escape = [2, 6, 12].into_iter().find_map(|length| {
-            let spelled: String = serde_json::from_str(&format!("\"{}\"", json.get(at..at + length)?)).ok()?;
+            let spelled: String =
+                serde_json::from_str(&format!("\"{}\"", json.get(at..at + length)?)).ok()?;
             Some((spelled, length))
         });
         let (spelled, length) = escape.unwrap_or(("\\".to_owned(), 1));

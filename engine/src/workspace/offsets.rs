@@ -42,7 +42,8 @@ impl Snippet {
     /// Where a range of the snippet is in the file.
     pub(crate) fn place(&self, range: TextRange) -> TextRange {
         let start = self.map.forward(range.start().into());
-        let end = if range.is_empty() { start } else { self.map.forward(u32::from(range.end()) - 1) + 1 };
+        let end =
+            if range.is_empty() { start } else { self.map.forward(u32::from(range.end()) - 1) + 1 };
         TextRange::new(TextSize::new(start), TextSize::new(end.max(start)))
     }
 }

@@ -15,7 +15,11 @@ pub(crate) fn extension(path: &str) -> &str {
 }
 
 pub(crate) fn join(folder: &str, rest: &str) -> String {
-    if folder.is_empty() || rest.is_empty() { [folder, rest].concat() } else { [folder, "/", rest].concat() }
+    if folder.is_empty() || rest.is_empty() {
+        [folder, rest].concat()
+    } else {
+        [folder, "/", rest].concat()
+    }
 }
 
 /// The rest of `path` if it is `folder` or lies inside it.
@@ -32,7 +36,10 @@ pub(crate) fn ancestors(path: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Where `path` is after the simultaneous `moves`. The most specific move holds.
-pub(crate) fn after_moves<'a>(path: &str, moves: impl IntoIterator<Item = (&'a str, &'a str)>) -> Option<String> {
+pub(crate) fn after_moves<'a>(
+    path: &str,
+    moves: impl IntoIterator<Item = (&'a str, &'a str)>,
+) -> Option<String> {
     let inside = moves.into_iter().filter_map(|(from, to)| Some((below(path, from)?, to)));
     inside.min_by_key(|(rest, _)| rest.len()).map(|(rest, to)| join(to, rest))
 }
@@ -47,12 +54,15 @@ pub(crate) fn is_generated(path: &str) -> bool {
 
 pub(crate) fn is_test(path: &str) -> bool {
     let name = name(path);
-    is_python(path) && (name.starts_with("test") || name.ends_with("_test.py") || name.ends_with("_tests.py"))
+    is_python(path)
+        && (name.starts_with("test") || name.ends_with("_test.py") || name.ends_with("_tests.py"))
 }
 
 /// Globs that match whole paths from the root.
 pub(crate) fn anchored_globs(patterns: &[String]) -> Result<GlobSet, String> {
-    build(patterns.iter().map(|pattern| (pattern.as_str(), pattern.trim_start_matches("./").trim_matches('/').to_owned())))
+    build(patterns.iter().map(|pattern| {
+        (pattern.as_str(), pattern.trim_start_matches("./").trim_matches('/').to_owned())
+    }))
 }
 
 /// Globs as people write them for git: one without a `/` matches at any depth, and a folder
@@ -71,7 +81,9 @@ fn build<'a>(globs: impl Iterator<Item = (&'a str, String)>) -> Result<GlobSet, 
     let mut set = GlobSetBuilder::new();
     for (pattern, glob) in globs {
         let glob = GlobBuilder::new(&glob).literal_separator(true).build();
-        set.add(glob.map_err(|error| format!("`{pattern}` is not a valid glob: {}", error.kind()))?);
+        set.add(
+            glob.map_err(|error| format!("`{pattern}` is not a valid glob: {}", error.kind()))?,
+        );
     }
     set.build().map_err(|error| error.to_string())
 }

@@ -8,7 +8,10 @@ use std::sync::Arc;
 use parking_lot::{Mutex, RwLock};
 use ruff_db::file_revision::FileRevision;
 use ruff_db::system::walk_directory::WalkDirectoryBuilder;
-use ruff_db::system::{DirectoryEntry, FileType, Metadata, OsSystem, System, SystemPath, SystemPathBuf, SystemVirtualPath, WhichResult, WritableSystem};
+use ruff_db::system::{
+    DirectoryEntry, FileType, Metadata, OsSystem, System, SystemPath, SystemPathBuf,
+    SystemVirtualPath, WhichResult, WritableSystem,
+};
 use ruff_notebook::{Notebook, NotebookError};
 use rustc_hash::FxHashMap;
 
@@ -68,7 +71,11 @@ impl System for WorkspaceSystem {
     fn path_metadata(&self, path: &SystemPath) -> io::Result<Metadata> {
         let Some(listed) = self.listed(path) else { return self.os.path_metadata(path) };
         let revision = self.revisions.lock().get(path).copied().unwrap_or_default();
-        Ok(Metadata::new(FileRevision::new(revision.into()), None, listed.ok_or(io::ErrorKind::NotFound)?))
+        Ok(Metadata::new(
+            FileRevision::new(revision.into()),
+            None,
+            listed.ok_or(io::ErrorKind::NotFound)?,
+        ))
     }
 
     fn read_to_string(&self, path: &SystemPath) -> io::Result<String> {
@@ -77,18 +84,29 @@ impl System for WorkspaceSystem {
             None => read_limited(path.as_std_path())?,
         };
         let source = Source::decode(path.as_str(), bytes);
-        let too_deep = || source.text.len() > ALWAYS_SHALLOW && path.extension() == Some("py") && crate::index::nests_too_deeply(&source.text);
+        let too_deep = || {
+            source.text.len() > ALWAYS_SHALLOW
+                && path.extension() == Some("py")
+                && crate::index::nests_too_deeply(&source.text)
+        };
         if source.fault.is_some() || too_deep() {
             return Err(io::ErrorKind::InvalidData.into());
         }
         Ok(source.text)
     }
 
-    fn read_directory<'a>(&'a self, path: &SystemPath) -> io::Result<Box<dyn Iterator<Item = io::Result<DirectoryEntry>> + 'a>> {
+    fn read_directory<'a>(
+        &'a self,
+        path: &SystemPath,
+    ) -> io::Result<Box<dyn Iterator<Item = io::Result<DirectoryEntry>> + 'a>> {
         let mut entries: Vec<_> = self.os.read_directory(path)?.collect::<io::Result<_>>()?;
         if let Some(folder) = self.relative(path) {
             let tree = self.tree.read();
-            for unsaved in tree.buffers().filter(|buffer| paths::parent(buffer) == folder).map(|buffer| self.absolute(buffer)) {
+            for unsaved in tree
+                .buffers()
+                .filter(|buffer| paths::parent(buffer) == folder)
+                .map(|buffer| self.absolute(buffer))
+            {
                 if entries.iter().all(|entry| entry.path() != &*unsaved) {
                     entries.push(DirectoryEntry::new(unsaved, FileType::File));
                 }
@@ -117,7 +135,10 @@ impl System for WorkspaceSystem {
         Err(io::ErrorKind::Unsupported.into())
     }
 
-    fn read_virtual_path_to_notebook(&self, _: &SystemVirtualPath) -> Result<Notebook, NotebookError> {
+    fn read_virtual_path_to_notebook(
+        &self,
+        _: &SystemVirtualPath,
+    ) -> Result<Notebook, NotebookError> {
         Err(io::Error::from(io::ErrorKind::Unsupported).into())
     }
 

@@ -36,10 +36,13 @@ impl Language {
             "rst" | "md" => Self::Prose,
             "pkl" | "pickle" => Self::Pickle,
             _ if head.starts_with(b"#!") => {
-                let line = head.split(|&byte| byte == b'\n' || byte == b'\r').next().unwrap_or_default();
+                let line =
+                    head.split(|&byte| byte == b'\n' || byte == b'\r').next().unwrap_or_default();
                 let line = String::from_utf8_lossy(line);
                 let mut programs = line.split_whitespace().map(paths::name);
-                let python = programs.any(|name| name.starts_with("python") || name.starts_with("pypy") || name == "uv");
+                let python = programs.any(|name| {
+                    name.starts_with("python") || name.starts_with("pypy") || name == "uv"
+                });
                 if python { Self::Python } else { Self::Text }
             }
             _ => Self::Text,
@@ -99,7 +102,11 @@ impl Source {
 
     pub(crate) fn decode(path: &str, bytes: Vec<u8>) -> Self {
         if bytes.len() > MAX_FILE_SIZE {
-            return Self::unreadable(path, &bytes[..256], format!("it is larger than the limit of {} MiB", MAX_FILE_SIZE >> 20));
+            return Self::unreadable(
+                path,
+                &bytes[..256],
+                format!("it is larger than the limit of {} MiB", MAX_FILE_SIZE >> 20),
+            );
         }
         let (language, digest) = (Language::of(path, &bytes), xxh3_128(&bytes));
         let mut fault = None;
@@ -134,7 +141,8 @@ impl Source {
 
     /// The file's own bytes for a range of the text.
     pub(crate) fn bytes(&self, range: TextRange) -> Range<usize> {
-        self.to_bytes.forward(range.start().into()) as usize..self.to_bytes.forward(range.end().into()) as usize
+        self.to_bytes.forward(range.start().into()) as usize
+            ..self.to_bytes.forward(range.end().into()) as usize
     }
 
     /// The offset in the text of one of the file's bytes.
@@ -144,7 +152,9 @@ impl Source {
 
     /// How the file spells a range of the text.
     pub(crate) fn spelling(&self, range: TextRange) -> &str {
-        self.notebook.as_ref().map_or(&self.text[range], |notebook| &notebook.json[self.bytes(range)])
+        self.notebook
+            .as_ref()
+            .map_or(&self.text[range], |notebook| &notebook.json[self.bytes(range)])
     }
 
     /// How the file would spell `text`.

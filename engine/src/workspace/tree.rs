@@ -61,7 +61,12 @@ pub(crate) struct Tree {
 }
 
 impl Tree {
-    pub(crate) fn open(root: PathBuf, roots: GlobSet, exclude: GlobSet, pool: Arc<rayon::ThreadPool>) -> Self {
+    pub(crate) fn open(
+        root: PathBuf,
+        roots: GlobSet,
+        exclude: GlobSet,
+        pool: Arc<rayon::ThreadPool>,
+    ) -> Self {
         let mut tree = Self::empty(root, roots, exclude, pool);
         let listing = tree.list("", &Rules::above(&tree.root));
         tree.files.extend(listing.files);
@@ -71,7 +76,12 @@ impl Tree {
         tree
     }
 
-    fn empty(root: PathBuf, roots: GlobSet, exclude: GlobSet, pool: Arc<rayon::ThreadPool>) -> Self {
+    fn empty(
+        root: PathBuf,
+        roots: GlobSet,
+        exclude: GlobSet,
+        pool: Arc<rayon::ThreadPool>,
+    ) -> Self {
         Self {
             root,
             roots,
@@ -88,9 +98,21 @@ impl Tree {
     }
 
     /// The tree as it would be after `rewrites` and then `moves`.
-    pub(crate) fn after(&self, rewrites: impl Iterator<Item = (Arc<str>, Arc<[u8]>)>, moves: &[(&str, &str)]) -> Self {
-        let moved = |path: &Arc<str>| paths::after_moves(path, moves.iter().copied()).map_or_else(|| Arc::clone(path), Arc::from);
-        let mut tree = Self::empty(self.root.clone(), self.roots.clone(), self.exclude.clone(), Arc::clone(&self.pool));
+    pub(crate) fn after(
+        &self,
+        rewrites: impl Iterator<Item = (Arc<str>, Arc<[u8]>)>,
+        moves: &[(&str, &str)],
+    ) -> Self {
+        let moved = |path: &Arc<str>| {
+            paths::after_moves(path, moves.iter().copied())
+                .map_or_else(|| Arc::clone(path), Arc::from)
+        };
+        let mut tree = Self::empty(
+            self.root.clone(),
+            self.roots.clone(),
+            self.exclude.clone(),
+            Arc::clone(&self.pool),
+        );
         for (path, entry) in &self.files {
             let new = moved(path);
             if new != *path {
@@ -98,9 +120,11 @@ impl Tree {
             }
             tree.files.insert(new, Entry::new(entry.route.clone()));
         }
-        tree.folders = self.folders.keys().map(|folder| (moved(folder), Rules::default())).collect();
+        tree.folders =
+            self.folders.keys().map(|folder| (moved(folder), Rules::default())).collect();
         tree.links = self.links.clone();
-        let buffers = self.overlay.iter().map(|(path, bytes)| (Arc::clone(path), Arc::clone(bytes)));
+        let buffers =
+            self.overlay.iter().map(|(path, bytes)| (Arc::clone(path), Arc::clone(bytes)));
         tree.overlay = buffers.chain(rewrites).map(|(path, bytes)| (moved(&path), bytes)).collect();
         tree
     }
@@ -158,7 +182,11 @@ impl Tree {
         };
         self.refresh(path, changes);
         // A buffer that was never saved is a file too.
-        if self.overlay.contains_key(path) && self.is_folder(paths::parent(path)) && !self.files.contains_key(path) && !self.on_disk(path).exists() {
+        if self.overlay.contains_key(path)
+            && self.is_folder(paths::parent(path))
+            && !self.files.contains_key(path)
+            && !self.on_disk(path).exists()
+        {
             self.files.insert(path.into(), Entry::new(Route::Direct));
             self.note(path.into(), &mut changes.listed);
         }
@@ -181,7 +209,11 @@ impl Tree {
 
     /// Makes the tree agree with the disk at and below `top`.
     pub(crate) fn reconcile(&mut self, top: &str, changes: &mut Changes) {
-        let rules = if top.is_empty() { Some(Rules::above(&self.root)) } else { self.folders.get(paths::parent(top)).cloned() };
+        let rules = if top.is_empty() {
+            Some(Rules::above(&self.root))
+        } else {
+            self.folders.get(paths::parent(top)).cloned()
+        };
         let Some(rules) = rules else { return };
         let listing = self.list(top, &rules);
         let inside = |path: &str| paths::below(path, top).is_some();
@@ -189,7 +221,9 @@ impl Tree {
         let present: FxHashSet<&str> = listing.files.iter().map(|(path, _)| &**path).collect();
         let known: Vec<Arc<str>> = match self.files.get_key_value(top) {
             Some((path, _)) => vec![Arc::clone(path)],
-            None if self.is_folder(top) => self.files.keys().filter(|path| inside(path)).cloned().collect(),
+            None if self.is_folder(top) => {
+                self.files.keys().filter(|path| inside(path)).cloned().collect()
+            }
             None => Vec::new(),
         };
         for path in known {
@@ -200,9 +234,12 @@ impl Tree {
             }
         }
         let differs = |(path, entry): &(Arc<str>, Entry)| {
-            self.files.get(path).is_none_or(|known| known.route != entry.route || known.memory.may_be_stale(&self.on_disk(path)))
+            self.files.get(path).is_none_or(|known| {
+                known.route != entry.route || known.memory.may_be_stale(&self.on_disk(path))
+            })
         };
-        let fresh: Vec<_> = self.pool.install(|| listing.files.into_par_iter().filter(differs).collect());
+        let fresh: Vec<_> =
+            self.pool.install(|| listing.files.into_par_iter().filter(differs).collect());
         for (path, entry) in fresh {
             let existed = self.files.insert(Arc::clone(&path), entry).is_some();
             self.note(path, if existed { &mut changes.edited } else { &mut changes.listed });
@@ -210,7 +247,9 @@ impl Tree {
 
         let mut gone = FxHashSet::default();
         if self.is_folder(top) {
-            gone.extend(self.folders.extract_if(|folder, _| inside(folder)).map(|(folder, _)| folder));
+            gone.extend(
+                self.folders.extract_if(|folder, _| inside(folder)).map(|(folder, _)| folder),
+            );
         }
         for (folder, rules) in listing.folders {
             if !gone.remove(&folder) {
@@ -233,8 +272,14 @@ impl Tree {
     }
 }
 
-fn replace_inside<V: PartialEq>(map: &mut BTreeMap<Arc<str>, V>, found: Vec<(Arc<str>, V)>, top: &str, changes: &mut Changes) {
-    let before: BTreeMap<_, _> = map.extract_if(.., |path, _| paths::below(path, top).is_some()).collect();
+fn replace_inside<V: PartialEq>(
+    map: &mut BTreeMap<Arc<str>, V>,
+    found: Vec<(Arc<str>, V)>,
+    top: &str,
+    changes: &mut Changes,
+) {
+    let before: BTreeMap<_, _> =
+        map.extract_if(.., |path, _| paths::below(path, top).is_some()).collect();
     let mut after: BTreeMap<_, _> = found.into_iter().collect();
     if before != after {
         changes.listed.extend(before.keys().chain(after.keys()).cloned());

@@ -15,7 +15,17 @@ use parking_lot::Mutex;
 use super::paths;
 use super::tree::{Entry, Route};
 
-const SKIPPED: &[&str] = &[".git", ".hg", ".svn", ".renym", "__pycache__", ".ipynb_checkpoints", ".mypy_cache", ".pytest_cache", ".ruff_cache"];
+const SKIPPED: &[&str] = &[
+    ".git",
+    ".hg",
+    ".svn",
+    ".renym",
+    "__pycache__",
+    ".ipynb_checkpoints",
+    ".mypy_cache",
+    ".pytest_cache",
+    ".ruff_cache",
+];
 
 /// The ignore files that hold in a folder, nearest first.
 #[derive(Clone, Default)]
@@ -24,14 +34,25 @@ pub(super) struct Rules(Option<Arc<(Gitignore, Rules)>>);
 impl Rules {
     /// What a repository that holds `root` says before `root`'s own `.gitignore` does.
     pub(super) fn above(root: &Path) -> Self {
-        let Some(top) = root.ancestors().find(|folder| folder.join(".git").exists()) else { return Self::default() };
-        let parents: Vec<_> = root.ancestors().skip(1).take_while(|folder| folder.starts_with(top)).collect();
+        let Some(top) = root.ancestors().find(|folder| folder.join(".git").exists()) else {
+            return Self::default();
+        };
+        let parents: Vec<_> =
+            root.ancestors().skip(1).take_while(|folder| folder.starts_with(top)).collect();
         let mut rules = Self::default().with(top, ".git/info/exclude");
         for folder in parents.into_iter().rev() {
             rules = rules.with(folder, ".gitignore");
         }
         // A root that the repository ignores is no part of it.
-        if root.ancestors().take_while(|folder| *folder != top).any(|folder| rules.ignores(folder, true)) { Self::default() } else { rules }
+        if root
+            .ancestors()
+            .take_while(|folder| *folder != top)
+            .any(|folder| rules.ignores(folder, true))
+        {
+            Self::default()
+        } else {
+            rules
+        }
     }
 
     fn with(self, folder: &Path, file: &str) -> Self {
@@ -74,19 +95,39 @@ pub(super) struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     /// Lists `path` and all that it holds, under the `rules` of its folder.
-    pub(super) fn run(root: &'a Path, exclude: &'a GlobSet, pool: &rayon::ThreadPool, path: &str, rules: &Rules) -> Listing {
+    pub(super) fn run(
+        root: &'a Path,
+        exclude: &'a GlobSet,
+        pool: &rayon::ThreadPool,
+        path: &str,
+        rules: &Rules,
+    ) -> Listing {
         let walk = Self { root, exclude, found: Mutex::default() };
         let on_disk = if path.is_empty() { root.to_owned() } else { root.join(path) };
         if let Ok(metadata) = fs::symlink_metadata(&on_disk) {
             let mut found = Listing::default();
-            pool.in_place_scope(|scope| walk.visit(scope, path.into(), on_disk, metadata.file_type(), rules, &mut found));
+            pool.in_place_scope(|scope| {
+                walk.visit(scope, path.into(), on_disk, metadata.file_type(), rules, &mut found)
+            });
             walk.keep(found);
         }
         walk.found.into_inner()
     }
 
-    fn visit<'s>(&'s self, scope: &rayon::Scope<'s>, path: Arc<str>, on_disk: PathBuf, kind: fs::FileType, rules: &Rules, found: &mut Listing) {
-        let left_out = || SKIPPED.contains(&paths::name(&path)) || rules.ignores(&on_disk, kind.is_dir()) || self.exclude.is_match(&*path);
+    fn visit<'s>(
+        &'s self,
+        scope: &rayon::Scope<'s>,
+        path: Arc<str>,
+        on_disk: PathBuf,
+        kind: fs::FileType,
+        rules: &Rules,
+        found: &mut Listing,
+    ) {
+        let left_out = || {
+            SKIPPED.contains(&paths::name(&path))
+                || rules.ignores(&on_disk, kind.is_dir())
+                || self.exclude.is_match(&*path)
+        };
         if !path.is_empty() && left_out() {
             return;
         }
@@ -95,27 +136,49 @@ impl<'a> Walk<'a> {
             scope.spawn(move |scope| self.list(scope, path, &on_disk, rules));
         } else if kind.is_file() {
             let exact = !path.contains(char::REPLACEMENT_CHARACTER) || on_disk.to_str().is_some();
-            found.files.push((path, Entry::new(if exact { Route::Direct } else { Route::NotUtf8(on_disk.into()) })));
+            found.files.push((
+                path,
+                Entry::new(if exact { Route::Direct } else { Route::NotUtf8(on_disk.into()) }),
+            ));
         } else if kind.is_symlink() {
             match fs::canonicalize(&on_disk) {
                 Ok(real) => match real.strip_prefix(self.root) {
-                    Ok(inside) => found.links.push((path, inside.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/").into())),
-                    Err(_) if real.is_dir() => found.skipped.push((path, "it links to a folder outside the root".to_owned())),
-                    Err(_) if real.is_file() && paths::is_python(&path) => found.files.push((path, Entry::new(Route::LinkOut))),
+                    Ok(inside) => found.links.push((
+                        path,
+                        inside.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/").into(),
+                    )),
+                    Err(_) if real.is_dir() => found
+                        .skipped
+                        .push((path, "it links to a folder outside the root".to_owned())),
+                    Err(_) if real.is_file() && paths::is_python(&path) => {
+                        found.files.push((path, Entry::new(Route::LinkOut)))
+                    }
                     Err(_) => {}
                 },
-                Err(error) => found.skipped.push((path, format!("the symbolic link leads nowhere: {error}"))),
+                Err(error) => {
+                    found.skipped.push((path, format!("the symbolic link leads nowhere: {error}")))
+                }
             }
         }
     }
 
-    fn list<'s>(&'s self, scope: &rayon::Scope<'s>, folder: Arc<str>, on_disk: &Path, mut rules: Rules) {
+    fn list<'s>(
+        &'s self,
+        scope: &rayon::Scope<'s>,
+        folder: Arc<str>,
+        on_disk: &Path,
+        mut rules: Rules,
+    ) {
         let mut found = Listing::default();
         let children = fs::read_dir(on_disk).and_then(|children| {
-            children.map(|child| child.and_then(|child| Ok((child.file_name(), child.file_type()?)))).collect::<Result<Vec<_>, _>>()
+            children
+                .map(|child| child.and_then(|child| Ok((child.file_name(), child.file_type()?))))
+                .collect::<Result<Vec<_>, _>>()
         });
         match children {
-            Err(error) => found.skipped.push((folder, format!("the folder cannot be listed: {error}"))),
+            Err(error) => {
+                found.skipped.push((folder, format!("the folder cannot be listed: {error}")))
+            }
             Ok(children) => {
                 let has = |wanted: &str| children.iter().any(|(name, _)| name == wanted);
                 if !folder.is_empty() && (has("pyvenv.cfg") || has("conda-meta")) {
