@@ -1,0 +1,3 @@
+//! What the `criterion` benches and the `renym-bench` harness share.
+
+pub mod monorepo;

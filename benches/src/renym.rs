@@ -1,0 +1,153 @@
+//! Driving the renym binary in one project.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, bail, ensure};
+use renym_benches::monorepo::name_of;
+use serde::Deserialize;
+
+use crate::corpus::Environment;
+use crate::measure::{self, Cost};
+
+pub(crate) struct Renym {
+    binary: PathBuf,
+    root: PathBuf,
+    environment: Option<Environment>,
+}
+
+/// The parts of the JSON report that the benchmarks read.
+#[derive(Deserialize)]
+pub(crate) struct Report {
+    pub edits: Vec<Edit>,
+    pub summary: Summary,
+    refusal: Option<Refusal>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Edit {
+    pub path: String,
+    pub start: u64,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Summary {
+    pub blocking: usize,
+}
+
+#[derive(Deserialize)]
+struct Refusal {
+    message: String,
+}
+
+/// The arguments of a rename of `target` to a name that no project has.
+pub(crate) fn rename(target: &str) -> Vec<String> {
+    vec!["rename".to_owned(), target.to_owned(), new_name(target)]
+}
+
+pub(crate) fn new_name(target: &str) -> String {
+    format!("{}_renamed", name_of(target))
+}
+
+impl Renym {
+    pub(crate) fn new(
+        binary: &Path,
+        root: &Path,
+        environment: Option<&Environment>,
+    ) -> Result<Self> {
+        let binary = measure::anchored(binary)?;
+        Ok(Self { binary, root: root.to_owned(), environment: environment.cloned() })
+    }
+
+    pub(crate) fn command<S: AsRef<std::ffi::OsStr>>(&self, arguments: &[S]) -> Command {
+        let mut command = Command::new(&self.binary);
+        command.args(arguments).args(["--project", "."]).current_dir(&self.root);
+        command.envs(self.environment.iter().map(|it| ("VIRTUAL_ENV", &it.0)));
+        command
+    }
+
+    /// A dry run in a new process, with no daemon.
+    pub(crate) fn cold(&self, arguments: &[String], flags: &[&str]) -> Result<(Cost, Report)> {
+        let mut command = self.command(arguments);
+        report(measure::run(command.args(flags).args(["--format", "json", "--no-daemon"]))?)
+    }
+
+    pub(crate) fn daemon(&self) -> Result<Daemon<'_>> {
+        // The timeout ends the daemon even if this process is killed.
+        measure::output(&mut self.command(&["daemon", "start", "--idle-timeout", "300"]))?;
+        Ok(Daemon(self))
+    }
+}
+
+/// A running daemon, which is stopped when this is dropped.
+pub(crate) struct Daemon<'a>(&'a Renym);
+
+impl Daemon<'_> {
+    /// A dry run that prints every edit, timed as a whole process.
+    pub(crate) fn plan(&self, arguments: &[String]) -> Result<(Cost, Report)> {
+        report(self.ask(arguments, "json")?)
+    }
+
+    /// A dry run that prints only the counts.
+    pub(crate) fn summary(&self, arguments: &[String]) -> Result<Cost> {
+        Ok(self.ask(arguments, "summary")?.cost)
+    }
+
+    fn ask(&self, arguments: &[String], format: &str) -> Result<measure::Measured> {
+        let measured =
+            measure::run(self.0.command(arguments).args(["--stats", "--format", format]))?;
+        ensure!(
+            measured.stderr.contains("source=daemon"),
+            "the daemon did not answer: {}",
+            measured.stderr
+        );
+        Ok(measured)
+    }
+}
+
+impl Drop for Daemon<'_> {
+    fn drop(&mut self) {
+        let _ = self.0.command(&["daemon", "stop"]).output();
+    }
+}
+
+fn report(measured: measure::Measured) -> Result<(Cost, Report)> {
+    let report: Report = serde_json::from_slice(&measured.stdout)
+        .with_context(|| format!("renym printed no report: {}", measured.stderr))?;
+    if let Some(refusal) = &report.refusal {
+        bail!("renym refused: {}", refusal.message);
+    }
+    Ok((measured.cost, report))
+}
+
+/// A file that gets a new last line again and again, and is restored when this is dropped.
+/// Appending leaves every offset in it as it was.
+pub(crate) struct EditedFile {
+    path: PathBuf,
+    original: String,
+    revision: i32,
+}
+
+impl EditedFile {
+    pub(crate) fn new(path: PathBuf) -> Result<Self> {
+        let original =
+            fs::read_to_string(&path).with_context(|| format!("cannot read {path:?}"))?;
+        Ok(Self { path, original, revision: 0 })
+    }
+
+    pub(crate) fn edit(&mut self) -> Result<()> {
+        self.revision += 1;
+        Ok(fs::write(&self.path, revised(&self.original, self.revision))?)
+    }
+}
+
+impl Drop for EditedFile {
+    fn drop(&mut self) {
+        let _ = fs::write(&self.path, &self.original);
+    }
+}
+
+pub(crate) fn revised(original: &str, revision: i32) -> String {
+    format!("{original}\n_revision = {revision}\n")
+}
