@@ -9,12 +9,15 @@ mod command_line;
 #[cfg(unix)]
 mod daemon;
 mod formats;
+mod fuzz;
 mod generator;
 mod git;
 mod harness;
+mod lsp;
 mod manifest;
 mod properties;
 mod saved_plans;
+mod second_opinion;
 #[cfg(unix)]
 mod transactions;
 #[cfg(unix)]
