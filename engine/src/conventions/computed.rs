@@ -36,6 +36,13 @@ pub(crate) fn files_that_may_compute<'db>(db: &'db dyn Db, subject: Subject<'db>
     if family.modules().next().is_some() {
         return files_with_any(db, IMPORTERS);
     }
+    if !family.functions.is_empty() {
+        return crate::resolve::exposure(db, subject)
+            .unpacked
+            .iter()
+            .map(|mapping| mapping.file)
+            .collect();
+    }
     let mut files = if family.is_attribute() { files_with_any(db, ACCESSORS) } else { Vec::new() };
     db.warm(&files, |db, file| {
         has_fragment(db, *file, name.clone());
@@ -110,14 +117,15 @@ impl Lookup {
     }
 
     fn is_on_owner(&self, judge: &Judge) -> bool {
-        let (receivers, index) = (self.receivers(judge, Effort::Flow), judge.at(self.key));
+        let (receivers, index) =
+            (self.receivers(judge, judge.speculative_effort()), judge.at(self.key));
         // A module's `__getattr__` fetches from whichever module its table names.
         let is_lazy_export =
             index.enclosing_function(index[self.key.node].scope).is_some_and(|function| {
                 index.scope_name(function) == Some("__getattr__")
                     && index.owner(function) == ScopeId::MODULE
             });
-        judge.with_effort(Effort::Flow, || judge.is_owned_by(&receivers))
+        judge.with_effort(judge.speculative_effort(), || judge.is_owned_by(&receivers))
             || (is_lazy_export
                 && judge.family.is_global
                 && (receivers.open || receivers.known.contains(&Value::AnyModule)))
@@ -178,7 +186,7 @@ fn blind_lookups_in<'db>(db: &'db dyn Db, subject: Subject<'db>, file: File) -> 
             !shape.is_composed() && !shape.is_reflected() && shape.can_spell(judge.name)
         });
         shapes.first()?;
-        let keys = judge.with_effort(Effort::Flow, || judge.eval(lookup.key));
+        let keys = judge.with_effort(judge.speculative_effort(), || judge.eval(lookup.key));
         let spelled = |key: &Value| {
             if let Value::Literal(string) = key {
                 Some(*string)
@@ -305,7 +313,7 @@ impl Convention for Computed {
             let has_text = shapes.iter().any(Shape::has_text);
             if has_text && lookup.is_on_owner(judge) {
                 findings.sites.push((range, block(format!("this computed name can spell `{name}`, and is looked up on the target's owner")).in_form(None)));
-            } else if (has_text && lookup.receivers(judge, Effort::Flow).open)
+            } else if (has_text && lookup.receivers(judge, judge.speculative_effort()).open)
                 || (!shapes.is_empty()
                     && judge.is_owned_by(&lookup.receivers(judge, Effort::Local)))
             {

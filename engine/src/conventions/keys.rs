@@ -3,8 +3,10 @@
 use ruff_text_size::TextRange;
 
 use super::{Convention, Findings, Literal, block, line_around};
-use crate::index::{Index, Kind, NodeId, Op};
-use crate::resolve::{Effort, Judge, Sink, Value, Verdict, exposure};
+use crate::db::Db;
+use crate::index::{Index, Kind, NodeId, Op, Parent};
+use crate::resolve::{Effort, Judge, Sink, Subject, Value, Verdict, exposure};
+use crate::scan::{Among, files_with, occurrences};
 use crate::workspace::paths;
 
 pub(super) struct Keys;
@@ -24,6 +26,14 @@ pub(super) fn mapping_with_key(index: &Index, key: NodeId) -> Option<NodeId> {
         }
         _ => None,
     }
+}
+
+/// Whether a name with this text around it in a string can become a key: it is the whole string,
+/// a key of serialised data, or a named group of a regular expression.
+fn could_be_key(before: &str, after: &str) -> bool {
+    let is_quoted_key = before.ends_with(['"', '\''])
+        && after.trim_start_matches(['\\', '"', '\'']).starts_with(':');
+    (before.is_empty() && after.is_empty()) || is_quoted_key || before.ends_with("(?P<")
 }
 
 fn is_called_with_unknown_keys(judge: &Judge) -> bool {
@@ -57,11 +67,35 @@ fn key_of(judge: &Judge, mapping: NodeId) -> Option<Verdict> {
                 ),
             );
         }
-        let is_lost =
-            values.open || sinks.iter().any(|sink| matches!(sink, Sink::Lost | Sink::Library(_)));
+        let is_lost = values.open
+            || values.known.iter().any(|value| matches!(value, Value::Collection(..)))
+            || sinks.iter().any(|sink| matches!(sink, Sink::Lost | Sink::Library(_)));
         judge.unpacks_into_target(&sinks) || (is_lost && is_called_with_unknown_keys(judge))
     });
     reaches.then(|| judge.unpacked_key())
+}
+
+/// Whether some string that is not proved to be something else could be the name as a key.
+#[salsa::tracked(returns(copy))]
+fn is_spelled_as_key<'db>(db: &'db dyn Db, subject: Subject<'db>) -> bool {
+    files_with(db, subject.name(db), Among::Code).iter().any(|&file| {
+        let judge = &Judge::new(db, subject, file);
+        let index = judge.index;
+        let mut strings = index.node_ids().filter(|&node| {
+            matches!(index[node].kind, Kind::Str { .. }) && index[node].parent != Parent::Docstring
+        });
+        strings.any(|node| {
+            let content = index[node].focus();
+            let mut words =
+                occurrences(index.text(content), judge.name).map(|word| word + content.start());
+            words.any(|word| {
+                matches!(
+                    Keys.string(judge, &Literal { node, word, content, index }),
+                    Some(Verdict::Unsure(_))
+                )
+            })
+        })
+    })
 }
 
 impl Convention for Keys {
@@ -70,13 +104,18 @@ impl Convention for Keys {
     }
 
     fn string(&self, judge: &Judge, site: &Literal) -> Option<Verdict> {
-        // Serialised data, such as JSON, quotes its keys.
-        let is_quoted_key = site.before().ends_with(['"', '\''])
-            && site.after().trim_start_matches(['\\', '"', '\'']).starts_with(':');
         match mapping_with_key(judge.index, site.node) {
             _ if !judge.takes_keywords() => None,
-            Some(mapping) if site.is_whole() => key_of(judge, mapping),
-            _ => ((site.is_whole() || is_quoted_key) && is_called_with_unknown_keys(judge))
+            Some(mapping) if site.is_whole() => match judge.eval(judge.here(mapping)) {
+                values
+                    if !values.open
+                        && matches!(values.known[..], [Value::Kwargs(function)] if judge.reads_forwarded_keyword(function, judge.here(site.node))) =>
+                {
+                    Some(super::edit())
+                }
+                _ => key_of(judge, mapping),
+            },
+            _ => (could_be_key(site.before(), site.after()) && is_called_with_unknown_keys(judge))
                 .then(|| judge.unpacked_key()),
         }
     }
@@ -116,6 +155,20 @@ impl Convention for Keys {
         if !judge.takes_keywords() && judge.family.classes.is_empty() {
             return;
         }
+        if judge.takes_keywords()
+            && index.node_ids().any(|node| matches!(index[node].kind, Kind::DoubleStar(_)))
+        {
+            let unpacked = exposure(judge.db, judge.subject).unpacked.iter().filter(|mapping| {
+                mapping.file == judge.file && is_spelled_as_key(judge.db, judge.subject)
+            });
+            let why = format!(
+                "this mapping's keys are not known, and a string elsewhere spells `{}`",
+                judge.name
+            );
+            findings.sites.extend(
+                unpacked.map(|mapping| (index[mapping.node].range, block(&why).in_form(None))),
+            );
+        }
         for reflection in ["vars", "__dict__", "asdict", "_asdict", "model_dump"]
             .into_iter()
             .flat_map(|name| index.nodes_named(name))
@@ -124,7 +177,7 @@ impl Convention for Keys {
             let Some(object) = index.positional(mapping, 0).or(index.receiver(reflection)) else {
                 continue;
             };
-            let breaks = judge.with_effort(Effort::Flow, || {
+            let breaks = judge.with_effort(judge.speculative_effort(), || {
                 let objects = judge.eval(judge.here(object));
                 let is_owner = judge.is_owned_by(&objects);
                 let may_have_it = (objects.open && judge.family.classes.is_empty()) || objects.classes().any(|class| !judge.owners(class, judge.name).is_empty() || judge.forwards(class));

@@ -6,9 +6,7 @@ use super::{Convention, Findings, Literal, Prose, block, line_around};
 use crate::db::Db;
 use crate::index::{Kind, NodeId, Op, ScopeKind};
 use crate::report::WarningCode;
-use crate::resolve::{
-    Effort, Exactness, Judge, Resolver, ScopeRef, Subject, Value, Verdict, family,
-};
+use crate::resolve::{Exactness, Judge, Resolver, ScopeRef, Sink, Subject, Value, Verdict, family};
 use crate::scan::{Among, files_with};
 use crate::workspace::paths;
 
@@ -45,8 +43,11 @@ fn is_read<'db>(db: &'db dyn Db, subject: Subject<'db>) -> bool {
             .flat_map(|name| index.nodes_named(name))
             .filter_map(|node| index.receiver(node));
         named.any(|named| {
-            resolver.with_effort(Effort::Flow, || resolver.eval(file.node(named))).known.iter().any(
-                |named| match *named {
+            resolver
+                .with_effort(resolver.speculative_effort(), || resolver.eval(file.node(named)))
+                .known
+                .iter()
+                .any(|named| match *named {
                     Value::Class(scope, Exactness::Exact)
                     | Value::Function(scope)
                     | Value::Method(scope, ..) => defined.contains(&scope),
@@ -54,8 +55,7 @@ fn is_read<'db>(db: &'db dyn Db, subject: Subject<'db>) -> bool {
                         relatives.contains(&class)
                     }
                     _ => false,
-                },
-            )
+                })
         })
     })
 }
@@ -141,10 +141,19 @@ impl Convention for OwnName {
             }
             _ => false,
         };
+        // A string that a function is given only to show it meets no name that the program reads.
+        let is_label = || {
+            let is_shown = |sink: &Sink| matches!(sink, Sink::Declared(_) | Sink::Attribute(_));
+            index.call_taking(site.node).is_some()
+                && judge
+                    .with_effort(judge.speculative_effort(), || judge.trace(judge.here(site.node)))
+                    .iter()
+                    .all(is_shown)
+        };
         let spells = (site.is_whole() && other.is_some_and(is_compared_name))
             || (is_expectation && is_printed_form(judge, site.before(), site.after()))
             || (is_defined
-                && (site.is_whole() || is_expectation)
+                && (is_expectation || (site.is_whole() && !is_label()))
                 && is_read(judge.db, judge.subject));
         spells.then(|| block("the program reads the target's own name, and this string spells it"))
     }

@@ -45,7 +45,10 @@ impl Index {
     /// Every node that spells `name`.
     pub(crate) fn nodes_named(&self, name: &str) -> Vec<NodeId> {
         let Some(name) = self.name_id(name) else { return Vec::new() };
-        if self.nodes.len() < 4096 {
+        // Most files are asked once or twice, and a table pays only after that.
+        if self.by_name.get().is_none()
+            && self.scans.fetch_add(1, std::sync::atomic::Ordering::Relaxed) < 6
+        {
             return self.node_ids().filter(|&id| self[id].name() == Some(name)).collect();
         }
         let all = self.by_name.get_or_init(|| {

@@ -58,6 +58,7 @@ pub(crate) struct Index {
     /// The values of short strings that are not written plainly.
     pub(super) cooked: FxHashMap<NodeId, Box<str>>,
     pub(super) by_name: OnceLock<Vec<(NameId, NodeId)>>,
+    pub(super) scans: std::sync::atomic::AtomicU32,
     /// How many nodes and scopes lie outside function bodies.
     pub(super) interface: (u32, u32),
     /// A hash of everything outside function bodies, and of the names that bodies add to it.
@@ -376,6 +377,7 @@ pub(crate) struct Exports {
 }
 
 impl Node {
+    #[inline]
     pub(crate) fn name(&self) -> Option<NameId> {
         match self.kind {
             Kind::Name { name, .. }
@@ -407,6 +409,7 @@ impl Node {
 impl std::ops::Index<NodeId> for Index {
     type Output = Node;
 
+    #[inline]
     fn index(&self, id: NodeId) -> &Node {
         &self.nodes[id.0 as usize]
     }
@@ -415,6 +418,7 @@ impl std::ops::Index<NodeId> for Index {
 impl std::ops::Index<ScopeId> for Index {
     type Output = Scope;
 
+    #[inline]
     fn index(&self, id: ScopeId) -> &Scope {
         &self.scopes[id.0 as usize]
     }
@@ -423,6 +427,7 @@ impl std::ops::Index<ScopeId> for Index {
 impl std::ops::Index<NameId> for Index {
     type Output = str;
 
+    #[inline]
     fn index(&self, id: NameId) -> &str {
         &self.names[id.0 as usize]
     }
@@ -431,6 +436,7 @@ impl std::ops::Index<NameId> for Index {
 impl std::ops::Index<ImportId> for Index {
     type Output = Import;
 
+    #[inline]
     fn index(&self, id: ImportId) -> &Import {
         &self.imports[id.0 as usize]
     }
@@ -439,6 +445,7 @@ impl std::ops::Index<ImportId> for Index {
 impl std::ops::Index<List> for Index {
     type Output = [NodeId];
 
+    #[inline]
     fn index(&self, list: List) -> &[NodeId] {
         &self.lists[list.0 as usize..list.1 as usize]
     }

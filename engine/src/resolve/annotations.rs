@@ -34,6 +34,9 @@ impl Resolver<'_> {
                 Some("typing.NewType") => {
                     index.positional(at.node, 1).map_or_else(Values::unknown, declared)
                 }
+                Some("typing.TypeVar") => {
+                    index.keyword(at.node, "bound").map_or_else(Values::unknown, declared)
+                }
                 _ => Values::unknown(),
             },
             _ => Values::unknown(),

@@ -31,7 +31,7 @@ impl Resolver<'_> {
         // A search that comes back to this function finds it incomplete.
         self.callers.borrow_mut().insert(key, Rc::default());
         let (callers, provisional) = self.noting_cycles(|| Rc::new(self.find_callers(function)));
-        if (provisional && callers.complete) || self.fuel.get() == 0 {
+        if provisional && callers.complete {
             self.callers.borrow_mut().remove(&key);
         } else {
             self.callers.borrow_mut().insert(key, Rc::clone(&callers));

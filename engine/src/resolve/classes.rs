@@ -149,7 +149,9 @@ impl<'db> Resolver<'db> {
     }
 
     pub(crate) fn declares(&self, class: ScopeRef, name: &str) -> bool {
-        self.of(class).declares(class.scope, self.current_name(class, name))
+        // The stubs list a `visit_` method for each kind of node, and Python has none of them.
+        let is_imagined = name.starts_with("visit_") && class.file.place(self.db) == Place::Stdlib;
+        !is_imagined && self.of(class).declares(class.scope, self.current_name(class, name))
     }
 
     /// The classes among `class` and its ancestors that declare `name`, nearest first.
@@ -236,6 +238,17 @@ impl<'db> Resolver<'db> {
             .or_else(|| transformed().then_some(Record::Dataclass))
     }
 
+    /// Whether `class` is a record whose constructor is made from its fields.
+    pub(super) fn generates_init(&self, class: ScopeRef) -> bool {
+        let index = self.of(class);
+        let declines = |&decorator: &NodeId| {
+            index
+                .keyword(decorator, "init")
+                .is_some_and(|init| index[init].kind == Kind::Bool(false))
+        };
+        !index[index[class.scope].decorators].iter().any(declines) && self.record(class).is_some()
+    }
+
     /// The other definitions of the same function or class: overloads, a property's parts, the
     /// branches of a condition, and the stub. `scope` is among them.
     pub(crate) fn siblings(&self, scope: ScopeRef) -> Vec<ScopeRef> {
@@ -279,16 +292,12 @@ impl<'db> Resolver<'db> {
     }
 
     /// The workspace classes that derive from `class`, if flow may search for them.
-    pub(crate) fn subclasses(&self, class: ScopeRef) -> Option<Rc<[ScopeRef]>> {
+    pub(crate) fn subclasses(&self, class: ScopeRef) -> Option<&'db [ScopeRef]> {
         if self.effort.get() < Effort::Flow {
             return None;
         }
-        if let Some(known) = self.descendants.borrow().get(&class) {
-            return known.clone();
-        }
-        let found = self.descendants_of(&[class], 2 * super::MAX_FILES_FOLLOWED).map(Rc::from);
-        self.descendants.borrow_mut().insert(class, found.clone());
-        found
+
+        subclasses_in(self.db, class.file, class.scope).as_deref()
     }
 
     /// The workspace classes that derive from any of `roots`, unless that takes more than
@@ -339,6 +348,12 @@ impl<'db> Resolver<'db> {
             names = next;
         }
     }
+}
+
+#[salsa::tracked]
+fn subclasses_in(db: &dyn Db, file: File, class: ScopeId) -> Option<Vec<ScopeRef>> {
+    Resolver::new(db, super::Former::NONE)
+        .descendants_of(&[file.scope(class)], 3 * super::MAX_FILES_FOLLOWED)
 }
 
 /// The classes of `file` that have bases, and the module's names that stand for another name.

@@ -22,7 +22,7 @@ pub(crate) struct Exposure {
 #[salsa::tracked]
 pub(crate) fn exposure<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Exposure {
     let (family, resolver) = (family(db, subject), Resolver::new(db, subject.former(db)));
-    let records = family.classes.iter().filter(|&&class| resolver.record(class).is_some());
+    let records = family.classes.iter().filter(|&&class| resolver.generates_init(class));
     let mut exposure = Exposure {
         callables: family.functions.iter().chain(records).copied().collect(),
         ..Exposure::default()

@@ -60,7 +60,7 @@ impl<'db> Judge<'db> {
     /// Whether a keyword can fill the target: it is a parameter, or a field of a record.
     pub(crate) fn takes_keywords(&self) -> bool {
         !self.family.functions.is_empty()
-            || self.family.classes.iter().any(|&class| self.record(class).is_some())
+            || self.family.classes.iter().any(|&class| self.generates_init(class))
     }
 
     pub(super) fn keyword(&self, node: NodeId) -> Verdict {
@@ -140,12 +140,36 @@ impl<'db> Judge<'db> {
         tally.target
     }
 
+    /// Whether `key` only reads from the `**kwargs` of `function`, which all go on to the target.
+    pub(crate) fn reads_forwarded_keyword(&self, function: ScopeRef, key: NodeRef) -> bool {
+        let sinks = self.uses_of_kwargs(function).unwrap_or_default();
+        let mut onward = sinks
+            .iter()
+            .filter_map(|sink| if let Sink::Unpacked(call) = sink { Some(*call) } else { None })
+            .peekable();
+        sinks.iter().any(|&sink| self.key_at(sink) == Some(key) && only_looks(self, sink))
+            && onward.peek().is_some()
+            && onward.all(|call| self.keyword_of(call).is_target())
+    }
+
     /// Where the `**kwargs` of `function` go.
     pub(crate) fn uses_of_kwargs(&self, function: ScopeRef) -> Option<Vec<Sink>> {
         let index = self.of(function);
         let kwargs =
             index.params(function.scope).iter().find(|param| param.kind == ParamKind::Kwargs)?;
         Some(self.trace_all(self.reads(function, &index[kwargs.name])?))
+    }
+}
+
+/// Whether a use of a mapping reads a key and leaves it there.
+fn only_looks(judge: &Judge, sink: Sink) -> bool {
+    match sink {
+        Sink::Subscripted(at) => matches!(
+            judge.at(at)[at.node].kind,
+            Kind::Subscript { ctx: crate::index::Ctx::Load, .. }
+        ),
+        Sink::Attribute(at) => judge.at(at).name_of(at.node) == Some("get"),
+        _ => true,
     }
 }
 
@@ -333,7 +357,7 @@ impl Delivery<'_, '_> {
         };
         let maker = ancestry.order.iter().find(|&&ancestor| {
             judge.declares(ancestor, "__init__")
-                || (judge.record(ancestor).is_some() && !fields().is_empty())
+                || (judge.generates_init(ancestor) && !fields().is_empty())
         });
         let inits = maker.map(|&maker| judge.defined_in(maker, "__init__")).unwrap_or_default();
         let names_it = |function: &ScopeRef| {
@@ -350,7 +374,13 @@ impl Delivery<'_, '_> {
         let news: Vec<_> = news
             .filter(|new| names_it(new) || (maker.is_none() && judge.is_ours(new.file)))
             .collect();
-        if !fields().is_empty() && !inits.iter().chain(&news).any(names_it) {
+        // A model's own `__init__` hands its keywords on to the fields. Another record's takes their place.
+        let has_own_init = !inits.is_empty()
+            && !matches!(
+                judge.record(class),
+                Some(super::Record::Model | super::Record::NamedTuple)
+            );
+        if !fields().is_empty() && !has_own_init && !inits.iter().chain(&news).any(names_it) {
             judge.count_owners(&fields(), self.tally);
         } else if inits.is_empty() && news.is_empty() {
             if maker.is_some() {
@@ -373,7 +403,14 @@ impl Delivery<'_, '_> {
                     Some(function.file.scope(judge.of(*function).class_of(function.scope)?))
                 });
             self.tally.target |= constructed
-                .chain(judge.family.classes.iter().copied())
+                .chain(
+                    judge
+                        .family
+                        .classes
+                        .iter()
+                        .copied()
+                        .filter(|&record| judge.generates_init(record)),
+                )
                 .any(|heir| heir != class && judge.derives(heir, class));
         }
     }
@@ -418,6 +455,7 @@ impl Delivery<'_, '_> {
         };
         self.tally.rests_on(Evidence::Flow);
         self.route.push((function, call));
+        let mut is_looked_at = false;
         for sink in sinks {
             match sink {
                 Sink::Unpacked(onward)
@@ -430,10 +468,18 @@ impl Delivery<'_, '_> {
                     .key_at(sink)
                     .is_some_and(|key| judge.at(key).string(key.node) == Some(judge.name)) =>
                 {
-                    self.tally.other(None)
+                    // A key that is only looked at follows the keyword, if that goes on to the target.
+                    if only_looks(judge, sink) {
+                        is_looked_at = true
+                    } else {
+                        self.tally.other(None)
+                    }
                 }
                 _ => {}
             }
+        }
+        if is_looked_at && !self.tally.target {
+            self.tally.other(None);
         }
         self.route.pop();
     }

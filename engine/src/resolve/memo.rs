@@ -69,7 +69,7 @@ impl Resolver<'_> {
         memo.open.pop();
         let leaned_on = memo.leaned_on.filter(|&other| other < depth);
         // More rounds can only add to an answer, so one that is already open stays right.
-        if (leaned_on.is_none() || values.open) && self.fuel.get() > 0 {
+        if leaned_on.is_none() || values.open {
             memo.answers.insert(key, values.clone());
         }
         memo.leaned_on = leaned_on.into_iter().chain(outer).min();

@@ -51,10 +51,19 @@ use crate::scan::{Among, files_with};
 use crate::workspace::{Layout, layout};
 
 /// How many steps one question may take, which bounds the time that any site costs.
-const FUEL: u32 = 40_000;
+const FUEL: u32 = 20_000;
+
+/// How many steps one file may take before its further questions get only a tenth of that.
+const FILE_FUEL: u32 = 10 * FUEL;
+
+/// The steps that looking through one file counts as.
+const STEPS_PER_FILE: u32 = 20;
+
+/// In a workspace with more Python files, flow searches only for sites that spell the name.
+const LARGE_WORKSPACE: usize = 1500;
 
 /// Flow gives up on a name that more files than this mention.
-const MAX_FILES_FOLLOWED: usize = 400;
+const MAX_FILES_FOLLOWED: usize = 120;
 
 /// How hard a resolver tries. Each level is asked only about what the one before left open.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -75,12 +84,13 @@ pub(crate) struct Resolver<'db> {
     former: &'db Former,
     effort: Cell<Effort>,
     fuel: Cell<u32>,
+    spent: Cell<u32>,
     /// Each file that was read, and whether its function bodies were.
     indexes: RefCell<FxHashMap<File, (&'db Index, bool)>>,
     ancestries: RefCell<FxHashMap<ScopeRef, Rc<classes::Ancestry>>>,
     globals: RefCell<FxHashMap<(File, Name), Rc<[Symbol]>>>,
     callers: RefCell<FxHashMap<(ScopeRef, Effort), Rc<callers::Callers>>>,
-    descendants: RefCell<FxHashMap<ScopeRef, Option<Rc<[ScopeRef]>>>>,
+
     memo: RefCell<memo::Memo>,
 }
 
@@ -92,18 +102,26 @@ impl<'db> Resolver<'db> {
             former,
             effort: Cell::new(Effort::Local),
             fuel: Cell::new(FUEL),
+            spent: Cell::new(0),
             indexes: RefCell::default(),
             ancestries: RefCell::default(),
             globals: RefCell::default(),
             callers: RefCell::default(),
-            descendants: RefCell::default(),
+
             memo: RefCell::default(),
         }
     }
 
     /// Asks one question, with fresh fuel.
     pub(crate) fn with_effort<T>(&self, effort: Effort, ask: impl FnOnce() -> T) -> T {
-        let outer = (self.effort.replace(effort), self.fuel.replace(FUEL));
+        let outer = (
+            self.effort.replace(effort),
+            self.fuel.replace(if self.spent.get() < FILE_FUEL || effort < Effort::Flow {
+                FUEL
+            } else {
+                FUEL / 10
+            }),
+        );
         let answer = ask();
         self.effort.set(outer.0);
         self.fuel.set(outer.1);
@@ -112,7 +130,18 @@ impl<'db> Resolver<'db> {
 
     /// Takes one step's fuel, if there is any.
     fn step(&self) -> bool {
-        self.fuel.replace(self.fuel.get().saturating_sub(1)) > 0
+        self.spend(1)
+    }
+
+    fn spend(&self, steps: u32) -> bool {
+        let left = self.fuel.replace(self.fuel.get().saturating_sub(steps));
+        self.spent.set(self.spent.get().saturating_add(steps.min(left)));
+        left >= steps
+    }
+
+    /// The effort for a place that does not spell the name, and only might reach the target.
+    pub(crate) fn speculative_effort(&self) -> Effort {
+        if self.layout.sources().len() > LARGE_WORKSPACE { Effort::Local } else { Effort::Flow }
     }
 
     fn read(&self, file: File, bodies: bool) -> &'db Index {
@@ -155,14 +184,16 @@ impl<'db> Resolver<'db> {
 
     /// The Python files that mention `word`, if the effort allows a search and they are few enough.
     fn search(&self, word: &str) -> Option<&'db [File]> {
-        let files =
-            (self.effort.get() >= Effort::Flow).then(|| files_with(self.db, word, Among::Code))?;
-        (files.len() <= MAX_FILES_FOLLOWED).then(|| {
-            self.db.warm(files, |db, file| {
-                file_index(db, *file);
-            });
-            files
-        })
+        let files = (self.effort.get() >= Effort::Flow && self.step())
+            .then(|| files_with(self.db, word, Among::Code))?;
+        (files.len() <= MAX_FILES_FOLLOWED && self.spend(files.len() as u32 * STEPS_PER_FILE)).then(
+            || {
+                self.db.warm(files, |db, file| {
+                    file_index(db, *file);
+                });
+                files
+            },
+        )
     }
 
     /// A function or class as a message names it.

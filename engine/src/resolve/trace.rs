@@ -19,6 +19,8 @@ pub(crate) enum Sink {
     Subscripted(NodeRef),
     /// This node tests whether it contains something.
     Searched(NodeRef),
+    /// It is compared with something, or used as a key.
+    Compared,
     /// This call unpacks it into keywords.
     Unpacked(NodeRef),
     /// This call, or this assignment's target, hands it to code outside the workspace.
@@ -279,7 +281,9 @@ impl Trace<'_, '_> {
                 };
                 self.go(index.call_of(parent.node).map(|call| vec![file.node(call)]), result);
             }
-            (Kind::Subscript { value, .. }, _) if value != at.node => {}
+            (Kind::Subscript { value, .. }, _) if value != at.node => {
+                self.sinks.push(Sink::Compared)
+            }
             (Kind::Subscript { index: key, .. }, None) => {
                 self.sinks.push(Sink::Subscripted(parent));
                 // A generic class with its arguments is still that class.
@@ -331,6 +335,9 @@ impl Trace<'_, '_> {
                 _,
             )
             | (Kind::Binary { op: Op::Add, .. }, Some(_)) => self.pending.push((parent, nesting)),
+            (Kind::Binary { op: Op::Equal | Op::NotEqual | Op::Contains, .. }, _) => {
+                self.sinks.push(Sink::Compared)
+            }
             (Kind::Sequence(..) | Kind::Dict(_) | Kind::Comprehension { .. }, _) => {
                 self.pending.push((parent, nesting + 1))
             }

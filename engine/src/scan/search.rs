@@ -17,7 +17,7 @@ use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfkc_quick};
 
 use super::words::{Probe, WordSet, is_word_byte};
 use crate::db::Db;
-use crate::workspace::{Entry, Language, MAX_FILE_SIZE, Source, Tree, paths};
+use crate::workspace::{Entry, Language, MAX_FILE_SIZE, Source, Tree};
 
 type Hits = Arc<[Arc<str>]>;
 
@@ -110,11 +110,13 @@ pub(super) fn find(db: &dyn Db, words: &[(&str, Among)]) -> Vec<Hits> {
 
     let new: Vec<_> = words.iter().copied().filter(|word| known(word).is_none()).collect();
     if !new.is_empty() {
-        let files: Vec<_> = tree.files.iter().collect();
+        let wants_all = new.iter().any(|(_, among)| *among == Among::All);
+        let files: Vec<_> =
+            tree.files.iter().filter(|(_, entry)| wants_all || entry.may_be_code).collect();
         for (word, hits) in new.iter().zip(Search::new(&tree, &new).run(&files, cancelled)) {
             keep(
                 (word.0, Among::Code),
-                hits.iter().filter(|path| may_be_code(path)).cloned().collect(),
+                hits.iter().filter(|path| tree.files[*path].may_be_code).cloned().collect(),
             );
             keep(*word, hits.into());
         }
@@ -203,7 +205,7 @@ impl<'a> Search<'a> {
     }
 
     fn words_in(&self, path: &str, entry: &Entry, buffer: &mut Vec<u8>) -> Vec<usize> {
-        let is_code = may_be_code(path);
+        let is_code = entry.may_be_code;
         let set = entry.memory.words.get().map(|(set, _)| set);
         let wanted = |word: usize| {
             (is_code || self.words[word].1 == Among::All)
@@ -318,10 +320,6 @@ fn fill(
         }
     }
     Ok(length)
-}
-
-fn may_be_code(path: &str) -> bool {
-    matches!(paths::extension(path), "py" | "pyi" | "pyw" | "ipynb" | "" | "cgi" | "wsgi" | "fcgi")
 }
 
 fn is_wide(bytes: &[u8]) -> bool {

@@ -1,6 +1,7 @@
 //! A Bloom filter of a file's words, so that a search for a new name need not read the file.
 
 /// A byte that continues an ASCII word. Any other ends one, which can only over-match.
+#[inline]
 pub(super) fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_'
 }
@@ -30,6 +31,7 @@ impl WordSet {
         Self(blocks)
     }
 
+    #[inline]
     pub(super) fn may_hold(&self, probe: &Probe) -> bool {
         !self.0.is_empty()
             && probe.0.iter().all(|&hash| {

@@ -87,7 +87,7 @@ impl Layout {
         self.sources.contains(path)
     }
 
-    pub(crate) fn sources(&self) -> impl Iterator<Item = &Arc<str>> {
+    pub(crate) fn sources(&self) -> impl ExactSizeIterator<Item = &Arc<str>> {
         self.sources.iter()
     }
 

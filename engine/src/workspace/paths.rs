@@ -3,15 +3,20 @@
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 pub(crate) fn parent(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(parent, _)| parent)
+    last(path, b'/').map_or("", |slash| &path[..slash])
 }
 
 pub(crate) fn name(path: &str) -> &str {
-    path.rsplit_once('/').map_or(path, |(_, name)| name)
+    last(path, b'/').map_or(path, |slash| &path[slash + 1..])
 }
 
 pub(crate) fn extension(path: &str) -> &str {
-    name(path).rsplit_once('.').map_or("", |(_, extension)| extension)
+    last(name(path), b'.').map_or("", |dot| &name(path)[dot + 1..])
+}
+
+/// Names are short, so a plain loop beats `rfind`, and this runs for every file.
+fn last(path: &str, byte: u8) -> Option<usize> {
+    path.bytes().rposition(|found| found == byte)
 }
 
 pub(crate) fn join(folder: &str, rest: &str) -> String {

@@ -26,11 +26,20 @@ pub(super) enum Route {
 pub(crate) struct Entry {
     route: Route,
     pub(crate) memory: Memory,
+    /// Whether its name allows it to be Python, a notebook or a Python script.
+    pub(crate) may_be_code: bool,
 }
 
 impl Entry {
-    pub(super) fn new(route: Route) -> Self {
-        Self { route, memory: Memory::default() }
+    pub(super) fn new(path: &str, route: Route) -> Self {
+        Self {
+            route,
+            memory: Memory::default(),
+            may_be_code: matches!(
+                paths::extension(path),
+                "py" | "pyi" | "pyw" | "ipynb" | "" | "cgi" | "wsgi" | "fcgi"
+            ),
+        }
     }
 }
 
@@ -118,7 +127,7 @@ impl Tree {
             if new != *path {
                 tree.origins.insert(Arc::clone(&new), Arc::clone(path));
             }
-            tree.files.insert(new, Entry::new(entry.route.clone()));
+            tree.files.insert(new, Entry::new(path, entry.route.clone()));
         }
         tree.folders =
             self.folders.keys().map(|folder| (moved(folder), Rules::default())).collect();
@@ -187,7 +196,7 @@ impl Tree {
             && !self.files.contains_key(path)
             && !self.on_disk(path).exists()
         {
-            self.files.insert(path.into(), Entry::new(Route::Direct));
+            self.files.insert(path.into(), Entry::new(path, Route::Direct));
             self.note(path.into(), &mut changes.listed);
         }
     }
@@ -202,7 +211,7 @@ impl Tree {
         self.reconcile(unknown.unwrap_or(path), changes);
         if let Some((path, entry)) = self.files.get_key_value(path) {
             let (path, route) = (Arc::clone(path), entry.route.clone());
-            self.files.insert(Arc::clone(&path), Entry::new(route));
+            self.files.insert(Arc::clone(&path), Entry::new(&path, route));
             self.note(path, &mut changes.edited);
         }
     }

@@ -137,8 +137,11 @@ impl<'a> Walk<'a> {
         } else if kind.is_file() {
             let exact = !path.contains(char::REPLACEMENT_CHARACTER) || on_disk.to_str().is_some();
             found.files.push((
-                path,
-                Entry::new(if exact { Route::Direct } else { Route::NotUtf8(on_disk.into()) }),
+                Arc::clone(&path),
+                Entry::new(
+                    &path,
+                    if exact { Route::Direct } else { Route::NotUtf8(on_disk.into()) },
+                ),
             ));
         } else if kind.is_symlink() {
             match fs::canonicalize(&on_disk) {
@@ -151,7 +154,7 @@ impl<'a> Walk<'a> {
                         .skipped
                         .push((path, "it links to a folder outside the root".to_owned())),
                     Err(_) if real.is_file() && paths::is_python(&path) => {
-                        found.files.push((path, Entry::new(Route::LinkOut)))
+                        found.files.push((Arc::clone(&path), Entry::new(&path, Route::LinkOut)))
                     }
                     Err(_) => {}
                 },
