@@ -64,7 +64,7 @@ pub(super) struct Subject {
     passing: Option<u64>,
     /// By git's id of the tree. Tools often agree, and the tests are what takes the time.
     verdicts: HashMap<String, Option<String>>,
-    scratch: tempfile::TempDir,
+    _scratch: tempfile::TempDir,
 }
 
 impl Subject {
@@ -121,7 +121,7 @@ impl Subject {
             timeout: BASELINE_TIMEOUT,
             passing: None,
             verdicts: HashMap::new(),
-            scratch,
+            _scratch: scratch,
         })
     }
 
@@ -190,13 +190,14 @@ impl Subject {
     /// One short line of `detail`, fit to publish.
     pub(super) fn without_local_paths(&self, detail: &str) -> String {
         let line = detail.lines().next().unwrap_or_default();
-        let mut line = line.replace(&format!("{}/", self.root.display()), "");
-        for folder in
-            [self.scratch.path()].into_iter().chain(self.environment.iter().map(|it| &*it.0))
-        {
-            line = line.replace(&*folder.to_string_lossy(), "…");
-        }
-        line.chars().take(DETAIL_LENGTH).collect()
+        let line = line.replace(&format!("{}/", self.root.display()), "");
+        let words = line.split(' ').map(|word| match word.rsplit_once('/') {
+            Some((_, name)) if word.trim_start_matches(['(', '\'', '"', '`']).starts_with('/') => {
+                name
+            }
+            _ => word,
+        });
+        words.collect::<Vec<_>>().join(" ").chars().take(DETAIL_LENGTH).collect()
     }
 
     fn tree_id(&self) -> Result<String> {

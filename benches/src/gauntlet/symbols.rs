@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::Result;
 use renym_benches::monorepo::name_of;
 use ruff_python_ast::visitor::{self, Visitor};
-use ruff_python_ast::{Expr, Identifier, Stmt};
+use ruff_python_ast::{Expr, Identifier, Keyword, Stmt};
 use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize)]
@@ -83,10 +83,14 @@ impl Symbol {
 
 /// Each symbol once, from the files under `source_root` that are not tests.
 pub(super) fn of_project(root: &Path, source_root: &str, files: &[String]) -> Vec<Symbol> {
-    let mut symbols = Vec::new();
+    let (mut symbols, mut keywords) = (Vec::new(), Keywords::default());
     for file in files {
+        let text = fs::read_to_string(root.join(file)).unwrap_or_default();
+        if let Ok(parsed) = ruff_python_parser::parse_module(&text) {
+            keywords.visit_body(parsed.suite());
+        }
         let Some(module) = module_of(file, source_root) else { continue };
-        let mut found = definitions(&fs::read_to_string(root.join(file)).unwrap_or_default());
+        let mut found = definitions(&text);
         if !file.ends_with("__init__.py") {
             found.push((Kind::Module, String::new(), 0));
         }
@@ -101,7 +105,19 @@ pub(super) fn of_project(root: &Path, source_root: &str, files: &[String]) -> Ve
             }
         }
     }
+    // A parameter that no call names is renamed within its function, which tests nothing.
+    symbols.retain(|it| it.kind != Kind::Parameter || keywords.0.contains(it.name()));
     symbols
+}
+
+#[derive(Default)]
+struct Keywords(BTreeSet<String>);
+
+impl Visitor<'_> for Keywords {
+    fn visit_keyword(&mut self, keyword: &Keyword) {
+        self.0.extend(keyword.arg.as_ref().map(ToString::to_string));
+        visitor::walk_keyword(self, keyword);
+    }
 }
 
 fn module_of(file: &str, source_root: &str) -> Option<String> {
