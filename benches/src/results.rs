@@ -116,7 +116,10 @@ pub(crate) fn memory(megabytes: f64) -> String {
 }
 
 pub(crate) fn ratio(value: f64, base: f64) -> String {
-    format!("{:.2}×", value / base)
+    match value / base {
+        ratio @ ..0.1 => format!("{ratio:.3}×"),
+        ratio => format!("{ratio:.2}×"),
+    }
 }
 
 #[cfg(test)]
