@@ -65,7 +65,17 @@ fn the_printed_flags_settle_a_block_from_any_folder() {
     assert_eq!(edits(after("to leave:")), 1);
     assert_eq!(edits(&format!("--reject '**' {}", after("to edit:"))), 2);
     assert_eq!(edits(&format!("{} --reject '**'", after("to edit:"))), 1);
-    run(after("to rename the namesakes too: renym")).expect(0);
+}
+
+#[test]
+fn the_printed_command_renames_namesakes_together() {
+    let either = "from shop.cart import Cart\nfrom shop.invoice import Invoice\n\n\n\
+        def show(thing: Cart | Invoice):\n    return thing.total()\n";
+    let project = Project::shop().with("report.py", either);
+    let run = |line: &str| Output::of(&mut project.command(line));
+    let advice = run(BLOCKED).expect(1).text();
+    let label = "to rename the namesakes too: renym";
+    run(advice.lines().find_map(|line| line.trim().strip_prefix(label)).unwrap()).expect(0);
 }
 
 #[test]

@@ -117,18 +117,21 @@ impl Lookup {
     }
 
     fn is_on_owner(&self, judge: &Judge) -> bool {
-        let (receivers, index) =
-            (self.receivers(judge, judge.speculative_effort()), judge.at(self.key));
-        // A module's `__getattr__` fetches from whichever module its table names.
-        let is_lazy_export =
-            index.enclosing_function(index[self.key.node].scope).is_some_and(|function| {
+        judge.with_effort(judge.speculative_effort(), || {
+            judge.is_owned_by(&self.receivers(judge, judge.speculative_effort()))
+        })
+    }
+
+    /// Whether a module's `__getattr__` fetches here from whichever module its table names.
+    fn is_lazy_export(&self, judge: &Judge) -> bool {
+        let (receivers, index) = (self.receivers(judge, Effort::Local), judge.at(self.key));
+        let function = index.enclosing_function(index[self.key.node].scope);
+        judge.family.is_global
+            && function.is_some_and(|function| {
                 index.scope_name(function) == Some("__getattr__")
                     && index.owner(function) == ScopeId::MODULE
-            });
-        judge.with_effort(judge.speculative_effort(), || judge.is_owned_by(&receivers))
-            || (is_lazy_export
-                && judge.family.is_global
-                && (receivers.open || receivers.known.contains(&Value::AnyModule)))
+            })
+            && (receivers.open || receivers.known.contains(&Value::AnyModule))
     }
 }
 
@@ -141,6 +144,8 @@ struct Blind {
     /// Whether the key may also be other strings, and the receiver is the target's owner.
     takes_any: bool,
     takes_upper_case: bool,
+    /// Its file, if it serves the `__getattr__` of that module, which takes the names of a table there.
+    exports_from: Option<File>,
 }
 
 /// Past this many files with a lookup, only those near the target are analysed.
@@ -206,13 +211,15 @@ fn blind_lookups_in<'db>(db: &'db dyn Db, subject: Subject<'db>, file: File) -> 
             .unwrap_or_default();
         let takes_any =
             (keys.open || keys.known.contains(&Value::Scalar)) && lookup.is_on_owner(judge);
-        (takes_any || !literals.is_empty()).then(|| {
+        let exports_from = lookup.is_lazy_export(judge).then_some(file);
+        (takes_any || exports_from.is_some() || !literals.is_empty()).then(|| {
             let at = Locator::new(file.path(db), &judge.index.source)
                 .locate(judge.index[lookup.key.node].range);
             Blind {
                 place: format!("{}:{}", at.path, at.line),
                 literals,
                 takes_any,
+                exports_from,
                 takes_upper_case: takes_any && shapes.iter().any(Shape::is_upper_case),
             }
         })
@@ -236,7 +243,8 @@ impl Convention for Computed {
                 matches!(index[parent].kind, Kind::Sequence(..) | Kind::Pair { .. })
             });
         let lookup = blind_lookups(judge.db, judge.subject).iter().find(|lookup| {
-            lookup.literals.contains(&judge.here(site.node)) || (lookup.takes_any && is_in_table)
+            lookup.literals.contains(&judge.here(site.node))
+                || (is_in_table && (lookup.takes_any || lookup.exports_from == Some(judge.file)))
         })?;
         Some(block(format!(
             "the lookup at {} may take this string as the name of an attribute",
@@ -356,7 +364,7 @@ fn computed_imports(judge: &Judge, module: Module, findings: &mut Findings) {
                 index[path].range,
                 block(format!("this computed path can spell `{dotted}`")).in_form(None),
             ));
-        } else if !shapes.is_empty() {
+        } else if shapes.iter().any(Shape::is_composed) {
             findings.warnings.push((
                 index[path].range,
                 WarningCode::ComputedName,

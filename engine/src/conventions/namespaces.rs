@@ -130,7 +130,16 @@ impl Convention for Namespaces {
                 && matches!(index.callee_name(mapping), Some("locals" | "vars"))
                 && index[mapping].scope != ScopeId::MODULE;
             let template = template_filled_by(index, mapping);
-            if !(is_locals || template.is_some()) || !holds_target(judge, mapping) {
+            // Without the name in sight, an object counts only with evidence that it is the owner.
+            let object = index.positional(mapping, 0).or(index.receiver(index.callee(mapping)));
+            let is_owner = |object| {
+                judge.with_effort(judge.speculative_effort(), || {
+                    judge.is_owned_by(&judge.eval(judge.here(object)))
+                })
+            };
+            if !(is_locals || template.is_some())
+                || !object.map_or_else(|| holds_target(judge, mapping), is_owner)
+            {
                 continue;
             }
             let has_field = |text: &NodeRef| {

@@ -347,17 +347,9 @@ fn describe(resolver: &Resolver, spec: &Spec, named: &Named, rename: &Rename) ->
         }),
         _ => None,
     };
-    let merged = spec
-        .renames
-        .iter()
-        .find(|known| {
-            known.new == rename.new
-                && known.name == rename.name
-                && known.seeds.contains(&named.symbol)
-        })
-        .unwrap_or(rename);
+
     let mut family: Vec<_> =
-        family(db, spec.subject(db, merged)).symbols.iter().filter_map(place).collect();
+        family(db, spec.subject(db, rename)).symbols.iter().filter_map(place).collect();
     family.sort();
     let (name, kind, file) = match named.symbol {
         Symbol::In(scope) => {

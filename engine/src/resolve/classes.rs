@@ -114,6 +114,19 @@ impl<'db> Resolver<'db> {
         }
     }
 
+    /// What flow finds for the bases of `class` that are held in a variable or an attribute.
+    pub(super) fn computed_bases(&self, class: ScopeRef) -> super::Values {
+        let bases = self
+            .bases(class)
+            .filter(|_| !self.ancestry(class).unresolved.is_empty())
+            .map(|base| class.file.node(base));
+        let computed = bases.filter(|&base| {
+            self.qualified(base.file.node(self.at(base).callee(base.node))).is_none()
+                && self.at(base).name_of(base.node).is_some()
+        });
+        computed.map(|base| self.with_effort(Effort::Flow, || self.eval(base))).collect()
+    }
+
     pub(crate) fn derives(&self, class: ScopeRef, ancestor: ScopeRef) -> bool {
         self.ancestry(class).order.contains(&ancestor)
     }

@@ -3,10 +3,10 @@
 use ruff_python_ast::name::Name;
 
 use super::{Effort, Family, NodeRef, Resolver, ScopeRef, Sink, Subject, Value, family};
-use crate::db::Db;
+use crate::db::{Db, File};
 use crate::index::{Bound, Ctx, Kind, ScopeId};
-use crate::scan::{Among, files_with};
-use crate::workspace::{Module, paths};
+use crate::scan::{Among, files_with, occurrences};
+use crate::workspace::{Module, paths, source};
 
 /// The calls that can fill a parameter or a field by keyword.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -155,7 +155,19 @@ pub(super) fn module_escapes<'db>(db: &'db dyn Db, subject: Subject<'db>) -> boo
 impl Resolver<'_> {
     fn is_used_as_value(&self, module: Module) -> bool {
         let leaf = paths::name(module.stem(self.db));
-        let Some(files) = self.search(leaf) else { return true };
+        // Most mentions of a module go on with a dot or an import, and those files need no parsing.
+        let ends_there = |file: &File| {
+            let text = &source(self.db, *file).text;
+            occurrences(text, leaf).any(|word| {
+                !text[word.end().into()..].starts_with('.')
+                    && !text[word.end().into()..].starts_with(" import")
+            })
+        };
+        let files: Vec<_> =
+            files_with(self.db, leaf, Among::Code).iter().copied().filter(ends_there).collect();
+        if files.len() > 4 * super::MAX_FILES_FOLLOWED {
+            return true;
+        }
         let is_it = |at: NodeRef| {
             self.with_effort(Effort::Local, || self.eval(at)).known.contains(&Value::Module(module))
         };

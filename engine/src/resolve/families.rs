@@ -356,6 +356,22 @@ impl<'db> Growth<'_, 'db> {
         for &heir in heirs.iter().flatten() {
             self.join_through(heir);
         }
+        for &stranger in &strangers {
+            let bases = resolver.computed_bases(stranger);
+            if bases.classes().any(|base| {
+                resolver.owners(base, name).iter().any(|&owner| self.family.has_scope(owner))
+            }) {
+                self.join(Symbol::In(stranger));
+            } else if bases.open && !ours.is_empty() {
+                self.doubt(
+                    stranger,
+                    format!(
+                        "the base of `{}` is computed at run time, so this may override the target",
+                        resolver.title(stranger)
+                    ),
+                );
+            }
+        }
         for (class, why) in
             super::protocols::structural_relatives(resolver, name, &members, &strangers)
         {

@@ -354,6 +354,16 @@ impl<'db> Judge<'db> {
     /// A short form of an expression, which like sites share.
     pub(crate) fn source_of(&self, at: NodeRef) -> String {
         let index = self.at(at);
+        // The calls of a chain seldom change what kind of thing it is, so its start stands for it.
+        let chain = std::iter::successors(Some(at.node), |&node| {
+            index.receiver(index.callee(node)).filter(|_| index.callee(node) != node)
+        });
+        let start = chain
+            .take_while(|&node| !matches!(index.callee_name(node), Some("self" | "cls" | "super")))
+            .last();
+        if let Some(start) = start.filter(|&start| start != at.node) {
+            return format!("a call on {}", self.source_of(at.file.node(start)));
+        }
         match (index[at.node].kind, index.callee_name(at.node)) {
             (Kind::Name { .. }, Some(name)) => format!("`{name}`"),
             (Kind::Attr { value, .. }, Some(name)) if index.name_of(value) == Some("self") => {
@@ -688,10 +698,26 @@ impl<'db> Judge<'db> {
                     .unwrap_or_default()
             )
         };
+        // Renaming them too settles the site only if nothing else is left that it could mean.
+        let is_closed =
+            tally.others.iter().all(|other| other.is_some_and(|other| self.is_ours(other.file)))
+                && match tally.open {
+                    None => true,
+                    Some(Gap::Beyond(_)) => false,
+                    Some(_) => {
+                        rivals.len() <= 8
+                            && member_rivals(self.db, self.subject).other.is_none()
+                            && super::rivals::in_library(
+                                self.db,
+                                self.subject.name(self.db).clone(),
+                                false,
+                            )
+                            .is_none()
+                    }
+                };
         let together = rivals
             .iter()
-            .filter(|rival| self.is_ours(rival.file))
-            .take(8)
+            .filter(|_| is_closed)
             .map(|&rival| self.target_name(rival, self.name))
             .collect();
         Verdict::Unsure(Box::new(Doubt {
