@@ -122,6 +122,21 @@ impl Lookup {
         })
     }
 
+    /// Whether the receiver is a module that has the target only for its own use. In a large
+    /// workspace, so many do that it is no evidence.
+    fn only_imports_target(&self, judge: &Judge) -> bool {
+        let exports = |module: Module| {
+            !module.is_namespace(judge.db)
+                && judge.outline(module.0).exports.is_some()
+                && judge.star_exports(module, judge.name)
+        };
+        let is_user = |receiver: &Value| matches!(*receiver, Value::Module(module) if !judge.family.has_scope(module.0.scope(ScopeId::MODULE)) && !exports(module));
+        let is_own_globals = self.receiver.is_none();
+        !is_own_globals
+            && judge.speculative_effort() == Effort::Local
+            && self.receivers(judge, Effort::Local).known.iter().all(is_user)
+    }
+
     /// Whether a module's `__getattr__` fetches here from whichever module its table names.
     fn is_lazy_export(&self, judge: &Judge) -> bool {
         let (receivers, index) = (self.receivers(judge, Effort::Local), judge.at(self.key));
@@ -209,8 +224,9 @@ fn blind_lookups_in<'db>(db: &'db dyn Db, subject: Subject<'db>, file: File) -> 
         let literals = Some(keys.known.iter().filter_map(spelled).collect::<Vec<_>>())
             .filter(|literals| !literals.is_empty() && may_be_owner())
             .unwrap_or_default();
-        let takes_any =
-            (keys.open || keys.known.contains(&Value::Scalar)) && lookup.is_on_owner(judge);
+        let takes_any = (keys.open || keys.known.contains(&Value::Scalar))
+            && lookup.is_on_owner(judge)
+            && !lookup.only_imports_target(judge);
         let exports_from = lookup.is_lazy_export(judge).then_some(file);
         (takes_any || exports_from.is_some() || !literals.is_empty()).then(|| {
             let at = Locator::new(file.path(db), &judge.index.source)

@@ -3,7 +3,7 @@
 use ruff_text_size::TextRange;
 
 use super::{Convention, Findings, Literal, Prose, block, line_around};
-use crate::db::Db;
+use crate::db::{Db, File};
 use crate::index::{Kind, NodeId, Op, ScopeKind};
 use crate::report::WarningCode;
 use crate::resolve::{Exactness, Judge, Resolver, ScopeRef, Sink, Subject, Value, Verdict, family};
@@ -150,7 +150,32 @@ impl Convention for OwnName {
                     .iter()
                     .all(is_shown)
         };
-        let spells = (site.is_whole() && other.is_some_and(is_compared_name))
+        // A function that tells its own name to another, for a message, has tests that expect it.
+        let tells_own_name = || {
+            let is_inside = |function: &ScopeRef| {
+                function.file == judge.file
+                    && index.enclosing_function(index[site.node].scope) == Some(function.scope)
+            };
+            let expects = |test: &File| {
+                let index = judge.index(*test);
+                index.node_ids().any(|node| {
+                    index.string(node) == Some(judge.name)
+                        && matches!(
+                            index.parent(node).map(|list| index[list].kind),
+                            Some(Kind::Sequence(..))
+                        )
+                })
+            };
+            let mut tests = files_with(judge.db, judge.name, Among::Code)
+                .iter()
+                .filter(|file| paths::is_test(file.path(judge.db)));
+            site.is_whole()
+                && index.call_taking(site.node).is_some()
+                && definitions(judge, judge.subject).iter().any(is_inside)
+                && tests.any(expects)
+        };
+        let spells = tells_own_name()
+            || (site.is_whole() && other.is_some_and(is_compared_name))
             || (is_expectation && is_printed_form(judge, site.before(), site.after()))
             || (is_defined
                 && (is_expectation || (site.is_whole() && !is_label()))

@@ -42,9 +42,13 @@ impl Builder<'_> {
             _ => "",
         };
         let from_typing = self.typing_name(&subscript.value);
+        // Inside a function, `dict["key"]` is far more often a variable that hides the builtin.
+        let is_alias =
+            subscript.ctx.is_load() && self.index.enclosing_function(self.scope).is_none();
         let is_generic = in_type
             || from_typing.is_some()
-            || matches!(written, "list" | "dict" | "set" | "frozenset" | "tuple" | "type");
+            || (is_alias
+                && matches!(written, "list" | "dict" | "set" | "frozenset" | "tuple" | "type"));
         match (from_typing.unwrap_or(written), &*subscript.slice) {
             ("Literal", values) => self.expression(values),
             ("Annotated", Expr::Tuple(tuple)) => {

@@ -77,6 +77,13 @@ impl Builder<'_> {
                 let value = self.given(&assign.value, Parent::Assigned);
                 self.assign(&assign.target, Bound::Augmented(value), None, end);
             }
+            // In parentheses, an annotated name without a value is not declared.
+            Stmt::AnnAssign(assign)
+                if !assign.simple && assign.value.is_none() && assign.target.is_name_expr() =>
+            {
+                self.annotation(&assign.annotation);
+                self.expression(&assign.target);
+            }
             Stmt::AnnAssign(assign) => {
                 let annotation = self.annotation(&assign.annotation);
                 let is_alias = self.typing_name(&assign.annotation) == Some("TypeAlias");
@@ -483,7 +490,11 @@ impl Builder<'_> {
                 start + TextSize::of(rest) - TextSize::of(word),
                 TextSize::new(length as u32),
             );
-            let name = self.intern(&Name::new(name));
+            let name = if dotted.id.contains('.') {
+                self.intern(&Name::new(name))
+            } else {
+                self.identifier(&dotted.id)
+            };
             parts.push(self.leaf(range, Kind::ImportPart { import, name, depth: depth as u32 }));
             start = range.end();
         }

@@ -195,7 +195,7 @@ impl Resolver<'_> {
             let names: Vec<Name> = aliases.map(|binding| Name::new(&index[binding.name])).chain([Name::new(leaf)]).collect();
             let reads = names.iter().flat_map(|name| index.nodes_named(name)).filter(|&node| matches!(index[node].kind, Kind::Name { ctx: Ctx::Load, .. } | Kind::Attr { ctx: Ctx::Load, .. }));
             // A string that names the module lets it be imported, or mocked, out of sight.
-            let spelled = |node| index.string(node).is_some_and(|text| text.rsplit('.').next() == Some(leaf) && text.contains('.'));
+            let spelled = |node| index.string(node).is_some_and(|text| text.rsplit('.').next() == Some(leaf) && text.contains('.') && index.call_taking(node).is_some_and(|call| index.callee_name(call).is_some_and(|name| name.contains("patch") || name.contains("import") || name == "setattr")));
             reads.map(|node| file.node(node)).any(|at| is_lost(at) && is_it(at)) || index.node_ids().any(spelled)
         })
     }
