@@ -1,7 +1,7 @@
 //! Attributes that are named by a string or a keyword: `getattr` and its kin, and `Enum["NAME"]`.
 
-use super::{Convention, Literal, block};
-use crate::index::{Ctx, Kind, NodeId};
+use super::{Convention, Definition, Literal, block};
+use crate::index::{Ctx, Kind, NodeId, Op};
 use crate::resolve::{Effort, Exactness, Judge, NodeRef, ScopeRef, Sink, Value, Values, Verdict};
 
 pub(super) struct Attributes;
@@ -31,6 +31,24 @@ impl Convention for Attributes {
                 .iter()
                 .any(is_enum)
                 .then(|| judge.member_of("the enum", || classes.clone()));
+        }
+        let is_compared = index.parent(index.or_its_sequence(site.node)).is_some_and(|parent| {
+            matches!(
+                index[parent].kind,
+                Kind::Binary { op: Op::Equal | Op::NotEqual | Op::Contains, .. }
+            )
+        });
+        if site.is_whole()
+            && is_compared
+            && is_in_hook(
+                judge,
+                site.node,
+                &["__getattr__", "__getattribute__", "__setattr__", "__delattr__"],
+            )
+        {
+            return Some(block(
+                "this is compared with the names of the attributes that the object is asked for",
+            ));
         }
         let (call, function) = site.call()?;
         let callee = index.callee(call);
@@ -74,6 +92,22 @@ impl Convention for Attributes {
         }
     }
 
+    /// A descriptor that is told its name may derive another attribute from it.
+    fn contract(&self, judge: &Judge, definition: &Definition) -> Option<String> {
+        let (class, descriptors) =
+            (definition.class(judge)?, judge.eval(judge.here(definition.value?)));
+        let is_told = descriptors.classes().any(|descriptor| {
+            judge.owners(descriptor, "__set_name__").iter().any(|owner| judge.is_ours(owner.file))
+        });
+        let backing = format!("_{}", judge.name);
+        (is_told && judge.index.name_id(&backing).is_some()).then(|| {
+            format!(
+                "this descriptor learns its name from `{}`, and may keep its value in `{backing}`",
+                judge.title(class)
+            )
+        })
+    }
+
     fn keyword(&self, judge: &Judge, node: NodeId) -> Option<Verdict> {
         let index = judge.index;
         let call = index.parent(node).filter(|_| !judge.family.classes.is_empty())?;
@@ -107,6 +141,17 @@ impl Convention for Attributes {
         (is_owner && method.into_iter().chain(inits).take_while(passes_on).any(sets_attributes))
             .then(|| block(format!("`{}` turns its keywords into attributes", judge.title(class))))
     }
+}
+
+/// Whether `node` stands in one of these special methods of the target's owner.
+pub(super) fn is_in_hook(judge: &Judge, node: NodeId, hooks: &[&str]) -> bool {
+    let index = judge.index;
+    let hook = index
+        .enclosing_function(index[node].scope)
+        .filter(|&function| index.scope_name(function).is_some_and(|name| hooks.contains(&name)));
+    hook.and_then(|hook| index.class_of(hook)).is_some_and(|class| {
+        judge.is_owned_by(&Value::Instance(judge.file.scope(class), Exactness::This).into())
+    })
 }
 
 /// Whether the object that `made` makes reaches a site that is judged to be the target.

@@ -373,18 +373,19 @@ fn computed_imports(judge: &Judge, module: Module, findings: &mut Findings) {
         };
         shapes.retain(|shape| {
             (shape.is_composed() || shape.constant().is_none())
-                && (is_inside(shape) || (shape.can_spell(&dotted) && !shape.is_reflected()))
+                && (is_inside(shape) || shape.can_spell(&dotted))
         });
-        if shapes.iter().any(Shape::has_text) {
+        shapes.retain(Shape::has_text);
+        if shapes.iter().any(|shape| !shape.is_reflected() || is_inside(shape)) {
             findings.sites.push((
                 index[path].range,
                 block(format!("this computed path can spell `{dotted}`")).in_form(None),
             ));
-        } else if shapes.iter().any(Shape::is_composed) {
+        } else if !shapes.is_empty() {
             findings.warnings.push((
                 index[path].range,
                 WarningCode::ComputedName,
-                format!("this computed path could be `{dotted}`"),
+                format!("this finds `{dotted}` by listing its package"),
             ));
         }
     }

@@ -1,7 +1,7 @@
 //! Strings that declare a name: `__all__`, `__slots__`, `__match_args__`, and the name that
 //! `TypeVar` and its kin are told.
 
-use super::{Convention, Definition, Literal, edit_if};
+use super::{Convention, Definition, Literal, block, edit_if};
 use crate::index::{Bound, Parent, ScopeId};
 use crate::resolve::{Judge, Value, Verdict};
 use crate::scan::occurrences;
@@ -51,6 +51,19 @@ impl Convention for Declarations {
         if scope != ScopeId::MODULE && lists.any(|list| matches!(list.bound, Bound::Value(value) | Bound::Augmented(value) if index.strings_in(value).0.contains(&site.node))) {
             return Some(edit_if(judge.is_member_of(judge.file.scope(scope))));
         }
+        if index.bindings_named(scope, "_fields_").iter().any(|fields| matches!(fields.bound, Bound::Value(value) if index[value].range.contains_range(site.word))) {
+    return judge.is_member_of(judge.file.scope(scope)).then(|| block("this declares the attribute as a field of the structure"));
+}
+        if let Some(call) = super::keys::mapping_with_key(index, site.node)
+            .and_then(|members| index.call_taking(members))
+            .filter(|&call| index.callee_name(call) == Some("type"))
+        {
+            let bases = judge.elements(&judge.eval(judge.here(index.positional(call, 1)?)));
+            return (judge.is_owned_by(&bases) || (bases.open && !judge.family.classes.is_empty()))
+                .then(|| {
+                    block("this key overrides the member in a class that is made at run time")
+                });
+        }
         let (call, _) = site.call().filter(|&(call, _)| {
             index.positional(call, 0) == Some(site.node)
                 && judge.is(judge.here(index.callee(call)), SELF_NAMING)
@@ -69,8 +82,20 @@ impl Convention for Declarations {
     }
 
     fn contract(&self, judge: &Judge, definition: &Definition) -> Option<String> {
-        // A subclass of `namedtuple("Base", "name")` overrides a field that only a string declares.
         let index = judge.index;
+        let is_certain = |binding: &crate::index::Binding| {
+            index.is_unconditional(ScopeId::MODULE, binding.reach)
+        };
+        if definition.owner.scope == ScopeId::MODULE
+            && crate::resolve::is_builtin(judge.name)
+            && !index.bindings_named(ScopeId::MODULE, judge.name).iter().any(is_certain)
+        {
+            return Some(format!(
+                "where this branch does not run, `{}` is the builtin",
+                judge.name
+            ));
+        }
+        // A subclass of `namedtuple("Base", "name")` overrides a field that only a string declares.
         let bases = index[index[definition.class(judge)?.scope].bases].iter();
         let mut strings = bases
             .filter_map(|&base| index.positional(base, 1))

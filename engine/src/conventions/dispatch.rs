@@ -1,4 +1,4 @@
-//! Methods that a library finds by a prefix or a suffix.
+//! Methods that a library, or the project itself, finds by a prefix or a suffix.
 
 use super::{Convention, Definition};
 use crate::resolve::{Effort, Judge};
@@ -23,6 +23,9 @@ impl Convention for Dispatch {
     }
 
     fn contract(&self, judge: &Judge, definition: &Definition) -> Option<String> {
+        if let Some(why) = filtered_listing(judge, definition) {
+            return Some(why);
+        }
         let class = definition.class(judge)?;
         let fits = |pattern: &&str| {
             pattern.split_once('*').is_some_and(|(prefix, suffix)| {
@@ -41,4 +44,48 @@ impl Convention for Dispatch {
         })?;
         Some(format!("`{package}`'s `{base}` finds this method by its name"))
     }
+}
+
+/// A listing of the owner's names, as by `dir`, that keeps those with an affix which the new name lacks.
+fn filtered_listing(judge: &Judge, definition: &Definition) -> Option<String> {
+    let mut owners = vec![definition.owner];
+    if let Some(class) = definition.class(judge) {
+        owners.extend(
+            judge
+                .ancestry(class)
+                .order
+                .iter()
+                .copied()
+                .chain(judge.metaclasses(class))
+                .filter(|class| judge.is_ours(class.file)),
+        );
+    }
+    owners.into_iter().filter(|_| judge.family.is_attribute()).find_map(|owner| {
+        let index = judge.index(owner.file);
+        index.calls_of(&["startswith", "endswith"]).find_map(|test| {
+            let affix = index
+                .string(index.positional(test, 0)?)
+                .filter(|affix| affix.contains(char::is_alphanumeric))?;
+            let fits = |name: &str| {
+                if index.callee_name(test) == Some("startswith") {
+                    name.starts_with(affix)
+                } else {
+                    name.ends_with(affix)
+                }
+            };
+            let around =
+                index[index.enclosing_function(index[test].scope).unwrap_or(owner.scope)].range;
+            let lists = || {
+                ["dir", "vars", "globals", "getmembers", "__dict__"]
+                    .iter()
+                    .any(|listing| index.nodes_named_in(listing, around).next().is_some())
+            };
+            (fits(judge.name) && !fits(definition.new) && lists()).then(|| {
+                format!(
+                    "{} picks out names with `{affix}` from a listing, and would miss the new one",
+                    owner.file.path(judge.db)
+                )
+            })
+        })
+    })
 }

@@ -3,6 +3,7 @@
 use super::{Convention, Definition, Literal, block, imports};
 use crate::index::{Parent, ScopeId, ScopeKind};
 use crate::resolve::{Judge, ScopeRef, Verdict};
+use crate::scan::{Among, files_with};
 use crate::workspace::paths;
 
 /// Module variables and nested classes that Django looks up.
@@ -42,6 +43,24 @@ impl Convention for Django {
 
     fn string(&self, judge: &Judge, site: &Literal) -> Option<Verdict> {
         let index = judge.index;
+        if let Some((route, "path" | "re_path" | "url")) =
+            site.call().filter(|_| site.after().starts_with('>'))
+        {
+            let view = index.text(index[index.argument(route, 1, "view")?].range);
+            let is_view = |function: &ScopeRef| {
+                judge
+                    .title(*function)
+                    .split('.')
+                    .next()
+                    .is_some_and(|name| crate::scan::occurrences(view, name).next().is_some())
+            };
+            return judge
+                .family
+                .functions
+                .iter()
+                .any(is_view)
+                .then(|| block("Django passes this part of the URL to the view by its name"));
+        }
         let label = site
             .before()
             .strip_suffix('.')
@@ -109,9 +128,11 @@ impl Convention for Django {
                 .any(|annotation| index.text(index[annotation].range).contains("Mapped["));
         let is_setting = owner == ScopeId::MODULE
             && !name.contains(char::is_lowercase)
-            && ["INSTALLED_APPS", "ROOT_URLCONF", "DATABASES"]
-                .iter()
-                .any(|setting| index.declares(ScopeId::MODULE, setting));
+            && ["INSTALLED_APPS", "ROOT_URLCONF", "DATABASES"].iter().any(|setting| {
+                index.declares(ScopeId::MODULE, setting)
+                    || (path.contains("settings")
+                        && !files_with(judge.db, "django.conf", Among::Code).is_empty())
+            });
         let is_tag = paths::parent(path).ends_with("templatetags")
             && definition.decorators(judge).iter().any(|&(decorator, kind)| {
                 matches!(kind, "filter" | "simple_tag" | "tag" | "inclusion_tag")

@@ -203,8 +203,10 @@ impl Convention for Dotted {
         let list = index.or_its_sequence(site.node);
         let in_modules = super::keys::mapping_with_key(index, site.node)
             .is_some_and(|mapping| judge.is(judge.here(mapping), &["sys.modules"]));
-        let is_plugin =
-            index.bindings_of_value(list).any(|binding| &index[binding.name] == "pytest_plugins");
+        let is_plugin = index.bindings_of_value(list).any(|binding| {
+            &index[binding.name] == "pytest_plugins"
+                || (&index[binding.name] == "INSTALLED_APPS" && !value.contains('.'))
+        });
         let after_dash_m = matches!(index[list].kind, Kind::Sequence(_, items) if index[items].windows(2).any(|pair| pair[1] == site.node && index.string(pair[0]) == Some("-m")));
         let reading = if importer.is_some() || in_modules || is_plugin || after_dash_m {
             Reading::Module

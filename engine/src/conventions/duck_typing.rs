@@ -50,6 +50,12 @@ impl Convention for DuckTyping {
     fn contract(&self, judge: &Judge, definition: &Definition) -> Option<String> {
         let (class, name) =
             (definition.class(judge).filter(|_| DUCK_TYPED.contains(&judge.name))?, judge.name);
+        if name == "keys" && !judge.owners(class, "__getitem__").is_empty() {
+            return Some(
+                "`dict` and `**` take whatever has `keys` and `__getitem__` for a mapping"
+                    .to_owned(),
+            );
+        }
         judge.uses_of_instances(class).into_iter().find_map(|sink| {
             let (Sink::Library(at) | Sink::Unpacked(at)) = sink else { return None };
             let index = judge.at(at);

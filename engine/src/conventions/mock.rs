@@ -1,8 +1,8 @@
 //! `unittest.mock`, and pytest's `monkeypatch` and `mocker`.
 
 use super::dotted::{self, Reading};
-use super::{Convention, Literal, block, is_fragment, shapes};
-use crate::index::{Ctx, NodeId};
+use super::{Convention, Findings, Literal, block, is_fragment, shapes};
+use crate::index::{Ctx, Kind, NodeId};
 use crate::resolve::{Effort, Judge, Value, Verdict};
 
 pub(super) struct Mock;
@@ -29,6 +29,35 @@ fn patcher<'db>(judge: &Judge<'db>, call: NodeId) -> Option<&'db str> {
     }
 }
 
+/// The key in `mock.call_args.kwargs["name"]`, where it is known what the mock replaces.
+fn recorded_keyword(judge: &Judge, site: &Literal) -> Option<Verdict> {
+    let index = judge.index;
+    let mapping = super::keys::mapping_with_key(index, site.node)
+        .filter(|_| site.is_whole() && judge.takes_keywords())?;
+    let inner = |&node: &NodeId| {
+        if let Kind::Attr { value, .. } | Kind::Subscript { value, .. } = index[node].kind {
+            Some(value)
+        } else {
+            None
+        }
+    };
+    let record = std::iter::successors(Some(mapping), inner).find(|&node| {
+        matches!(
+            index.name_of(node),
+            Some("call_args" | "call_args_list" | "await_args" | "await_args_list")
+        )
+    })?;
+    judge.with_effort(Effort::Flow, || {
+        let mocked = judge.eval(judge.here(index.receiver(record)?));
+        let is_known = !mocked.open
+            && matches!(
+                mocked.known[..],
+                [Value::Function(_) | Value::Method(..) | Value::Class(..)]
+            );
+        is_known.then(|| super::edit_if(judge.calling_fills_target(judge.here(record), &mocked)))
+    })
+}
+
 impl Convention for Mock {
     fn rule(&self) -> &'static str {
         "mock"
@@ -36,6 +65,20 @@ impl Convention for Mock {
 
     fn string(&self, judge: &Judge, site: &Literal) -> Option<Verdict> {
         let index = judge.index;
+        if let Some(verdict) = recorded_keyword(judge, site) {
+            return Some(verdict);
+        }
+        let is_setting =
+            site.before().split('.').all(|name| name.chars().all(crate::scan::is_word_char))
+                && [".return_value", ".side_effect"]
+                    .iter()
+                    .any(|setting| site.after().ends_with(setting));
+        if is_setting
+            && judge.family.is_attribute()
+            && super::keys::mapping_with_key(index, site.node).is_some()
+        {
+            return Some(block("this key configures a mock's attribute of that name"));
+        }
         let whole = shapes::whole_string(index, site.node);
         let call = index.call_taking(whole).filter(|_| judge.family.is_attribute())?;
         let method = patcher(judge, call)?;
@@ -63,6 +106,51 @@ impl Convention for Mock {
             && index.string(target).is_none();
         (is_attribute && site.is_whole())
             .then(|| judge.attribute_site(judge.here(target), Ctx::Load))
+    }
+
+    /// A function that replaces the target's gets the keywords that were meant for it.
+    fn unspelled(&self, judge: &Judge, findings: &mut Findings) {
+        let index = judge.index;
+        let is_ours = |name: &str| {
+            judge
+                .family
+                .functions
+                .iter()
+                .any(|&function| judge.of(function).scope_name(function.scope) == Some(name))
+        };
+        if judge.family.functions.is_empty() {
+            return;
+        }
+        let names_ours = |call: &NodeId| {
+            index
+                .arguments(*call)
+                .iter()
+                .filter_map(|&argument| index.string(argument)?.rsplit('.').next())
+                .any(is_ours)
+        };
+        let patched = index
+            .calls_of(&["patch", "object", "setattr"])
+            .filter(names_ours)
+            .flat_map(|call| index.arguments(call).iter().copied());
+        let assigned = index
+            .stores
+            .iter()
+            .filter(|store| index.name_of(store.target).is_some_and(is_ours))
+            .filter_map(|store| store.value);
+        for replacement in
+            patched.chain(assigned).flat_map(|node| judge.eval(judge.here(node)).known)
+        {
+            if let Value::Function(function) = replacement
+                && function.file == judge.file
+                && !judge.family.has_scope(function)
+                && let Some(param) = index
+                    .param(function.scope, judge.name)
+                    .filter(|param| param.kind.takes_keyword())
+                && crate::resolve::exposure(judge.db, judge.subject).is_named
+            {
+                findings.sites.push((index[param.node].range, block("this function replaces the target's, so it gets the same keyword; rename this parameter too").in_form(None)));
+            }
+        }
     }
 
     fn keyword(&self, judge: &Judge, node: NodeId) -> Option<Verdict> {

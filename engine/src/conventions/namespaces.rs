@@ -13,6 +13,10 @@ fn holds_target(judge: &Judge, mapping: NodeId) -> bool {
     let (function, scope) = (index.callee(mapping), index[mapping].scope);
     let of_object = |object| judge.attribute_site(judge.here(object), Ctx::Load).may_be_target();
     match (index.name_of(function), index.positional(mapping, 0)) {
+        (Some("copy"), None) => {
+            index.receiver(function).is_some_and(|original| holds_target(judge, original))
+        }
+        (Some("dict" | "copy" | "deepcopy"), Some(original)) => holds_target(judge, original),
         (Some("globals"), None) if function != mapping => {
             judge.variable_in(ScopeId::MODULE).is_target()
         }
@@ -32,6 +36,32 @@ fn holds_target(judge: &Judge, mapping: NodeId) -> bool {
         ) => index.receiver(function).is_some_and(of_object),
         _ => false,
     }
+}
+
+/// Whether `mapping` has a function's parameters, or a mock's recorded keywords, as its keys, in a
+/// file that mentions the target's function.
+fn lists_parameters(judge: &Judge, mapping: NodeId) -> bool {
+    let index = judge.index;
+    let is_listing = matches!(
+        index.name_of(mapping),
+        Some(
+            "parameters"
+                | "arguments"
+                | "__kwdefaults__"
+                | "__annotations__"
+                | "co_varnames"
+                | "kwonlyargs"
+        )
+    ) || index.text(index[mapping].range).contains("call_args");
+    let is_mentioned = |function: &crate::resolve::ScopeRef| {
+        judge
+            .title(*function)
+            .split('.')
+            .any(|name| crate::scan::occurrences(&index.source.text, name).next().is_some())
+    };
+    is_listing
+        && !matches!(index[mapping].kind, Kind::Name { .. } | Kind::Dict(_))
+        && judge.family.functions.iter().any(is_mentioned)
 }
 
 /// The expressions in the file that give a namespace.
@@ -98,7 +128,7 @@ impl Convention for Namespaces {
             } else {
                 &[]
             };
-            let is_held = holds_target(judge, mapping) || bindings.iter().any(|binding| matches!(binding.bound, Bound::Value(value) if holds_target(judge, value)));
+            let is_held = holds_target(judge, mapping) || super::attributes::is_in_hook(judge, site.node, &["__getstate__", "__setstate__"]) || lists_parameters(judge, mapping) || bindings.iter().any(|binding| matches!(binding.bound, Bound::Value(value) if holds_target(judge, value)));
             return is_held
                 .then(|| block("this key is looked up among the names of the target's scope"));
         }

@@ -113,7 +113,7 @@ impl<'a> Builder<'a> {
                 .map(|name| crate::scan::normalize(self.index.text(self.index[name].range)));
             self.function_body(scope, function);
         }
-        self.hasher.update(text[usize::from(hashed)..].as_bytes());
+        self.hasher.update(&text.as_bytes()[usize::from(hashed)..]);
 
         self.private_to = None;
         self.type_comments();

@@ -8,6 +8,9 @@ impl Builder<'_> {
     pub(super) fn finish(mut self) -> Index {
         self.move_declared_bindings();
         self.index.comments.sort_by_key(|comment| comment.start());
+        let mut guards = std::mem::take(&mut self.index.guards);
+        guards.sort_by_cached_key(|guard| self.index.root_variable(guard.subject));
+        self.index.guards = guards;
         self.find_fields();
         self.index.exports = exports(&self.index);
 

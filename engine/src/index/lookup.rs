@@ -49,15 +49,36 @@ impl Index {
         if self.by_name.get().is_none()
             && self.scans.fetch_add(1, std::sync::atomic::Ordering::Relaxed) < 6
         {
-            return self.node_ids().filter(|&id| self[id].name() == Some(name)).collect();
+            let mut found: Vec<_> =
+                self.node_ids().filter(|&id| self[id].name() == Some(name)).collect();
+            found.sort_unstable_by_key(|&node| (self[node].range.end(), node));
+            return found;
         }
+        self.postings(name).iter().map(|(_, node)| *node).collect()
+    }
+
+    /// The nodes inside `range` that spell `name`.
+    pub(crate) fn nodes_named_in(
+        &self,
+        name: &str,
+        range: TextRange,
+    ) -> impl Iterator<Item = NodeId> + use<'_> {
+        let all = self.name_id(name).map_or(&[][..], |name| self.postings(name));
+        let rest = &all[all.partition_point(|(_, node)| self[*node].range.end() < range.start())..];
+        rest.iter()
+            .map(|(_, node)| *node)
+            .take_while(move |&node| self[node].range.end() <= range.end())
+    }
+
+    /// The nodes that spell `name`, by where they end.
+    fn postings(&self, name: NameId) -> &[(NameId, NodeId)] {
         let all = self.by_name.get_or_init(|| {
             let mut all: Vec<_> =
                 self.node_ids().filter_map(|id| Some((self[id].name()?, id))).collect();
-            all.sort_unstable();
+            all.sort_unstable_by_key(|&(name, node)| (name, self[node].range.end(), node));
             all
         });
-        equal_range(all, name, |(name, _)| *name).iter().map(|(_, node)| *node).collect()
+        equal_range(all, name, |(name, _)| *name)
     }
 
     pub(crate) fn text(&self, range: TextRange) -> &str {
@@ -278,11 +299,44 @@ impl Index {
 
     /// The bindings that give `value` to a name.
     pub(crate) fn bindings_of_value(&self, value: NodeId) -> impl Iterator<Item = &Binding> {
-        let scopes = self
-            .enclosing(self[value].scope)
-            .take_while(move |_| self[value].parent != Parent::Consumed);
-        let nearby = scopes.flat_map(|scope| self.bindings_in(scope));
-        nearby.filter(move |binding| matches!(binding.bound, Bound::Value(bound) | Bound::Augmented(bound) if bound == value))
+        let all = self.by_value.get_or_init(|| {
+            let value = |binding: &Binding| {
+                if let Bound::Value(value) | Bound::Augmented(value) = binding.bound {
+                    Some(value)
+                } else {
+                    None
+                }
+            };
+            let mut all: Vec<_> = self
+                .bindings
+                .iter()
+                .zip(0..)
+                .filter_map(|(binding, position)| Some((value(binding)?, position)))
+                .collect();
+            all.sort_unstable();
+            all
+        });
+        equal_range(all, value, |(value, _)| *value)
+            .iter()
+            .map(|&(_, position)| &self.bindings[position as usize])
+    }
+
+    /// The variable that a name, or a chain of attributes and subscripts, starts with.
+    pub(crate) fn root_variable(&self, node: NodeId) -> Option<(ScopeId, NameId)> {
+        let name = match self[node].kind {
+            Kind::Name { name, .. } => name,
+            Kind::Attr { value, .. } | Kind::Subscript { value, .. } => {
+                return self.root_variable(value);
+            }
+            Kind::Same(value) => self.bindings_of_value(value).next()?.name,
+            _ => return None,
+        };
+        Some((self.lookup(self[node].scope, name), name))
+    }
+
+    /// The `isinstance` tests of `variable`, or of something that starts with it.
+    pub(crate) fn guards_of(&self, variable: (ScopeId, NameId)) -> &[Guard] {
+        equal_range(&self.guards, Some(variable), |guard| self.root_variable(guard.subject))
     }
 
     /// The scope whose variable a name means in `scope`, where `binds` and `declared` say what

@@ -5,10 +5,12 @@
 //! into the same index, so nothing downstream treats it specially.
 
 mod build;
+mod definitions;
 mod doctest;
 mod embedded;
 mod expressions;
 mod finish;
+mod imports;
 mod limits;
 mod lookup;
 mod model;

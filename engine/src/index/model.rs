@@ -39,7 +39,8 @@ pub(crate) struct Index {
     pub(crate) imports: Vec<Import>,
     /// Assignments to attributes and subscripts.
     pub(crate) stores: Vec<Store>,
-    pub(crate) guards: Vec<Guard>,
+    /// Sorted by the variable that they test.
+    pub(super) guards: Vec<Guard>,
     pub(crate) loops: Vec<TextRange>,
     pub(crate) comments: Vec<TextRange>,
     /// The text of notebook magics that could not be read as code.
@@ -58,6 +59,8 @@ pub(crate) struct Index {
     /// The values of short strings that are not written plainly.
     pub(super) cooked: FxHashMap<NodeId, Box<str>>,
     pub(super) by_name: OnceLock<Vec<(NameId, NodeId)>>,
+    pub(super) by_value: OnceLock<Vec<(NodeId, u32)>>,
+    /// How often the nodes were searched for a name without `by_name`.
     pub(super) scans: std::sync::atomic::AtomicU32,
     /// How many nodes and scopes lie outside function bodies.
     pub(super) interface: (u32, u32),

@@ -18,13 +18,49 @@ pub(super) fn check<'db>(db: &'db dyn Db, job: Job<'db>) -> Option<Refusal> {
     let resolver = Resolver::new(db, &spec.former);
     let renames =
         spec.renames.iter().filter(|rename| !spec.is_lookup && !spec.is_repair && !rename.is_local);
-    let message = renames.into_iter().find_map(|rename| {
+    let Some(message) = renames.clone().find_map(|rename| {
         resolver.with_effort(Effort::Flow, || collision(&resolver, spec, rename))
-    })?;
+    }) else {
+        return renames.into_iter().find_map(|rename| {
+            resolver.with_effort(resolver.speculative_effort(), || probe(&resolver, spec, rename))
+        });
+    };
     Some(Refusal::new(
         RefusalCode::Collision,
         format!("{message}; choose another name, or rename both at once"),
     ))
+}
+
+/// A `hasattr` or `getattr` that asks the target's class for the new name, and today gets nothing.
+fn probe(resolver: &Resolver, spec: &Spec, rename: &Rename) -> Option<Refusal> {
+    let (db, ours) = (resolver.db, family(resolver.db, spec.subject(resolver.db, rename)));
+    let files =
+        if ours.classes.is_empty() || spec.renames.iter().any(|other| other.name == rename.new) {
+            &[]
+        } else {
+            files_with(db, &rename.new, Among::Code)
+        };
+    files.iter().find_map(|&file| {
+        let index = resolver.index(file);
+        let asks_ours = |&call: &_| {
+            index.positional(call, 1).and_then(|key| index.string(key)) == Some(&rename.new)
+                && index.positional(call, 0).is_some_and(|object| {
+                    resolver
+                        .eval(file.node(object))
+                        .classes()
+                        .any(|class| ours.classes.iter().any(|&own| resolver.derives(class, own)))
+                })
+        };
+        let at = Locator::new(file.path(db), &index.source)
+            .locate(index[index.calls_of(&["hasattr", "getattr"]).find(asks_ours)?].range);
+        Some(Refusal::new(
+            RefusalCode::Capture,
+            format!(
+                "the test for `{}` at {at} would find the renamed `{}`; choose another name",
+                rename.new, rename.name
+            ),
+        ))
+    })
 }
 
 fn place(resolver: &Resolver, scope: ScopeRef, name: &str) -> String {

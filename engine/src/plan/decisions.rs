@@ -37,8 +37,9 @@ pub(super) fn anchor(index: &Index, site: &Site) -> Anchor {
     Anchor::new(index.qualified_name(scope), expression)
 }
 
-/// Settles the sites that the job's decisions select, and returns those decisions' positions.
-pub(super) fn apply(draft: &mut Draft) -> Vec<usize> {
+/// Settles the sites that the job's decisions select, and returns those decisions' positions. A
+/// server's answer counts only in the pass `with_server`, and only where the user has given none.
+pub(super) fn apply(draft: &mut Draft, with_server: bool) -> Vec<usize> {
     let (path, index) = (&**draft.file.path(draft.resolver.db), draft.index);
     let is_open = |site: &Site| matches!(site.verdict, Verdict::Unsure(_));
     let has_open = draft.sites.iter().any(is_open);
@@ -67,10 +68,12 @@ pub(super) fn apply(draft: &mut Draft) -> Vec<usize> {
             request::Site::Position(_, line, column) => (at.line, at.column) == (*line, *column),
             request::Site::Anchored(_, wanted) => anchor(index, site) == *wanted,
         };
-        if decisions
-            .iter()
-            .any(|(_, decision)| decision.answer == Answer::ServerEdits && selects(decision, site))
-        {
+        let has = |from_server: bool| {
+            decisions.iter().any(|(_, decision)| {
+                (decision.answer == Answer::ServerEdits) == from_server && selects(decision, site)
+            })
+        };
+        if with_server && has(true) && !(is_open(site) && has(false)) {
             match &site.verdict {
                 Verdict::Unsure(doubt)
                     if let (Reason::Unresolved, Some(form)) = (doubt.reason, doubt.form) =>

@@ -95,17 +95,14 @@ pub(super) fn file_plan<'db>(db: &'db dyn Db, task: Task<'db>) -> FilePlan {
     let planned = super::literals::gather(&mut draft, literals).and_then(|()| {
         draft.merge();
         draft.apply_options();
-        let mut decisions = super::decisions::apply(&mut draft);
-        let known = draft.sites.len();
+        let mut decisions = super::decisions::apply(&mut draft, true);
         if !spec.is_lookup {
             super::scopes::check(&draft)?;
         }
         draft.replace()?;
         // Rewriting imports can leave further sites open.
-        if draft.sites.len() > known || !draft.spec.decisions.is_empty() {
-            draft.sites.sort_by_key(|site| site.range.start());
-            decisions.extend(super::decisions::apply(&mut draft));
-        }
+        draft.sites.sort_by_key(|site| site.range.start());
+        decisions.extend(super::decisions::apply(&mut draft, false));
         Ok(FilePlan { decisions, ..draft.finish()? })
     });
     planned.unwrap_or_else(|refusal| FilePlan { refusal: Some(refusal), ..FilePlan::default() })
@@ -165,7 +162,22 @@ impl<'db> Draft<'db> {
                     .iter()
                     .map(|(range, verdict)| site(*range, None, verdict, &rename.new, false)),
             );
-            self.warnings.extend_from_slice(&found.findings.warnings);
+            // A listing of its package finds a module under any name, but not once it has left.
+            let leaves =
+                rename.relocation.as_ref().is_some_and(|moved| self.spec.changes_parent(moved));
+            for (range, code, message) in &found.findings.warnings {
+                if leaves && *code == WarningCode::ComputedName {
+                    self.sites.push(site(
+                        *range,
+                        None,
+                        &Verdict::unsure(Reason::Dynamic, message).in_form(None),
+                        &rename.new,
+                        false,
+                    ));
+                } else {
+                    self.warnings.push((*range, *code, message.clone()));
+                }
+            }
             if self.spec.is_repair
                 || self.index.fault.is_some()
                 || family(db, subject).scopes().all(|scope| scope.file != self.file)

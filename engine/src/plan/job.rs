@@ -95,11 +95,11 @@ pub(super) fn prepare(
     request: Arc<Request>,
     purpose: Purpose,
 ) -> Result<(Arc<Spec>, Vec<Target>), Refusal> {
-    let former = Arc::new(if let Purpose::Repair(others) = &purpose {
+    let former = if let Purpose::Repair(others) = &purpose {
         super::landed::former(db, request.changes.iter().chain(others))
     } else {
-        Former::default()
-    });
+        Arc::default()
+    };
     let resolver = Resolver::new(db, &former);
     let (literals, changes): (Vec<_>, Vec<_>) = request
         .changes
@@ -220,6 +220,17 @@ fn entry(resolver: &Resolver, spec: &Spec, change: &Change) -> Result<Named, Ref
         ));
     }
     match &named.symbol {
+        Symbol::In(class)
+            if change.to.starts_with('_')
+                && resolver.of(*class)[class.scope].kind == ScopeKind::Class
+                && resolver.record(*class) == Some(crate::resolve::Record::NamedTuple)
+                && resolver.defined_in(*class, &named.name).is_empty() =>
+        {
+            Err(Refusal::new(
+                RefusalCode::InvalidName,
+                "a named tuple's field cannot start with an underscore; choose another name",
+            ))
+        }
         Symbol::Module(module) if !resolver.is_ours(module.0) && !spec.is_repair => {
             Err(Problem::External(format!(
                 "the module `{}` is not part of the workspace",

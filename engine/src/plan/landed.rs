@@ -6,7 +6,7 @@ use super::{Purpose, plan};
 use crate::db::Db;
 use crate::request::{Change, ChangeKind, Request};
 use crate::resolve::{Former, FormerModule, FormerName, Resolver, Subject, Symbol, family};
-use crate::scan::normalize;
+use crate::scan::{Among, normalize, prefetch};
 
 /// The last name of a dotted target, and what stands before it, with its separator.
 fn split(target: &str) -> (&str, &str) {
@@ -27,18 +27,35 @@ fn is_symbolic(change: &Change) -> bool {
 }
 
 /// The old names of `changes`, each with what has its new name today.
-pub(super) fn former<'a>(db: &dyn Db, changes: impl Iterator<Item = &'a Change>) -> Former {
-    let mut changes: Vec<_> = changes.filter(|change| is_symbolic(change)).collect();
+pub(super) fn former<'a>(db: &dyn Db, changes: impl Iterator<Item = &'a Change>) -> Arc<Former> {
+    let mut changes: Vec<_> = changes.filter(|change| is_symbolic(change)).cloned().collect();
     // A method is spelled with the old name of its class, so the class must be known first.
-    changes.sort_by_key(|change| change.from.matches(['.', ':']).count());
+    changes.sort_by_cached_key(|change| {
+        (change.from.matches(['.', ':']).count(), change.from.clone(), change.to.clone())
+    });
     changes.dedup();
+    Arc::clone(former_in_order(db, Landed::new(db, changes)))
+}
+
+#[salsa::interned]
+struct Landed<'db> {
+    changes: Vec<Change>,
+}
+
+/// One memo serves every entry of a manifest.
+#[salsa::tracked]
+fn former_in_order<'db>(db: &'db dyn Db, landed: Landed<'db>) -> Arc<Former> {
+    let changes = landed.changes(db);
     let mut former = Former::default();
-    for &change in &changes {
+    let new_names: Vec<_> =
+        changes.iter().map(|change| (split(&change.to).1, Among::Code)).collect();
+    let mut has_searched = false;
+    for change in changes {
         let resolver = Resolver::new(db, &former);
         // The new name may have been renamed again since.
         let same = |a: &str, b: &str| a.replace(':', ".") == b.replace(':', ".");
         let steps = std::iter::successors(Some(change), |last| {
-            changes.iter().copied().find(|next| same(&next.from, &destination(last)))
+            changes.iter().find(|next| same(&next.from, &destination(last)))
         })
         .take(changes.len());
         let Some(named) =
@@ -51,6 +68,9 @@ pub(super) fn former<'a>(db: &dyn Db, changes: impl Iterator<Item = &'a Change>)
                 former.modules.push(FormerModule { old: change.from.clone(), module })
             }
             symbol => {
+                if !std::mem::replace(&mut has_searched, true) {
+                    prefetch(db, &new_names);
+                }
                 let symbols = family(
                     db,
                     Subject::new(db, named.name.clone(), vec![symbol], Arc::default(), false),
@@ -68,7 +88,7 @@ pub(super) fn former<'a>(db: &dyn Db, changes: impl Iterator<Item = &'a Change>)
             }
         }
     }
-    former
+    Arc::new(former)
 }
 
 /// Whether the old name of `change` resolves through `former` alone.
@@ -82,7 +102,9 @@ pub(super) fn is_gone(db: &dyn Db, change: &Change, former: &Former) -> bool {
 
 pub(crate) fn has_landed(db: &dyn Db, change: &Change, others: &[Change]) -> bool {
     if is_symbolic(change) {
-        return is_gone(db, change, &former(db, std::iter::once(change).chain(others)));
+        // An old name that still resolves settles it, without a look at the other entries.
+        return Resolver::new(db, Former::NONE).find_target(&change.from).is_err()
+            && is_gone(db, change, &former(db, std::iter::once(change).chain(others)));
     }
     let matches = |from: &str, to: &str| {
         !plan(db, Arc::new(Request::new([Change::new(change.kind, from, to)])), Purpose::Rename)

@@ -228,6 +228,27 @@ pub(super) fn check_leftovers(draft: &mut Draft) {
                 ));
             }
         }
+        let is_anchor = |&node: &NodeId| {
+            index.call_taking(node).is_some_and(|call| {
+                (depth == 0 || index.text(index[call].range).contains(".."))
+                    && !matches!(
+                        index.callee_name(call),
+                        Some("getLogger" | "print" | "get_logger" | "version")
+                    )
+            })
+        };
+        let anchors = index
+            .nodes_named("__package__")
+            .into_iter()
+            .filter(|_| draft.spec.changes_parent(moved))
+            .filter(is_anchor);
+        open.extend(anchors.map(|node| {
+            (
+                index[node].range,
+                Reason::Dynamic,
+                "this counts from the package that the module leaves".to_owned(),
+            )
+        }));
         let is_collected =
             |stem: &str| paths::name(stem) == "conftest" || paths::is_test(&format!("{stem}.py"));
         if moved.module.0 == draft.file

@@ -245,6 +245,27 @@ impl Resolver<'_> {
         Some(values)
     }
 
+    /// What other modules assign to the variable `name` of `module`, unless that cannot be found.
+    pub(super) fn set_from_outside(&self, module: File, name: &str) -> Option<Values> {
+        let mut values = Values::default();
+        for &file in if self.is_ours(module) { self.search(name)? } else { &[] } {
+            let index = self.index(file);
+            for store in outside_stores(self.db, file, Name::new(name))
+                .iter()
+                .map(|&position| index.stores[position])
+            {
+                if self
+                    .eval(file.node(index.receiver(store.target)?))
+                    .known
+                    .contains(&Value::Module(crate::workspace::Module(module)))
+                {
+                    values.add(self.eval(file.node(store.value?)).by(Evidence::Flow));
+                }
+            }
+        }
+        Some(values)
+    }
+
     /// Whether an instance of `class`, or of a subclass, can also be one of `other`.
     pub(crate) fn may_meet(&self, class: ScopeRef, other: ScopeRef) -> bool {
         self.derives(other, class)

@@ -118,13 +118,9 @@ impl Resolver<'_> {
                     index.scope_name(heir.scope)?,
                 )?);
             }
-            let inside = |&node: &crate::index::NodeId| {
-                index[heir.scope].range.contains_range(index[node].range)
-            };
+
             for node in index
-                .nodes_named(special)
-                .into_iter()
-                .filter(inside)
+                .nodes_named_in(special, index[heir.scope].range)
                 .filter(|&node| matches!(index[node].kind, Kind::Attr { .. }))
             {
                 let callees = self.eval(heir.file.node(node));
@@ -150,12 +146,7 @@ impl Resolver<'_> {
     /// Each `cls`, `type(self)` and `self.__class__` in the methods of `class`.
     pub(super) fn own_class_mentions(&self, class: ScopeRef) -> Vec<NodeRef> {
         let index = self.index(class.file);
-        let named = |name| {
-            index
-                .nodes_named(name)
-                .into_iter()
-                .filter(|&node| index[class.scope].range.contains_range(index[node].range))
-        };
+        let named = |name| index.nodes_named_in(name, index[class.scope].range);
         let reads = named("cls")
             .filter(|&node| matches!(index[node].kind, Kind::Name { ctx: Ctx::Load, .. }));
         let mentions = reads

@@ -86,6 +86,18 @@ impl Resolver<'_> {
             },
             "builtins.str" | "builtins.int" | "builtins.float" | "builtins.bool"
             | "builtins.bytes" | "builtins.len" | "builtins.repr" => Value::Scalar.into(),
+            "builtins.dict"
+            | "builtins.list"
+            | "builtins.set"
+            | "collections.OrderedDict"
+            | "collections.deque"
+                if index
+                    .arguments(at.node)
+                    .iter()
+                    .all(|&argument| matches!(index[argument].kind, Kind::Keyword { .. })) =>
+            {
+                Value::Literal(at).into()
+            }
             "builtins.list" | "builtins.tuple" | "builtins.sorted" | "builtins.set"
             | "builtins.frozenset" | "builtins.reversed" | "builtins.iter" => {
                 Values::collection(Container::List, [elements(0).unwrap_or_else(Values::unknown)])

@@ -27,6 +27,8 @@ pub(crate) enum Record {
     Model,
 }
 
+const MAX_ANCESTORS: usize = 200;
+
 /// Bases that add no member that a subclass could override.
 const MARKERS: &[&str] =
     &["builtins.object", "typing.Generic", "typing.Protocol", "typing.TypedDict", "abc.ABC"];
@@ -90,6 +92,10 @@ impl<'db> Resolver<'db> {
         ancestry.order.retain(|ancestor| seen.insert(*ancestor));
         ancestry.order.push(class);
         ancestry.order.reverse();
+        if ancestry.order.len() > MAX_ANCESTORS {
+            ancestry.order.truncate(MAX_ANCESTORS);
+            ancestry.unresolved.push(format!("more than {MAX_ANCESTORS} classes"));
+        }
         ancestry.unresolved.sort();
         ancestry.unresolved.dedup();
         let ancestry = Rc::new(ancestry);
@@ -150,13 +156,7 @@ impl<'db> Resolver<'db> {
                     self.qualified(ancestor.file.node(base)).is_some_and(|path| offered(&path))
                 })
             } else {
-                offered(
-                    &self
-                        .target_name(ancestor, "")
-                        .replace(':', ".")
-                        .trim_end_matches('.')
-                        .to_owned(),
-                )
+                offered(self.target_name(ancestor, "").replace(':', ".").trim_end_matches('.'))
             }
         })
     }

@@ -15,6 +15,15 @@ impl Resolver<'_> {
                     Some(container)
                 }
                 Kind::Dict(_) => Some(Container::Dict),
+                Kind::Call { .. }
+                    if matches!(
+                        self.at(*at).callee_name(at.node),
+                        Some("list" | "set" | "deque")
+                    ) =>
+                {
+                    Some(Container::List)
+                }
+                Kind::Call { .. } => Some(Container::Dict),
                 _ => None,
             },
             _ => None,
@@ -87,6 +96,14 @@ impl Resolver<'_> {
                     )
                 }
                 Kind::Comprehension { element, .. } => item(&element),
+                Kind::Call { args, .. }
+                    if !index[args].is_empty() && index.keyword(at.node, "maxlen").is_none() =>
+                {
+                    Values::collection(
+                        Container::Tuple,
+                        [Value::Scalar.into(), index[args].iter().map(item).collect()],
+                    )
+                }
                 _ => Values::default(),
             };
             match self.container(&Value::Literal(at)) {
@@ -97,7 +114,7 @@ impl Resolver<'_> {
     }
 
     fn inserted(&self, display: NodeRef, index: &Index) -> Values {
-        let is_empty = matches!(index[display.node].kind, Kind::Sequence(_, items) | Kind::Dict(items) if index[items].is_empty());
+        let is_empty = matches!(index[display.node].kind, Kind::Sequence(_, items) | Kind::Dict(items) | Kind::Call { args: items, .. } if index[items].is_empty());
         let is_dict = self.container(&Value::Literal(display)) == Some(Container::Dict);
         let pair = |key: Values, value: Values| {
             if is_dict { Values::collection(Container::Tuple, [key, value]) } else { value }
@@ -121,9 +138,8 @@ impl Resolver<'_> {
                     index.name_of(at.node).unwrap_or_default(),
                     index.call_of(at.node).map(|call| index.arguments(call)),
                 ) {
-                    ("append" | "add", Some(&[value])) | ("insert", Some(&[_, value])) => {
-                        eval(value)
-                    }
+                    ("append" | "appendleft" | "add", Some(&[value]))
+                    | ("insert", Some(&[_, value])) => eval(value),
                     ("setdefault", Some(&[key, value])) => pair(eval(key), eval(value)),
                     ("update", Some(&[other])) if is_dict => eval(other).then(|other| {
                         if self.container(other) == Some(Container::Dict) {
@@ -133,9 +149,11 @@ impl Resolver<'_> {
                         }
                     }),
                     ("extend" | "update", Some(&[other])) => self.elements(&eval(other)),
-                    ("append" | "add" | "insert" | "setdefault" | "extend" | "update", _) => {
-                        Values::unknown()
-                    }
+                    (
+                        "append" | "extendleft" | "add" | "insert" | "setdefault" | "extend"
+                        | "update",
+                        _,
+                    ) => Values::unknown(),
                     _ => Values::default(),
                 }
             }
@@ -144,7 +162,8 @@ impl Resolver<'_> {
             Sink::Library(_) if is_empty => Values::unknown(),
             _ => Values::default(),
         };
-        self.trace(display).iter().map(change).collect()
+        let added: Values = self.trace(display).iter().map(change).collect();
+        if added.known.is_empty() { added } else { added.by(crate::report::Evidence::Flow) }
     }
 
     /// The part of `whole` at `position`.

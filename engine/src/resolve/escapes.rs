@@ -15,6 +15,8 @@ pub(crate) struct Exposure {
     pub(crate) callables: Vec<ScopeRef>,
     /// Whether one of them is used as a value that cannot be followed.
     pub(super) escapes: bool,
+    /// Whether some call of one of them may pass the keyword.
+    pub(crate) is_named: bool,
     /// Mappings of unknown keys that are unpacked into one of them.
     pub(crate) unpacked: Vec<NodeRef>,
 }
@@ -35,6 +37,7 @@ pub(crate) fn exposure<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Exposure 
             exposure.escapes |= !complete;
             for call in calls {
                 let index = resolver.at(call);
+                exposure.is_named |= index.keyword(call.node, subject.name(db)).is_some();
                 for &argument in index.arguments(call.node) {
                     let Kind::DoubleStar(mapping) = index[argument].kind else { continue };
                     let mut forwarders = Vec::new();
@@ -88,7 +91,11 @@ impl Resolver<'_> {
                 }
                 Value::Literal(display) if written => {
                     let index = self.at(display);
-                    let Kind::Dict(items) = index[display.node].kind else { return false };
+                    let (Kind::Dict(items) | Kind::Call { args: items, .. }) =
+                        index[display.node].kind
+                    else {
+                        return false;
+                    };
                     let computed_key = |sink: &Sink| match *sink {
                         Sink::Subscripted(at) => {
                             matches!(self.at(at)[at.node].kind, Kind::Subscript { index: key, ctx: Ctx::Store, .. } if self.at(at).string(key).is_none())
@@ -104,6 +111,7 @@ impl Resolver<'_> {
                     };
                     let item_is_written = |&item: &crate::index::NodeId| match index[item].kind {
                         Kind::Pair { key, .. } => index.string(key).is_some(),
+                        Kind::Keyword { .. } => true,
                         Kind::DoubleStar(inner) => {
                             self.has_written_keys(display.file.node(inner), forwarders)
                         }

@@ -5,7 +5,7 @@ use super::names::is_builtin;
 use super::{Effort, Exactness, NodeRef, Resolver, ScopeRef, Symbol, Value, Values};
 use crate::db::{File, Place};
 use crate::index::{
-    Binding, Bound, Container, ImportForm, Kind, NodeId, Op, ParamKind, Resolution, ScopeId,
+    Binding, Bound, Container, Guard, ImportForm, Kind, NodeId, Op, ParamKind, Resolution, ScopeId,
     ScopeKind,
 };
 use crate::report::Evidence;
@@ -140,48 +140,32 @@ impl Resolver<'_> {
     /// Applies the `isinstance` tests that hold at `at`.
     fn narrowed(&self, at: NodeRef, plain: impl FnOnce() -> Values) -> Values {
         let index = self.at(at);
-        let (range, scope) = (index[at.node].range, index[at.node].scope);
-        let subject = |node: NodeId| match index[node].kind {
-            Kind::Same(_) => {
-                index.text(index[node].range).split(":=").next().unwrap_or_default().trim()
-            }
-            _ => index.text(index[node].range),
-        };
-        let mut guards = index
-            .guards
-            .iter()
-            .filter(|guard| {
-                guard.range.contains_range(range)
-                    && subject(guard.subject) == index.text(range)
-                    && guard.subject != at.node
-            })
-            .peekable();
-        if guards.peek().is_none() {
-            return plain();
-        }
-        let root = index
-            .text(range)
-            .split(|c| !crate::scan::is_word_char(c))
-            .next()
-            .and_then(|name| index.name_id(name));
-        let same_variable = |guard: &&crate::index::Guard| {
-            root.is_some_and(|root| {
-                let owner = index.lookup(scope, root);
-                let rebinds = |binding: &Binding| {
-                    (guard.range.start()..=range.start()).contains(&binding.reach.start())
-                        && index[owner].kind != ScopeKind::Comprehension
-                };
-                let stored = index.stores.iter().any(|store| {
-                    guard.range.contains_range(index[store.target].range)
-                        && index.text(index[store.target].range) == index.text(range)
-                });
-                owner == index.lookup(index[guard.subject].scope, root)
-                    && !index.bindings(owner, root).iter().any(rebinds)
-                    && !stored
-            })
+        let Some((owner, root)) = index.root_variable(at.node) else { return plain() };
+        let (range, text) = (index[at.node].range, index.text(index[at.node].range));
+        let holds_here = |guard: &&Guard| {
+            let is_same = || {
+                guard.subject != at.node
+                    && index.text(index[guard.subject].range).split(":=").next().map(str::trim)
+                        == Some(text)
+            };
+            let rebinds = |binding: &Binding| {
+                (guard.range.start()..=range.start()).contains(&binding.reach.start())
+                    && index[owner].kind != ScopeKind::Comprehension
+            };
+            let is_stored = || {
+                text != &index[root]
+                    && index.stores.iter().any(|store| {
+                        guard.range.contains_range(index[store.target].range)
+                            && index.text(index[store.target].range) == text
+                    })
+            };
+            guard.range.contains_range(range)
+                && is_same()
+                && !index.bindings(owner, root).iter().any(rebinds)
+                && !is_stored()
         };
         let mut values = plain();
-        for guard in guards.filter(same_variable) {
+        for guard in index.guards_of((owner, root)).iter().filter(holds_here) {
             let tested = self.instances(&self.eval(at.file.node(guard.classes)));
             let is_tested = |value: &Value| matches!(value, Value::Instance(class, _) if tested.classes().any(|tested| self.derives(*class, tested)));
             if !guard.held {
@@ -274,11 +258,21 @@ impl Resolver<'_> {
                         .iter()
                         .map(|binding| self.bound_value(scope.file, binding))
                         .collect();
-                    // A placeholder that other modules fill in says nothing.
-                    if values.known.iter().all(|value| *value == Value::None) {
-                        values.with(Values::unknown())
-                    } else {
-                        values
+                    // Other modules may put another object there, or fill in a placeholder.
+                    let is_object =
+                        |value: &Value| matches!(value, Value::Instance(..) | Value::None);
+                    let is_variable =
+                        scope.scope == ScopeId::MODULE && values.known.iter().all(is_object);
+                    match is_variable.then(|| self.set_from_outside(scope.file, name)) {
+                        Some(Some(set))
+                            if !set.known.is_empty()
+                                || set.open
+                                || values.known.iter().any(|value| *value != Value::None) =>
+                        {
+                            values.with(set)
+                        }
+                        Some(_) => values.with(Values::unknown()),
+                        None => values,
                     }
                 })
             }

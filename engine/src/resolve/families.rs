@@ -247,6 +247,27 @@ impl<'db> Growth<'_, 'db> {
         }) else {
             return found;
         };
+        if ["singledispatch", "singledispatchmethod"]
+            .iter()
+            .any(|decorator| index.has_decorator(function.scope, decorator))
+        {
+            for &file in files_with(db, name, Among::Code) {
+                let index = file_index(db, file);
+                let registers = |&decorator: &_| {
+                    index.callee_name(decorator) == Some("register")
+                        && index
+                            .receiver(index.callee(decorator))
+                            .and_then(|generic| index.name_of(generic))
+                            == Some(name)
+                };
+                found.extend(
+                    index
+                        .scope_ids()
+                        .filter(|&scope| index[index[scope].decorators].iter().any(registers))
+                        .map(|scope| file.scope(scope)),
+                );
+            }
+        }
         if matches!(name, "__init__" | "__new__") {
             // One call fills both.
             found.extend(
@@ -357,6 +378,11 @@ impl<'db> Growth<'_, 'db> {
             self.join_through(heir);
         }
         for &stranger in &strangers {
+            if let Some(why) = ours.iter().find_map(|&member| {
+                resolver.stands_in(stranger, member, strangers.len() + ours.len())
+            }) {
+                self.doubt(stranger, why);
+            }
             let bases = resolver.computed_bases(stranger);
             if bases.classes().any(|base| {
                 resolver.owners(base, name).iter().any(|&owner| self.family.has_scope(owner))
@@ -372,6 +398,9 @@ impl<'db> Growth<'_, 'db> {
                 );
             }
         }
+        self.family.doubts.retain(|(scope, _)| {
+            members.contains(scope) || !self.family.set.contains(&Symbol::In(*scope))
+        });
         for (class, why) in
             super::protocols::structural_relatives(resolver, name, &members, &strangers)
         {
@@ -394,7 +423,19 @@ impl<'db> Growth<'_, 'db> {
         {
             let is_field = self.resolver.record(class).is_some()
                 && self.resolver.defined_in(own, self.name).is_empty();
-            if !is_field && !self.resolver.is_enum(class) {
+            let computed = self.resolver.computed_bases(class);
+            let is_followed = ancestry.unresolved.len() == 1
+                && !computed.open
+                && computed.classes().next().is_some()
+                && computed.classes().all(|base| {
+                    self.resolver.ancestry(base).unresolved.is_empty()
+                        && self
+                            .resolver
+                            .owners(base, self.name)
+                            .iter()
+                            .all(|owner| self.resolver.is_ours(owner.file))
+                });
+            if !is_field && !is_followed && !self.resolver.is_enum(class) {
                 let class = self.resolver.title(class);
                 self.doubt(own, format!("`{class}` derives from `{base}`, which does not resolve, so this may override one of its members; pass --python with an environment that has it"));
             }

@@ -2,13 +2,11 @@
 
 use std::ops::Deref;
 
-use ruff_text_size::TextRange;
-
 use super::escapes::module_escapes;
 use super::rivals::member_rivals;
+use super::verdict::{Doubt, Form, Gap, Tally, Verdict};
 use super::{
-    Effort, Exactness, Family, NodeRef, Resolver, ScopeRef, Sink, Subject, Symbol, Value, Values,
-    family,
+    Effort, Exactness, Family, NodeRef, Resolver, ScopeRef, Subject, Symbol, Value, Values, family,
 };
 use crate::db::{Db, File};
 use crate::index::{Ctx, Index, Kind, NodeId, ScopeId};
@@ -19,133 +17,6 @@ use crate::workspace::paths;
 /// With the name in more files than this, uniqueness is tried before types and flow are. It is
 /// one question for all sites, and where it holds they could only agree with it.
 const WIDE: usize = 100;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Verdict {
-    Target {
-        evidence: Evidence,
-        rule: Option<&'static str>,
-        form: Form,
-    },
-    /// It stays, for a reason that does not block.
-    Stays(Reason),
-    Unsure(Box<Doubt>),
-}
-
-/// How the target is spelled at a site, which says what replaces it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Form {
-    Word,
-    /// As the end of this dotted path from the top level, which a moved module rewrites whole.
-    Dotted(TextRange),
-    /// As the end of this file path, likewise.
-    Path(TextRange),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Doubt {
-    pub(crate) reason: Reason,
-    pub(crate) rule: Option<&'static str>,
-    pub(crate) detail: String,
-    pub(crate) group: String,
-    /// How to edit the site if the user accepts it. `None` if there is nothing to edit.
-    pub(crate) form: Option<Form>,
-    /// The other targets that the site can reach.
-    pub(crate) together: Vec<String>,
-}
-
-impl Verdict {
-    pub(crate) const OTHER: Self = Self::Stays(Reason::OtherSymbol);
-
-    pub(crate) fn target(evidence: Evidence) -> Self {
-        Self::Target { evidence, rule: None, form: Form::Word }
-    }
-
-    pub(crate) fn unsure(reason: Reason, detail: impl Into<String>) -> Self {
-        let detail = detail.into();
-        Self::Unsure(Box::new(Doubt {
-            reason,
-            rule: None,
-            group: detail.clone(),
-            detail,
-            form: Some(Form::Word),
-            together: Vec::new(),
-        }))
-    }
-
-    pub(crate) fn is_target(&self) -> bool {
-        matches!(self, Self::Target { .. })
-    }
-
-    /// Whether the site is, or may be, the target.
-    pub(crate) fn may_be_target(&self) -> bool {
-        !matches!(self, Self::Stays(_))
-    }
-
-    pub(crate) fn in_form(mut self, new: Option<Form>) -> Self {
-        match &mut self {
-            Self::Target { form, .. } => *form = new.unwrap_or(*form),
-            Self::Unsure(doubt) => doubt.form = new,
-            Self::Stays(_) => {}
-        }
-        self
-    }
-}
-
-/// What the alternatives of one site turn out to be.
-#[derive(Debug)]
-pub(crate) struct Tally {
-    pub(crate) target: bool,
-    /// What else it reaches: the scope that has the name, or something without one.
-    pub(super) others: Vec<Option<ScopeRef>>,
-    pub(super) open: Option<Gap>,
-    evidence: Evidence,
-}
-
-/// Why an alternative could not be told. A later one is the better explanation.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Gap {
-    Unknown,
-    /// The reason, as the end of a sentence about the site.
-    Because(String),
-    /// Likewise, where a unique name proves nothing.
-    Beyond(String),
-}
-
-impl Tally {
-    pub(super) fn new() -> Self {
-        Self { target: false, others: Vec::new(), open: None, evidence: Evidence::Binding }
-    }
-
-    pub(super) fn gap(&mut self, gap: Gap) {
-        self.open = self.open.take().max(Some(gap));
-    }
-
-    pub(super) fn other(&mut self, scope: Option<ScopeRef>) {
-        if !self.others.contains(&scope) {
-            self.others.push(scope);
-        }
-    }
-
-    pub(super) fn rests_on(&mut self, evidence: Evidence) {
-        self.evidence = self.evidence.max(evidence);
-    }
-
-    pub(super) fn start(&mut self, values: &Values) {
-        self.rests_on(values.evidence);
-        if values.open {
-            self.gap(Gap::Unknown);
-        }
-    }
-
-    fn verdict(&self) -> Option<Verdict> {
-        match (self.target, self.others.is_empty(), &self.open) {
-            (true, true, None) => Some(Verdict::target(self.evidence)),
-            (false, false, None) => Some(Verdict::OTHER),
-            _ => None,
-        }
-    }
-}
 
 /// Judges the sites of one file against one family.
 pub(crate) struct Judge<'db> {
@@ -189,8 +60,19 @@ impl<'db> Judge<'db> {
         let defines = |(scope, _): &&(ScopeRef, String)| {
             scope.file == self.file && index.definition(scope.scope, self.name) == Some(node)
         };
-        if let Some((_, why)) = self.family.doubts.iter().find(defines) {
-            return Verdict::unsure(Reason::Unresolved, why);
+        if let Some((scope, why)) = self.family.doubts.iter().find(defines) {
+            // Editing a stranger's definition alone would leave its own uses behind.
+            let together =
+                (!self.family.has_scope(*scope)).then(|| self.target_name(*scope, self.name));
+            let form = together.is_none().then_some(Form::Word);
+            return Verdict::Unsure(Box::new(Doubt {
+                reason: Reason::Unresolved,
+                rule: None,
+                detail: why.clone(),
+                group: why.clone(),
+                form,
+                together: together.into_iter().collect(),
+            }));
         }
         match index[node].kind {
             Kind::Attr { value, ctx, .. } => self.attribute_site(self.here(value), ctx),
@@ -297,7 +179,7 @@ impl<'db> Judge<'db> {
     }
 
     /// Whether `module` may have names that it does not visibly bind.
-    fn is_open_module(&self, module: crate::workspace::Module) -> bool {
+    pub(super) fn is_open_module(&self, module: crate::workspace::Module) -> bool {
         !module.is_namespace(self.db) && self.is_ours(module.0) && {
             let index = self.outline(module.0);
             index.declares(ScopeId::MODULE, "__getattr__")
@@ -455,13 +337,10 @@ impl<'db> Judge<'db> {
         }
         // Flow sees assignments that ty does not, so it goes first wherever it can finish.
         let flow = at(Effort::Flow);
+        // ty may narrow a declared union, but not away what flow has seen arrive.
+        let is_seen = flow.open.is_some() || flow.evidence >= Evidence::Flow;
         let contradicts = |verdict: &Verdict| {
-            flow.open.is_some()
-                && if verdict.is_target() {
-                    !flow.target && !flow.others.is_empty()
-                } else {
-                    flow.target
-                }
+            is_seen && if verdict.is_target() { !flow.others.is_empty() } else { flow.target }
         };
         if let Some(verdict) = flow
             .verdict()
@@ -475,193 +354,6 @@ impl<'db> Judge<'db> {
         } else {
             flow
         })
-    }
-
-    pub(super) fn count_members(&self, receivers: &Values, tally: &mut Tally) {
-        tally.start(receivers);
-        for receiver in &receivers.known {
-            self.count_member(receiver, tally);
-        }
-        if tally.target || !tally.others.is_empty() {
-            return;
-        }
-        // A mock's attribute means whatever it means at the other sites that the mock reaches.
-        for receiver in receivers.known.iter().filter(|_| self.effort.get() >= Effort::Flow) {
-            let Value::Mock(made) = *receiver else { continue };
-            for sink in self.trace(made) {
-                match sink {
-                    Sink::Attribute(at)
-                        if let Kind::Attr { value, name, .. } = self.at(at)[at.node].kind
-                            && &self.at(at)[name] == self.name =>
-                    {
-                        let shared = self.eval(at.file.node(value));
-                        tally.start(&shared);
-                        shared.known.iter().for_each(|receiver| self.count_member(receiver, tally));
-                    }
-                    Sink::Lost => tally.gap(Gap::Because(
-                        "is a mock that goes where it cannot be followed".to_owned(),
-                    )),
-                    _ => {}
-                }
-            }
-            if !tally.target {
-                tally.other(None);
-            }
-            if tally.open.is_some() {
-                tally.others.retain(Option::is_some);
-            }
-        }
-    }
-
-    fn count_member(&self, receiver: &Value, tally: &mut Tally) {
-        let name = self.name;
-        match *receiver {
-            Value::Module(module) => match self.module_member(module, name) {
-                symbols if !symbols.is_empty() => self.count_symbols(&symbols, tally),
-                _ if self.family.is_global && self.is_open_module(module) => {
-                    tally.gap(Gap::Beyond(format!(
-                        "is the module `{}`, which makes up its attributes at run time",
-                        module.name(self.db)
-                    )))
-                }
-                _ => tally.other(None),
-            },
-            Value::AnyModule if self.family.is_global => tally
-                .gap(Gap::Because("is a module that is imported by a computed name".to_owned())),
-            Value::Instance(class, exactness) | Value::Class(class, exactness) => {
-                self.count_class_member(receiver, class, exactness, tally)
-            }
-            Value::Super(class) => match self.owners(class, name) {
-                owners if owners.is_empty() => {
-                    self.count_class_member(receiver, class, Exactness::This, tally)
-                }
-                owners => self.count_owners(&owners, tally),
-            },
-            Value::Unresolved(ref path)
-                if self.family.classes.is_empty() || !path.contains(['.', '(']) =>
-            {
-                self.count_symbols(&[Symbol::Unresolved(format!("{path}.{name}").into())], tally)
-            }
-            Value::Unresolved(ref path) => {
-                let package = path.split(['.', '(']).find(|part| !part.is_empty()).unwrap_or(path);
-                tally.gap(Gap::Beyond(format!("comes from `{package}`, which does not resolve; pass --python with an environment that has it")));
-            }
-            Value::Literal(_) | Value::Collection(..) | Value::Kwargs(_) | Value::Scalar => {
-                let types: &[&str] = if self.container(receiver).is_some() {
-                    &["list", "dict", "set"]
-                } else {
-                    &["str", "bytes", "int", "float"]
-                };
-                let has = |builtin: &&str| {
-                    self.builtin(builtin).is_some_and(|class| {
-                        class.classes().any(|class| !self.owners(class, name).is_empty())
-                    })
-                };
-                if self.family.classes.is_empty()
-                    || types.iter().any(has)
-                    || matches!(
-                        name,
-                        "send" | "throw" | "close" | "aclose" | "popleft" | "appendleft"
-                    )
-                {
-                    tally.other(None);
-                }
-            }
-            Value::None | Value::Mock(_) => {}
-            Value::AnyModule | Value::Function(_) | Value::Method(..) | Value::Partial(_) => {
-                tally.other(None)
-            }
-        }
-    }
-
-    /// One object has all of `owners` as ancestors, so they are one family or none of them is ours.
-    pub(super) fn count_owners(&self, owners: &[ScopeRef], tally: &mut Tally) {
-        tally.rests_on(Evidence::Hierarchy);
-        let is_ours = |owner: &ScopeRef| {
-            self.family.has_scope(*owner)
-                || (self.family.is_global
-                    && self.origins(*owner, self.name).iter().any(|origin| self.family.has(origin)))
-        };
-        if owners.iter().any(is_ours) {
-            tally.target = true
-        } else {
-            tally.other(owners.first().copied())
-        }
-    }
-
-    fn count_class_member(
-        &self,
-        receiver: &Value,
-        class: ScopeRef,
-        exactness: Exactness,
-        tally: &mut Tally,
-    ) {
-        let name = self.name;
-        let mut owners = self.owners(class, name);
-        if owners.is_empty() && matches!(receiver, Value::Class(..)) {
-            owners = self
-                .metaclasses(class)
-                .into_iter()
-                .flat_map(|metaclass| self.owners(metaclass, name))
-                .collect();
-        }
-        let is_structural = exactness == Exactness::OrSubclass && self.is_protocol(class);
-        let title = || self.title(class);
-        if !owners.is_empty() {
-            let may_be_ours = || {
-                if self.is_ours(class.file) {
-                    self.family.classes.is_empty()
-                } else {
-                    self.family.classes.iter().any(|&ours| self.satisfies(ours, class))
-                }
-            };
-            if is_structural
-                && !owners.iter().any(|&owner| self.family.has_scope(owner))
-                && may_be_ours()
-            {
-                return tally.gap(Gap::Because(format!(
-                    "is any `{}`, a protocol that the target may satisfy",
-                    title()
-                )));
-            }
-            return self.count_owners(&owners, tally);
-        }
-        if !self.is_ours(class.file)
-            && matches!(
-                title().as_str(),
-                "SimpleNamespace" | "Namespace" | "Values" | "local" | "_local"
-            )
-        {
-            return tally.other(None);
-        }
-        if self.forwards(class) {
-            return tally.gap(Gap::Because(format!(
-                "is a `{}`, whose `__getattr__` may hand the name on",
-                title()
-            )));
-        }
-        if self.family.classes.is_empty() && !is_structural {
-            return tally.other(None);
-        }
-        if exactness == Exactness::This {
-            // A mixin's `self` is one of its subclasses.
-            let Some(heirs) = self.subclasses(class) else { return tally.gap(Gap::Unknown) };
-            let inherited: Vec<_> = heirs
-                .iter()
-                .map(|&heir| self.owners(heir, name))
-                .filter(|owners| !owners.is_empty())
-                .collect();
-            if !inherited.is_empty() {
-                return inherited.iter().for_each(|owners| self.count_owners(owners, tally));
-            }
-        }
-        if let Some(base) = self.ancestry(class).unresolved.first() {
-            let why = format!("is a `{}`, whose base `{base}` does not resolve", title());
-            tally.gap(if base.contains('(') { Gap::Because(why) } else { Gap::Beyond(why) });
-        } else if exactness != Exactness::Exact {
-            tally
-                .gap(Gap::Because(format!("is a `{}`, which has no `{name}` of its own", title())));
-        }
     }
 
     /// Words what `tally` leaves open about `what`, at a site of the kind that `group` describes.

@@ -10,6 +10,7 @@ mod callers;
 mod calls;
 mod classes;
 mod containers;
+mod delivery;
 mod escapes;
 mod eval;
 mod families;
@@ -18,6 +19,7 @@ mod former;
 mod infer;
 mod judge;
 mod keywords;
+mod members;
 mod memo;
 mod mocks;
 mod names;
@@ -26,6 +28,7 @@ mod rivals;
 mod targets;
 mod trace;
 mod value;
+mod verdict;
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -39,11 +42,12 @@ pub(crate) use escapes::exposure;
 pub(crate) use families::{Family, Subject, declaring_classes, family};
 pub(crate) use former::{Former, FormerModule, FormerName};
 pub(crate) use infer::InferenceSettings;
-pub(crate) use judge::{Form, Judge, Tally, Verdict};
+pub(crate) use judge::Judge;
 pub(crate) use names::is_builtin;
 pub(crate) use targets::{Named, Problem};
 pub(crate) use trace::Sink;
 pub(crate) use value::{Exactness, NodeRef, ScopeRef, Symbol, Value, Values};
+pub(crate) use verdict::{Form, Tally, Verdict};
 
 use crate::db::{Db, File, Place};
 use crate::index::{Index, file_index, interface};
@@ -53,7 +57,8 @@ use crate::workspace::{Layout, layout};
 /// How many steps one question may take, which bounds the time that any site costs.
 const FUEL: u32 = 20_000;
 
-/// How many steps one file may take before its further questions get only a tenth of that.
+/// How many steps one file may take before flow's fuel for its further questions is quartered,
+/// and again after each as many.
 const FILE_FUEL: u32 = 10 * FUEL;
 
 /// The steps that looking through one file counts as.
@@ -88,7 +93,7 @@ pub(crate) struct Resolver<'db> {
     /// Each file that was read, and whether its function bodies were.
     indexes: RefCell<FxHashMap<File, (&'db Index, bool)>>,
     ancestries: RefCell<FxHashMap<ScopeRef, Rc<classes::Ancestry>>>,
-    globals: RefCell<FxHashMap<(File, Name), Rc<[Symbol]>>>,
+    globals: RefCell<FxHashMap<(File, Name), names::Symbols>>,
     callers: RefCell<FxHashMap<(ScopeRef, Effort), Rc<callers::Callers>>>,
 
     memo: RefCell<memo::Memo>,
@@ -114,14 +119,12 @@ impl<'db> Resolver<'db> {
 
     /// Asks one question, with fresh fuel.
     pub(crate) fn with_effort<T>(&self, effort: Effort, ask: impl FnOnce() -> T) -> T {
-        let outer = (
-            self.effort.replace(effort),
-            self.fuel.replace(if self.spent.get() < FILE_FUEL || effort < Effort::Flow {
-                FUEL
-            } else {
-                FUEL / 10
-            }),
-        );
+        let fuel = if effort < Effort::Flow {
+            FUEL
+        } else {
+            FUEL.checked_shr(2 * (self.spent.get() / FILE_FUEL)).unwrap_or(0)
+        };
+        let outer = (self.effort.replace(effort), self.fuel.replace(fuel));
         let answer = ask();
         self.effort.set(outer.0);
         self.fuel.set(outer.1);
@@ -184,7 +187,7 @@ impl<'db> Resolver<'db> {
 
     /// The Python files that mention `word`, if the effort allows a search and they are few enough.
     fn search(&self, word: &str) -> Option<&'db [File]> {
-        let files = (self.effort.get() >= Effort::Flow && self.step())
+        let files = (self.effort.get() >= Effort::Flow && self.spend(5 * STEPS_PER_FILE))
             .then(|| files_with(self.db, word, Among::Code))?;
         (files.len() <= MAX_FILES_FOLLOWED && self.spend(files.len() as u32 * STEPS_PER_FILE)).then(
             || {

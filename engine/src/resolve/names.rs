@@ -1,7 +1,5 @@
 //! The `binding` rung: from a name, through imports, to where it is defined.
 
-use std::rc::Rc;
-
 use ruff_python_ast::name::Name;
 use ruff_python_stdlib::builtins::is_python_builtin;
 use smallvec::SmallVec;
@@ -146,7 +144,7 @@ impl<'db> Resolver<'db> {
             return Symbols::new();
         }
         if let Some(found) = self.globals.borrow().get(&key) {
-            return found.iter().cloned().collect();
+            return found.clone();
         }
         trail.push(key.clone());
         let mut found = self.bound_along(file.scope(ScopeId::MODULE), name, trail);
@@ -163,7 +161,7 @@ impl<'db> Resolver<'db> {
         trail.pop();
         // Inside a cycle the answer lacks what the look-ups around it will add.
         if trail.is_empty() {
-            self.globals.borrow_mut().insert(key, Rc::from(&found[..]));
+            self.globals.borrow_mut().insert(key, found.clone());
         }
         found
     }
@@ -249,6 +247,13 @@ impl<'db> Resolver<'db> {
         let index = self.of(scope);
         let bindings = index.bindings_named(scope.scope, name);
         let mut found = Symbols::new();
+        // A module's `del` alone removes what something else put there.
+        let deletes = |binding: &Binding| {
+            matches!(index[binding.node].kind, Kind::Name { ctx: Ctx::Delete, .. })
+        };
+        if scope.scope == ScopeId::MODULE && bindings.iter().all(deletes) {
+            return found;
+        }
         for binding in bindings {
             match binding.bound {
                 Bound::Import(import)

@@ -1,7 +1,7 @@
-//! Protocols, whose members tie together classes that share no base.
+//! Protocols, fakes and borrowed methods, which tie together classes that share no base.
 
-use super::{Effort, Resolver, ScopeRef, Sink};
-use crate::index::{Index, ParamKind, ScopeId};
+use super::{Effort, Resolver, ScopeRef, Sink, Value};
+use crate::index::{Binding, Bound, Index, ParamKind, ScopeId};
 
 /// The classes among `strangers` that share the member `name` with `members` through a protocol.
 /// One that may or may not comes with the reason.
@@ -112,8 +112,7 @@ impl<'db> Resolver<'db> {
                 }
                 mentions.extend(self.own_class_mentions(heir));
                 let selves = index
-                    .nodes_named("self")
-                    .into_iter()
+                    .nodes_named_in("self", index[heir.scope].range)
                     .filter(|&node| index.class_of_receiver(node) == Some(heir.scope));
                 instances.extend(selves.map(|node| heir.file.node(node)));
             }
@@ -126,6 +125,63 @@ impl<'db> Resolver<'db> {
             }
             sinks.extend(self.trace_all(instances));
             sinks
+        })
+    }
+
+    /// How one of two unrelated classes is seen to stand in for the other. Following instances is
+    /// costly, so it is done only while the `namesakes` are few.
+    pub(super) fn stands_in(
+        &self,
+        first: ScopeRef,
+        second: ScopeRef,
+        namesakes: usize,
+    ) -> Option<String> {
+        [(first, second), (second, first)].into_iter().find_map(|(fake, real)| {
+            let index = self.of(fake);
+            let is_real = |node| self.eval(fake.file.node(node)).known.iter().any(|value| matches!(*value, Value::Class(class, _) if self.derives(class, real) ));
+            let borrows = |binding: &Binding| matches!(binding.bound, Bound::Value(value) if index.receiver(value).is_some_and(is_real) && self.eval(fake.file.node(value)).known.iter().any(|value| matches!(value, Value::Function(_))));
+            let registered = index.calls_of(&["register"]).filter(|&call| index.positional(call, 0).and_then(|class| index.name_of(class)) == index.scope_name(fake.scope));
+            let mut registrars = registered.chain(index[index[fake.scope].decorators].iter().copied()).filter(|&call| index.callee_name(call) == Some("register"));
+            let how = if index.bindings_in(fake.scope).iter().any(borrows) {
+                "borrows a method of"
+            } else if registrars.any(|call| index.receiver(index.callee(call)).is_some_and(is_real)) {
+                "is registered as a"
+            } else if namesakes <= 12 && self.speculative_effort() == Effort::Flow && !self.is_protocol(real) && !self.is_protocol(fake) && self.is_passed_as(fake, real) {
+                "is given where an annotation asks for a"
+            } else {
+                return None;
+            };
+            Some(format!("`{}` {how} `{}`, so their members of this name must agree", self.title(fake), self.title(real)))
+        })
+    }
+
+    /// Whether `fake(...)` is written as the argument for a parameter that only a `real` fits.
+    fn is_passed_as(&self, fake: ScopeRef, real: ScopeRef) -> bool {
+        let index = self.index(fake.file);
+        let asks_for_real = |sink: &Sink| {
+            let Sink::Declared(annotation) = sink else { return false };
+            let declared = self.declared(*annotation);
+            !declared.open
+                && declared.classes().any(|class| self.derives(class, real))
+                && !declared
+                    .classes()
+                    .any(|class| self.may_meet(class, fake) || self.is_protocol(class))
+        };
+        self.with_effort(Effort::Flow, || {
+            let mentions = index
+                .scope_name(fake.scope)
+                .and_then(|name| self.reads(fake.file.scope(index.owner(fake.scope)), name))
+                .unwrap_or_default();
+            let made = mentions.into_iter().filter_map(|mention| {
+                Some(mention.file.node(self.at(mention).call_of(mention.node)?))
+            });
+            // Past the first annotation, the value is taken for what that says.
+            made.take(40).any(|instance| {
+                self.trace(instance)
+                    .iter()
+                    .find(|sink| matches!(sink, Sink::Declared(_)))
+                    .is_some_and(asks_for_real)
+            })
         })
     }
 

@@ -109,8 +109,7 @@ impl<'db> Resolver<'db> {
             let reads = |&node: &NodeId| matches!(index[node].kind, Kind::Name { name, ctx: Ctx::Load } if index.lookup(index[node].scope, name) == scope.scope);
             return Some(
                 index
-                    .nodes_named(name)
-                    .into_iter()
+                    .nodes_named_in(name, index[scope.scope].range)
                     .filter(reads)
                     .map(|node| scope.file.node(node))
                     .collect(),
@@ -144,7 +143,9 @@ impl<'db> Resolver<'db> {
         let mut found = Vec::new();
         for &file in self.search(name)? {
             let index = self.index(file);
-            for node in index.nodes_named(name) {
+            let nodes = index.nodes_named(name);
+            self.spend(nodes.len() as u32 / 4).then_some(())?;
+            for node in nodes {
                 match index[node].kind {
                     Kind::Name { ctx: Ctx::Load, .. }
                         if has(&self.name_origins(file.node(node))) =>
@@ -362,7 +363,9 @@ impl Trace<'_, '_> {
                 name if HARMLESS.contains(&name)
                     || name.starts_with("assert") && !name.starts_with("assertRaises") => {}
                 "print" if index.name_of(argument.node) != Some("file") => {}
-                "getattr" | "setattr" if is_first && nesting == 0 => {
+                "getattr" | "setattr" | "__setattr__" | "__getattribute__"
+                    if is_first && nesting == 0 =>
+                {
                     self.sinks.push(Sink::Attribute(call))
                 }
                 name if COPYING.contains(&name) && is_first => self.pending.push((call, nesting)),

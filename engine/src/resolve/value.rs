@@ -67,7 +67,7 @@ pub(crate) enum Value {
     Method(ScopeRef, ScopeRef, Exactness),
     /// A `functools.partial` of something.
     Partial(Rc<Value>),
-    /// A string, or a display or comprehension of a container.
+    /// A string, or a container by the display, comprehension or call that makes it.
     Literal(NodeRef),
     /// A container by what it holds: its elements, its keys and values, or a tuple's positions.
     Collection(Container, Rc<[Values]>),

@@ -287,7 +287,7 @@ impl<'a> Search<'a> {
         let text = if is_binary(path, bytes) {
             Cow::Borrowed(&[][..])
         } else {
-            searchable(path, bytes, self.all_ascii)
+            searchable(path, bytes, self.all_ascii, self.tree.is_unsaved(path))
         };
         visit(&text);
         if remember {
@@ -333,7 +333,12 @@ fn is_binary(path: &str, bytes: &[u8]) -> bool {
 }
 
 /// Bytes in which every word of the file is spelled as a search spells it.
-fn searchable<'a>(path: &str, bytes: &'a [u8], ascii_words: bool) -> Cow<'a, [u8]> {
+fn searchable<'a>(
+    path: &str,
+    bytes: &'a [u8],
+    ascii_words: bool,
+    is_decoded: bool,
+) -> Cow<'a, [u8]> {
     let language = Language::of(path, bytes);
     let plain = match language {
         Language::Notebook => false,
@@ -343,7 +348,7 @@ fn searchable<'a>(path: &str, bytes: &'a [u8], ascii_words: bool) -> Cow<'a, [u8
     if plain {
         return bytes.into();
     }
-    let mut text = Source::decode(path, bytes.to_vec()).text;
+    let mut text = Source::decode(path, bytes.to_vec(), is_decoded).text;
     if language.is_code() {
         let unusual =
             |word: &&str| !word.is_ascii() && is_nfkc_quick(word.chars()) != IsNormalized::Yes;

@@ -83,7 +83,11 @@ impl System for WorkspaceSystem {
             Some(inside) => self.tree.read().read(&inside)?,
             None => read_limited(path.as_std_path())?,
         };
-        let source = Source::decode(path.as_str(), bytes);
+        let source = Source::decode(
+            path.as_str(),
+            bytes,
+            self.relative(path).is_some_and(|inside| self.tree.read().is_unsaved(&inside)),
+        );
         let too_deep = || {
             source.text.len() > ALWAYS_SHALLOW
                 && path.extension() == Some("py")

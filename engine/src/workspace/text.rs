@@ -79,15 +79,15 @@ impl PartialEq for Source {
 pub(crate) fn source(db: &dyn Db, file: File) -> Arc<Source> {
     file.revision(db);
     let (path, shared) = (file.path(db), db.shared());
-    let (bytes, obstacle) = match file.place(db) {
+    let (bytes, obstacle, is_decoded) = match file.place(db) {
         Place::Workspace => {
             let tree = shared.tree.read();
-            (tree.read(path), tree.obstacle(path))
+            (tree.read(path), tree.obstacle(path), tree.is_unsaved(path))
         }
-        place => (shared.library.read(place, path), None),
+        place => (shared.library.read(place, path), None, false),
     };
     let mut source = match bytes {
-        Ok(bytes) => Source::decode(path, bytes),
+        Ok(bytes) => Source::decode(path, bytes, is_decoded),
         Err(error) => Source::unreadable(path, &[], format!("it cannot be read: {error}")),
     };
     source.fault = source.fault.or(obstacle.map(str::to_owned));
@@ -100,7 +100,8 @@ impl Source {
         Self { language: Language::of(path, head), fault: Some(fault), ..Self::default() }
     }
 
-    pub(crate) fn decode(path: &str, bytes: Vec<u8>) -> Self {
+    /// An editor's text `is_decoded` already, whatever its `coding:` comment says.
+    pub(crate) fn decode(path: &str, bytes: Vec<u8>, is_decoded: bool) -> Self {
         if bytes.len() > MAX_FILE_SIZE {
             return Self::unreadable(
                 path,
@@ -115,11 +116,13 @@ impl Source {
                 fault = Some("it is saved as UTF-16, which Python does not read".to_owned());
                 wide
             }
-            (None, Language::Python) => Encoding::declared(&bytes).unwrap_or_else(|unsupported| {
-                // Whatever the encoding is, it agrees with ASCII on a file that has nothing else.
-                fault = (!bytes.is_ascii()).then_some(unsupported);
-                Encoding::Ascii
-            }),
+            (None, Language::Python) if !is_decoded => {
+                Encoding::declared(&bytes).unwrap_or_else(|unsupported| {
+                    // Whatever the encoding is, it agrees with ASCII on a file that has nothing else.
+                    fault = (!bytes.is_ascii()).then_some(unsupported);
+                    Encoding::Ascii
+                })
+            }
             (None, _) => Encoding::Utf8,
         };
         let (mut text, mut to_bytes) = encoding.decode(bytes).unwrap_or_else(|bytes| {

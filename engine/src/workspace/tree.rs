@@ -65,6 +65,8 @@ pub(crate) struct Tree {
     exclude: GlobSet,
     /// Bytes that stand in for a file's own.
     overlay: FxHashMap<Arc<str>, Arc<[u8]>>,
+    /// The part of the overlay that is an editor's text.
+    unsaved: FxHashSet<Arc<str>>,
     /// In a replay, where each moved file still is on disk.
     origins: FxHashMap<Arc<str>, Arc<str>>,
 }
@@ -103,6 +105,7 @@ impl Tree {
             folders: FxHashMap::default(),
             overlay: FxHashMap::default(),
             origins: FxHashMap::default(),
+            unsaved: FxHashSet::default(),
         }
     }
 
@@ -132,6 +135,7 @@ impl Tree {
         tree.folders =
             self.folders.keys().map(|folder| (moved(folder), Rules::default())).collect();
         tree.links = self.links.clone();
+        tree.unsaved = self.unsaved.iter().map(moved).collect();
         let buffers =
             self.overlay.iter().map(|(path, bytes)| (Arc::clone(path), Arc::clone(bytes)));
         tree.overlay = buffers.chain(rewrites).map(|(path, bytes)| (moved(&path), bytes)).collect();
@@ -152,6 +156,10 @@ impl Tree {
 
     pub(crate) fn buffer(&self, path: &str) -> Option<&Arc<[u8]>> {
         self.overlay.get(path)
+    }
+
+    pub(crate) fn is_unsaved(&self, path: &str) -> bool {
+        self.unsaved.contains(path)
     }
 
     pub(super) fn buffers(&self) -> impl Iterator<Item = &Arc<str>> {
@@ -185,6 +193,11 @@ impl Tree {
     }
 
     pub(crate) fn set_buffer(&mut self, path: &str, text: Option<String>, changes: &mut Changes) {
+        if text.is_some() {
+            self.unsaved.insert(path.into())
+        } else {
+            self.unsaved.remove(path)
+        };
         match text {
             Some(text) => self.overlay.insert(path.into(), text.into_bytes().into()),
             None => self.overlay.remove(path),

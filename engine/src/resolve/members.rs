@@ -1,0 +1,195 @@
+//! What the name is, as a member of each kind of value.
+
+use super::verdict::Gap;
+use super::{Effort, Exactness, Judge, ScopeRef, Sink, Symbol, Tally, Value, Values};
+use crate::index::Kind;
+use crate::report::Evidence;
+
+impl Judge<'_> {
+    pub(super) fn count_members(&self, receivers: &Values, tally: &mut Tally) {
+        tally.start(receivers);
+        for receiver in &receivers.known {
+            self.count_member(receiver, tally);
+        }
+        if tally.target || !tally.others.is_empty() {
+            return;
+        }
+        // A mock's attribute means whatever it means at the other sites that the mock reaches.
+        for receiver in receivers.known.iter().filter(|_| self.effort.get() >= Effort::Flow) {
+            let Value::Mock(made) = *receiver else { continue };
+            for sink in self.trace(made) {
+                match sink {
+                    Sink::Attribute(at)
+                        if let Kind::Attr { value, name, .. } = self.at(at)[at.node].kind
+                            && &self.at(at)[name] == self.name =>
+                    {
+                        let shared = self.eval(at.file.node(value));
+                        tally.start(&shared);
+                        shared.known.iter().for_each(|receiver| self.count_member(receiver, tally));
+                    }
+                    Sink::Lost => tally.gap(Gap::Because(
+                        "is a mock that goes where it cannot be followed".to_owned(),
+                    )),
+                    _ => {}
+                }
+            }
+            if !tally.target {
+                tally.other(None);
+            }
+            if tally.open.is_some() {
+                tally.others.retain(Option::is_some);
+            }
+        }
+    }
+
+    fn count_member(&self, receiver: &Value, tally: &mut Tally) {
+        let name = self.name;
+        match *receiver {
+            Value::Module(module) => match self.module_member(module, name) {
+                symbols if !symbols.is_empty() => self.count_symbols(&symbols, tally),
+                _ if self.family.is_global && self.is_open_module(module) => {
+                    tally.gap(Gap::Beyond(format!(
+                        "is the module `{}`, which makes up its attributes at run time",
+                        module.name(self.db)
+                    )))
+                }
+                _ => tally.other(None),
+            },
+            Value::AnyModule if self.family.is_global => tally
+                .gap(Gap::Because("is a module that is imported by a computed name".to_owned())),
+            Value::Instance(class, exactness) | Value::Class(class, exactness) => {
+                self.count_class_member(receiver, class, exactness, tally)
+            }
+            Value::Super(class) => match self.owners(class, name) {
+                owners if owners.is_empty() => {
+                    self.count_class_member(receiver, class, Exactness::This, tally)
+                }
+                owners => self.count_owners(&owners, tally),
+            },
+            Value::Unresolved(ref path)
+                if self.family.classes.is_empty() || !path.contains(['.', '(']) =>
+            {
+                self.count_symbols(&[Symbol::Unresolved(format!("{path}.{name}").into())], tally)
+            }
+            Value::Unresolved(ref path) => {
+                let package = path.split(['.', '(']).find(|part| !part.is_empty()).unwrap_or(path);
+                tally.gap(Gap::Beyond(format!("comes from `{package}`, which does not resolve; pass --python with an environment that has it")));
+            }
+            Value::Literal(_) | Value::Collection(..) | Value::Kwargs(_) | Value::Scalar => {
+                let types: &[&str] = if self.container(receiver).is_some() {
+                    &["list", "dict", "set"]
+                } else {
+                    &["str", "bytes", "int", "float"]
+                };
+                let has = |builtin: &&str| {
+                    self.builtin(builtin).is_some_and(|class| {
+                        class.classes().any(|class| !self.owners(class, name).is_empty())
+                    })
+                };
+                if self.family.classes.is_empty()
+                    || types.iter().any(has)
+                    || matches!(
+                        name,
+                        "send" | "throw" | "close" | "aclose" | "popleft" | "appendleft"
+                    )
+                {
+                    tally.other(None);
+                }
+            }
+            Value::None | Value::Mock(_) => {}
+            Value::AnyModule | Value::Function(_) | Value::Method(..) | Value::Partial(_) => {
+                tally.other(None)
+            }
+        }
+    }
+
+    /// One object has all of `owners` as ancestors, so they are one family or none of them is ours.
+    pub(super) fn count_owners(&self, owners: &[ScopeRef], tally: &mut Tally) {
+        tally.rests_on(Evidence::Hierarchy);
+        let is_ours = |owner: &ScopeRef| {
+            self.family.has_scope(*owner)
+                || (self.family.is_global
+                    && self.origins(*owner, self.name).iter().any(|origin| self.family.has(origin)))
+        };
+        if owners.iter().any(is_ours) {
+            tally.target = true
+        } else {
+            tally.other(owners.first().copied())
+        }
+    }
+
+    fn count_class_member(
+        &self,
+        receiver: &Value,
+        class: ScopeRef,
+        exactness: Exactness,
+        tally: &mut Tally,
+    ) {
+        let name = self.name;
+        let mut owners = self.owners(class, name);
+        if owners.is_empty() && matches!(receiver, Value::Class(..)) {
+            owners = self
+                .metaclasses(class)
+                .into_iter()
+                .flat_map(|metaclass| self.owners(metaclass, name))
+                .collect();
+        }
+        let is_structural = exactness == Exactness::OrSubclass && self.is_protocol(class);
+        let title = || self.title(class);
+        if !owners.is_empty() {
+            let may_be_ours = || {
+                if self.is_ours(class.file) {
+                    self.family.classes.is_empty()
+                } else {
+                    self.family.classes.iter().any(|&ours| self.satisfies(ours, class))
+                }
+            };
+            if is_structural
+                && !owners.iter().any(|&owner| self.family.has_scope(owner))
+                && may_be_ours()
+            {
+                return tally.gap(Gap::Because(format!(
+                    "is any `{}`, a protocol that the target may satisfy",
+                    title()
+                )));
+            }
+            return self.count_owners(&owners, tally);
+        }
+        if !self.is_ours(class.file)
+            && matches!(
+                title().as_str(),
+                "SimpleNamespace" | "Namespace" | "Values" | "local" | "_local"
+            )
+        {
+            return tally.other(None);
+        }
+        if self.forwards(class) {
+            return tally.gap(Gap::Because(format!(
+                "is a `{}`, whose `__getattr__` may hand the name on",
+                title()
+            )));
+        }
+        if self.family.classes.is_empty() && !is_structural {
+            return tally.other(None);
+        }
+        if exactness == Exactness::This {
+            // A mixin's `self` is one of its subclasses.
+            let Some(heirs) = self.subclasses(class) else { return tally.gap(Gap::Unknown) };
+            let inherited: Vec<_> = heirs
+                .iter()
+                .map(|&heir| self.owners(heir, name))
+                .filter(|owners| !owners.is_empty())
+                .collect();
+            if !inherited.is_empty() {
+                return inherited.iter().for_each(|owners| self.count_owners(owners, tally));
+            }
+        }
+        if let Some(base) = self.ancestry(class).unresolved.first() {
+            let why = format!("is a `{}`, whose base `{base}` does not resolve", title());
+            tally.gap(if base.contains('(') { Gap::Because(why) } else { Gap::Beyond(why) });
+        } else if exactness != Exactness::Exact {
+            tally
+                .gap(Gap::Because(format!("is a `{}`, which has no `{name}` of its own", title())));
+        }
+    }
+}
