@@ -306,7 +306,9 @@ impl Workspace {
         let mut plan = self
             .ask(|db| plan::plan(db, Arc::new(request), purpose).clone())
             .unwrap_or_else(Plan::refused);
-        plan.notes.extend(self.library.note());
+        plan.notes.extend(
+            self.library.note(plan.blocking().any(|item| item.reason == crate::Reason::Unresolved)),
+        );
         let tree = self.tree.read();
         plan.notes.extend(
             tree.skipped.iter().map(|(path, why)| format!("{path} was not searched: {why}")),

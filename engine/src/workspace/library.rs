@@ -49,10 +49,14 @@ impl Library {
         self.environment.get_or_init(|| discover(&self.root, self.python.as_deref()))
     }
 
-    /// What the user should know about an environment that they named.
-    pub(crate) fn note(&self) -> Option<String> {
-        (self.python.is_some() || std::env::var_os("VIRTUAL_ENV").is_some())
-            .then(|| self.environment().note.clone())?
+    /// What the user should know about an environment that they named, or, with `open_sites`,
+    /// about having none.
+    pub(crate) fn note(&self, open_sites: bool) -> Option<String> {
+        let environment =
+            (open_sites || self.python.is_some() || std::env::var_os("VIRTUAL_ENV").is_some())
+                .then(|| self.environment())?;
+        let is_missing = open_sites && environment.site_packages.is_empty();
+        environment.note.clone().or_else(|| is_missing.then(|| "no Python environment was found; with --python, installed packages may settle more sites".to_owned()))
     }
 
     pub(crate) fn read(&self, place: Place, path: &str) -> io::Result<Vec<u8>> {
