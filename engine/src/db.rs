@@ -202,7 +202,7 @@ pub(crate) fn analyse<T: Send>(
     work: impl FnOnce(&dyn Db) -> T + Send,
 ) -> Result<T, String> {
     std::thread::scope(|scope| {
-        let guarded = move || catch_panic(|| work(&db));
+        let guarded = move || catch_panic(&db, || work(&db));
         let worker =
             std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, guarded);
         let worker = worker.map_err(|error| format!("cannot start a thread: {error}"))?;
@@ -211,8 +211,10 @@ pub(crate) fn analyse<T: Send>(
 }
 
 /// Turns a panic into its message, without printing it. Cancellation goes on unwinding.
-pub(crate) fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+pub(crate) fn catch_panic<T>(db: &dyn Db, work: impl FnOnce() -> T) -> Result<T, String> {
     ruff_db::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).map_err(|error| {
+        // A thread that waited for a cancelled one panics too, and must not memoize that as a fault.
+        db.unwind_if_cancelled();
         if error.payload.downcast_ref::<Interrupt>().is_some() {
             error.resume_unwind();
         }

@@ -60,7 +60,7 @@ pub(super) fn verdicts<'db>(
     if paths::is_generated(file.path(db)) {
         return all(&found, Verdict::Stays(Reason::OutOfScope));
     }
-    let judged = catch_panic(|| {
+    let judged = catch_panic(db, || {
         let index = file_index(db, file);
         let Some(fault) = &index.fault else {
             return judge_file(&Judge::new(db, subject, file), &found);

@@ -193,7 +193,7 @@ fn inferred(db: &dyn Db, file: File, node: NodeId) -> Option<Vec<Arm>> {
     };
     // What ty holds for each file that it is asked about, going by measurements of large projects.
     db.shared().meter.bytes.fetch_add(256 << 10, std::sync::atomic::Ordering::Relaxed);
-    catch_panic(infer).ok().flatten()
+    catch_panic(db, infer).ok().flatten()
 }
 
 fn add_arms<'db>(
