@@ -88,6 +88,8 @@ pub struct Workspace {
     tree: Arc<RwLock<Tree>>,
     library: Arc<Library>,
     meter: Arc<Meter>,
+    /// What the current database held when it was first trimmed.
+    first_plan_bytes: usize,
 }
 
 impl Workspace {
@@ -116,7 +118,7 @@ impl Workspace {
         let (library, meter) =
             (Arc::new(Library::new(root.clone(), options.python.clone())), Arc::default());
         let db = Database::new(Arc::clone(&tree), Arc::clone(&library), Arc::clone(&meter)).into();
-        Ok(Self { root, db, tree, library, meter })
+        Ok(Self { root, db, tree, library, meter, first_plan_bytes: 0 })
     }
 
     /// The root, absolute and free of symbolic links.
@@ -223,7 +225,12 @@ impl Workspace {
 
     /// Forgets all analysis if it has outgrown its memory budget. Call it between plans.
     pub fn trim(&mut self) {
-        if self.meter.bytes.load(Ordering::Relaxed) > MEMORY_BUDGET {
+        let bytes = self.meter.bytes.load(Ordering::Relaxed);
+        if self.first_plan_bytes == 0 {
+            self.first_plan_bytes = bytes;
+        }
+        // One plan may need more than the budget, and forgetting it would make every repeat cold.
+        if bytes > MEMORY_BUDGET.max(self.first_plan_bytes + self.first_plan_bytes / 4) {
             self.start_afresh();
         }
     }
@@ -306,9 +313,8 @@ impl Workspace {
         let mut plan = self
             .ask(|db| plan::plan(db, Arc::new(request), purpose).clone())
             .unwrap_or_else(Plan::refused);
-        plan.notes.extend(
-            self.library.note(plan.blocking().any(|item| item.reason == crate::Reason::Unresolved)),
-        );
+        let has_open_sites = plan.blocking().any(|item| item.reason == crate::Reason::Unresolved);
+        plan.notes.extend(self.library.note(has_open_sites));
         let tree = self.tree.read();
         plan.notes.extend(
             tree.skipped.iter().map(|(path, why)| format!("{path} was not searched: {why}")),
@@ -350,6 +356,7 @@ impl Workspace {
     }
 
     fn start_afresh(&mut self) {
+        self.first_plan_bytes = 0;
         self.meter.bytes.store(0, Ordering::Relaxed);
         self.tree.write().searches.clear();
         *self.db.get_mut() = Database::new(
