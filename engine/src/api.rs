@@ -14,7 +14,7 @@ use crate::workspace::{Changes, Layout, Library, Locator, Tree, layout, paths};
 use crate::{Change, Location, Plan, Refusal, RefusalCode, Request, Rewrite};
 
 /// Past this many bytes of memos, by the database's own estimate, [`Workspace::trim`] starts afresh.
-const MEMORY_BUDGET: usize = 320 << 20;
+const MEMORY_BUDGET: usize = 80 << 20;
 
 /// How to open a [`Workspace`].
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]

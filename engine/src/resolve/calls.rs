@@ -132,6 +132,7 @@ impl Resolver<'_> {
                     _ => Value::Partial(Rc::new(callee.clone())).into(),
                 })
             }
+            "pytest.param" => Values::collection(Container::Tuple, (0..).map_while(argument)),
             "contextlib.closing" => iterator(argument(0)?),
             "typing.cast" => Some(self.declared(node(0)?))
                 .filter(|declared| !declared.open)

@@ -235,7 +235,13 @@ impl Resolver<'_> {
         )?)));
         Some(match position {
             Some(position) => rows.then(|row: &Value| self.item(row, position)),
-            None => rows,
+            // With one name, a row is the value itself, unless `pytest.param` wraps it.
+            None => rows.then(|row| match row {
+                Value::Collection(crate::index::Container::Tuple, parts) if parts.len() == 1 => {
+                    parts[0].clone()
+                }
+                _ => row.clone().into(),
+            }),
         })
     }
 }
