@@ -81,6 +81,18 @@ pub(crate) enum Command {
     #[command(after_help = "Example:\n  renym runs --format json")]
     Runs(Listing),
 
+    /// Follow a library's renames in the code that uses it
+    ///
+    /// A file migrates wholly or not at all. The exit status is 1 if any file is withheld.
+    #[command(
+        after_help = "Examples:\n  renym migrate stdlib\n  renym migrate shop-2.0.toml --apply"
+    )]
+    Migrate(Migrate),
+
+    /// Check, make and print packs, which say what a library renamed
+    #[command(subcommand, after_help = "Example:\n  renym pack validate shop-2.0.toml")]
+    Pack(Pack),
+
     /// Print shell completions, the man page, the manifest's schema or a reference page
     #[command(subcommand, after_help = "Example:\n  renym generate completions zsh")]
     Generate(Generate),
@@ -157,7 +169,7 @@ pub(crate) struct Literal {
 #[derive(Args)]
 pub(crate) struct OneRequest {
     /// Plan again after every change, until Ctrl-C
-    #[arg(long, conflicts_with_all = ["apply", "branch", "save", "save_plan", "packet", "interactive", "second_opinion"])]
+    #[arg(long, conflicts_with_all = ["apply", "branch", "save", "save_plan", "packet", "emit_pack", "interactive", "second_opinion"])]
     pub watch: bool,
     /// With --watch, look for changes every second instead of waiting for events
     #[arg(long, requires = "watch")]
@@ -203,6 +215,12 @@ pub(crate) struct Planning {
     /// Write a review packet to this new folder outside the project, and change nothing else
     #[arg(long, help_heading = "Writing", value_name = "DIR", conflicts_with_all = ["apply", "branch"])]
     pub packet: Option<PathBuf>,
+    /// Write the public renames and moves as a pack, for the project's users to migrate with
+    #[arg(long, help_heading = "Writing", value_name = "FILE")]
+    pub emit_pack: Option<PathBuf>,
+    /// The version that the pack leads to. By default the project's next minor version
+    #[arg(long, help_heading = "Writing", value_name = "VERSION", requires = "emit_pack")]
+    pub pack_to: Option<String>,
     #[command(flatten)]
     pub writing: Writing,
 }
@@ -232,7 +250,7 @@ pub(crate) struct Writing {
     /// Commit the result to this new branch, and leave the work tree and the index alone
     #[arg(long, help_heading = "Writing", value_name = "NAME")]
     pub branch: Option<String>,
-    /// Move files that have uncommitted changes
+    /// Move or migrate files although there are uncommitted changes
     #[arg(long, help_heading = "Writing")]
     pub allow_dirty: bool,
 }
@@ -338,6 +356,70 @@ pub(crate) struct Apply {
     pub format: Format,
     #[command(flatten)]
     pub writing: Writing,
+}
+
+#[derive(Args)]
+pub(crate) struct Migrate {
+    /// A pack's file, or a bundled pack: pypdf or stdlib
+    #[arg(required = true, value_name = "PACK")]
+    pub packs: Vec<String>,
+    /// What to print
+    #[arg(long, default_value = "full")]
+    pub format: Format,
+    #[command(flatten)]
+    pub decisions: Decisions,
+    /// Decide the blocking sites at the terminal, like sites together
+    #[arg(short, long)]
+    pub interactive: bool,
+    #[command(flatten)]
+    pub rules: Rules,
+    /// Write the files that can migrate
+    #[arg(long, help_heading = "Writing")]
+    pub apply: bool,
+    #[command(flatten)]
+    pub writing: Writing,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Pack {
+    /// Check that packs are coherent. The exit status is 2 if one is not
+    #[command(after_help = "Example:\n  renym pack validate shop-2.0.toml")]
+    Validate {
+        /// A pack's file, or a bundled pack
+        #[arg(required = true, value_name = "PACK")]
+        packs: Vec<String>,
+    },
+    /// Make a pack by comparing two releases of a library, without running them
+    #[command(
+        after_help = "Example:\n  renym pack synth shop-1.4/ shop-2.0-py3-none-any.whl -o shop-2.0.toml"
+    )]
+    Synth(Synth),
+    /// Print a bundled pack
+    #[command(after_help = "Example:\n  renym pack show stdlib")]
+    Show {
+        /// pypdf or stdlib
+        name: String,
+    },
+}
+
+#[derive(Args)]
+pub(crate) struct Synth {
+    /// The old release: a source folder or a wheel
+    pub old: PathBuf,
+    /// The new release: a source folder or a wheel
+    pub new: PathBuf,
+    /// Write the pack to this file instead of printing it
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// The distribution's name. By default the one in the old release's metadata
+    #[arg(long, value_name = "NAME")]
+    pub distribution: Option<String>,
+    /// The old release's version. By default the one in its metadata
+    #[arg(long, value_name = "VERSION")]
+    pub from: Option<String>,
+    /// The new release's version. By default the one in its metadata
+    #[arg(long, value_name = "VERSION")]
+    pub to: Option<String>,
 }
 
 #[derive(Args)]

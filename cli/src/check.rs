@@ -240,18 +240,7 @@ impl Findings {
         self.plan.residue.sort_by(|a, b| a.at.cmp(&b.at));
         self.plan.warnings.sort();
         self.plan.warnings.dedup();
-        recount(&mut self.plan);
+        self.plan.recount();
         Report::new(Subject::Entries(self.entries), self.plan)
-    }
-}
-
-/// Brings the summary into line with the plan's lists. The candidates cannot be counted from them.
-pub(crate) fn recount(plan: &mut Plan) {
-    plan.summary.edits = plan.edits.len();
-    plan.summary.files = plan.edits.chunk_by(|a, b| a.at.path == b.at.path).count();
-    plan.summary.blocking = plan.blocking().count();
-    plan.summary.evidence.clear();
-    for edit in &plan.edits {
-        *plan.summary.evidence.entry(edit.evidence).or_default() += 1;
     }
 }

@@ -16,7 +16,8 @@ pub(crate) enum Exit {
 pub(crate) const MEANINGS: &str = "\
 Exit status:
   0  the plan is complete or was applied, or `check` found nothing wrong
-  1  the plan is blocked, or `check` found an entry that is blocked, refused or has stale uses
+  1  the plan is blocked, `migrate` withheld a file, or `check` found an entry that is blocked,
+     refused or has stale uses
   2  bad usage or configuration
   3  the request was refused, and nothing was written
   4  a write or --verify failed, or the run was interrupted, and everything was restored

@@ -14,6 +14,7 @@ mod lsp;
 mod manifest;
 mod output;
 mod packet;
+mod packs;
 mod progress;
 mod project;
 mod report;

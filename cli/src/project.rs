@@ -8,7 +8,7 @@ use renym_engine::{Decision, Options, Request, Site, Workspace};
 
 use crate::args::{self, Decisions, Global, Rules};
 use crate::job::{Job, Task};
-use crate::manifest::{self, Manifest};
+use crate::manifest::{self, Manifest, Shield};
 
 pub(crate) struct Project {
     /// Absolute, and free of symbolic links.
@@ -66,7 +66,11 @@ impl Project {
     }
 
     pub(crate) fn job(&self, task: Task) -> Job {
-        Job { task, shields: self.manifests().map(Manifest::shield).collect() }
+        Job { task, shields: self.shields() }
+    }
+
+    pub(crate) fn shields(&self) -> Vec<Shield> {
+        self.manifests().map(Manifest::shield).collect()
     }
 
     /// A request with no changes yet, under the manifest's rules and the command line's.

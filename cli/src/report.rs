@@ -20,6 +20,8 @@ pub(crate) struct Report {
 pub(crate) enum Subject {
     Request(Request),
     References,
+    /// The packs, as they were typed.
+    Migration(Vec<String>),
     /// A manifest. The plan holds the findings of all of its entries.
     Entries(Vec<EntryReport>),
 }
@@ -121,17 +123,25 @@ impl Report {
         self.plan.refusal = Some(refusal);
     }
 
+    /// A migration that withholds a file is unfinished, whatever else it wrote.
+    pub(crate) fn exit(&self) -> Exit {
+        match self.status.exit() {
+            Exit::Success if !self.plan.withheld.is_empty() => Exit::Blocked,
+            exit => exit,
+        }
+    }
+
     pub(crate) fn request(&self) -> Option<&Request> {
         match &self.subject {
             Subject::Request(request) => Some(request),
-            Subject::References | Subject::Entries(_) => None,
+            _ => None,
         }
     }
 
     pub(crate) fn entries(&self) -> Option<&[EntryReport]> {
         match &self.subject {
             Subject::Entries(entries) => Some(entries),
-            Subject::References | Subject::Request(_) => None,
+            _ => None,
         }
     }
 }

@@ -1,11 +1,16 @@
 //! The engine's entry point.
 
+mod authoring;
+mod migration;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::RwLock;
 use salsa::Setter;
+
+pub use migration::Migration;
 
 use crate::db::{Database, Db, Meter, Place, Revisions, analyse};
 use crate::plan::{self, Purpose};
@@ -309,10 +314,12 @@ impl Workspace {
     }
 
     fn plan_for(&self, request: Request, purpose: Purpose) -> Result<Plan, Cancelled> {
+        self.planned(|db| plan::plan(db, Arc::new(request), purpose).clone())
+    }
+
+    fn planned(&self, plan: impl FnOnce(&dyn Db) -> Plan + Send) -> Result<Plan, Cancelled> {
         self.unless_cancelled(())?;
-        let mut plan = self
-            .ask(|db| plan::plan(db, Arc::new(request), purpose).clone())
-            .unwrap_or_else(Plan::refused);
+        let mut plan = self.ask(plan).unwrap_or_else(Plan::refused);
         let has_open_sites = plan.blocking().any(|item| item.reason == crate::Reason::Unresolved);
         plan.notes.extend(self.library.note(has_open_sites));
         let tree = self.tree.read();

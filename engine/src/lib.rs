@@ -7,9 +7,11 @@
 
 mod api;
 pub mod apply;
+mod author;
 mod conventions;
 mod db;
 mod index;
+pub mod pack;
 mod plan;
 mod report;
 mod request;
@@ -18,9 +20,9 @@ mod scan;
 pub mod watch;
 mod workspace;
 
-pub use api::{Cancelled, Canceller, OpenError, Options, Stats, Workspace};
+pub use api::{Cancelled, Canceller, Migration, OpenError, Options, Stats, Workspace};
 pub use report::{
     Edit, Evidence, Location, Move, MoveMode, Plan, Reason, Refusal, RefusalCode, Remedy, Residue,
-    Rewrite, Summary, SymbolKind, Target, Warning, WarningCode,
+    Rewrite, Summary, SymbolKind, Target, Warning, WarningCode, Withheld,
 };
 pub use request::{Anchor, Answer, Change, ChangeKind, Decision, Request, Site};

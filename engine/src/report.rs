@@ -59,6 +59,9 @@ pub struct Plan {
     pub notes: Vec<String>,
     /// Why the request cannot be done at all. A refused plan has no edits.
     pub refusal: Option<Refusal>,
+    /// The files that a migration leaves as they are.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub withheld: Vec<Withheld>,
     /// Counts of the above.
     pub summary: Summary,
 }
@@ -69,15 +72,46 @@ impl Plan {
         Self { refusal: Some(refusal), ..Self::default() }
     }
 
-    /// Whether the plan may be applied: it is not refused and nothing blocks it.
+    /// Whether the plan is not refused and nothing blocks it.
     pub fn is_complete(&self) -> bool {
         self.refusal.is_none() && self.summary.blocking == 0
+    }
+
+    /// Whether the plan may be applied: it is complete, or all that blocks it is in withheld files.
+    pub fn is_writable(&self) -> bool {
+        let is_withheld = |path| self.withheld.binary_search_by(|file| file.path.cmp(path)).is_ok();
+        self.is_complete()
+            || (self.refusal.is_none()
+                && !self.withheld.is_empty()
+                && self.blocking().all(|item| is_withheld(&item.at.path)))
+    }
+
+    /// Brings the summary into line with the lists, after they were changed. The candidates
+    /// cannot be counted from them, and stay.
+    pub fn recount(&mut self) {
+        self.summary.edits = self.edits.len();
+        self.summary.files = self.edits.chunk_by(|a, b| a.at.path == b.at.path).count();
+        self.summary.blocking = self.blocking().count();
+        self.summary.evidence.clear();
+        for edit in &self.edits {
+            *self.summary.evidence.entry(edit.evidence).or_default() += 1;
+        }
     }
 
     /// The residue that blocks the plan.
     pub fn blocking(&self) -> impl Iterator<Item = &Residue> {
         self.residue.iter().filter(|item| item.blocking)
     }
+}
+
+/// A file that a migration leaves as it is.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Withheld {
+    /// The file.
+    pub path: Arc<str>,
+    /// Its blocking sites, or else one in a file that it can only migrate together with.
+    pub held_by: Vec<Location>,
 }
 
 /// A place in a file, before the rename.
@@ -265,13 +299,17 @@ vocabulary! {
         OutOfScope = "out_of_scope",
         /// The user rejected the site.
         Rejected = "rejected",
+        /// A use of something that a pack flags. It blocks.
+        Flagged = "flagged",
+        /// It would be edited, but its file is withheld.
+        Withheld = "withheld",
     }
 }
 
 impl Reason {
     /// Whether an item with this reason stops the run.
     pub fn blocks(self) -> bool {
-        matches!(self, Self::Unresolved | Self::Dynamic | Self::Unparseable)
+        matches!(self, Self::Unresolved | Self::Dynamic | Self::Unparseable | Self::Flagged)
     }
 }
 
@@ -383,6 +421,8 @@ vocabulary! {
         Incomplete = "incomplete",
         /// Analysis failed, which is a fault in renym.
         InternalError = "internal_error",
+        /// Packs feed each other, or describe a library that is part of the workspace.
+        PackConflict = "pack_conflict",
     }
 }
 

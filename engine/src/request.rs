@@ -2,7 +2,25 @@
 
 use std::str::FromStr;
 
+use ruff_python_stdlib::identifiers::is_identifier;
+use ruff_python_stdlib::keyword::is_keyword;
 use serde::{Deserialize, Serialize};
+
+const MAX_NAME_BYTES: usize = 128;
+
+/// Why nothing can be given `name`, if that is so.
+pub(crate) fn check_name(name: &str) -> Result<(), String> {
+    match () {
+        () if name.len() > MAX_NAME_BYTES => {
+            Err(format!("the new name is longer than {MAX_NAME_BYTES} bytes"))
+        }
+        () if is_keyword(&crate::scan::normalize(name)) || name == "__debug__" => {
+            Err(format!("`{name}` is reserved by Python"))
+        }
+        () if !is_identifier(name) => Err(format!("`{name}` is not a Python identifier")),
+        () => Ok(()),
+    }
+}
 
 /// Changes that are planned together: all of them land, or none does.
 ///

@@ -1,4 +1,4 @@
-//! Seeded fuzzing of the readers of Python files and of manifests.
+//! Seeded fuzzing of the readers of Python files, manifests and packs.
 //!
 //! A run tries a fixed slice of inputs. `RENYM_FUZZ_SECONDS` makes it go on for that long instead,
 //! and `RENYM_FUZZ_SEED` sets its first seed. Each input comes from its own seed alone, so a
@@ -108,6 +108,25 @@ fn no_manifest_breaks_the_command_line() {
         for name in ["renym.toml", "pyproject.toml"] {
             let _ = std::fs::remove_file(project.root.join(name));
         }
+    });
+}
+
+#[test]
+fn no_pack_breaks_a_migration() {
+    let stored = std::fs::read(harness::fixtures().join("formats/pack-v1.toml")).unwrap();
+    let code = "import shop.cart, shop.util\nfrom shop import Cart\n\nCart().total(tax=shop.cart.price(1))\n";
+    let project = Project::new([("main.py", code), ("requirements.txt", "shop==1.4\n")]);
+
+    fuzz(|rng| {
+        let (mut pack, mut list) =
+            (stored.clone(), b"[project]\ndependencies = [\n  'shop[a]>=1; b',\n]\n".to_vec());
+        let bytes = if rng.bool() { &mut pack } else { &mut list };
+        mutate(rng, bytes, MANIFEST_PIECES);
+        project.write("../shop.toml", &pack);
+        project.write("pyproject.toml", &list);
+        let output = Output::of(&mut project.command("migrate ../shop.toml"));
+        let said = output.text() + &output.stderr;
+        assert!(matches!(output.status, Some(0..=3)) && !said.contains("internal_error"), "{said}");
     });
 }
 

@@ -15,6 +15,7 @@ mod git;
 mod harness;
 mod lsp;
 mod manifest;
+mod packs;
 mod properties;
 mod saved_plans;
 mod second_opinion;

@@ -5,7 +5,9 @@ mod check;
 mod daemon;
 mod generate;
 mod literal;
+mod migrate;
 mod r#move;
+mod pack;
 mod planning;
 mod refs;
 mod rename;
@@ -32,6 +34,8 @@ pub(crate) fn dispatch(command: Command, global: &Global) -> anyhow::Result<Exit
         Command::Apply(args) => apply::run(&args, global),
         Command::Undo(args) => undo::run(&args, global),
         Command::Runs(args) => runs::run(&args, global),
+        Command::Migrate(args) => migrate::run(&args, global),
+        Command::Pack(args) => pack::run(&args),
         Command::Generate(args) => generate::run(&args),
     }
 }

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use renym_engine::apply::{self, SavedPlan};
+use renym_engine::pack::{Pack, Release};
 use renym_engine::{Change, Options, Stats, Workspace};
 
 use super::watch;
@@ -17,7 +18,7 @@ use crate::output::{Patch, View};
 use crate::project::{self, Project};
 use crate::report::{Report, Status};
 use crate::second_opinion::Server;
-use crate::{daemon, interactive, packet, progress, terminal};
+use crate::{daemon, interactive, packet, packs, progress, terminal};
 
 /// Plans, watches or writes the changes that were typed on the command line.
 pub(super) fn one_request(
@@ -57,7 +58,8 @@ pub(super) fn plan(
     }
     let (changes, entries) = subject(&project)?;
     let job = job(args, &project, changes, entries)?;
-    let stores = args.save || args.save_plan.is_some() || args.packet.is_some();
+    let stores =
+        args.save || [&args.save_plan, &args.packet, &args.emit_pack].iter().any(|it| it.is_some());
     if !writes && !stores && !args.interactive && server.is_none() {
         return read_only(&project, &job, &view, global);
     }
@@ -83,6 +85,8 @@ pub(super) fn plan(
 
     let saves = args.save && report.status != Status::Refused;
     let record = saves.then(|| record(args, global, &job, &workspace, &mut report)).transpose()?;
+    let pack = args.emit_pack.as_deref().filter(|_| report.status == Status::DryRun);
+    let pack = pack.map(|path| pack_for(path, args, &workspace, &report)).transpose()?;
     if writes && report.status == Status::DryRun {
         writer.write(&project, &workspace, &mut report, record.as_ref())?;
     } else if let Some(record) = &record {
@@ -91,9 +95,28 @@ pub(super) fn plan(
     if report.status == Status::DryRun && (packet.is_some() || args.save_plan.is_some()) {
         store(args, packet.as_deref(), &project, &configured, &workspace, &mut report)?;
     }
+    if let Some((path, pack)) = pack.filter(|_| report.plan.refusal.is_none()) {
+        packs::save(path, &pack)?;
+        report.plan.notes.push(format!("the pack leads from {}", packs::describe(&pack)));
+        report.outcome.saved.push(path.to_owned());
+    }
     let exit = view.render(&report, &patch).print();
     print_stats(global, &workspace, started);
     exit
+}
+
+/// What `--emit-pack` writes. It is made first, since the old names are gone after the write.
+fn pack_for<'a>(
+    path: &'a Path,
+    args: &Planning,
+    workspace: &Workspace,
+    report: &Report,
+) -> Result<(&'a Path, Pack)> {
+    let mut release = Release::default();
+    release.to = args.pack_to.clone().unwrap_or_default();
+    let pack = workspace.pack_of(&report.plan, &release).context("cannot make the pack")?;
+    packs::require_replaceable(path, &pack)?;
+    Ok((path, pack))
 }
 
 /// `report`, planned again in the light of what `server` edits.

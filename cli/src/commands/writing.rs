@@ -9,7 +9,7 @@ use renym_engine::{Change, Decision, Plan, Workspace};
 use crate::args::{Global, Writing};
 use crate::manifest::edit::{self, Editor};
 use crate::project::{self, Project};
-use crate::report::{Branch, Report, Status, Verification};
+use crate::report::{Branch, Report, Status, Subject, Verification};
 use crate::{job, manifest, output, progress, terminal};
 
 /// Restores a killed run. A writing command does this before it reads anything, the manifest
@@ -51,7 +51,10 @@ impl<'a> Writer<'a> {
         let changes =
             report.request().map(|it| job::by_name(&it.changes, &report.plan)).unwrap_or_default();
         let mut options = ApplyOptions::default();
-        options.description = description(&changes);
+        options.description = match &report.subject {
+            Subject::Migration(packs) => format!("Migrate with {}", packs.join(", ")),
+            _ => description(&changes),
+        };
         options.verify = self.verify.clone();
         options.amendments.extend(amendment(project, workspace, report, &changes, record)?);
         options.interrupt = terminal::defer_signals()?;

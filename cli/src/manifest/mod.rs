@@ -15,7 +15,7 @@ use toml::de::{DeTable, DeValue};
 
 pub(crate) use schema::{LiteralKind, Settings};
 
-use crate::{check, project};
+use crate::project;
 
 pub(crate) const FILE_NAME: &str = "renym.toml";
 pub(crate) const PYPROJECT: &str = "pyproject.toml";
@@ -148,7 +148,7 @@ impl Shield {
         let removed = before - plan.edits.len() - plan.residue.len();
         if removed > 0 {
             plan.summary.candidates = plan.summary.candidates.saturating_sub(removed);
-            check::recount(plan);
+            plan.recount();
         }
     }
 }
@@ -173,13 +173,15 @@ fn line_of(text: &str, offset: usize) -> u32 {
     u32::try_from(breaks + 1).unwrap_or(u32::MAX)
 }
 
-/// Names the line, and for an unknown key or value, the closest known one.
 fn explain(name: &str, text: &str, error: &toml::de::Error) -> anyhow::Error {
-    let line = line_of(text, error.span().map_or(0, |span| span.start));
-    let message = error
-        .message()
-        .replace("unknown field", "unknown key")
-        .replace("missing field", "missing key");
+    fault(name, Some(line_of(text, error.span().map_or(0, |span| span.start))), error.message())
+}
+
+/// A fault in a TOML file, with its line, and for an unknown key or value, the closest known one.
+pub(crate) fn fault(name: &str, line: Option<u32>, message: &str) -> anyhow::Error {
+    let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+    let message =
+        message.replace("unknown field", "unknown key").replace("missing field", "missing key");
     // serde words these as "unknown field `typed`, expected one of `a`, `b`".
     let mut quoted = message.split('`').skip(1).step_by(2);
     let closest = quoted.next().filter(|_| message.starts_with("unknown")).and_then(|typed| {
@@ -187,7 +189,7 @@ fn explain(name: &str, text: &str, error: &toml::de::Error) -> anyhow::Error {
         scored.filter(|(score, _)| *score > 0.7).max_by(|a, b| a.0.total_cmp(&b.0))
     });
     match closest {
-        Some((_, known)) => anyhow!("{name}:{line}: {message}\ndid you mean `{known}`?"),
-        None => anyhow!("{name}:{line}: {message}"),
+        Some((_, known)) => anyhow!("{name}{line}: {message}\ndid you mean `{known}`?"),
+        None => anyhow!("{name}{line}: {message}"),
     }
 }

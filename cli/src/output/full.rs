@@ -16,9 +16,11 @@ pub(super) fn render(view: &View, report: &Report, patch: &Patch) -> String {
     let verbose = view.verbosity == Verbosity::Verbose;
     if view.verbosity != Verbosity::Quiet {
         match &report.subject {
-            Subject::Request(_) if plan.refusal.is_none() => changes::write(&mut out, plan, patch),
             Subject::References => references::write(&mut out, plan, patch),
-            Subject::Request(_) | Subject::Entries(_) => {}
+            Subject::Request(_) | Subject::Migration(_) if plan.refusal.is_none() => {
+                changes::write(&mut out, plan, patch)
+            }
+            _ => {}
         }
         if verbose {
             write_staying(&mut out, plan);

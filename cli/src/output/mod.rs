@@ -14,6 +14,7 @@ mod sarif;
 pub(crate) mod sites;
 pub(crate) mod summary;
 pub(crate) mod text;
+mod withheld;
 pub(crate) mod workspace_edit;
 
 use std::io::IsTerminal;
@@ -27,7 +28,7 @@ pub(crate) use patch::Patch;
 use crate::args::Global;
 use crate::exit::Exit;
 use crate::project::Project;
-use crate::report::{Report, Status, Subject};
+use crate::report::{Report, Subject};
 use crate::terminal;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
@@ -103,7 +104,7 @@ impl View {
     pub(crate) fn patch(&self, workspace: &Workspace, report: &mut Report) -> Patch {
         let needed = match self.format {
             Format::Full => self.verbosity != Verbosity::Quiet && report.entries().is_none(),
-            Format::Diff => report.status == Status::DryRun,
+            Format::Diff => report.entries().is_none() && report.plan.is_writable(),
             Format::WorkspaceEdit => report.plan.refusal.is_none(),
             Format::Summary | Format::Json | Format::Sarif | Format::Github => false,
         };
@@ -116,7 +117,7 @@ impl View {
     }
 
     pub(crate) fn render(&self, report: &Report, patch: &Patch) -> Rendered {
-        let mut exit = report.status.exit();
+        let mut exit = report.exit();
         let explanation =
             || full::render(&Self { color: false, ..self.clone() }, report, &Patch::default());
         let mut stderr = String::new();
@@ -138,15 +139,19 @@ impl View {
                 }
                 edit.unwrap_or_default()
             }
-            // Part of a rename must never reach `git apply`.
-            Format::Diff if exit != Exit::Success => {
-                stderr = explanation();
-                Vec::new()
+            Format::Diff => {
+                if exit != Exit::Success {
+                    stderr = explanation();
+                }
+                match diff::render(patch) {
+                    // Part of a rename must never reach `git apply`.
+                    _ if !report.plan.is_writable() => Vec::new(),
+                    diff if self.terminal || self.color => {
+                        diff::for_terminal(&diff, self.color).into_bytes()
+                    }
+                    diff => diff,
+                }
             }
-            Format::Diff if self.terminal || self.color => {
-                diff::for_terminal(&diff::render(patch), self.color).into_bytes()
-            }
-            Format::Diff => diff::render(patch),
         };
         Rendered { exit, stdout, stderr }
     }

@@ -63,7 +63,7 @@ pub(super) fn write(out: &mut Lines, view: &View, report: &Report) {
             out.styled(text::FAINT, more).end();
         }
 
-        if !super::is_references(report) {
+        if !super::is_references(report) && sites.iter().any(|site| site.remedy.is_some()) {
             let editable: Vec<_> =
                 sites.iter().copied().filter(|it| replacement(it).is_some()).collect();
             if !editable.is_empty() {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use renym_engine::{Evidence, Plan};
 
 use super::text::{self, Lines, count};
-use super::{View, comparison, entries};
+use super::{View, comparison, entries, withheld};
 use crate::report::{Outcome, Report, Status};
 
 pub(super) fn render(view: &View, report: &Report) -> String {
@@ -33,12 +33,16 @@ pub(super) fn write(out: &mut Lines, report: &Report) {
                 entries::write_states(out, entries);
             }
             None => {
+                withheld::write(out, plan);
                 write_counts(out, plan);
                 if let Some(compared) = &outcome.second_opinion {
                     comparison::write_counts(out, compared);
                 }
                 let style = if *status == Status::Blocked { text::ERROR } else { text::GOOD };
-                let (label, message) = verdict(report);
+                let (label, mut message) = verdict(report);
+                if !plan.withheld.is_empty() && *status == Status::Applied {
+                    message += &format!("; {} withheld", count(plan.withheld.len(), "file"));
+                }
                 out.message(style, label, &message);
             }
         },
@@ -92,7 +96,14 @@ fn verdict(report: &Report) -> (&'static str, String) {
             _ => ("complete", format!("{uses}; it can be renamed")),
         };
     }
+    let withheld = count(plan.withheld.len(), "file");
     match (status, outcome) {
+        (Status::Blocked, _) if !plan.withheld.is_empty() && plan.edits.is_empty() => {
+            ("blocked", format!("{withheld} withheld, with {sites} to decide; nothing was written"))
+        }
+        (Status::Blocked, _) if !plan.withheld.is_empty() => {
+            ("dry run", format!("{size}, and {withheld} withheld; add --apply to write"))
+        }
         (Status::Blocked, _) => {
             ("blocked", format!("{sites} to decide, {size} ready; nothing was written"))
         }

@@ -73,7 +73,8 @@ impl<'a> Translator<'a> {
             by_file.entry(&edit.at.path).or_default().push(OneOf::Left(text_edit));
         }
         let mut annotations = HashMap::new();
-        for item in plan.blocking() {
+        // A withheld file gets no edit at all.
+        for item in plan.blocking().filter(|_| plan.withheld.is_empty()) {
             let remedy = item.remedy.as_deref();
             let Some((group, new)) =
                 remedy.and_then(|it| Some((&it.group, it.replacement.clone()?)))

@@ -12,7 +12,7 @@ use crate::{MoveMode, Plan, Refusal, RefusalCode};
 /// Asks git about `plan`'s moves: sets the mode of each, and unless `allow_dirty`, turns the plan
 /// into a `dirty` refusal if a source has uncommitted changes. Writes nothing.
 pub fn inspect_moves(root: &Path, plan: &mut Plan, allow_dirty: bool) {
-    if plan.moves.is_empty() || !root.ancestors().any(|folder| folder.join(".git").exists()) {
+    if plan.moves.is_empty() || !is_in_repository(root) {
         return;
     }
     let git = Git::new(root);
@@ -38,6 +38,21 @@ pub fn inspect_moves(root: &Path, plan: &mut Plan, allow_dirty: bool) {
         }
         Err(error) => plan.notes.push(format!("files move without git, because {error}")),
     }
+}
+
+/// Refuses with `dirty` if git tracks a file under `root` that has uncommitted changes.
+pub fn require_clean(root: &Path) -> Result<(), Refusal> {
+    let changed = is_in_repository(root).then(|| Git::new(root).first_change(&["."]));
+    match changed.transpose().map(Option::flatten) {
+        Ok(None) => Ok(()),
+        Ok(Some(path)) => Err(format!("`{path}` has uncommitted changes; commit or stash them")),
+        Err(error) => Err(format!("git cannot say whether the tree is clean ({error}); mend that")),
+    }
+    .map_err(|why| Refusal::new(RefusalCode::Dirty, format!("{why}, or pass --allow-dirty")))
+}
+
+fn is_in_repository(root: &Path) -> bool {
+    root.ancestors().any(|folder| folder.join(".git").exists())
 }
 
 pub(super) struct Git {

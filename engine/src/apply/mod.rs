@@ -25,7 +25,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use branch::commit_to_branch;
 pub use disk::replace_file;
-pub use git::inspect_moves;
+pub use git::{inspect_moves, require_clean};
 pub use moves::{files_beneath, moved_files};
 pub use saved::SavedPlan;
 pub use store::{Run, RunState, interrupted, recover, runs, undo};
@@ -126,7 +126,7 @@ fn checked_writes(
     if let Some(refusal) = &plan.refusal {
         return Err(refusal.clone());
     }
-    if !plan.is_complete() {
+    if !plan.is_writable() {
         return Err(Refusal::new(RefusalCode::Incomplete, "settle the blocking sites first"));
     }
     disk::plan_paths(plan).try_for_each(|path| disk::guard(workspace.root(), path).map(drop))?;

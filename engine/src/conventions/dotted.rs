@@ -3,7 +3,7 @@
 use ruff_text_size::{TextRange, TextSize};
 
 use super::{Convention, Literal, block, is_fragment, line_around, widen};
-use crate::db::Revisions;
+use crate::db::{Db, File, Revisions};
 use crate::index::{Kind, NodeId};
 use crate::report::Reason;
 use crate::resolve::{Form, Judge, Symbol, Value, Values, Verdict};
@@ -115,7 +115,9 @@ fn part_of(judge: &Judge, path: &str, offset: usize, reading: Reading) -> Option
         .find(':')
         .map(|colon| path[..colon].matches('.').count() + 1)
         .or((reading == Reading::Module).then_some(parts.len()));
-    let top = judge.top_level(judge.file, parts[0]).filter(|top| judge.is_ours(top.0))?;
+    let top = judge
+        .top_level(judge.file, parts[0])
+        .filter(|top| judge.is_ours(top.0) || judge.is_following_library())?;
     let mut steps: Vec<Values> = vec![Value::Module(top).into()];
     for (at, part) in parts.iter().enumerate().skip(1) {
         let owners = &steps[at - 1];
@@ -171,6 +173,13 @@ fn part_of(judge: &Judge, path: &str, offset: usize, reading: Reading) -> Option
             _ => as_attribute(),
         },
     )
+}
+
+/// A pack spells old names on purpose.
+#[salsa::tracked(returns(copy))]
+fn is_pack(db: &dyn Db, file: File) -> bool {
+    paths::extension(file.path(db)) == "toml"
+        && crate::pack::is_pack(&crate::workspace::source(db, file).text)
 }
 
 fn is_a_file(judge: &Judge, text: &str) -> bool {
@@ -230,7 +239,8 @@ impl Convention for Dotted {
     }
 
     fn text(&self, judge: &Judge, word: TextRange) -> Option<Verdict> {
-        let path = is_configuration(judge, word).then(|| token(judge, word))?;
+        let is_read = is_configuration(judge, word) && !is_pack(judge.db, judge.file);
+        let path = is_read.then(|| token(judge, word))?;
         let (text, (before, after)) = (judge.index.text(path), line_around(judge.index, path));
         if (before.ends_with(['/', '\\', '-', '@', '$']) && !before.ends_with("://"))
             || after.starts_with(['/', '\\', '-', '@'])

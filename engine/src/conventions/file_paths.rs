@@ -7,13 +7,17 @@ use super::{Convention, Literal, block, edit, is_fragment, line_around, widen};
 use crate::db::Revisions;
 use crate::index::{Kind, Op};
 use crate::resolve::{Form, Judge, Verdict};
-use crate::workspace::paths;
+use crate::workspace::{Module, paths};
 
 pub(super) struct FilePaths;
 
+fn own_module(judge: &Judge) -> Option<Module> {
+    judge.family.modules().find(|module| judge.is_ours(module.0))
+}
+
 /// The verdict for `word` as the module's part of the file path that is all of `path`.
 fn component(judge: &Judge, path: TextRange, word: TextRange) -> Option<Verdict> {
-    let (index, db, module) = (judge.index, judge.db, judge.family.modules().next()?);
+    let (index, db, module) = (judge.index, judge.db, own_module(judge)?);
     let head = TextRange::new(
         path.start() + TextSize::new(if index.text(path).starts_with("./") { 2 } else { 0 }),
         word.end(),
@@ -53,7 +57,7 @@ impl Convention for FilePaths {
     }
 
     fn string(&self, judge: &Judge, site: &Literal) -> Option<Verdict> {
-        let (index, module) = (judge.index, judge.family.modules().next()?);
+        let (index, module) = (judge.index, own_module(judge)?);
         let verdict = component(judge, site.content, site.word);
         let is_joined = index
             .parent(site.node)

@@ -90,6 +90,9 @@ pub(super) fn file_plan<'db>(db: &'db dyn Db, task: Task<'db>) -> FilePlan {
         warnings: Vec::new(),
     };
     draft.gather();
+    if spec.is_migration() {
+        super::migration::review(&mut draft);
+    }
     let literals =
         task.parts(db).literals.iter().map(|&position| &spec.literals[position as usize]);
     let planned = super::literals::gather(&mut draft, literals).and_then(|()| {
@@ -105,6 +108,10 @@ pub(super) fn file_plan<'db>(db: &'db dyn Db, task: Task<'db>) -> FilePlan {
         decisions.extend(super::decisions::apply(&mut draft, false));
         Ok(FilePlan { decisions, ..draft.finish()? })
     });
+    let planned =
+        planned.or_else(
+            |refusal| if spec.is_migration() { draft.held_back(refusal) } else { Err(refusal) },
+        );
     planned.unwrap_or_else(|refusal| FilePlan { refusal: Some(refusal), ..FilePlan::default() })
 }
 
@@ -343,7 +350,10 @@ impl<'db> Draft<'db> {
                 }
             }
         }
-        if moves_modules
+        if !self.spec.departures.is_empty() {
+            super::migration::replace_departed(self);
+        }
+        if (moves_modules || self.spec.is_migration())
             && self.index.fault.is_none()
             && !paths::is_generated(self.file.path(self.resolver.db))
         {
@@ -351,6 +361,24 @@ impl<'db> Draft<'db> {
             super::module_uses::check_leftovers(self);
         }
         Ok(())
+    }
+
+    /// What would refuse a rename only withholds one file of a migration.
+    fn held_back(&mut self, refusal: Refusal) -> Result<FilePlan, Refusal> {
+        self.replacements.clear();
+        let mut targets = self.sites.iter_mut().filter(|site| site.verdict.is_target());
+        let Some(first) = targets.next() else { return Err(refusal) };
+        let cause = refusal.message.split("; ").next().unwrap_or_default();
+        let detail = format!("{cause}; change this file by hand");
+        first.verdict = Verdict::unsure(Reason::Unresolved, &detail);
+        targets.for_each(|site| site.verdict = Verdict::Stays(Reason::Withheld));
+        let mut plan = self.finish()?;
+        // No decision can settle it.
+        plan.residue
+            .iter_mut()
+            .filter(|item| item.detail == detail)
+            .for_each(|item| item.remedy = None);
+        Ok(plan)
     }
 
     fn finish(&mut self) -> Result<FilePlan, Refusal> {
@@ -394,6 +422,12 @@ impl<'db> Draft<'db> {
                 ),
             ));
         }
+        if self.spec.held.binary_search(self.file.path(self.resolver.db)).is_ok() {
+            let edited =
+                self.sites.iter_mut().filter(|site| is_replaced(&self.replacements, site.range));
+            edited.for_each(|site| site.verdict = Verdict::Stays(Reason::Withheld));
+            self.replacements.clear();
+        }
         let mut locator = self.locator();
         for Replacement { range, text, evidence, rule } in &self.replacements {
             let (at, new) = (locator.locate(*range), source.spell(text));
@@ -417,15 +451,11 @@ impl<'db> Draft<'db> {
             );
             plan.edits.push(Edit { at, old, new, evidence: *evidence, rule: rule.map(Arc::from) });
         }
-        let is_edited = |range: TextRange| {
-            let after = self
-                .replacements
-                .partition_point(|replacement| replacement.range.start() <= range.start());
-            self.replacements[..after].iter().rev().take(2).any(|replacement| {
-                !replacement.range.is_empty() && replacement.range.contains_range(range)
-            })
-        };
-        for site in self.sites.iter().filter(|site| !site.is_candidate || !is_edited(site.range)) {
+        for site in self
+            .sites
+            .iter()
+            .filter(|site| !site.is_candidate || !is_replaced(&self.replacements, site.range))
+        {
             let (reason, detail, rule, remedy) = match &site.verdict {
                 Verdict::Stays(reason) => (*reason, String::new(), None, None),
                 Verdict::Target { .. } if !site.is_candidate => continue,
@@ -479,4 +509,15 @@ impl<'db> Draft<'db> {
             .collect();
         Ok(plan)
     }
+}
+
+/// Whether one of the sorted `replacements` covers `range`.
+fn is_replaced(replacements: &[Replacement], range: TextRange) -> bool {
+    let after =
+        replacements.partition_point(|replacement| replacement.range.start() <= range.start());
+    replacements[..after]
+        .iter()
+        .rev()
+        .take(2)
+        .any(|replacement| !replacement.range.is_empty() && replacement.range.contains_range(range))
 }

@@ -184,6 +184,9 @@ fn from(draft: &Draft, statement: &[ImportId], edits: &mut Edits) {
     // For each name that leaves the package, the path of its new one.
     let leaves = |&id: &ImportId| {
         let ImportForm::Member(member) = index[id].form else { return None };
+        if let Some(departure) = draft.spec.departure(source?, index.name_of(member)?) {
+            return Some(departure.home().to_owned());
+        }
         let module = resolver.submodule(source?, index.name_of(member)?).filter(|module| {
             resolver.imported(draft.file, id).contains(&crate::resolve::Symbol::Module(*module))
         })?;
@@ -220,15 +223,28 @@ fn from(draft: &Draft, statement: &[ImportId], edits: &mut Edits) {
         ));
     }
     stays.iter().for_each(|path| set_path(draft, first, path, edits));
+    // Two old names may have become one, or the new one may be there already.
+    let is_repeated = |position: usize| {
+        let is_same = |earlier: usize| {
+            paths[earlier] == paths[position]
+                && entry(statement[earlier]) == entry(statement[position])
+                && index.text(index[statement[earlier]].entry)
+                    != index.text(index[statement[position]].entry)
+        };
+        draft.spec.is_repair && (0..position).any(is_same)
+    };
+    let goes: Vec<_> = (0..paths.len())
+        .map(|position| paths[position].is_some() || is_repeated(position))
+        .collect();
     let mut added = Vec::new();
-    for (position, path) in
-        paths.iter().enumerate().filter_map(|(position, path)| Some((position, path.as_ref()?)))
-    {
+    for position in (0..paths.len()).filter(|&position| goes[position]) {
         let (range, comment) =
-            removal(draft, statement, position, paths[position..].contains(&None));
+            removal(draft, statement, position, goes[position..].contains(&false));
         edits.push((range, String::new()));
-        let head = if path.is_empty() { String::new() } else { format!("from {path} ") };
-        added.push((format!("{head}import {}", entry(statement[position])), comment));
+        if let Some(path) = paths[position].as_ref().filter(|_| !is_repeated(position)) {
+            let head = if path.is_empty() { String::new() } else { format!("from {path} ") };
+            added.push((format!("{head}import {}", entry(statement[position])), comment));
+        }
     }
     if !added.is_empty() {
         edits.push(insertion(draft, first, &added));
@@ -292,7 +308,11 @@ fn line_end(draft: &Draft, offset: TextSize) -> TextRange {
 }
 
 /// Puts new statements after `import`: on lines of their own, unless it shares its line.
-fn insertion(draft: &Draft, import: &Import, added: &[(String, &str)]) -> (TextRange, String) {
+pub(super) fn insertion(
+    draft: &Draft,
+    import: &Import,
+    added: &[(String, &str)],
+) -> (TextRange, String) {
     let index = draft.index;
     let (before, after) = line_around(index, import.statement);
     let indent = before.trim_start_matches('\u{feff}');

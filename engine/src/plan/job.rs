@@ -3,19 +3,17 @@
 use std::sync::Arc;
 
 use ruff_python_ast::name::Name;
-use ruff_python_stdlib::identifiers::is_identifier;
-use ruff_python_stdlib::keyword::is_keyword;
 
+use super::migration::{self, Departure};
 use super::moves::{self, Relocation};
 use crate::db::Db;
 use crate::index::{Bound, ScopeId, ScopeKind, mangle};
+use crate::pack::{Changes, Flag};
 use crate::report::{Location, Refusal, RefusalCode, SymbolKind, Target};
-use crate::request::{Change, ChangeKind, Decision, Request};
+use crate::request::{Change, ChangeKind, Decision, Request, check_name};
 use crate::resolve::{Former, Named, Problem, Resolver, ScopeRef, Subject, Symbol, family};
 use crate::scan::normalize;
 use crate::workspace::{Locator, paths};
-
-const MAX_NAME_BYTES: usize = 128;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Purpose {
@@ -24,6 +22,11 @@ pub(crate) enum Purpose {
     Lookup,
     /// The changes have landed, along with these others. Repair what still uses their old names.
     Repair(Vec<Change>),
+    /// A library has made these changes. Repair what uses it, except in the files that are `held`.
+    Migrate {
+        changes: Arc<Changes>,
+        held: Vec<Arc<str>>,
+    },
 }
 
 /// A request with its targets resolved. It holds no offsets, so edits seldom change it.
@@ -43,6 +46,9 @@ pub(super) struct Spec {
     pub(super) prose: bool,
     pub(super) is_lookup: bool,
     pub(super) is_repair: bool,
+    pub(super) departures: Vec<Departure>,
+    /// The files that a migration leaves as they are. Sorted.
+    pub(super) held: Vec<Arc<str>>,
 }
 
 /// The symbols of one old name that take one new name.
@@ -58,16 +64,60 @@ pub(super) struct Rename {
     pub(super) relocation: Option<Relocation>,
     /// Whether it is known, before any search, that one file alone can mention it.
     pub(super) is_local: bool,
+    /// Why its uses need a person's eye, in place of a new name.
+    pub(super) flag: Option<Flag>,
+    /// Whether its library has had both names at once.
+    pub(super) is_alias: bool,
+    pub(super) strict: bool,
+}
+
+impl Rename {
+    pub(super) fn new(name: Name, new: Name, seed: Symbol) -> Self {
+        Self {
+            words: vec![(name.clone(), new.clone())],
+            name,
+            new,
+            seeds: vec![seed],
+            relocation: None,
+            is_local: false,
+            flag: None,
+            is_alias: false,
+            strict: false,
+        }
+    }
 }
 
 impl Spec {
+    /// Adds `next`, as part of an earlier rename if that does the same to the same name.
+    pub(super) fn add(&mut self, next: Rename) {
+        let is_same = |known: &&mut Rename| {
+            (&known.name, &known.new, &known.relocation, &known.flag)
+                == (&next.name, &next.new, &next.relocation, &next.flag)
+        };
+        let Some(known) = self.renames.iter_mut().find(is_same) else {
+            return self.renames.push(next);
+        };
+        known.is_local &= next.is_local;
+        known.is_alias |= next.is_alias;
+        known.strict |= next.strict;
+        for seed in next.seeds {
+            if !known.seeds.contains(&seed) {
+                known.seeds.push(seed);
+            }
+        }
+    }
+
+    pub(super) fn is_migration(&self) -> bool {
+        self.former.in_library
+    }
+
     pub(super) fn subject<'db>(&self, db: &'db dyn Db, rename: &Rename) -> Subject<'db> {
         Subject::new(
             db,
             rename.name.clone(),
             rename.seeds.clone(),
             Arc::clone(&self.former),
-            self.strict,
+            self.strict || rename.strict,
         )
     }
 
@@ -114,7 +164,7 @@ pub(super) fn prepare(
         strict: request.strict,
         prose: request.prose,
         is_lookup: purpose == Purpose::Lookup,
-        is_repair: matches!(purpose, Purpose::Repair(_)),
+        is_repair: matches!(purpose, Purpose::Repair(_) | Purpose::Migrate { .. }),
         ..Spec::default()
     };
     let mut refusals: Vec<_> = spec
@@ -142,6 +192,13 @@ pub(super) fn prepare(
         return Err(refusal);
     }
 
+    if let Purpose::Migrate { changes, held } = purpose {
+        return Ok((
+            Arc::new(migration::prepare(db, &changes, Spec { held, ..spec })?),
+            Vec::new(),
+        ));
+    }
+
     let mut relocations = moves::relocations(&resolver, &spec, &entries)?.into_iter();
     let planned: Vec<_> = entries
         .iter()
@@ -155,24 +212,7 @@ pub(super) fn prepare(
             )
         })
         .collect();
-    for next in &planned {
-        match spec.renames.iter_mut().find(|known| {
-            (&known.name, &known.new, &known.relocation)
-                == (&next.name, &next.new, &next.relocation)
-        }) {
-            Some(known) => {
-                known.is_local &= next.is_local;
-                known.seeds.extend(
-                    next.seeds
-                        .iter()
-                        .filter(|seed| !known.seeds.contains(seed))
-                        .cloned()
-                        .collect::<Vec<_>>(),
-                );
-            }
-            None => spec.renames.push(next.clone()),
-        }
-    }
+    planned.iter().for_each(|rename| spec.add(rename.clone()));
     follow_private_names(&resolver, &mut spec);
     super::search_ahead(db, &spec);
     let external = spec
@@ -192,17 +232,9 @@ pub(super) fn prepare(
 }
 
 fn validate_name(name: &str) -> Result<(), Refusal> {
-    let why = match () {
-        () if name.len() > MAX_NAME_BYTES => {
-            format!("the new name is longer than {MAX_NAME_BYTES} bytes")
-        }
-        () if is_keyword(&normalize(name)) || name == "__debug__" => {
-            format!("`{name}` is reserved by Python")
-        }
-        () if !is_identifier(name) => format!("`{name}` is not a Python identifier"),
-        () => return Ok(()),
-    };
-    Err(Refusal::new(RefusalCode::InvalidName, format!("{why}; choose another name")))
+    check_name(name).map_err(|why| {
+        Refusal::new(RefusalCode::InvalidName, format!("{why}; choose another name"))
+    })
 }
 
 fn entry(resolver: &Resolver, spec: &Spec, change: &Change) -> Result<Named, Refusal> {
@@ -276,12 +308,10 @@ fn rename(
             && index.param(scope.scope, &named.name).is_none();
     }
     Rename {
-        name: named.name.clone(),
-        new,
-        seeds: vec![named.symbol.clone()],
         words,
         relocation,
         is_local,
+        ..Rename::new(named.name.clone(), new, named.symbol.clone())
     }
 }
 
@@ -319,14 +349,11 @@ fn follow_private_names(resolver: &Resolver, spec: &mut Spec) {
                         known.name == name && known.seeds.contains(&Symbol::In(class))
                     })
                     .unwrap_or_else(|| {
-                        spec.renames.push(Rename {
-                            name: name.into(),
-                            new: name[prefix.len()..].into(),
-                            seeds: vec![Symbol::In(class)],
-                            words: Vec::new(),
-                            relocation: None,
-                            is_local: false,
-                        });
+                        spec.renames.push(Rename::new(
+                            name.into(),
+                            name[prefix.len()..].into(),
+                            Symbol::In(class),
+                        ));
                         spec.renames.len() - 1
                     });
                 let member = &mut spec.renames[position];

@@ -11,6 +11,7 @@ mod imports;
 mod job;
 mod landed;
 mod literals;
+mod migration;
 mod module_uses;
 mod moves;
 mod replay;
@@ -23,6 +24,7 @@ use std::sync::Arc;
 pub(crate) use affected::affected_tests;
 pub(crate) use job::Purpose;
 pub(crate) use landed::has_landed;
+pub(crate) use migration::{is_described_by_library, migrate};
 pub(crate) use replay::{replay, rewrites};
 
 use crate::conventions;

@@ -18,13 +18,20 @@ impl Draft<'_> {
         let (db, layout) = (self.resolver.db, self.resolver.layout);
         let stem = self.spec.final_stem(db, module);
         if !self.resolver.is_ours(module.0) {
-            return module.name(db);
+            // A library's relocations are of dotted names, since it has no place in the workspace.
+            let moves = self.spec.relocations().filter(|_| self.spec.is_migration());
+            let name = module.name(db);
+            let moved = paths::after_moves(
+                &name.replace('.', "/"),
+                moves.map(|moved| (&*moved.from, &*moved.to)),
+            );
+            return moved.map_or(name, |moved| moved.replace('/', "."));
         }
         // The file's own way to the module, such as a script's folder, is kept while it still leads there.
         let before = self
             .spec
             .relocations()
-            .filter(|_| self.spec.is_repair)
+            .filter(|_| self.spec.is_repair && !self.spec.is_migration())
             .map(|moved| (&*moved.to, &*moved.from));
         let before = paths::after_moves(module.stem(db), before)
             .unwrap_or_else(|| module.stem(db).to_owned());

@@ -206,6 +206,14 @@ impl Replay<'_> {
             // A repair, or a definition that gains an import, may add to what a name reaches.
             let is_kept = meant.iter().all(|origin| means.contains(origin))
                 && meant.is_empty() == means.is_empty();
+            // A migration leads from one of a library's names to another, which may not be installed yet.
+            let is_foreign = |origins: &[(Place, _, _)]| {
+                origins.iter().all(|(place, ..)| *place != Place::Workspace)
+            };
+            let is_kept = is_kept
+                || (self.before.shared().library.is_migrating
+                    && !meant.is_empty()
+                    && (is_foreign(&means) || !is_foreign(&meant)));
             if !is_kept
                 && !self.left.contains(&(&**path, was.source.bytes(was[node].focus()).start))
             {

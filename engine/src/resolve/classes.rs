@@ -252,7 +252,7 @@ impl<'db> Resolver<'db> {
     }
 
     /// Whether `class` is a record whose constructor is made from its fields.
-    pub(super) fn generates_init(&self, class: ScopeRef) -> bool {
+    pub(crate) fn generates_init(&self, class: ScopeRef) -> bool {
         let index = self.of(class);
         let declines = |&decorator: &NodeId| {
             index
@@ -296,6 +296,13 @@ impl<'db> Resolver<'db> {
 
     /// The functions and classes that `owner` defines as `name`.
     pub(crate) fn defined_in(&self, owner: ScopeRef, name: &str) -> Vec<ScopeRef> {
+        if let Some(moved) = self.new_home(owner, name) {
+            let origins = self.module_member(moved.home, &moved.new).into_iter();
+            let scopes = origins.filter_map(|it| {
+                if let super::Symbol::In(scope) = it { Some(scope) } else { None }
+            });
+            return scopes.flat_map(|scope| self.defined_in(scope, &moved.new)).collect();
+        }
         let bindings = self.of(owner).bindings_named(owner.scope, self.current_name(owner, name));
         let scope = |binding: &crate::index::Binding| match binding.bound {
             Bound::Function(scope) | Bound::Class(scope) => Some(owner.file.scope(scope)),

@@ -246,6 +246,9 @@ impl Resolver<'_> {
         match symbol {
             Symbol::Module(module) => Value::Module(*module).into(),
             Symbol::Unresolved(path) => Value::Unresolved(path.clone()).into(),
+            Symbol::In(scope) if let Some(moved) = self.new_home(*scope, name) => {
+                self.attribute(&Value::Module(moved.home).into(), &moved.new)
+            }
             Symbol::In(scope) => {
                 let bindings =
                     self.of(*scope).bindings_named(scope.scope, self.current_name(*scope, name));

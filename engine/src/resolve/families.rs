@@ -160,6 +160,19 @@ struct Growth<'r, 'db> {
 
 impl<'db> Growth<'_, 'db> {
     fn join(&mut self, symbol: Symbol) {
+        // A pack speaks for its own library, and not for one that code imports in its place.
+        let is_stranger = || match symbol {
+            Symbol::In(scope) => {
+                !self.resolver.is_ours(scope.file) && scope.scope == ScopeId::MODULE
+            }
+            _ => true,
+        };
+        if self.resolver.is_following_library()
+            && is_stranger()
+            && !self.subject.seeds(self.resolver.db).contains(&symbol)
+        {
+            return;
+        }
         if self.family.set.insert(symbol.clone()) {
             self.family.symbols.push(symbol);
         }
@@ -361,12 +374,13 @@ impl<'db> Growth<'_, 'db> {
             declarers.into_iter().filter(|&class| !self.family.has_scope(class)).collect();
         let ours: Vec<_> =
             members.iter().copied().filter(|class| resolver.is_ours(class.file)).collect();
-        let cheap = (files.len() <= CHEAP_DESCENT)
+        let cheap = (files.len() <= CHEAP_DESCENT && !ours.is_empty())
             .then(|| resolver.descendants_of(&ours, CHEAP_DESCENT))
             .flatten();
         let heirs = cheap.or_else(|| {
             resolver.descendants_of(
-                if super::rivals::in_library(db, name.clone(), false).is_some() {
+                if !ours.is_empty() && super::rivals::in_library(db, name.clone(), false).is_some()
+                {
                     &ours
                 } else {
                     &strangers

@@ -6,12 +6,17 @@
 use ruff_python_ast::name::Name;
 
 use super::{Resolver, ScopeRef, Symbol};
+use crate::db::File;
+use crate::index::ScopeId;
 use crate::workspace::Module;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Former {
     pub(crate) names: Vec<FormerName>,
     pub(crate) modules: Vec<FormerModule>,
+    pub(crate) homes: Vec<FormerHome>,
+    /// Whether the names are a library's, and not the workspace's own.
+    pub(crate) in_library: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -29,8 +34,19 @@ pub(crate) struct FormerModule {
     pub(crate) module: Module,
 }
 
+/// A symbol that has `left` a module. There it is a symbol of its own, with the moved one's value,
+/// so that code which already uses its new `home` is no stale use.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct FormerHome {
+    pub(crate) left: Module,
+    pub(crate) old: Name,
+    pub(crate) home: Module,
+    pub(crate) new: Name,
+}
+
 impl Former {
-    pub(crate) const NONE: &Self = &Self { names: Vec::new(), modules: Vec::new() };
+    pub(crate) const NONE: &Self =
+        &Self { names: Vec::new(), modules: Vec::new(), homes: Vec::new(), in_library: false };
 
     pub(crate) fn is_empty(&self) -> bool {
         self == Self::NONE
@@ -40,6 +56,25 @@ impl Former {
 impl<'db> Resolver<'db> {
     pub(super) fn successors(&self, old: &str) -> impl Iterator<Item = &'db FormerName> {
         self.former.names.iter().filter(move |former| former.old == old)
+    }
+
+    /// Where `name` has gone, if it has left the module `scope`.
+    pub(super) fn new_home(&self, scope: ScopeRef, name: &str) -> Option<&'db FormerHome> {
+        let left = self
+            .former
+            .homes
+            .iter()
+            .find(|it| it.old == name && it.left.0.scope(ScopeId::MODULE) == scope);
+        left.filter(|_| !self.of(scope).declares(scope.scope, name))
+    }
+
+    pub(crate) fn is_following_library(&self) -> bool {
+        self.former.in_library
+    }
+
+    /// The workspace files that the answers so far rest on.
+    pub(crate) fn workspace_files_read(&self) -> Vec<File> {
+        self.indexes.borrow().keys().copied().filter(|&file| self.is_ours(file)).collect()
     }
 
     /// What `name` is called in `scope` today.

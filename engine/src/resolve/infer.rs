@@ -327,10 +327,14 @@ impl Resolver<'_> {
     /// ty has one search path for all projects, so where their top-level names clash it may have
     /// read another module than `importer` gets.
     fn agrees_on(&self, importer: File, file: File) -> bool {
-        if file == importer || !self.is_ours(file) {
+        if file == importer {
             return true;
         }
         let name = Module(file).name(self.db);
+        if !self.is_ours(file) {
+            // ty reads what is installed, and never an outline.
+            return !self.db.shared().library.is_outlined(crate::pack::path::top(&name));
+        }
         let top =
             self.layout.top_level(self.db, importer, name.split('.').next().unwrap_or_default());
         top.is_none_or(|top| {

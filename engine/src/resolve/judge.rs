@@ -146,6 +146,10 @@ impl<'db> Judge<'db> {
             match symbol {
                 _ if self.family.has(symbol) => tally.target = true,
                 Symbol::In(scope) => tally.other(Some(*scope)),
+                Symbol::Unresolved(path) if self.is_following_library() => match self.may_name_target(path) {
+                    true => tally.gap(Gap::Beyond(format!("comes from `{path}`, which the pack does not describe"))),
+                    false => tally.other(None),
+                },
                 Symbol::Unresolved(path) if self.may_name_target(path) => tally.gap(Gap::Beyond(format!("comes from `{path}`, which does not resolve; if that is the target, add its folder to `roots`"))),
                 _ => tally.other(None),
             }
@@ -154,6 +158,10 @@ impl<'db> Judge<'db> {
 
     /// Whether an import that does not resolve could reach the target, given another search path.
     fn may_name_target(&self, path: &str) -> bool {
+        if self.is_following_library() {
+            let top = crate::pack::path::top(path);
+            return self.family.is_global && self.db.shared().library.is_outlined(top);
+        }
         let path = path.trim_start_matches('.').replace('.', "/");
         let is_tail = |stem: &str, tail: &str| {
             !tail.is_empty()

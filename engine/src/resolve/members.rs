@@ -47,6 +47,12 @@ impl Judge<'_> {
         match *receiver {
             Value::Module(module) => match self.module_member(module, name) {
                 symbols if !symbols.is_empty() => self.count_symbols(&symbols, tally),
+                _ if self.family.is_global && module.is_outline(self.db) => {
+                    tally.gap(Gap::Beyond(format!(
+                        "is the module `{}`, for which the pack does not list the name",
+                        module.name(self.db)
+                    )))
+                }
                 _ if self.family.is_global && self.is_open_module(module) => {
                     tally.gap(Gap::Beyond(format!(
                         "is the module `{}`, which makes up its attributes at run time",

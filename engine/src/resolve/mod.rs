@@ -40,7 +40,7 @@ pub(crate) use attributes::outside_stores;
 pub(crate) use classes::Record;
 pub(crate) use escapes::exposure;
 pub(crate) use families::{Family, Subject, declaring_classes, family};
-pub(crate) use former::{Former, FormerModule, FormerName};
+pub(crate) use former::{Former, FormerHome, FormerModule, FormerName};
 pub(crate) use infer::InferenceSettings;
 pub(crate) use judge::Judge;
 pub(crate) use names::is_builtin;

@@ -149,6 +149,9 @@ impl<'db> Resolver<'db> {
         trail.push(key.clone());
         let mut found = self.bound_along(file.scope(ScopeId::MODULE), name, trail);
         extend(&mut found, self.starred(file, name, trail));
+        if found.is_empty() && self.new_home(file.scope(ScopeId::MODULE), name).is_some() {
+            found.push(Symbol::In(file.scope(ScopeId::MODULE)));
+        }
         if found.iter().all(|symbol| matches!(symbol, Symbol::Unresolved(_))) {
             for former in self.successors(name) {
                 let mut renamed = self.global_along(file, &former.new, trail);
@@ -232,6 +235,7 @@ impl<'db> Resolver<'db> {
         lists(name)
             || (exports.open && !name.starts_with('_'))
             || self.successors(name).any(|former| lists(&former.new))
+            || self.new_home(module.0.scope(ScopeId::MODULE), name).is_some()
     }
 
     /// Where the variable `name` of `scope` is defined. An un-aliased import and a fixture's

@@ -101,6 +101,28 @@ impl Resolver<'_> {
         }
     }
 
+    /// Every definition of a pack's `module` or `module:path`, outside the workspace.
+    pub(crate) fn in_library(&self, path: &str) -> Vec<Symbol> {
+        let (dotted, rest) = path.split_once(':').unwrap_or((path, ""));
+        let Some(module) = self.module_named(self.db.file(Place::Installed, ""), dotted) else {
+            return Vec::new();
+        };
+        if rest.is_empty() {
+            return vec![Symbol::Module(module)];
+        }
+        let mut found = Vec::new();
+        for Named { symbol, name, .. } in self.walk(module, rest).unwrap_or_default() {
+            let Symbol::In(scope) = symbol else { continue };
+            let has_it = |it: &ScopeRef| *it == scope || self.declares(*it, &name);
+            for symbol in self.siblings(scope).into_iter().filter(has_it).map(Symbol::In) {
+                if !found.contains(&symbol) {
+                    found.push(symbol);
+                }
+            }
+        }
+        found
+    }
+
     fn no_module(&self, dotted: &str) -> Problem {
         let names = self.layout.sources().map(|path| {
             self.layout.dotted(
@@ -181,11 +203,12 @@ impl Resolver<'_> {
             };
             for start in modules {
                 match self.walk(start, rest) {
-                    Ok(named) => named.into_iter().for_each(|named| {
-                        if !found.contains(&named) {
-                            found.push(named)
-                        }
-                    }),
+                    Ok(all) => {
+                        // The definitions of one variable are one target. The family finds the others.
+                        let is_ours = |named: &&Named| matches!(named.symbol, Symbol::In(scope) if self.is_ours(scope.file));
+                        let named = all.iter().find(is_ours).or(all.first());
+                        found.extend(named.filter(|named| !found.contains(named)).cloned());
+                    }
                     Err(problem) => _ = miss.get_or_insert(problem),
                 }
             }
@@ -220,8 +243,7 @@ impl Resolver<'_> {
                 return Err(self.not_in(holders[0], spelled));
             }
             if names.peek().is_none() {
-                // The definitions of one variable are one target. The family finds the others.
-                return Ok(vec![found.iter().find(|named| matches!(named.symbol, Symbol::In(scope) if self.is_ours(scope.file))).unwrap_or(&found[0]).clone()]);
+                return Ok(found);
             }
             let inner = |named: &Named| match named.symbol {
                 Symbol::In(owner) => self.defined_in(owner, &named.name),

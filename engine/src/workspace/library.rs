@@ -1,6 +1,7 @@
 //! Code outside the workspace: the bundled stubs of the standard library, and the packages of the
 //! user's environment. Nothing here is looked at until a plan needs it, and none of it is run.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -26,12 +27,20 @@ pub(crate) struct Environment {
     note: Option<String>,
 }
 
+/// The folder of the outlines that stand in for libraries. It is on no disk.
+pub(super) const OUTLINES: &str = "<pack>";
+
 pub(crate) struct Library {
     root: PathBuf,
     python: Option<PathBuf>,
     environment: OnceLock<Environment>,
     listings: Mutex<FxHashMap<String, Arc<FxHashSet<String>>>>,
     pub(crate) words: PackageWords,
+    pub(crate) is_migrating: bool,
+    /// The top-level modules that only an outline supplies, whatever is installed.
+    outlined: BTreeSet<String>,
+    /// The outlines' sources, by path.
+    outlines: FxHashMap<String, String>,
 }
 
 impl Library {
@@ -42,7 +51,31 @@ impl Library {
             environment: OnceLock::new(),
             listings: Mutex::default(),
             words: PackageWords::default(),
+            is_migrating: false,
+            outlined: BTreeSet::new(),
+            outlines: FxHashMap::default(),
         }
+    }
+
+    /// The same environment, with `modules` and their sources in place of the `outlined` libraries.
+    pub(crate) fn for_migration(
+        &self,
+        outlined: BTreeSet<String>,
+        modules: Vec<(String, String)>,
+    ) -> Self {
+        let path = |module: &str| format!("{OUTLINES}/{}/__init__.py", module.replace('.', "/"));
+        let outlines =
+            modules.into_iter().map(|(module, source)| (path(&module), source)).collect();
+        Self {
+            is_migrating: true,
+            outlined,
+            outlines,
+            ..Self::new(self.root.clone(), self.python.clone())
+        }
+    }
+
+    pub(crate) fn is_outlined(&self, top: &str) -> bool {
+        self.outlined.contains(top)
     }
 
     pub(crate) fn environment(&self) -> &Environment {
@@ -64,6 +97,7 @@ impl Library {
             Place::Stdlib => {
                 ty_vendored::file_system().read_to_string(path).map(String::into_bytes)
             }
+            _ if let Some(outline) = self.outlines.get(path) => Ok(outline.clone().into_bytes()),
             _ => read_limited(Path::new(path)),
         }
     }
@@ -71,6 +105,7 @@ impl Library {
     pub(super) fn exists(&self, place: Place, path: &str) -> bool {
         match place {
             Place::Stdlib => ty_vendored::file_system().exists(path),
+            _ if path.starts_with(OUTLINES) => self.outlines.contains_key(path),
             _ => self.listing(super::paths::parent(path)).contains(super::paths::name(path)),
         }
     }

@@ -22,4 +22,4 @@ pub(crate) use modules::{Layout, Module, layout};
 pub(crate) use offsets::Snippet;
 pub(crate) use system::WorkspaceSystem;
 pub(crate) use text::{Language, MAX_FILE_SIZE, Source, source};
-pub(crate) use tree::{Changes, Entry, Tree};
+pub(crate) use tree::{Changes, Entry, Tree, read_limited};

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ruff_python_stdlib::sys::is_known_standard_library;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::library::OUTLINES;
 use super::paths;
 use crate::db::{Db, File, Place, Revisions};
 
@@ -237,6 +238,9 @@ impl Layout {
         name: &str,
         find: fn(&Self, &dyn Db, Place, &str) -> Option<Module>,
     ) -> Option<Module> {
+        if db.shared().library.is_outlined(name.split('/').next().unwrap_or(name)) {
+            return find(self, db, Place::Installed, &paths::join(OUTLINES, name));
+        }
         let environment = db.shared().library.environment();
         let installed = environment
             .site_packages
@@ -324,6 +328,11 @@ impl Module {
         self.is_namespace(db) || paths::name(self.0.path(db)).starts_with("__init__.")
     }
 
+    /// Whether it only declares what a pack mentions, and so may lack names that the library has.
+    pub(crate) fn is_outline(self, db: &dyn Db) -> bool {
+        self.0.place(db) == Place::Installed && self.0.path(db).starts_with(OUTLINES)
+    }
+
     /// Its dotted name.
     pub(crate) fn name(self, db: &dyn Db) -> String {
         let stem = self.stem(db);
@@ -332,8 +341,10 @@ impl Module {
             Place::Workspace => layout(db).dotted(stem),
             Place::Stdlib => paths::below(stem, "stdlib").unwrap_or(stem).replace('/', "."),
             Place::Installed => {
-                let mut folders = environment().site_packages.iter().chain(&environment().editable);
+                let folders = environment().site_packages.iter().chain(&environment().editable);
                 folders
+                    .map(String::as_str)
+                    .chain([OUTLINES])
                     .find_map(|folder| paths::below(stem, folder))
                     .unwrap_or(stem)
                     .replace('/', ".")

@@ -310,7 +310,7 @@ fn replace_inside<V: PartialEq>(
 }
 
 /// A file's bytes, up to one more than the size limit.
-pub(super) fn read_limited(path: &Path) -> io::Result<Vec<u8>> {
+pub(crate) fn read_limited(path: &Path) -> io::Result<Vec<u8>> {
     let file = fs::File::open(path)?;
     let limit = MAX_FILE_SIZE as u64 + 1;
     let mut bytes = Vec::with_capacity(file.metadata()?.len().min(limit) as usize + 1);

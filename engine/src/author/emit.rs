@@ -1,0 +1,111 @@
+//! The public part of a plan, as a pack's entries.
+
+use std::sync::Arc;
+
+use super::surface::is_offered;
+use crate::db::Db;
+use crate::index::{ScopeId, ScopeKind};
+use crate::pack::{Action, Changes, Entry, Flag, Role, path};
+use crate::report::Plan;
+use crate::resolve::{Former, Resolver, ScopeRef, Subject, Symbol, family};
+use crate::scan::{Among, files_with};
+use crate::workspace::paths;
+
+pub(crate) fn changes_of(db: &dyn Db, plan: &Plan) -> Changes {
+    let (resolver, mut changes) = (Resolver::new(db, Former::NONE), Changes::default());
+    for target in &plan.targets {
+        let Ok(named) = resolver.find_target(&target.name) else { continue };
+        if let Symbol::Module(module) = named.symbol {
+            if path::is_public(&target.name) && !paths::is_test(module.0.path(db)) {
+                changes.entries.insert(
+                    target.name.clone(),
+                    Entry::new(Action::Move(target.new.clone()), None),
+                );
+            }
+            continue;
+        }
+        let subject =
+            Subject::new(db, named.name.clone(), vec![named.symbol], Arc::default(), false);
+        for scope in family(db, subject).scopes().filter(|_| !path::is_private(&named.spelled)) {
+            let Some(role) = role(&resolver, scope, &named.name) else { continue };
+            let defined = resolver.target_name(scope, &named.name);
+            let (outer, inside) = (
+                path::names(&defined).next().unwrap_or_default(),
+                &defined[path::module(&defined).len()..],
+            );
+            let modules = offering(&resolver, scope, outer);
+            let Some((first, others)) = modules.split_first().filter(|_| path::is_public(inside))
+            else {
+                continue;
+            };
+            changes.entries.insert(
+                format!("{first}{inside}"),
+                Entry::new(Action::Rename(target.new.clone()), role),
+            );
+            if !others.is_empty() {
+                changes.exports.insert(format!("{first}:{outer}"), (others.to_vec(), 0));
+            }
+        }
+    }
+
+    // After a swap or a chain, a name alone does not tell old code from new.
+    let flags: Vec<_> = (changes.feeding().flat_map(|(name, fed)| [name, fed]))
+        .map(|name| {
+            let message = format!(
+                "It is now `{}`, and one of the two names meant something else before.",
+                changes.forward(name)
+            );
+            (name.clone(), Flag::action(message, "Change each use by hand, and then reject it."))
+        })
+        .collect();
+    for (name, action) in flags {
+        changes.entries.entry(name).and_modify(|entry| entry.action = action);
+    }
+    changes
+}
+
+/// What a pack must say that `name` in `scope` is. `None` if no other code can reach it.
+fn role(resolver: &Resolver, scope: ScopeRef, name: &str) -> Option<Option<Role>> {
+    let index = resolver.index(scope.file);
+    match index[scope.scope].kind {
+        ScopeKind::Module => Some(None),
+        _ if index.enclosing_function(index[scope.scope].parent).is_some() => None,
+        ScopeKind::Class if !resolver.defined_in(scope, name).is_empty() => Some(None),
+        ScopeKind::Class => {
+            Some(Some(if resolver.generates_init(scope) { Role::Field } else { Role::Attribute }))
+        }
+        _ => {
+            let is_keyword =
+                index.param(scope.scope, name).is_some_and(|param| param.kind.takes_keyword());
+            (is_keyword && index.scope_name(scope.scope).is_some()).then_some(Some(Role::Parameter))
+        }
+    }
+}
+
+/// The public modules that offer `name` of the file of `scope`, that file's own first.
+fn offering(resolver: &Resolver, scope: ScopeRef, name: &str) -> Vec<String> {
+    let (db, origin) = (resolver.db, Symbol::In(scope.file.scope(ScopeId::MODULE)));
+    // A package may pass the name on by a star import, without spelling it.
+    let packages = paths::ancestors(scope.file.path(db)).filter_map(|folder| {
+        resolver
+            .layout
+            .is_package(folder)
+            .then(|| resolver.layout.module_at(db, scope.file.place(db), folder))?
+    });
+    let files =
+        files_with(db, name, Among::Code).iter().copied().chain(packages.map(|package| package.0));
+    let mut modules: Vec<_> = files
+        .filter(|file| paths::is_python(file.path(db)) && !paths::is_test(file.path(db)))
+        .filter(|&file| {
+            resolver.global(file, name).contains(&origin) && is_offered(resolver, file, name)
+        })
+        .map(|file| (file != scope.file, resolver.layout.module_of(db, file).name(db)))
+        .filter(|(_, module)| {
+            path::is_public(module)
+                && path::parts(module).all(|part| crate::request::check_name(part).is_ok())
+        })
+        .collect();
+    modules.sort();
+    modules.dedup_by(|a, b| a.1 == b.1);
+    modules.into_iter().map(|(_, module)| module).collect()
+}

@@ -1,0 +1,12 @@
+//! Making packs: from a plan, or by comparing two releases.
+
+mod compare;
+mod emit;
+mod metadata;
+mod notices;
+mod surface;
+
+pub(crate) use compare::changes_between;
+pub(crate) use emit::changes_of;
+pub(crate) use metadata::{Identity, identity, next_version};
+pub(crate) use surface::{Surface, surface};

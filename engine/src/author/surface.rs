@@ -1,0 +1,299 @@
+//! Every name that a release of a library has, as plain data.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::FxHashMap;
+
+use super::notices::{Notice, notices};
+use crate::db::{Db, File, Place};
+use crate::index::{
+    Binding, Bound, ImportForm, Index, Kind, Param, ParamKind, ScopeId, file_index,
+};
+use crate::pack::path;
+use crate::resolve::{Former, Resolver, ScopeRef, Symbol};
+use crate::workspace::{Module, paths};
+
+/// Top-level names that a source folder has beside its library.
+const BESIDE: &[&str] = &[
+    "test",
+    "tests",
+    "testing",
+    "doc",
+    "docs",
+    "example",
+    "examples",
+    "benchmarks",
+    "scripts",
+    "build",
+    "setup",
+    "conftest",
+    "noxfile",
+];
+
+#[derive(Default)]
+pub(crate) struct Surface {
+    pub(super) modules: BTreeMap<String, Names>,
+    pub(super) definitions: Vec<Definition>,
+    /// The files that could not be read, and why.
+    pub(crate) faults: Vec<String>,
+}
+
+impl Surface {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.modules.is_empty()
+    }
+}
+
+pub(super) type Names = BTreeMap<String, Member>;
+
+#[derive(Clone, Copy)]
+pub(super) struct Member {
+    pub(super) definition: usize,
+    /// Whether users are meant to get it from here, rather than from where this got it.
+    pub(super) is_offered: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Shape {
+    Class,
+    Function,
+    #[default]
+    Value,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub(super) struct Parameter {
+    pub(super) name: String,
+    pub(super) kind: ParamKind,
+    pub(super) has_default: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Definition {
+    pub(super) shape: Shape,
+    /// A function's.
+    pub(super) parameters: Vec<Parameter>,
+    /// A variable's value, as it is written.
+    pub(super) value: String,
+    /// A class's, inherited ones included.
+    pub(super) members: Names,
+    pub(super) is_field: bool,
+    pub(super) notice: Option<Notice>,
+    /// The name that it is only another name for.
+    pub(super) alias_of: Option<String>,
+}
+
+/// Whether the module `file` means to offer `name`, and does not just use it.
+pub(super) fn is_offered(resolver: &Resolver, file: File, name: &str) -> bool {
+    let index = resolver.index(file);
+    let bindings = index.bindings_named(ScopeId::MODULE, name);
+    let is_listed = index
+        .exports
+        .iter()
+        .flat_map(|it| &it.entries)
+        .any(|&entry| index.string(entry) == Some(name));
+    let is_own = bindings.iter().any(|binding| match binding.bound {
+        Bound::Value(value) => !matches!(index[value].kind, Kind::Element(_)),
+        bound => !matches!(bound, Bound::Import(_) | Bound::Nothing),
+    });
+    is_listed || is_own || Module(file).is_package(resolver.db)
+}
+
+pub(crate) fn surface(db: &dyn Db) -> Surface {
+    let resolver = Resolver::new(db, Former::NONE);
+    let layout = resolver.layout;
+    let files = layout.sources().map(|path| layout.module_of(db, db.file(Place::Workspace, path)));
+    let mut modules: BTreeMap<String, Module> = files
+        .filter(|module| matches!(layout.root_of(module.stem(db)), "" | "src"))
+        .map(|module| (module.name(db), module))
+        .filter(|(name, _)| !BESIDE.contains(&path::top(name).to_lowercase().as_str()))
+        .filter(|(name, _)| path::parts(name).all(|part| crate::request::check_name(part).is_ok()))
+        .collect();
+    let packages =
+        modules.iter().filter(|(name, module)| !name.contains('.') && module.is_package(db));
+    let packages: BTreeSet<_> = packages.map(|(name, _)| name.clone()).collect();
+    modules.retain(|name, _| packages.is_empty() || packages.contains(path::top(name)));
+    db.warm(&modules.values().collect::<Vec<_>>(), |db, module| _ = file_index(db, module.0));
+
+    let mut reader = Reader {
+        resolver: &resolver,
+        surface: Surface::default(),
+        known: FxHashMap::default(),
+        notices: FxHashMap::default(),
+    };
+    for (name, module) in modules {
+        if let Some(fault) =
+            resolver.index(module.0).fault.as_ref().filter(|_| !paths::is_test(module.0.path(db)))
+        {
+            reader.surface.faults.push(format!("{}: {fault}", module.0.path(db)));
+        }
+        let names = reader.module(module.0);
+        reader.surface.modules.insert(name, names);
+    }
+    reader.surface
+}
+
+struct Reader<'r, 'db> {
+    resolver: &'r Resolver<'db>,
+    surface: Surface,
+    known: FxHashMap<(ScopeRef, &'db str), usize>,
+    notices: FxHashMap<File, FxHashMap<ruff_text_size::TextSize, Notice>>,
+}
+
+fn declared(index: &Index, scope: ScopeId) -> impl Iterator<Item = &str> {
+    let bound = index.bindings_in(scope).iter().map(|binding| binding.name);
+    bound.chain(index.fields_in(scope).iter().map(|field| field.name)).map(|name| &index[name])
+}
+
+impl<'db> Reader<'_, 'db> {
+    fn module(&mut self, file: File) -> Names {
+        let resolver = self.resolver;
+        let (mut starred, mut names) = (vec![file], BTreeSet::new());
+        for position in 0.. {
+            let Some(&from) = starred.get(position) else { break };
+            let index = resolver.index(from);
+            names.extend(declared(index, ScopeId::MODULE));
+            let stars = index.import_ids().filter(|&import| index[import].form == ImportForm::Star);
+            for source in stars.filter_map(|import| resolver.import_source(from, import)) {
+                if resolver.is_ours(source.0)
+                    && !source.is_namespace(resolver.db)
+                    && !starred.contains(&source.0)
+                {
+                    starred.push(source.0);
+                }
+            }
+        }
+        let mut found = Names::new();
+        for name in names {
+            let origins = resolver.global(file, name);
+            let own = origins.iter().find_map(|it| {
+                if let Symbol::In(scope) = it { Some(*scope) } else { None }
+                    .filter(|it| resolver.is_ours(it.file))
+            });
+            let is_imported = |scope: &ScopeRef| {
+                let index = resolver.index(scope.file);
+                let from_outside = |binding: &Binding| match binding.bound {
+                    Bound::Import(import) => {
+                        index[import].form == ImportForm::Module
+                            || resolver
+                                .import_source(scope.file, import)
+                                .is_none_or(|it| !resolver.is_ours(it.0))
+                    }
+                    _ => false,
+                };
+                index.bindings_named(scope.scope, name).iter().any(from_outside)
+            };
+            let member = match own.filter(|scope| !is_imported(scope)) {
+                Some(scope) => Member {
+                    definition: self.define(scope, name),
+                    is_offered: is_offered(resolver, file, name),
+                },
+                None if origins.is_empty() => continue,
+                None => Member {
+                    definition: self.define(file.scope(ScopeId::MODULE), name),
+                    is_offered: false,
+                },
+            };
+            found.insert(name.to_owned(), member);
+        }
+        found
+    }
+
+    fn define(&mut self, scope: ScopeRef, name: &'db str) -> usize {
+        if let Some(&known) = self.known.get(&(scope, name)) {
+            return known;
+        }
+        let (resolver, position) = (self.resolver, self.surface.definitions.len());
+        self.known.insert((scope, name), position);
+        self.surface.definitions.push(Definition::default());
+
+        let index = resolver.index(scope.file);
+        let bindings = index.bindings_named(scope.scope, name);
+        let is_overload = |binding: &&Binding| matches!(binding.bound, Bound::Function(it) if index.has_decorator(it, "overload"));
+        let first = bindings.iter().find(|it| !is_overload(it)).or(bindings.first());
+        let mut definition = Definition::default();
+        if let Some(first) = first.filter(|_| resolver.is_ours(scope.file) && index.fault.is_none())
+        {
+            let all = self.notices.entry(scope.file).or_insert_with(|| notices(&index.source.text));
+            definition.notice = all.get(&index[first.node].range.start()).cloned();
+        }
+        match first.map(|binding| binding.bound) {
+            Some(Bound::Function(function)) => {
+                let rebound = bindings.iter().filter_map(|it| {
+                    if let Bound::Value(value) = it.bound { Some(value) } else { None }
+                });
+                let mut wrappers = index[index[function].decorators].iter().copied().chain(rebound);
+                let is_property = wrappers
+                    .any(|it| index.callee_name(it).is_some_and(|it| it.ends_with("property")));
+                let receiver = usize::from(
+                    index.class_of(function).is_some()
+                        && !index.has_decorator(function, "staticmethod")
+                        && bindings.iter().all(|it| matches!(it.bound, Bound::Function(_))),
+                );
+                let parameter = |it: &Param| Parameter {
+                    name: index[it.name].to_owned(),
+                    kind: it.kind,
+                    has_default: it.default.is_some(),
+                };
+                definition.shape = if is_property { Shape::Value } else { Shape::Function };
+                definition.parameters =
+                    index.params(function).iter().skip(receiver).map(parameter).collect();
+            }
+            Some(Bound::Class(class)) => {
+                definition.shape = Shape::Class;
+                definition.members = self.members(scope.file.scope(class));
+            }
+            Some(Bound::Value(value)) => {
+                // As in `old = deprecated(new)`.
+                let wraps = index.callee(value) != value
+                    && index
+                        .callee_name(value)
+                        .is_some_and(|it| it.to_lowercase().contains("deprecat"));
+                let wrapped = index.arguments(value).iter().copied().find(|&it| {
+                    wraps
+                        && index.receiver(it).is_none()
+                        && matches!(index[it].kind, Kind::Name { .. })
+                });
+                let plain = Some(value).filter(|&it| matches!(index[it].kind, Kind::Name { .. }));
+                definition.alias_of = wrapped
+                    .or(plain)
+                    .and_then(|it| index.name_of(it))
+                    .map(str::to_owned)
+                    .filter(|_| bindings.len() == 1);
+                definition.value = index.text(index[value].range).split_whitespace().collect();
+            }
+            Some(Bound::Import(import)) => {
+                if let ImportForm::Member(member) = index[import].form {
+                    definition.alias_of =
+                        index.name_of(member).filter(|it| *it != name).map(str::to_owned);
+                }
+            }
+            _ => {}
+        }
+        definition.is_field = scope.scope != ScopeId::MODULE
+            && bindings.iter().any(|it| it.annotation.is_some())
+            && resolver.generates_init(scope);
+        self.surface.definitions[position] = definition;
+        position
+    }
+
+    fn members(&mut self, class: ScopeRef) -> Names {
+        let (resolver, mut members) = (self.resolver, Names::new());
+        for &owner in &resolver.ancestry(class).order {
+            let index = resolver.index(owner.file);
+            // What a public base has is listed there.
+            let is_offered = owner == class
+                || (resolver.is_ours(owner.file)
+                    && index.scope_name(owner.scope).is_some_and(path::is_private));
+            for name in declared(index, owner.scope) {
+                if !members.contains_key(name) {
+                    members.insert(
+                        name.to_owned(),
+                        Member { definition: self.define(owner, name), is_offered },
+                    );
+                }
+            }
+        }
+        members
+    }
+}

@@ -1,0 +1,43 @@
+//! Following packs: the repair of stale uses, with the definitions outside the workspace.
+
+mod departures;
+mod requirements;
+mod review;
+mod spec;
+mod withhold;
+
+use std::sync::Arc;
+
+pub(super) use departures::{Departure, replace_departed};
+pub(super) use review::review;
+pub(crate) use spec::is_described_by_library;
+pub(super) use spec::prepare;
+
+use super::{Purpose, plan};
+use crate::db::Db;
+use crate::pack::{Changes, Pack};
+use crate::report::Plan;
+use crate::request::Request;
+
+/// `changes` is what `packs` say together.
+pub(crate) fn migrate(
+    db: &dyn Db,
+    request: Request,
+    packs: &[Pack],
+    changes: &Arc<Changes>,
+) -> Plan {
+    let request = Arc::new(request);
+    let purpose = |held| Purpose::Migrate { changes: Arc::clone(changes), held };
+    let attempt = plan(db, Arc::clone(&request), purpose(Vec::new()));
+    let Ok((spec, _)) = super::job::prepare(db, Arc::clone(&request), purpose(Vec::new())) else {
+        return attempt.clone();
+    };
+    let withheld = withhold::files(db, spec, changes, attempt);
+    let held = withheld.iter().map(|file| Arc::clone(&file.path)).collect();
+    let mut plan = plan(db, request, purpose(held)).clone();
+    if plan.refusal.is_none() {
+        plan.withheld = withheld;
+        requirements::follow(db, packs, &mut plan);
+    }
+    plan
+}
