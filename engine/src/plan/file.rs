@@ -1,7 +1,5 @@
 //! One file's share of a plan.
 
-use std::sync::Arc;
-
 use ruff_python_ast::name::Name;
 use ruff_text_size::TextRange;
 
@@ -9,12 +7,10 @@ use super::job::{Job, Rename, Spec};
 use super::verdicts::verdicts;
 use crate::conventions;
 use crate::db::{Db, File};
-use crate::index::{Index, Kind, NodeId, file_index};
-use crate::report::{
-    Edit, Evidence, Reason, Refusal, RefusalCode, Remedy, Residue, Warning, WarningCode,
-};
-use crate::resolve::{Form, Judge, Resolver, Verdict, family};
-use crate::workspace::{Language, Locator, paths};
+use crate::index::{Index, NodeId, file_index};
+use crate::report::{Edit, Evidence, Reason, Refusal, Residue, Warning, WarningCode};
+use crate::resolve::{Judge, Resolver, Verdict, family};
+use crate::workspace::{Locator, paths};
 
 /// The positions of the job's renames and literals that concern a file.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -71,7 +67,7 @@ pub(super) struct Draft<'db> {
     pub(super) index: &'db Index,
     pub(super) sites: Vec<Site<'db>>,
     pub(super) replacements: Vec<Replacement>,
-    warnings: Vec<(TextRange, WarningCode, String)>,
+    pub(super) warnings: Vec<(TextRange, WarningCode, String)>,
 }
 
 #[salsa::tracked]
@@ -245,82 +241,6 @@ impl<'db> Draft<'db> {
         });
     }
 
-    /// Whether `node` is code as it stands, rather than a string or code inside one.
-    fn is_plain_code(&self, node: NodeId) -> bool {
-        let index = self.index;
-        let is_quoted = |node: NodeId| {
-            matches!(index[node].kind, Kind::Same(_))
-                && index.text(index[node].range).ends_with(['"', '\''])
-                && !index.text(index[node].range).contains(":=")
-        };
-        index[node].name().is_some()
-            && !index.in_doctest(index[node].scope)
-            && !std::iter::successors(Some(node), |&node| index.parent(node)).any(is_quoted)
-    }
-
-    fn apply_options(&mut self) {
-        let index = self.index;
-        if self.spec.prose && !self.spec.is_lookup {
-            // Where the name only ever means something else, so does the prose.
-            let means_other = !self.sites.iter().any(|site| site.verdict.is_target())
-                && self
-                    .sites
-                    .iter()
-                    .any(|site| site.verdict == Verdict::OTHER && index.source.language.is_code());
-            let is_docs = index.source.language == Language::Prose
-                || self
-                    .file
-                    .path(self.resolver.db)
-                    .split('/')
-                    .any(|folder| folder == "docs" || folder == "doc");
-            for site in self.sites.iter_mut().filter(|site| site.rename.is_some() && !means_other) {
-                let (before, after) = conventions::line_around(index, site.range);
-                let is_dotted =
-                    |dot: Option<&str>, beside: fn(&str) -> bool| dot.is_some_and(beside);
-                let is_code = (before.contains('`')
-                    && before.rsplit('`').next().is_some_and(|inside| !inside.contains(' '))
-                    && after.contains('`')
-                    && !before.split_whitespace().last().is_some_and(|word| {
-                        word.trim_start_matches(['(', '`']).contains('`') && !word.ends_with('`')
-                    }))
-                    || after.starts_with("()")
-                    || is_dotted(before.strip_suffix('.'), |rest| {
-                        rest.ends_with(crate::scan::is_word_char)
-                    })
-                    || is_dotted(after.strip_prefix('.'), |rest| {
-                        rest.starts_with(|c: char| c.is_alphabetic() || c == '_')
-                    });
-                if is_code
-                    && (matches!(site.verdict, Verdict::Stays(Reason::Comment | Reason::Docstring))
-                        || (site.verdict == Verdict::Stays(Reason::Text) && is_docs))
-                {
-                    site.verdict = Verdict::Target {
-                        evidence: Evidence::Convention,
-                        rule: Some("prose"),
-                        form: Form::Word,
-                    };
-                }
-            }
-        }
-        if !self.spec.keep.is_empty()
-            && paths::globs(&self.spec.keep)
-                .is_ok_and(|keep| keep.is_match(&**self.file.path(self.resolver.db)))
-        {
-            for position in 0..self.sites.len() {
-                let site = &self.sites[position];
-                let is_text =
-                    matches!(site.verdict, Verdict::Stays(Reason::Comment | Reason::OutOfScope))
-                        || index.fault.is_some();
-                if site.is_candidate
-                    && !is_text
-                    && !site.node.is_some_and(|node| self.is_plain_code(node))
-                {
-                    self.sites[position].verdict = Verdict::Stays(Reason::KeepPattern);
-                }
-            }
-        }
-    }
-
     fn replace(&mut self) -> Result<(), Refusal> {
         let moves_modules =
             !self.spec.is_lookup && self.renames.iter().any(|rename| rename.relocation.is_some());
@@ -362,162 +282,4 @@ impl<'db> Draft<'db> {
         }
         Ok(())
     }
-
-    /// What would refuse a rename only withholds one file of a migration.
-    fn held_back(&mut self, refusal: Refusal) -> Result<FilePlan, Refusal> {
-        self.replacements.clear();
-        let mut targets = self.sites.iter_mut().filter(|site| site.verdict.is_target());
-        let Some(first) = targets.next() else { return Err(refusal) };
-        let cause = refusal.message.split("; ").next().unwrap_or_default();
-        let detail = format!("{cause}; change this file by hand");
-        first.verdict = Verdict::unsure(Reason::Unresolved, &detail);
-        targets.for_each(|site| site.verdict = Verdict::Stays(Reason::Withheld));
-        let mut plan = self.finish()?;
-        // No decision can settle it.
-        plan.residue
-            .iter_mut()
-            .filter(|item| item.detail == detail)
-            .for_each(|item| item.remedy = None);
-        Ok(plan)
-    }
-
-    fn finish(&mut self) -> Result<FilePlan, Refusal> {
-        let (source, is_lookup) = (&self.index.source, self.spec.is_lookup);
-        let mut plan = FilePlan {
-            candidates: self.sites.iter().filter(|site| site.is_candidate).count(),
-            ..FilePlan::default()
-        };
-        self.replacements.retain(|replacement| {
-            is_lookup || self.index.text(replacement.range) != replacement.text
-        });
-        self.replacements.sort_by_key(|replacement| {
-            (
-                replacement.range.start(),
-                std::cmp::Reverse(
-                    replacement
-                        .range
-                        .end()
-                        .checked_sub(replacement.range.start())
-                        .filter(|length| *length > 0.into())
-                        .unwrap_or(u32::MAX.into()),
-                ),
-            )
-        });
-        // A module's whole path is written with every move in it already made.
-        self.replacements.dedup_by(|inner, outer| {
-            !inner.range.is_empty()
-                && outer.range.contains_range(inner.range)
-                && (outer.text.contains(&inner.text)
-                    || outer.text.is_empty()
-                    || inner.range.start() == outer.range.start())
-        });
-        if let Some(pair) =
-            self.replacements.windows(2).find(|pair| pair[0].range.end() > pair[1].range.start())
-        {
-            return Err(Refusal::new(
-                RefusalCode::Collision,
-                format!(
-                    "two entries of the request both rewrite {}; make them in separate runs",
-                    self.place(pair[1].range)
-                ),
-            ));
-        }
-        if self.spec.held.binary_search(self.file.path(self.resolver.db)).is_ok() {
-            let edited =
-                self.sites.iter_mut().filter(|site| is_replaced(&self.replacements, site.range));
-            edited.for_each(|site| site.verdict = Verdict::Stays(Reason::Withheld));
-            self.replacements.clear();
-        }
-        let mut locator = self.locator();
-        for Replacement { range, text, evidence, rule } in &self.replacements {
-            let (at, new) = (locator.locate(*range), source.spell(text));
-            if !new.is_ascii() {
-                let unfit = |encoding| {
-                    Refusal::new(
-                        RefusalCode::InvalidName,
-                        format!(
-                            "`{text}` cannot be written at {at}, because that file is in {encoding}"
-                        ),
-                    )
-                };
-                source.encode(&new).map_err(unfit)?;
-            }
-            let shared = |text: &str, last: Option<&Arc<str>>| {
-                last.filter(|last| ***last == *text).map_or_else(|| text.into(), Arc::clone)
-            };
-            let (old, new) = (
-                shared(source.spelling(*range), plan.edits.last().map(|edit| &edit.old)),
-                shared(&new, plan.edits.last().map(|edit| &edit.new)),
-            );
-            plan.edits.push(Edit { at, old, new, evidence: *evidence, rule: rule.map(Arc::from) });
-        }
-        for site in self
-            .sites
-            .iter()
-            .filter(|site| !site.is_candidate || !is_replaced(&self.replacements, site.range))
-        {
-            let (reason, detail, rule, remedy) = match &site.verdict {
-                Verdict::Stays(reason) => (*reason, String::new(), None, None),
-                Verdict::Target { .. } if !site.is_candidate => continue,
-                Verdict::Target { .. } => (
-                    Reason::OtherSymbol,
-                    "this name stays right after the change".to_owned(),
-                    None,
-                    None,
-                ),
-                Verdict::Unsure(doubt) => {
-                    let replacement = doubt
-                        .form
-                        .filter(|form| {
-                            *form == Form::Word
-                                || site.rename.is_some_and(|rename| rename.relocation.is_none())
-                        })
-                        .map(|_| source.spell(&site.new).into_owned());
-                    let remedy = Remedy {
-                        group: doubt.group.clone(),
-                        replacement,
-                        anchor: super::decisions::anchor(self.index, site),
-                        rename_together: doubt.together.clone(),
-                    };
-                    (
-                        doubt.reason,
-                        doubt.detail.clone(),
-                        doubt.rule.map(Arc::from),
-                        Some(Box::new(remedy)),
-                    )
-                }
-            };
-            plan.residue.push(Residue {
-                at: locator.locate(site.range),
-                reason,
-                blocking: reason.blocks(),
-                text: locator.line_text(site.range),
-                detail,
-                rule,
-                remedy,
-            });
-        }
-        self.warnings.sort_by_key(|(range, ..)| range.start());
-        plan.warnings = self
-            .warnings
-            .drain(..)
-            .map(|(range, code, message)| Warning {
-                code,
-                at: Some(locator.locate(range)),
-                message,
-            })
-            .collect();
-        Ok(plan)
-    }
-}
-
-/// Whether one of the sorted `replacements` covers `range`.
-fn is_replaced(replacements: &[Replacement], range: TextRange) -> bool {
-    let after =
-        replacements.partition_point(|replacement| replacement.range.start() <= range.start());
-    replacements[..after]
-        .iter()
-        .rev()
-        .take(2)
-        .any(|replacement| !replacement.range.is_empty() && replacement.range.contains_range(range))
 }
