@@ -21,6 +21,7 @@ fn a_requirement_is_raised_in_place() {
              [tool.poetry.dependencies]\nshop = { version = '«^1.4→>=2.0»', extras = ['fast'] }\n",
         ),
         ("other/pyproject.toml", "[project]\ndependencies = ['shop==1.4']\n"),
+        ("requirements-old.txt", "shop («>=1.4,<2→>=2.0»)\n"),
         ("other/tool.py", "import shop\n"),
     ];
     migrates(client(NEITHER, &[]), MIGRATE, &files);
@@ -77,6 +78,7 @@ fn the_old_distribution_goes_only_when_nothing_needs_it() {
 fn a_list_that_cannot_be_rewritten_gets_a_note() {
     let lists = [
         ("requirements.txt", "PyPDF2==1.26.0 \\\n    --hash=sha256:00\n"),
+        ("requirements-git.txt", "-e git+file:///fork#egg=PyPDF2\n"),
         ("setup.py", "setup(install_requires=['PyPDF2'])\n"),
         ("pyproject.toml", "[project]\ndependencies = ['PyPDF2 @ file:///wheel']\n"),
     ];

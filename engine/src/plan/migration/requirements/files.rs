@@ -14,7 +14,7 @@ use crate::workspace::paths;
 static REQUIREMENT: LazyLock<Regex> = LazyLock::new(|| {
     let clause = r"(?:[<>]=?|[=!~]==?)[ \t]*[\w.*+!-]+";
     let pattern = format!(
-        r"^[ \t]*([A-Za-z0-9][\w.-]*)(?:[ \t]*\[[\w ,.-]*\])?((?:[ \t]*{clause}(?:[ \t]*,[ \t]*{clause})*)?)[ \t]*(.*)$"
+        r"^[ \t]*([A-Za-z0-9][\w.-]*)(?:[ \t]*\[[\w ,.-]*\])?(?:[ \t]*\()?((?:[ \t]*{clause}(?:[ \t]*,[ \t]*{clause})*)?)[ \t)]*(.*)$"
     );
     Regex::new(&pattern).expect("the pattern is valid")
 });
@@ -60,6 +60,19 @@ pub(super) fn lines(path: &str, text: &str) -> Option<Vec<Line>> {
             .split(['\r', '\n'])
             .scan(start, |at, row| Some((std::mem::replace(at, *at + row.len() + 1), row)));
         let plain = |(at, row): (usize, &str)| {
+            if let Some((url, rest)) = row.split_once("#egg=") {
+                let start = url.len() + "#egg=".len();
+                let name =
+                    range(at, start..start + rest.find([' ', '&', '[']).unwrap_or(rest.len()));
+                return Some(Line {
+                    list: 0,
+                    name,
+                    versions: None,
+                    is_key: false,
+                    whole: name,
+                    in_array: false,
+                });
+            }
             let row = row.split('#').next()?.trim_end();
             let indent = row.len() - row.trim_start().len();
             requirement(text, range(at, 0..row.len()), range(at, indent..row.len()), 0, false)
@@ -81,7 +94,7 @@ pub(super) fn lines(path: &str, text: &str) -> Option<Vec<Line>> {
             array.get_ref().as_array().into_iter().flatten().filter(|item| item.get_ref().is_str());
         let wholes = items.map(|item| range(start, item.span()));
         lines.extend(wholes.filter_map(|whole| {
-            requirement(text, unquoted(whole), whole, array.span().start, true)
+            requirement(text, unquoted(text, whole), whole, array.span().start, true)
         }));
     }
     let tables = [
@@ -103,8 +116,8 @@ pub(super) fn lines(path: &str, text: &str) -> Option<Vec<Line>> {
                 && text[row(text, name)].trim_start().starts_with(&text[name]);
             lines.push(Line {
                 list: table.span().start,
-                name: if is_bare { name } else { unquoted(name) },
-                versions: is_plain.then(|| unquoted(range(start, versions.span()))),
+                name: if is_bare { name } else { unquoted(text, name) },
+                versions: is_plain.then(|| unquoted(text, range(start, versions.span()))),
                 is_key: true,
                 whole,
                 in_array: false,
@@ -114,8 +127,10 @@ pub(super) fn lines(path: &str, text: &str) -> Option<Vec<Line>> {
     Some(lines)
 }
 
-fn unquoted(string: TextRange) -> TextRange {
-    string.add_start(1.into()).sub_end(1.into())
+fn unquoted(text: &str, string: TextRange) -> TextRange {
+    let is_triple = ["'''", "\"\"\""].iter().any(|quotes| text[string].starts_with(quotes));
+    let quotes = TextSize::new(if is_triple { 3 } else { 1 });
+    string.add_start(quotes).sub_end(quotes)
 }
 
 /// The values under dotted `keys`, in which `*` stands for every key.
