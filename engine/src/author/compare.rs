@@ -182,7 +182,15 @@ impl<'a> Comparison<'a> {
         }
     }
 
+    /// Whether what stands before a successor's name places it in this library.
+    fn is_own(&self, qualifier: &str, is_member: bool) -> bool {
+        let is_module = |name: &String| path::parts(name).any(|part| part == path::top(qualifier));
+        // Before a member it may be any name for an instance.
+        (is_member && !qualifier.contains('.')) || self.new.modules.keys().any(is_module)
+    }
+
     fn fate(&self, old: usize, name: &str, before: &Names, after: &'a Names) -> Fate<'a> {
+        let is_member = self.old.definitions[old].is_member;
         let definition =
             |name: &str| after.get(name).map(|it| &self.new.definitions[it.definition]);
         let notice = |name: &str| match definition(name) {
@@ -193,7 +201,16 @@ impl<'a> Comparison<'a> {
             let alias = definition(name)
                 .and_then(|it| it.alias_of.clone())
                 .filter(|it| !before.contains_key(it));
-            let named = notice(name).and_then(|it| it.successor(name).map(str::to_owned));
+            let named = notice(name).and_then(|notice| {
+                let new = notice.successor(name, |qualifier| self.is_own(qualifier, is_member))?;
+                // "Use x" alone may mean anything. The old name must lead there, or take the same arguments.
+                let is_same = |(was, is): (&Definition, &Definition)| {
+                    was.shape != Shape::Function
+                        || notice.calls(new)
+                        || was.parameters == is.parameters
+                };
+                definition(name).zip(definition(new)).is_none_or(is_same).then(|| new.to_owned())
+            });
             after
                 .get_key_value(&named.or(alias)?)
                 .map(|(name, _)| name)
@@ -242,7 +259,7 @@ impl<'a> Comparison<'a> {
             was_here.name == is_here.name || was.iter().all(|it| it.name != is_here.name)
         };
         let needs_more = !is_open && is.iter().filter(|it| !it.has_default).count() > was.len();
-        old.shape == new.shape
+        (old.shape, old.is_async) == (new.shape, new.is_async)
             && (old.shape != Shape::Function
                 || (!needs_more && was.iter().zip(&is).all(keeps_place)))
     }
@@ -275,13 +292,18 @@ impl<'a> Comparison<'a> {
         init.into_iter().for_each(|(was, is)| {
             self.inside(&format!("{holder}.__init__"), was.definition, is.definition)
         });
+        // What a base class changes is listed there, but a class can also lose a base.
+        let inherited =
+            old.members.iter().filter(|(name, it)| !it.is_offered && !name.starts_with('_'));
+        for (name, was) in inherited.filter(|(name, _)| !new.members.contains_key(*name)) {
+            self.add(
+                format!("{holder}.{name}"),
+                Flag::action("It is gone.", ASK_CHANGELOG),
+                self.old.definitions[was.definition].role,
+            );
+        }
         for (name, was) in public(&old.members) {
-            let (member, definition) = (format!("{holder}.{name}"), &self.old.definitions[was]);
-            let role = match definition.shape {
-                Shape::Value if definition.is_field => Some(Role::Field),
-                Shape::Value => Some(Role::Attribute),
-                _ => None,
-            };
+            let (member, role) = (format!("{holder}.{name}"), self.old.definitions[was].role);
             let now = match self.fate(was, name, &old.members, &new.members) {
                 Fate::Stays(now) => now,
                 Fate::Renamed(new, now) => {

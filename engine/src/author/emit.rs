@@ -28,22 +28,25 @@ pub(crate) fn changes_of(db: &dyn Db, plan: &Plan) -> Changes {
             Subject::new(db, named.name.clone(), vec![named.symbol], Arc::default(), false);
         for scope in family(db, subject).scopes().filter(|_| !path::is_private(&named.spelled)) {
             let Some(role) = role(&resolver, scope, &named.name) else { continue };
+            let entry = Entry::new(Action::Rename(target.new.clone()), role);
             let defined = resolver.target_name(scope, &named.name);
-            let (outer, inside) = (
-                path::names(&defined).next().unwrap_or_default(),
-                &defined[path::module(&defined).len()..],
-            );
-            let modules = offering(&resolver, scope, outer);
-            let Some((first, others)) = modules.split_first().filter(|_| path::is_public(inside))
+            if add(&resolver, &mut changes, scope, &defined, &entry) {
+                continue;
+            }
+            // What a private class has is public through its heirs.
+            let index = resolver.index(scope.file);
+            let is_class = index[scope.scope].kind == ScopeKind::Class;
+            let Some(class) =
+                is_class.then_some(scope.scope).or_else(|| index.class_of(scope.scope))
             else {
                 continue;
             };
-            changes.entries.insert(
-                format!("{first}{inside}"),
-                Entry::new(Action::Rename(target.new.clone()), role),
-            );
-            if !others.is_empty() {
-                changes.exports.insert(format!("{first}:{outer}"), (others.to_vec(), 0));
+            let class = scope.file.scope(class);
+            let inside = &defined[resolver.target_name(class, "").len()..];
+            for heir in resolver.descendants_of(&[class], usize::MAX).unwrap_or_default() {
+                if resolver.owners(heir, path::top(inside)).first() == Some(&class) {
+                    add(&resolver, &mut changes, heir, &resolver.target_name(heir, inside), &entry);
+                }
             }
         }
     }
@@ -64,6 +67,27 @@ pub(crate) fn changes_of(db: &dyn Db, plan: &Plan) -> Changes {
     changes
 }
 
+/// Adds `entry` for `defined`, which is in `scope`, by the path that users know. Returns whether it has one.
+fn add(
+    resolver: &Resolver,
+    changes: &mut Changes,
+    scope: ScopeRef,
+    defined: &str,
+    entry: &Entry,
+) -> bool {
+    let (outer, inside) =
+        (path::names(defined).next().unwrap_or_default(), &defined[path::module(defined).len()..]);
+    let modules = offering(resolver, scope, outer);
+    let Some((first, others)) = modules.split_first().filter(|_| path::is_public(inside)) else {
+        return false;
+    };
+    changes.entries.insert(format!("{first}{inside}"), entry.clone());
+    if !others.is_empty() {
+        changes.exports.insert(format!("{first}:{outer}"), (others.to_vec(), 0));
+    }
+    true
+}
+
 /// What a pack must say that `name` in `scope` is. `None` if no other code can reach it.
 fn role(resolver: &Resolver, scope: ScopeRef, name: &str) -> Option<Option<Role>> {
     let index = resolver.index(scope.file);
@@ -72,7 +96,8 @@ fn role(resolver: &Resolver, scope: ScopeRef, name: &str) -> Option<Option<Role>
         _ if index.enclosing_function(index[scope.scope].parent).is_some() => None,
         ScopeKind::Class if !resolver.defined_in(scope, name).is_empty() => Some(None),
         ScopeKind::Class => {
-            Some(Some(if resolver.generates_init(scope) { Role::Field } else { Role::Attribute }))
+            let is_in_body = !index.bindings_named(scope.scope, name).is_empty();
+            Some(Some(if is_in_body { resolver.role_in(scope) } else { Role::Attribute }))
         }
         _ => {
             let is_keyword =

@@ -11,9 +11,9 @@ use rustc_hash::FxHashMap;
 
 use crate::pack::path;
 
-/// Words that introduce a successor, a name in any markup, and what follows it.
+/// Any negation, words that introduce a successor, a name in any markup, and what follows it.
 static ADVICE: LazyLock<Regex> = LazyLock::new(|| {
-    let lead = r"(?i:\b(?:use|using|call|renamed(?: to)?|replaced (?:by|with)|superseded by|in favou?r of|moved to|alias (?:of|for)))";
+    let lead = r"(?i:\b((?:not|never|\w+n't|stop|avoid)\s+)?(?:use|using|call|renamed(?: to)?|replaced (?:by|with)|superseded by|in favou?r of|moved to|alias (?:of|for)))";
     let pattern = format!(
         r#"{lead}\s+(?:the\s+)?(?::[\w:]+:)?[`'"]*~?\.?(\w+(?:\.\w+)*)(?:\(\))?[`'"]*(?:\s+(?:method|function|class|property|attribute))?(?:\s+instead|\s+in\s|[.,;]?\s*$|[.,;]\s)"#
     );
@@ -24,13 +24,13 @@ static ADVICE: LazyLock<Regex> = LazyLock::new(|| {
 pub(super) struct Notice {
     /// The texts of each warning, decorator and docstring that deprecates the definition.
     statements: Vec<Vec<String>>,
-    /// What the definition calls with arguments that it has changed or made up.
-    adapts: Vec<String>,
+    /// What the definition calls, and whether it only passes its own arguments on.
+    calls: Vec<(String, bool)>,
 }
 
 impl Notice {
     /// The one name that it gives for `name`, unless `name` does more than pass its call on to that.
-    pub(super) fn successor(&self, name: &str) -> Option<&str> {
+    pub(super) fn successor(&self, name: &str, is_own: impl Fn(&str) -> bool) -> Option<&str> {
         let is_name =
             |text: &&str| text.split('.').all(ruff_python_stdlib::identifiers::is_identifier);
         let mut found = self.statements.iter().filter_map(|texts| match &texts[..] {
@@ -40,13 +40,21 @@ impl Notice {
             }
             _ => texts
                 .iter()
-                .find_map(|text| Some(ADVICE.captures(text)?.get(1)?.as_str()))
+                .find_map(|text| {
+                    Some(
+                        ADVICE.captures_iter(text).find(|it| it.get(1).is_none())?.get(2)?.as_str(),
+                    )
+                })
                 .map(Some),
         });
-        found
-            .next()?
-            .map(path::last)
-            .filter(|new| *new != name && self.adapts.iter().all(|it| it != new))
+        let new =
+            found.next()?.filter(|new| path::parent(new).is_none_or(is_own)).map(path::last)?;
+        (new != name && !self.calls.iter().any(|(callee, is_plain)| callee == new && !is_plain))
+            .then_some(new)
+    }
+
+    pub(super) fn calls(&self, name: &str) -> bool {
+        self.calls.iter().any(|(callee, _)| callee == name)
     }
 
     /// Its own words, for a flag.
@@ -71,7 +79,7 @@ impl Notice {
             texts.iter().any(|text| crate::scan::occurrences(text, name).next().is_some())
         };
         let statements: Vec<_> = self.statements.iter().filter(mentions).cloned().collect();
-        (!statements.is_empty()).then_some(Self { statements, adapts: Vec::new() })
+        (!statements.is_empty()).then_some(Self { statements, calls: Vec::new() })
     }
 }
 
@@ -102,7 +110,7 @@ impl<'a> StatementVisitor<'a> for Definitions<'_> {
                     function.body.iter().collect()
                 };
                 notice.statements.splice(..0, sure.into_iter().filter_map(warning));
-                notice.adapts = all.0.into_iter().filter_map(adapted_call).collect();
+                notice.calls = all.0.into_iter().filter_map(call_in).collect();
                 (&function.name, notice)
             }
             Stmt::ClassDef(class) => {
@@ -195,7 +203,7 @@ fn declared(decorators: &[Decorator], body: &[Stmt], takes: impl Fn(&str) -> boo
             .take_while(|line| line.trim().is_empty() || margin(line) > outermost);
         statements.push(vec![words.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")]);
     }
-    Notice { statements, adapts: Vec::new() }
+    Notice { statements, calls: Vec::new() }
 }
 
 /// The texts of a statement that issues a deprecation warning.
@@ -212,7 +220,7 @@ fn warning(statement: &Stmt) -> Option<Vec<String>> {
     (warns || deprecates(name)).then_some(texts)
 }
 
-fn adapted_call(statement: &Stmt) -> Option<String> {
+fn call_in(statement: &Stmt) -> Option<(String, bool)> {
     let value = match statement {
         Stmt::Return(it) => it.value.as_deref()?,
         Stmt::Expr(it) => &it.value,
@@ -222,5 +230,5 @@ fn adapted_call(statement: &Stmt) -> Option<String> {
     let call = value.as_await_expr().map_or(value, |it| &it.value).as_call_expr()?;
     let is_passed_on =
         |value: &Expr| value.as_starred_expr().map_or(value, |it| &it.value).is_name_expr();
-    (!values(&call.arguments).all(is_passed_on)).then(|| last_name(&call.func).to_owned())
+    Some((last_name(&call.func).to_owned(), values(&call.arguments).all(is_passed_on)))
 }

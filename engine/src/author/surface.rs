@@ -9,9 +9,9 @@ use crate::db::{Db, File, Place};
 use crate::index::{
     Binding, Bound, ImportForm, Index, Kind, Param, ParamKind, ScopeId, file_index,
 };
-use crate::pack::path;
+use crate::pack::{Role, path};
 use crate::resolve::{Former, Resolver, ScopeRef, Symbol};
-use crate::workspace::{Module, paths};
+use crate::workspace::{Layout, Module, paths};
 
 /// Top-level names that a source folder has beside its library.
 const BESIDE: &[&str] = &[
@@ -77,7 +77,10 @@ pub(super) struct Definition {
     pub(super) value: String,
     /// A class's, inherited ones included.
     pub(super) members: Names,
-    pub(super) is_field: bool,
+    /// What it is, if it is a class's variable.
+    pub(super) role: Option<Role>,
+    pub(super) is_async: bool,
+    pub(super) is_member: bool,
     pub(super) notice: Option<Notice>,
     /// The name that it is only another name for.
     pub(super) alias_of: Option<String>,
@@ -189,10 +192,23 @@ impl<'db> Reader<'_, 'db> {
                     is_offered: is_offered(resolver, file, name),
                 },
                 None if origins.is_empty() => continue,
-                None => Member {
-                    definition: self.define(file.scope(ScopeId::MODULE), name),
-                    is_offered: false,
-                },
+                None => {
+                    // A package may hand on another distribution's name.
+                    let is_handed_on = origins.iter().any(|it| match it {
+                        Symbol::In(scope) => scope.file.place(resolver.db) == Place::Installed,
+                        Symbol::Unresolved(path) => {
+                            path.contains('.')
+                                && !path.starts_with('.')
+                                && !Layout::is_standard(path::top(path))
+                        }
+                        Symbol::Module(_) => false,
+                    });
+                    let definition = self.define(file.scope(ScopeId::MODULE), name);
+                    Member {
+                        definition,
+                        is_offered: is_handed_on && is_offered(resolver, file, name),
+                    }
+                }
             };
             found.insert(name.to_owned(), member);
         }
@@ -211,7 +227,8 @@ impl<'db> Reader<'_, 'db> {
         let bindings = index.bindings_named(scope.scope, name);
         let is_overload = |binding: &&Binding| matches!(binding.bound, Bound::Function(it) if index.has_decorator(it, "overload"));
         let first = bindings.iter().find(|it| !is_overload(it)).or(bindings.first());
-        let mut definition = Definition::default();
+        let mut definition =
+            Definition { is_member: scope.scope != ScopeId::MODULE, ..Definition::default() };
         if let Some(first) = first.filter(|_| resolver.is_ours(scope.file) && index.fault.is_none())
         {
             let all = self.notices.entry(scope.file).or_insert_with(|| notices(&index.source.text));
@@ -235,6 +252,7 @@ impl<'db> Reader<'_, 'db> {
                     kind: it.kind,
                     has_default: it.default.is_some(),
                 };
+                definition.is_async = index[function].is_async;
                 definition.shape = if is_property { Shape::Value } else { Shape::Function };
                 definition.parameters =
                     index.params(function).iter().skip(receiver).map(parameter).collect();
@@ -246,9 +264,11 @@ impl<'db> Reader<'_, 'db> {
             Some(Bound::Value(value)) => {
                 // As in `old = deprecated(new)`.
                 let wraps = index.callee(value) != value
-                    && index
-                        .callee_name(value)
-                        .is_some_and(|it| it.to_lowercase().contains("deprecat"));
+                    && index.callee_name(value).is_some_and(|it| {
+                        ["deprecat", "renamed", "replaced", "alias"]
+                            .iter()
+                            .any(|word| it.to_lowercase().contains(word))
+                    });
                 let wrapped = index.arguments(value).iter().copied().find(|&it| {
                     wraps
                         && index.receiver(it).is_none()
@@ -270,9 +290,14 @@ impl<'db> Reader<'_, 'db> {
             }
             _ => {}
         }
-        definition.is_field = scope.scope != ScopeId::MODULE
-            && bindings.iter().any(|it| it.annotation.is_some())
-            && resolver.generates_init(scope);
+        if definition.is_member && definition.shape == Shape::Value {
+            let is_variable = first.is_some_and(|it| !matches!(it.bound, Bound::Function(_)));
+            definition.role = Some(if is_variable && resolver.is_ours(scope.file) {
+                resolver.role_in(scope)
+            } else {
+                Role::Attribute
+            });
+        }
         self.surface.definitions[position] = definition;
         position
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use pep440_rs::Version;
 
-use super::{Action, Changes, Entry, Pack, PackError, Release, path};
+use super::{Action, Changes, Entry, Pack, PackError, Release, Role, path};
 use crate::request::check_name;
 
 const MAX_PARTS: usize = 32;
@@ -78,7 +78,7 @@ pub(super) fn check(changes: &Changes) -> Result<(), PackError> {
         );
         return Err(PackError::at(changes.entries[name].line, why));
     }
-    let (mut modules, mut spellings) = (HashMap::new(), HashMap::new());
+    let (mut results, mut spellings) = (HashMap::new(), HashMap::new());
     for (name, entry) in entries {
         let fault = |why| Err(PackError::at(entry.line, why));
         canonical(name).or_else(fault)?;
@@ -93,10 +93,13 @@ pub(super) fn check(changes: &Changes) -> Result<(), PackError> {
             ));
         }
         let Some(new) = result(changes, name, entry) else { continue };
-        if let Some(other) = modules.insert(new.clone(), name).filter(|_| path::is_module(name)) {
-            return fault(format!(
-                "the modules `{other}` and `{name}` both become `{new}`; move their symbols instead"
-            ));
+        // Two methods or classes may have been aliases. Two modules, keywords or keys never were.
+        let is_single = path::is_module(name)
+            || entry.role.is_some_and(|role| !matches!(role, Role::Attribute | Role::Member));
+        if let Some(other) = results.insert(new.clone(), name).filter(|other| {
+            is_single && (path::is_module(name) || path::last(other) != path::last(name))
+        }) {
+            return fault(format!("`{other}` and `{name}` both become `{new}`; flag one of them"));
         }
     }
     Ok(())

@@ -172,6 +172,10 @@ pub(crate) enum Role {
     Parameter,
     /// An attribute that is also a keyword of the constructor.
     Field,
+    /// Of a `TypedDict`.
+    Key,
+    /// Of an enum.
+    Member,
 }
 
 impl Changes {

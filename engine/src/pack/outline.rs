@@ -15,6 +15,8 @@ struct Item {
     members: BTreeMap<String, Item>,
     parameters: Vec<String>,
     is_class: bool,
+    /// The module and the name of its base.
+    base: Option<(&'static str, &'static str)>,
     /// The annotation of its value, or if it `is_called`, of its result.
     annotation: Option<String>,
     is_called: bool,
@@ -53,6 +55,16 @@ pub(crate) fn outline(changes: &mut Changes) -> BTreeMap<String, String> {
                 modules.declare(function).parameters.push(path::last(&new).to_owned())
             }
             None => _ = modules.declare(&new),
+        }
+        let base = match entry.role {
+            Some(Role::Key) => Some(("typing", "TypedDict")),
+            Some(Role::Member) => Some(("enum", "Enum")),
+            _ => None,
+        };
+        if let Some(((module, _), class)) = base.zip(path::parent(&new)) {
+            modules.declare(class).base = base;
+            modules.declare(&format!("{}:_{module}", path::module(&new))).origin =
+                Some(module.to_owned());
         }
         if !path::is_module(old) {
             modules.declare(&changes.forward(path::module(old)));
@@ -118,7 +130,9 @@ fn write(out: &mut String, name: &str, item: &Item, depth: usize) {
         (Some(module), _) if path::is_module(module) => writeln!(out, "import {module} as {name}"),
         (Some(symbol), _) => writeln!(out, "from {} import {name}", path::module(symbol)),
         _ if item.is_class || !item.members.is_empty() => {
-            writeln!(out, "{indent}class {name}:\n{indent}    pass")
+            let base =
+                item.base.map(|(module, base)| format!("(_{module}.{base})")).unwrap_or_default();
+            writeln!(out, "{indent}class {name}{base}:\n{indent}    pass")
         }
         _ if item.is_called || !parameters.is_empty() => {
             let parameters = parameters.concat();

@@ -68,6 +68,8 @@ pub(super) struct Rename {
     pub(super) flag: Option<Flag>,
     /// Whether its library has had both names at once.
     pub(super) is_alias: bool,
+    /// A word that any file which must change for it has to spell.
+    pub(super) needs: Option<Name>,
     pub(super) strict: bool,
 }
 
@@ -82,6 +84,7 @@ impl Rename {
             is_local: false,
             flag: None,
             is_alias: false,
+            needs: None,
             strict: false,
         }
     }
@@ -100,6 +103,7 @@ impl Spec {
         known.is_local &= next.is_local;
         known.is_alias |= next.is_alias;
         known.strict |= next.strict;
+        known.needs.take_if(|word| next.needs.as_ref() != Some(word));
         for seed in next.seeds {
             if !known.seeds.contains(&seed) {
                 known.seeds.push(seed);

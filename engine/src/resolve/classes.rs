@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 use super::{Effort, Resolver, ScopeRef, Value};
 use crate::db::{Db, File, Place};
 use crate::index::{Bound, Kind, NodeId, ScopeId, ScopeKind, file_index};
+use crate::pack::Role;
 use crate::scan::{Among, files_with, prefetch};
 
 #[derive(Debug, Default)]
@@ -151,12 +152,18 @@ impl<'db> Resolver<'db> {
             )
         };
         self.ancestry(class).order.iter().any(|&ancestor| {
-            if self.is_ours(ancestor.file) {
+            let by_base = || {
                 self.bases(ancestor).any(|base| {
                     self.qualified(ancestor.file.node(base)).is_some_and(|path| offered(&path))
                 })
-            } else {
-                offered(self.target_name(ancestor, "").replace(':', ".").trim_end_matches('.'))
+            };
+            match self.is_ours(ancestor.file) {
+                true => by_base(),
+                // `TypedDict` is no ancestor, so only the bases show that a pack's class is one.
+                false => {
+                    offered(self.target_name(ancestor, "").replace(':', ".").trim_end_matches('.'))
+                        || (self.is_following_library() && by_base())
+                }
             }
         })
     }
@@ -251,8 +258,18 @@ impl<'db> Resolver<'db> {
             .or_else(|| transformed().then_some(Record::Dataclass))
     }
 
+    /// What a pack must call the attribute that `class` declares in its body.
+    pub(crate) fn role_in(&self, class: ScopeRef) -> Role {
+        match self.record(class) {
+            Some(Record::TypedDict) => Role::Key,
+            _ if self.generates_init(class) => Role::Field,
+            _ if self.is_enum(class) => Role::Member,
+            _ => Role::Attribute,
+        }
+    }
+
     /// Whether `class` is a record whose constructor is made from its fields.
-    pub(crate) fn generates_init(&self, class: ScopeRef) -> bool {
+    pub(super) fn generates_init(&self, class: ScopeRef) -> bool {
         let index = self.of(class);
         let declines = |&decorator: &NodeId| {
             index

@@ -9,7 +9,9 @@ use super::{
     Effort, Exactness, Judge, NodeRef, ScopeRef, Sink, Subject, Symbol, Tally, Value, Values,
 };
 use crate::index::{Kind, ParamKind};
+use crate::pack::path;
 use crate::report::Evidence;
+use crate::workspace::Module;
 
 /// Library functions, by their last name, that call their argument at this position with the
 /// keywords that they do not know.
@@ -211,8 +213,20 @@ impl<'j, 'db> Delivery<'j, 'db> {
             }
             Value::Instance(..) => self.unknown.push(call),
             Value::None | Value::Mock(_) => {}
+            Value::Unresolved(ref name)
+                if judge.db.shared().library.is_outlined(path::top(name)) =>
+            {
+                self.to_library()
+            }
             _ => self.foreign(call),
         }
+    }
+
+    /// The library that a pack describes takes the keyword where it cannot be followed.
+    fn to_library(&mut self) {
+        self.tally.gap(Gap::Beyond(
+            "goes to the library, which may pass it on to the changed parameter".to_owned(),
+        ));
     }
 
     /// A library keeps the keyword, unless it is also given something that takes it.
@@ -291,6 +305,8 @@ impl<'j, 'db> Delivery<'j, 'db> {
         } else if inits.is_empty() && news.is_empty() {
             if maker.is_some() {
                 self.unknown.push(call)
+            } else if judge.derives_from_outline(class) {
+                self.to_library()
             } else if !ancestry.unresolved.is_empty() {
                 self.foreign(call)
             }
@@ -357,7 +373,10 @@ impl<'j, 'db> Delivery<'j, 'db> {
         let (true, true, Some(sinks)) =
             (judge.is_ours(function.file), self.route.len() < 12, judge.uses_of_kwargs(function))
         else {
-            return self.foreign(call);
+            let top = |scope: ScopeRef| path::top(&Module(scope.file).name(judge.db)).to_owned();
+            let is_its_library = judge.is_following_library()
+                && judge.family.scopes().any(|it| top(it) == top(function));
+            return if is_its_library { self.to_library() } else { self.foreign(call) };
         };
         self.tally.rests_on(Evidence::Flow);
         self.route.push((function, call));

@@ -392,10 +392,15 @@ impl<'db> Growth<'_, 'db> {
             self.join_through(heir);
         }
         for &stranger in &strangers {
-            if let Some(why) = ours.iter().find_map(|&member| {
-                resolver.stands_in(stranger, member, strangers.len() + ours.len())
+            let imitated = if resolver.is_following_library() { &members } else { &ours };
+            if let Some(why) = imitated.iter().find_map(|&member| {
+                resolver.stands_in(stranger, member, strangers.len() + imitated.len())
             }) {
                 self.doubt(stranger, why);
+            }
+            if resolver.is_following_library() && resolver.derives_from_outline(stranger) {
+                let class = resolver.title(stranger);
+                self.doubt(stranger, format!("the pack does not say what the base of `{class}` inherits, so this may override the library's `{name}`"));
             }
             let bases = resolver.computed_bases(stranger);
             if bases.classes().any(|base| {

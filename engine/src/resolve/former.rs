@@ -8,6 +8,7 @@ use ruff_python_ast::name::Name;
 use super::{Resolver, ScopeRef, Symbol};
 use crate::db::File;
 use crate::index::ScopeId;
+use crate::pack::path;
 use crate::workspace::Module;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -70,6 +71,13 @@ impl<'db> Resolver<'db> {
 
     pub(crate) fn is_following_library(&self) -> bool {
         self.former.in_library
+    }
+
+    /// Whether `class` may inherit from any class of an outlined library, for all that can be seen.
+    pub(super) fn derives_from_outline(&self, class: ScopeRef) -> bool {
+        let (ancestry, library) = (self.ancestry(class), &self.db.shared().library);
+        ancestry.order.iter().any(|it| Module(it.file).is_outline(self.db))
+            || ancestry.unresolved.iter().any(|base| library.is_outlined(path::top(base)))
     }
 
     /// The workspace files that the answers so far rest on.

@@ -102,6 +102,22 @@ impl Judge<'_> {
                     tally.other(None);
                 }
             }
+            Value::Function(function) | Value::Method(function, ..)
+                if !self.family.classes.is_empty() && self.may_be_replaced(function) =>
+            {
+                let objects = self.decorated(function);
+                tally.start(&objects);
+                tally.rests_on(Evidence::Flow);
+                if objects.known.is_empty()
+                    || !objects.known.iter().all(|it| matches!(it, Value::Instance(..)))
+                {
+                    tally.gap(Gap::Because(
+                        "is decorated, and the decorator may put an object in its place".to_owned(),
+                    ));
+                }
+                let instances = objects.known.iter().filter(|it| matches!(it, Value::Instance(..)));
+                instances.for_each(|object| self.count_member(object, tally));
+            }
             Value::None | Value::Mock(_) => {}
             Value::AnyModule | Value::Function(_) | Value::Method(..) | Value::Partial(_) => {
                 tally.other(None)

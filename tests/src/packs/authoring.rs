@@ -40,6 +40,28 @@ fn an_emitted_pack_migrates_another_project() {
 }
 
 #[test]
+fn keys_enum_members_and_what_a_private_base_gives_are_emitted() {
+    const LIBRARY: super::Files = &[
+        ("shop/_base.py", "class _Base:\n    def ping(self, loud=False): pass\n"),
+        (
+            "shop/__init__.py",
+            "import enum, typing\nfrom ._base import _Base\n\nclass Cart(_Base): pass\nclass Size(enum.Enum):\n    BIG = 1\nclass Order(typing.TypedDict):\n    count: int\n",
+        ),
+    ];
+    let library = Project::new(LIBRARY.iter().copied());
+    library.renym("rename shop.Cart.ping poke shop.Cart.ping.loud noisy shop.Size.BIG LARGE shop.Order.count quantity --emit-pack ../shop.toml", 0);
+    let marked = "from shop import Cart, Order, Size\n\norder: Order = {'«count→quantity»': Size['«BIG→LARGE»']}\n\
+                  Cart().«ping→poke»(«loud→noisy»=Order(«count→quantity»=Size.«BIG→LARGE»))\n";
+    for release in [LIBRARY, NEITHER] {
+        migrates(
+            client(release, &[]).with("../shop.toml", library.read("../shop.toml")),
+            super::MIGRATE,
+            &[("main.py", marked)],
+        );
+    }
+}
+
+#[test]
 fn a_swap_is_emitted_as_flags_and_a_blocked_plan_not_at_all() {
     let library = Project::new(OLD.iter().copied());
     library.renym(
@@ -110,7 +132,7 @@ fn an_incoherent_pack_is_refused_with_its_line_and_cause() {
 #[test]
 fn synthesis_renames_only_on_the_library_s_own_word() {
     let old = "class Reader:\n    def getPage(self, n): ...\n    def getSize(self): ...\n    def turnLeft(self, angle): ...\n    def read(self, path): ...\n    def shut(self): ...\n\n\
-               def loadAll(): ...\ndef dumpAll(): ...\ndef parse(text): ...\ndef tidy(text): ...\ndef check(value): ...\ndef oldest(): ...\nLIMIT = 1\n";
+               def loadAll(): ...\ndef dumpAll(): ...\ndef parse(text): ...\ndef tidy(text): ...\ndef check(value): ...\ndef oldest(): ...\ndef run(*args): ...\ndef scan(value): ...\ndef test(value): ...\nLIMIT = 1\n";
     let new = "import warnings\nraise SystemExit\n\nclass Reader:\n    def get_page(self, n): ...\n    def turn(self, angle): ...\n    def close(self): ...\n\
                \x20   @property\n    def size(self): ...\n\
                \x20   def getPage(self, n):\n        warnings.warn('getPage is deprecated; use get_page() instead.', DeprecationWarning)\n        return self.get_page(n)\n\
@@ -118,6 +140,8 @@ fn synthesis_renames_only_on_the_library_s_own_word() {
                \x20   def turnLeft(self, angle):\n        deprecate('turnLeft', 'turn')\n        return self.turn(-angle)\n\
                \x20   def read(self, source, path=None):\n        if path:\n            warnings.warn('Use source instead.', DeprecationWarning)\n\n\
                def load_all(): ...\nloadAll = load_all\ndef dump_all(): ...\ndef verify(value): ...\n\n@deprecated('Renamed to `verify`.')\ndef check(value): ...\n\
+               @deprecated('Use verify instead.')\ndef run(*args): ...\n@deprecated('Use other.verify instead.')\ndef scan(value): ...\n\
+               @deprecated('Do not use verify instead.')\ndef test(value): ...\n\
                def newest(): ...\ndef __getattr__(name):\n    if name == 'oldest':\n        warnings.warn('oldest: use newest instead', FutureWarning)\nLIMIT = 2\n";
     let project = Project::new([
         ("old/lib/__init__.py", old),
@@ -152,6 +176,9 @@ fn synthesis_renames_only_on_the_library_s_own_word() {
         "lib:Reader.shut !",
         "lib:Reader.turnLeft !",
         "lib:dumpAll !",
+        "lib:run !",
+        "lib:scan !",
+        "lib:test !",
         "lib:tidy !",
     ];
     assert_eq!(entries(&project.read("pack.toml")), expected);

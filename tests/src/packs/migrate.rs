@@ -75,6 +75,9 @@ fn what_cannot_be_proved_is_withheld() {
         "from shop import cart\nshop = 1\ncart.price(shop)\n",
         "try:\n    from shop import Cart\nexcept ImportError:\n    from other import Cart\n",
         "from shop import Cart\n\nclass Own(Cart):\n    def total(self):\n        return self.subtotal()\n",
+        "from shop import Cart\n\nclass Own(Cart):\n    def subtotal(self):\n        return self.total()\n",
+        "import shop.cart, shop.money\n\nshop.cart.price = shop.money.price\n",
+        "from shop.cart import decorate\n\n@decorate\ndef thing(): pass\n\nthing.total()\n",
     ];
     for (release, text) in
         [OLD, NEW, NEITHER].into_iter().flat_map(|it| doubtful.map(|text| (it, text)))
@@ -93,6 +96,8 @@ fn a_name_that_an_outline_does_not_list_is_not_passed_over() {
         "from shop.extras import Cart\n",
         "import shop.util\nshop.util.Cart\n",
         "from shop import Cart\nCart(total=1)\n",
+        "from shop.extras import Gift\nGift().pay(tax=1)\n",
+        "from shop.extras import Gift\nclass Own(Gift):\n    def total(self): pass\n",
     ] {
         client(NEITHER, &[("main.py", text)]).renym(MIGRATE, 1);
     }
@@ -144,10 +149,41 @@ fn files_that_share_objects_of_two_releases_are_withheld_together() {
             "import PyPDF2\n\ndef read(path):\n    return PyPDF2.PdfFileReader(path, warndest=None)\n",
         ),
         ("user.py", "from maker import read\n\nread('a.pdf').getPage(0).extractText()\n"),
+        (
+            "catcher.py",
+            "import between\nfrom PyPDF2.utils import PdfReadError\n\ntry: between.run()\nexcept PdfReadError: pass\n",
+        ),
+        ("between.py", "import maker\n\ndef run(): maker.read('a.pdf')\n"),
         ("free.py", "import PyPDF2\n"),
+        ("python2.py", "print 'report.pdf'\n"),
     ];
     let report = client(NEITHER, &files).json("migrate pypdf", 1);
-    assert_eq!(withheld(&report), ["maker.py by maker.py:4", "user.py by maker.py:4"]);
+    assert_eq!(
+        withheld(&report),
+        ["catcher.py by maker.py:4", "maker.py by maker.py:4", "user.py by maker.py:4"]
+    );
+}
+
+#[test]
+fn a_fake_or_a_patch_holds_back_the_code_that_it_is_for() {
+    let user = "from shop import Cart\n\ndef show(cart: Cart):\n    return cart.total()\n";
+    let tests = [
+        "import user\n\nclass Fake:\n    def total(self): pass\n\nuser.show(Fake())\n",
+        "from unittest import mock\nimport shop\n\nmock.patch('user.Cart.total'), shop.Cart().clear()\n",
+    ];
+    for test in tests {
+        let report = client(OLD, &[("user.py", user), ("a_test.py", test)]).json(MIGRATE, 1);
+        assert_eq!(withheld(&report), ["a_test.py by a_test.py:4", "user.py by a_test.py:4"]);
+    }
+}
+
+#[test]
+fn two_classes_that_become_one_are_not_told_apart_in_silence() {
+    let text = "from PyPDF2 import PdfFileMerger, PdfFileWriter\n\nisinstance(PdfFileWriter(), PdfFileMerger)\n";
+    assert_eq!(
+        withheld(&client(NEITHER, &[("main.py", text)]).json("migrate pypdf", 1)),
+        ["main.py by main.py:3"]
+    );
 }
 
 #[test]

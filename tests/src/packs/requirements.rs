@@ -75,6 +75,12 @@ fn the_old_distribution_goes_only_when_nothing_needs_it() {
 }
 
 #[test]
+fn a_requirement_for_another_platform_does_not_stand_in() {
+    let list = "«PyPDF2→pypdf>=7.0»; os_name == 'nt'\npypdf«→>=7.0»; os_name != 'nt'\n";
+    migrates(client(NEITHER, &[]), "migrate pypdf", &[PDF, ("requirements.txt", list)]);
+}
+
+#[test]
 fn a_list_that_cannot_be_rewritten_gets_a_note() {
     let lists = [
         ("requirements.txt", "PyPDF2==1.26.0 \\\n    --hash=sha256:00\n"),

@@ -24,6 +24,10 @@ fn the_standard_library_s_old_names_follow() {
             "try:\n    from collections.abc import Set\nexcept ImportError:\n    from collections«→.abc» import Set\nimport collections.abc\n\nprint(Set, collections«→.abc».Callable)\n",
         ),
         (
+            "fallback.py",
+            "try:\n    import collections.abc as abc\nexcept ImportError:\n    import collections as abc\n\nabc.Set\n",
+        ),
+        (
             "inner.py",
             "def check(x):\n    import collections\n«→    import collections.abc\n»    return isinstance(x, collections«→.abc».Iterable)\n",
         ),

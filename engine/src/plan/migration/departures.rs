@@ -42,8 +42,7 @@ fn departure_at<'db>(draft: &Draft<'db>, site: &Site) -> Option<&'db Departure> 
         }
         (Some(Kind::Attr { value, .. }), _) => {
             let owners = resolver.eval(draft.file.node(value));
-            let mut owners =
-                owners.known.iter().filter(|owner| **owner != Value::None || owners.open);
+            let mut owners = owners.known.iter().filter(|owner| **owner != Value::None);
             let (Some(&Value::Module(module)), None) = (owners.next(), owners.next()) else {
                 return None;
             };
@@ -89,18 +88,25 @@ pub(super) fn verdict(draft: &Draft, site: &Site, rename: &Rename) -> Option<Ver
         source.flatten().is_some_and(|module| draft.spec.departure(module, name).is_some())
     };
     let is_bound = index.declares(ScopeId::MODULE, name);
-    let is_attribute_of_ours = |value| {
-        let owners = draft.resolver.eval(draft.file.node(value));
-        let is_through = |owner: &Value| matches!(*owner, Value::Module(module) if draft.spec.departure(module, name).is_none());
-        !owners.open && owners.known.iter().all(is_through)
-    };
     // Whatever imported the symbol goes on handing it out.
     let follows_its_import = match (kind, &site.verdict) {
         (Some(Kind::Name { .. }), _) if !is_bound && index.import_ids().any(is_starred) => {
             return review("this gets it by a star import of its old module");
         }
         (Some(Kind::Name { .. } | Kind::ImportMember { .. }), _) => true,
-        (Some(Kind::Attr { value, .. }), _) => is_attribute_of_ours(value),
+        (Some(Kind::Attr { value, .. }), _) => {
+            let owners = draft.resolver.eval(draft.file.node(value));
+            let is_any = |test: &dyn Fn(Module) -> bool| {
+                owners.known.iter().any(|it| matches!(*it, Value::Module(module) if test(module)))
+            };
+            match is_any(&|module| draft.spec.departure(module, name).is_some()) {
+                // The old module is only a fallback for the new one.
+                true => {
+                    *name == rename.new && is_any(&|module| module.name(draft.resolver.db) == home)
+                }
+                false => !owners.open || site.verdict.is_target() || *name != rename.new,
+            }
+        }
         (
             _,
             Verdict::Target { form: Form::Dotted(_), .. }

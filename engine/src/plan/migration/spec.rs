@@ -139,6 +139,9 @@ pub(in crate::plan) fn prepare(
             });
             spec.add(Rename {
                 relocation,
+                // A module, or a name that only moves, changes nowhere but in a path to it.
+                needs: (path::is_module(old) || (name == new_name && flag.is_none()))
+                    .then(|| path::top(old).into()),
                 flag,
                 is_alias,
                 // What an outline leaves out, nobody can show to be unique.

@@ -38,8 +38,8 @@ pub(super) fn normalize(distribution: &str) -> String {
 }
 
 pub(super) fn is_rewritten(path: &str) -> bool {
-    let is_named = paths::name(path).contains("requirements")
-        || paths::name(paths::parent(path)) == "requirements";
+    let is_named = path.split('/').any(|part| part.contains("requirements"))
+        || paths::name(path).starts_with("constraints");
     paths::name(path) == "pyproject.toml"
         || (is_named && matches!(paths::extension(path), "txt" | "in"))
 }
@@ -179,6 +179,12 @@ fn line_break(text: &str) -> &str {
 }
 
 impl Line {
+    /// Its environment markers, without spaces or quotes.
+    pub(super) fn markers(&self, text: &str) -> String {
+        let markers = text[self.whole].split_once(';').map_or("", |(_, markers)| markers);
+        markers.replace([' ', '"', '\'', '\\'], "")
+    }
+
     /// The text before it on its line and after it, and whether that is only an indent, a comma and a comment.
     fn surroundings<'a>(&self, text: &'a str) -> (&'a str, &'a str, bool) {
         let row = row(text, self.whole).cover(self.whole);

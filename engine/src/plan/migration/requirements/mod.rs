@@ -48,19 +48,24 @@ pub(super) fn follow(db: &dyn Db, packs: &[Pack], plan: &mut Plan) {
                 false if files::is_rewritten(list) => rewrite(list, text, &latest.release, state),
                 _ => Err(()),
             };
-            let name = &latest.release.distribution;
-            let names_it = || {
-                text.split(|c| !is_word_char(c) && !"-.".contains(c))
-                    .any(|word| normalize(word) == normalize(name))
-            };
-            match changed {
-                Ok(changed) => edits.extend(changed.into_iter().map(|(range, new)| edit(db, list, range, &new))),
-                Err(()) if state.has_migrated && names_it() => plan.notes.push(format!(
-                    "{list} names `{name}` in a way that is not rewritten; make it require `{}` yourself",
+            let (name, is_replaced) =
+                (&latest.release.distribution, latest.release.new_distribution.is_some());
+            let handled = changed.as_ref().map_or(0, |(_, handled)| *handled);
+            let uncommented = text
+                .lines()
+                .map(|line| line.split(" #").next().unwrap_or(line))
+                .filter(|line| !line.trim_start().starts_with('#'));
+            let words =
+                uncommented.flat_map(|line| line.split(|c| !is_word_char(c) && !"-.".contains(c)));
+            let mentions = words.filter(|word| normalize(word) == normalize(name)).count();
+            if state.has_migrated && mentions > handled && (is_replaced || changed.is_err()) {
+                plan.notes.push(format!(
+                    "{list} names `{name}` in a way that is not rewritten; the project now needs `{}`",
                     requirement(&latest.release)
-                )),
-                Err(()) => {}
+                ));
             }
+            let changed = changed.into_iter().flat_map(|(edits, _)| edits);
+            edits.extend(changed.map(|(range, new)| edit(db, list, range, &new)));
         }
     }
     for edit in edits {
@@ -132,6 +137,14 @@ impl Usage<'_> {
         };
         let needing = plan.residue.iter().filter_map(|item| match item.reason {
             Reason::Rejected | Reason::KeepPattern | Reason::OutOfScope => spells(&item.at, &tops),
+            // As in `importlib.metadata.version("name")`.
+            Reason::String
+                if ["version(", "distribution(", "metadata(", "require("]
+                    .iter()
+                    .any(|it| item.text.contains(it)) =>
+            {
+                spells(&item.at, &tops)
+            }
             reason if reason.blocks() || reason == Reason::Withheld => spells(&item.at, &names),
             _ => None,
         });
@@ -156,13 +169,13 @@ fn requirement(release: &Release) -> String {
     format!("{}>={}", new_name(release), release.to)
 }
 
-/// The edits of one list. The error is for a list that cannot be rewritten line by line.
+/// The edits of one list, and how many of its requirements name the old distribution. The error is for a list that cannot be rewritten line by line.
 fn rewrite(
     path: &str,
     text: &str,
     release: &Release,
     state: State,
-) -> Result<Vec<(TextRange, String)>, ()> {
+) -> Result<(Vec<(TextRange, String)>, usize), ()> {
     let (old, new) = (normalize(&release.distribution), normalize(new_name(release)));
     let lines = files::lines(path, text).ok_or(())?;
     let named = |name: &str, line: &Line| normalize(&text[line.name]) == name;
@@ -172,7 +185,11 @@ fn rewrite(
             let raised = raise(&text[line.versions.ok_or(())?], &release.to, line.is_key);
             edits.extend(line.versions.zip(raised));
         } else if named(&old, line) && old != new {
-            let has_new = lines.iter().any(|other| other.list == line.list && named(&new, other));
+            let stands_in =
+                |other: &Line| [String::new(), line.markers(text)].contains(&other.markers(text));
+            let has_new = lines
+                .iter()
+                .any(|other| other.list == line.list && named(&new, other) && stands_in(other));
             if !(state.has_migrated || (has_new && !state.needs_old)) {
                 continue;
             }
@@ -188,7 +205,7 @@ fn rewrite(
             });
         }
     }
-    Ok(edits)
+    Ok((edits, lines.iter().filter(|line| named(&old, line)).count()))
 }
 
 /// Version clauses that admit nothing before `to`, if `written` does. Limits that `to` meets stay.
