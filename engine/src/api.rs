@@ -8,6 +8,7 @@ use parking_lot::RwLock;
 use salsa::Setter;
 
 use crate::db::{Database, Db, Meter, Place, Revisions, analyse};
+use crate::index;
 use crate::plan::{self, Purpose};
 use crate::resolve::{Former, Resolver};
 use crate::workspace::{Changes, Layout, Library, Locator, Tree, layout, paths};
@@ -223,9 +224,17 @@ impl Workspace {
         crate::scan::preload(&self.tree.read());
     }
 
-    /// Forgets all analysis if it has outgrown its memory budget. Call it between plans.
+    /// Indexes a few more Python files, so that later plans need not parse them. Returns whether
+    /// it is worth calling again, which it is not once all are done or they fill their budget.
+    pub fn index_ahead(&self) -> bool {
+        self.ask(index::index_ahead).unwrap_or(false)
+    }
+
+    /// Forgets all analysis, except what [`Workspace::index_ahead`] made, if it has outgrown its
+    /// memory budget. Call it between plans.
     pub fn trim(&mut self) {
-        let bytes = self.meter.bytes.load(Ordering::Relaxed);
+        let kept = index::kept_bytes(&self.tree.read());
+        let bytes = self.meter.bytes.load(Ordering::Relaxed).saturating_sub(kept);
         if self.first_plan_bytes == 0 {
             self.first_plan_bytes = bytes;
         }
@@ -357,12 +366,14 @@ impl Workspace {
 
     fn start_afresh(&mut self) {
         self.first_plan_bytes = 0;
-        self.meter.bytes.store(0, Ordering::Relaxed);
-        self.tree.write().searches.clear();
         *self.db.get_mut() = Database::new(
             Arc::clone(&self.tree),
             Arc::clone(&self.library),
             Arc::clone(&self.meter),
         );
+        let mut tree = self.tree.write();
+        tree.searches.clear();
+        index::repack(&mut tree);
+        self.meter.bytes.store(index::kept_bytes(&tree), Ordering::Relaxed);
     }
 }

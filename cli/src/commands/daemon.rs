@@ -22,6 +22,10 @@ use crate::{progress, terminal};
 
 /// How often an idle daemon looks whether its root is still there, in case no event says so.
 const ROOT_CHECK: Duration = Duration::from_secs(300);
+/// How long `start` waits for the project to be indexed. The rest is done between questions.
+const START_PATIENCE: Duration = Duration::from_secs(2);
+/// How long nothing must happen before changed files are indexed again, as they may change again.
+const LULL: Duration = Duration::from_secs(2);
 const STOP_PATIENCE: Duration = Duration::from_secs(2);
 
 pub(super) fn run(command: &Daemon, global: &Global) -> Result<Exit> {
@@ -92,6 +96,8 @@ fn serve(args: &Serve, global: &Global) -> Result<Exit> {
     platform::detach();
     let project = Project::load(global, None)?;
     let mut server = Server::open(&project.options, args.poll, Role::Daemon)?;
+    let opened = Instant::now();
+    while opened.elapsed() < START_PATIENCE && server.watcher.workspace().index_ahead() {}
     match server.listen() {
         Err(error) if error.kind() == ErrorKind::AddrInUse => {
             bail!("this project is served already")
@@ -106,17 +112,24 @@ fn serve(args: &Serve, global: &Global) -> Result<Exit> {
     ))?;
 
     let mut last_question = Instant::now();
+    // How long to wait for an event before indexing, if there may be files to index.
+    let mut pause = Some(Duration::ZERO);
     while let Some(left) = args.idle_timeout.checked_sub(last_question.elapsed()) {
-        let event = server.next(left.min(ROOT_CHECK));
+        let event = server.next(left.min(pause.unwrap_or(ROOT_CHECK)));
         if matches!(event, Event::Stop) || server.root_is_gone() {
             break;
         }
         if matches!(event, Event::Timeout) {
+            pause =
+                pause.filter(|_| server.watcher.workspace().index_ahead()).map(|_| Duration::ZERO);
             continue;
         }
-        let now = Instant::now();
+        let (now, generation) = (Instant::now(), server.generation);
         // With a broken manifest there is no answer, and the client finds the mistake by itself.
         let synced = Project::load(global, None).and_then(|project| server.sync(&project.options));
+        if server.generation != generation {
+            pause = Some(LULL);
+        }
         if let (Event::Asked(query, client), Ok(())) = (event, synced) {
             server.answer(&query, &client, now);
             last_question = Instant::now();

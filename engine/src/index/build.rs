@@ -13,6 +13,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::limits::{MAX_DEPTH, nests_too_deeply};
 use super::model::*;
+use crate::db::Meter;
 use crate::workspace::{Language, Locator, Snippet, Source};
 
 /// A shorter file is cheap to parse however it nests.
@@ -20,7 +21,7 @@ const CHECKED_BEFORE_PARSING: usize = 256 << 10;
 
 pub(super) type Nodes = SmallVec<[NodeId; 8]>;
 
-pub(super) fn index(source: Arc<Source>, path: &Arc<str>) -> Index {
+pub(super) fn index(source: Arc<Source>, path: &Arc<str>, meter: &Arc<Meter>) -> Index {
     let mut builder = Builder::new(&source, path);
     match source.language {
         _ if source.fault.is_some() => builder.index.fault.clone_from(&source.fault),
@@ -33,7 +34,7 @@ pub(super) fn index(source: Arc<Source>, path: &Arc<str>) -> Index {
         Language::Prose => builder.doctests(TextRange::up_to(TextSize::of(&source.text))),
         Language::Pickle | Language::Text => {}
     }
-    builder.finish()
+    builder.finish(meter)
 }
 
 pub(super) struct Builder<'a> {
@@ -97,7 +98,7 @@ impl<'a> Builder<'a> {
 
         self.deferred = Some(Vec::new());
         self.body(parsed.suite());
-        self.index.interface = (self.index.nodes.len() as u32, self.index.scopes.len() as u32);
+        self.index.interface = (self.index.nodes.len(), self.index.scopes.len() as u32);
         let scopes = self.deferred.take().unwrap_or_default();
         let mut functions = OuterFunctions(Vec::new());
         functions.visit_body(parsed.suite());
@@ -155,13 +156,8 @@ impl<'a> Builder<'a> {
         self.snippets.last().map_or(&self.source.text, |snippet| &snippet.text)
     }
 
-    pub(super) fn intern(&mut self, name: &Name) -> NameId {
-        let index = self
-            .index
-            .names
-            .get_index_of(name)
-            .unwrap_or_else(|| self.index.names.insert_full(name.clone()).0);
-        NameId(index as u32)
+    pub(super) fn intern(&mut self, name: &str) -> NameId {
+        self.index.names.intern(name)
     }
 
     /// Interns `name` as the compiler sees it, which in a class mangles a private one.
@@ -172,7 +168,7 @@ impl<'a> Builder<'a> {
             .filter(|_| name.starts_with("__"))
             .and_then(|class| mangle(class, name))
         {
-            Some(mangled) => self.intern(&Name::new(mangled)),
+            Some(mangled) => self.intern(&mangled),
             None => self.intern(name),
         }
     }
@@ -180,8 +176,7 @@ impl<'a> Builder<'a> {
     /// Adds a node that has no children.
     pub(super) fn leaf(&mut self, range: TextRange, kind: Kind) -> NodeId {
         let range = self.place(range);
-        self.index.nodes.push(Node { range, scope: self.scope, parent: Parent::Consumed, kind });
-        NodeId(self.index.nodes.len() as u32 - 1)
+        self.index.nodes.push(Node { range, scope: self.scope, parent: Parent::Consumed, kind })
     }
 
     pub(super) fn node(&mut self, range: TextRange, kind: Kind, children: &[NodeId]) -> NodeId {
@@ -195,12 +190,12 @@ impl<'a> Builder<'a> {
     /// Adds a node that stands for something done with `of`, and has no text of its own.
     pub(super) fn derived(&mut self, of: NodeId, kind: Kind) -> NodeId {
         let id = self.node(TextRange::default(), kind, &[of]);
-        self.index.nodes[id.0 as usize].range = self.index[of].range;
+        self.index.nodes.get_mut(id).range = self.index[of].range;
         id
     }
 
     pub(super) fn give(&mut self, node: NodeId, parent: Parent) -> NodeId {
-        self.index.nodes[node.0 as usize].parent = parent;
+        self.index.nodes.get_mut(node).parent = parent;
         node
     }
 

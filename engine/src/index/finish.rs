@@ -1,11 +1,14 @@
 //! The last step of lowering: what needs the whole file.
 
+use std::sync::Arc;
+
 use super::build::Builder;
 use super::model::*;
+use crate::db::Meter;
 use crate::workspace::Language;
 
 impl Builder<'_> {
-    pub(super) fn finish(mut self) -> Index {
+    pub(super) fn finish(mut self, meter: &Arc<Meter>) -> Index {
         self.move_declared_bindings();
         self.index.comments.sort_by_key(|comment| comment.start());
         let mut guards = std::mem::take(&mut self.index.guards);
@@ -33,17 +36,20 @@ impl Builder<'_> {
                 &from_bodies.chain(fields).map(hash).fold(0, u64::wrapping_add).to_le_bytes(),
             );
         } else {
-            index.interface = (index.nodes.len() as u32, index.scopes.len() as u32);
+            index.interface = (index.nodes.len(), index.scopes.len() as u32);
             hasher.update(&index.source.digest.to_le_bytes());
         }
         index.fingerprint = hasher.digest();
-        index.nodes.shrink_to_fit();
-        index.lists.shrink_to_fit();
-        index.scopes.shrink_to_fit();
-        index.params.shrink_to_fit();
-        index.bindings.shrink_to_fit();
-        index.imports.shrink_to_fit();
+        index.nodes.pack(meter);
         index.names.shrink_to_fit();
+        // Copies, because an allocator may keep a block that is only asked to shrink.
+        index.lists = index.lists.to_vec();
+        index.scopes = index.scopes.to_vec();
+        index.params = index.params.to_vec();
+        index.bindings = index.bindings.to_vec();
+        index.imports = index.imports.to_vec();
+        index.stores = index.stores.to_vec();
+        index.fields = index.fields.to_vec();
         index
     }
 

@@ -24,7 +24,7 @@ impl Builder<'_> {
                 TextSize::new(length as u32),
             );
             let name = if dotted.id.contains('.') {
-                self.intern(&Name::new(name))
+                self.intern(name)
             } else {
                 self.identifier(&dotted.id)
             };

@@ -15,15 +15,20 @@ pub(crate) enum Resolution {
 
 impl Index {
     pub(crate) fn name_id(&self, name: &str) -> Option<NameId> {
-        self.names.get_index_of(name).map(|index| NameId(index as u32))
+        self.names.find(name)
     }
 
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
-        self.names.iter().map(|name| name.as_str())
+        self.names.iter()
     }
 
     pub(crate) fn node_ids(&self) -> impl Iterator<Item = NodeId> + use<> {
-        (0..self.nodes.len() as u32).map(NodeId)
+        (0..self.nodes.len()).map(NodeId)
+    }
+
+    /// A copy of every node. Reading them all by id instead would leave them all unpacked.
+    pub(crate) fn nodes(&self) -> impl Iterator<Item = (NodeId, Node)> {
+        self.nodes.iter()
     }
 
     pub(crate) fn scope_ids(&self) -> impl Iterator<Item = ScopeId> + use<> {
@@ -45,12 +50,11 @@ impl Index {
     /// Every node that spells `name`.
     pub(crate) fn nodes_named(&self, name: &str) -> Vec<NodeId> {
         let Some(name) = self.name_id(name) else { return Vec::new() };
-        // Most files are asked once or twice, and a table pays only after that.
+        // A search is quick, so a table pays only for a file that is asked again and again.
         if self.by_name.get().is_none()
-            && self.scans.fetch_add(1, std::sync::atomic::Ordering::Relaxed) < 6
+            && self.scans.fetch_add(1, std::sync::atomic::Ordering::Relaxed) < 64
         {
-            let mut found: Vec<_> =
-                self.node_ids().filter(|&id| self[id].name() == Some(name)).collect();
+            let mut found: Vec<_> = self.nodes.named(name).collect();
             found.sort_unstable_by_key(|&node| (self[node].range.end(), node));
             return found;
         }
@@ -73,10 +77,11 @@ impl Index {
     /// The nodes that spell `name`, by where they end.
     fn postings(&self, name: NameId) -> &[(NameId, NodeId)] {
         let all = self.by_name.get_or_init(|| {
-            let mut all: Vec<_> =
-                self.node_ids().filter_map(|id| Some((self[id].name()?, id))).collect();
-            all.sort_unstable_by_key(|&(name, node)| (name, self[node].range.end(), node));
-            all
+            let named =
+                self.nodes().filter_map(|(id, node)| Some((node.name()?, node.range.end(), id)));
+            let mut all: Vec<_> = named.collect();
+            all.sort_unstable();
+            all.iter().map(|&(name, _, id)| (name, id)).collect()
         });
         equal_range(all, name, |(name, _)| *name)
     }

@@ -4,6 +4,7 @@
 //! larger. Embedded code (notebook cells, doctests, quoted annotations, type comments) is lowered
 //! into the same index, so nothing downstream treats it specially.
 
+mod ahead;
 mod build;
 mod definitions;
 mod doctest;
@@ -14,11 +15,15 @@ mod imports;
 mod limits;
 mod lookup;
 mod model;
+mod names;
+mod nodes;
+mod packing;
 mod statements;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+pub(crate) use ahead::{Kept, index_ahead, kept_bytes, kept_index, repack};
 pub(crate) use build::mangle;
 pub(crate) use limits::nests_too_deeply;
 pub(crate) use lookup::Resolution;
@@ -29,10 +34,13 @@ use crate::workspace::source;
 
 #[salsa::tracked(no_eq)]
 pub(crate) fn file_index(db: &dyn Db, file: File) -> Arc<Index> {
-    let index = build::index(Arc::clone(source(db, file)), file.path(db));
-    let meter = &db.shared().meter;
-    meter.parsed.fetch_add(u64::from(!index.nodes.is_empty()), Ordering::Relaxed);
-    meter.bytes.fetch_add(index.nodes.len() * 2 * size_of::<Node>(), Ordering::Relaxed);
+    let (source, meter) = (source(db, file), &db.shared().meter);
+    if let Some(index) = kept_index(db, file) {
+        return index;
+    }
+    let index = build::index(Arc::clone(source), file.path(db), meter);
+    meter.parsed.fetch_add(u64::from(index.nodes.len() > 0), Ordering::Relaxed);
+    meter.bytes.fetch_add(index.size() - source.text.len(), Ordering::Relaxed);
     Arc::new(index)
 }
 
@@ -41,7 +49,7 @@ pub(crate) fn file_index(db: &dyn Db, file: File) -> Arc<Index> {
 /// What lies outside them is numbered first, so its ids survive an edit to a body. Such an edit
 /// compares equal here, and salsa then spares every file that only imports from this one. A reader
 /// that does enter a body must also call [`file_index`].
-pub(crate) fn interface(db: &dyn Db, file: File) -> &Index {
+pub(crate) fn interface(db: &dyn Db, file: File) -> &Arc<Index> {
     struct Interface(Arc<Index>);
 
     impl PartialEq for Interface {

@@ -3,11 +3,11 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use indexmap::IndexSet;
-use ruff_python_ast::name::Name;
 use ruff_text_size::{TextRange, TextSize};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 
+use super::names::Names;
+use super::nodes::NodeTable;
 use crate::workspace::Source;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -46,8 +46,8 @@ pub(crate) struct Index {
     /// The text of notebook magics that could not be read as code.
     pub(crate) magics: Vec<TextRange>,
     pub(crate) exports: Option<Exports>,
-    pub(super) names: IndexSet<Name, FxBuildHasher>,
-    pub(super) nodes: Vec<Node>,
+    pub(super) names: Names,
+    pub(super) nodes: NodeTable,
     pub(super) lists: Vec<NodeId>,
     pub(super) scopes: Vec<Scope>,
     pub(super) params: Vec<Param>,
@@ -69,7 +69,7 @@ pub(crate) struct Index {
 }
 
 /// An expression, or an identifier that a statement holds.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Node {
     pub(crate) range: TextRange,
     pub(crate) scope: ScopeId,
@@ -379,6 +379,23 @@ pub(crate) struct Exports {
     pub(crate) open: bool,
 }
 
+impl Index {
+    /// Roughly how many bytes it holds, with its source and without what has been unpacked.
+    pub(super) fn size(&self) -> usize {
+        size_of::<Self>()
+            + self.source.text.len()
+            + self.names.heap_size()
+            + self.nodes.heap_size()
+            + size_of_val(&*self.imports)
+            + size_of_val(&*self.stores)
+            + size_of_val(&*self.lists)
+            + size_of_val(&*self.scopes)
+            + size_of_val(&*self.params)
+            + size_of_val(&*self.bindings)
+            + size_of_val(&*self.fields)
+    }
+}
+
 impl Node {
     #[inline]
     pub(crate) fn name(&self) -> Option<NameId> {
@@ -414,7 +431,7 @@ impl std::ops::Index<NodeId> for Index {
 
     #[inline]
     fn index(&self, id: NodeId) -> &Node {
-        &self.nodes[id.0 as usize]
+        self.nodes.get(id)
     }
 }
 
@@ -432,7 +449,7 @@ impl std::ops::Index<NameId> for Index {
 
     #[inline]
     fn index(&self, id: NameId) -> &str {
-        &self.names[id.0 as usize]
+        self.names.get(id)
     }
 }
 

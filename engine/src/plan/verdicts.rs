@@ -7,7 +7,7 @@ use ruff_text_size::TextRange;
 
 use crate::conventions::{self, Findings, Prose};
 use crate::db::{Db, File, catch_panic};
-use crate::index::{Index, Kind, NodeId, ScopeId, file_index};
+use crate::index::{Index, Kind, Node, NodeId, ScopeId, file_index};
 use crate::report::{Reason, WarningCode};
 use crate::resolve::{Judge, Subject, Verdict};
 use crate::scan::candidates;
@@ -150,12 +150,12 @@ fn judge_file(judge: &Judge, found: &[(usize, TextRange)]) -> Verdicts {
 
 /// The identifiers and strings of the file, by where they start.
 fn sorted_leaves(index: &Index) -> Vec<(TextRange, NodeId)> {
-    let range = |node: NodeId| match index[node].kind {
-        Kind::Str { .. } | Kind::Text | Kind::Bytes => Some(index[node].range),
-        _ => index[node].name().map(|_| index[node].focus()),
+    let range = |node: Node| match node.kind {
+        Kind::Str { .. } | Kind::Text | Kind::Bytes => Some(node.range),
+        _ => node.name().map(|_| node.focus()),
     };
     let mut leaves: Vec<_> =
-        index.node_ids().filter_map(|node| Some((range(node)?, node))).collect();
+        index.nodes().filter_map(|(id, node)| Some((range(node)?, id))).collect();
     leaves.sort_unstable_by_key(|(range, node)| (range.start(), *node));
     leaves
 }

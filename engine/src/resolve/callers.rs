@@ -51,9 +51,9 @@ impl Resolver<'_> {
         let mentions = match (index.scope_name(function.scope), class) {
             (None, _) => Some(
                 index
-                    .node_ids()
-                    .filter(|&node| index[node].kind == Kind::Lambda(function.scope))
-                    .map(|node| function.file.node(node))
+                    .nodes()
+                    .filter(|(_, node)| node.kind == Kind::Lambda(function.scope))
+                    .map(|(node, _)| function.file.node(node))
                     .collect(),
             ),
             (Some(name @ ("__init__" | "__new__")), Some(class)) => {

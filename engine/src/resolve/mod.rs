@@ -154,7 +154,7 @@ impl<'db> Resolver<'db> {
             return index;
         }
         self.db.unwind_if_cancelled();
-        let index = if bodies { &**file_index(self.db, file) } else { interface(self.db, file) };
+        let index = if bodies { file_index(self.db, file) } else { interface(self.db, file) };
         self.indexes.borrow_mut().insert(file, (index, bodies));
         index
     }

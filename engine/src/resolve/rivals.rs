@@ -5,7 +5,7 @@ use ruff_python_ast::name::Name;
 use super::families::declaring_classes;
 use super::{Resolver, ScopeRef, Subject, Symbol, family};
 use crate::db::{Db, File, Place};
-use crate::index::{Index, Kind, NodeId, ScopeId, ScopeKind, file_index};
+use crate::index::{Index, Kind, Node, NodeId, ScopeId, ScopeKind, file_index};
 use crate::scan::{Among, files_with, occurrences, prefetch};
 use crate::workspace::paths;
 
@@ -101,15 +101,19 @@ fn supplies<'db>(db: &'db dyn Db, subject: Subject<'db>, file: File) -> (Vec<Sym
     let has_bags = ["SimpleNamespace", "Namespace", "__dict__"]
         .iter()
         .any(|word| index.name_id(word).is_some());
-    let makes = |node: NodeId| match index[node].kind {
+    let makes = |(node, Node { kind, range, .. })| match kind {
         Kind::Keyword { name: label, .. } if &index[label] == name => {
             matches!(
                 callee(node),
                 "SimpleNamespace" | "Namespace" | "set_defaults" | "NamedTuple" | "TypedDict"
             ) || (has_bags && matches!(callee(node), "dict" | "update"))
         }
-        Kind::Str { .. }
-            if index.string(node).is_some_and(|text| occurrences(text, name).next().is_some()) =>
+        // The test of its text spares unpacking every string.
+        Kind::Str { plain, .. }
+            if (!plain || index.text(range).contains(name))
+                && index
+                    .string(node)
+                    .is_some_and(|text| occurrences(text, name).next().is_some()) =>
         {
             let holder = std::iter::successors(Some(node), |&node| index.parent(node))
                 .take(4)
@@ -141,7 +145,7 @@ fn supplies<'db>(db: &'db dyn Db, subject: Subject<'db>, file: File) -> (Vec<Sym
         }
         _ => false,
     };
-    (origins, index.node_ids().any(makes))
+    (origins, index.nodes().any(makes))
 }
 
 /// A command-line option that a parser stores under `name`, which its spelling with dashes hides.

@@ -260,6 +260,11 @@ impl<'a> Search<'a> {
         visit: &mut dyn FnMut(&[u8]),
     ) -> io::Result<()> {
         self.tree.searches.files_read.fetch_add(1, Ordering::Relaxed);
+        // A file without a word set is read from disk, where the set gets its stamp.
+        if let Some(source) = entry.memory.words.get().and(entry.kept_source()) {
+            visit(with_folded_words(&source.text).as_bytes());
+            return Ok(());
+        }
         // A word set costs more than a search, so it pays only for a file that is searched again.
         let remember = entry.memory.searched.swap(true, Ordering::Relaxed)
             && entry.memory.words.get().is_none();
@@ -348,14 +353,21 @@ fn searchable<'a>(
     if plain {
         return bytes.into();
     }
-    let mut text = Source::decode(path, bytes.to_vec(), is_decoded).text;
-    if language.is_code() {
-        let unusual =
-            |word: &&str| !word.is_ascii() && is_nfkc_quick(word.chars()) != IsNormalized::Yes;
-        let lines = text.split('\n').filter(|line| !line.is_ascii());
-        let words = lines.flat_map(|line| line.split(|c| !super::is_word_char(c))).filter(unusual);
-        let folded: String = words.flat_map(|word| " ".chars().chain(word.nfkc())).collect();
-        text.push_str(&folded);
+    let text = Source::decode(path, bytes.to_vec(), is_decoded).text;
+    if language.is_code() { with_folded_words(&text).into_owned() } else { text }
+        .into_bytes()
+        .into()
+}
+
+/// `code`, and after it the other spelling that Python gives to any of its words.
+fn with_folded_words(code: &str) -> Cow<'_, str> {
+    if code.is_ascii() {
+        return code.into();
     }
-    text.into_bytes().into()
+    let unusual =
+        |word: &&str| !word.is_ascii() && is_nfkc_quick(word.chars()) != IsNormalized::Yes;
+    let lines = code.split('\n').filter(|line| !line.is_ascii());
+    let words = lines.flat_map(|line| line.split(|c| !super::is_word_char(c))).filter(unusual);
+    let folded: String = words.flat_map(|word| " ".chars().chain(word.nfkc())).collect();
+    if folded.is_empty() { code.into() } else { format!("{code}{folded}").into() }
 }

@@ -78,6 +78,9 @@ impl PartialEq for Source {
 #[salsa::tracked]
 pub(crate) fn source(db: &dyn Db, file: File) -> Arc<Source> {
     file.revision(db);
+    if let Some(index) = crate::index::kept_index(db, file) {
+        return Arc::clone(&index.source);
+    }
     let (path, shared) = (file.path(db), db.shared());
     let (bytes, obstacle, is_decoded) = match file.place(db) {
         Place::Workspace => {

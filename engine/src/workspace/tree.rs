@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use globset::GlobSet;
 use indexmap::IndexMap;
@@ -12,7 +12,8 @@ use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::walk::{Listing, Rules, Walk};
-use super::{MAX_FILE_SIZE, paths};
+use super::{MAX_FILE_SIZE, Source, paths};
+use crate::index::Kept;
 use crate::scan::{Memory, Searches};
 
 /// How a listed file is reached on disk.
@@ -26,6 +27,8 @@ pub(super) enum Route {
 pub(crate) struct Entry {
     route: Route,
     pub(crate) memory: Memory,
+    /// Set if the file was indexed ahead of need.
+    pub(crate) index: OnceLock<Kept>,
     /// Whether its name allows it to be Python, a notebook or a Python script.
     pub(crate) may_be_code: bool,
 }
@@ -35,11 +38,16 @@ impl Entry {
         Self {
             route,
             memory: Memory::default(),
+            index: OnceLock::new(),
             may_be_code: matches!(
                 paths::extension(path),
                 "py" | "pyi" | "pyw" | "ipynb" | "" | "cgi" | "wsgi" | "fcgi"
             ),
         }
+    }
+
+    pub(crate) fn kept_source(&self) -> Option<&Source> {
+        Some(&self.index.get()?.index()?.source)
     }
 }
 
