@@ -1,10 +1,12 @@
 //! The salsa database, which ty's inference shares, and how its queries run in parallel.
 
+use std::cell::Cell;
 use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
-use parking_lot::{Mutex, RwLock};
+use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 use salsa::{Durability, Setter};
 
@@ -12,6 +14,10 @@ use crate::workspace::{Library, Tree, WorkspaceSystem};
 
 /// Analysis recurses over syntax, and ty's does so without a limit. The pages are only reserved.
 const STACK_SIZE: usize = 256 << 20;
+
+/// A wave of fewer items gets more threads only once it has run for as long as one takes to start.
+const SMALL_WAVE: usize = 32;
+const THREAD_START: Duration = Duration::from_micros(200);
 
 /// Where a file lives, which says what its path is relative to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -156,43 +162,62 @@ impl dyn Db + '_ {
 
     /// Runs `query` on each item in parallel, so that the caller then finds the answers memoized.
     ///
-    /// The caller may itself be a query, as long as `query` does not depend on it. The workers are
-    /// plain threads: a rayon worker would take up other jobs while it holds a query's lock.
+    /// The caller may itself be a query, as long as `query` does not depend on it. It takes part,
+    /// and its helpers are plain threads: a rayon worker would take up other jobs while it holds a query's lock.
     pub(crate) fn warm<T: Sync>(&self, items: &[T], query: impl Fn(&dyn Db, &T) + Sync) {
-        thread_local!(static IN_WAVE: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
-        // Starting a thread costs about as much as a small file does.
-        let threads = self.shared().tree.read().threads().min(items.len() / 4);
-        if threads < 2 || IN_WAVE.get() {
+        let threads = self.shared().tree.read().threads();
+        if threads < 2 || items.len() < 2 {
             return;
         }
+        let Some(_wave) = Wave::enter() else { return };
         let next = AtomicUsize::new(0);
-        let failure = Mutex::new(None);
+        let step = |db: &dyn Db| {
+            db.unwind_if_cancelled();
+            items.get(next.fetch_add(1, Ordering::Relaxed)).map(|item| query(db, item)).is_some()
+        };
+        // Many small waves are over before a thread could start.
+        let started = Instant::now();
+        while items.len() < SMALL_WAVE && started.elapsed() < THREAD_START {
+            if !step(self) {
+                return;
+            }
+        }
+        let left = items.len().saturating_sub(next.load(Ordering::Relaxed));
         std::thread::scope(|scope| {
-            let workers: Vec<_> = (0..threads)
+            let helpers: Vec<_> = (1..threads.min(left / 2))
                 .filter_map(|_| {
-                    let (handle, next, query) = (self.this().clone(), &next, &query);
+                    let (handle, step) = (self.this().clone(), &step);
                     let work = move || {
-                        IN_WAVE.set(true);
-                        let db: &dyn Db = &handle;
-                        while let Some(item) = items.get(next.fetch_add(1, Ordering::Relaxed)) {
-                            db.unwind_if_cancelled();
-                            query(db, item);
-                        }
+                        let _wave = Wave::enter();
+                        while step(&handle) {}
                     };
-                    // Without a thread, the caller does the work when it asks for the answers.
-                    std::thread::Builder::new()
-                        .stack_size(STACK_SIZE)
-                        .spawn_scoped(scope, work)
-                        .ok()
+                    let thread = std::thread::Builder::new().stack_size(STACK_SIZE);
+                    thread.spawn_scoped(scope, work).ok()
                 })
                 .collect();
-            for error in workers.into_iter().filter_map(|worker| worker.join().err()) {
-                failure.lock().get_or_insert(error);
+            while step(self) {}
+            let failures: Vec<_> = helpers.into_iter().filter_map(|it| it.join().err()).collect();
+            if let Some(payload) = failures.into_iter().next() {
+                resume_unwind(payload);
             }
         });
-        if let Some(payload) = failure.into_inner() {
-            resume_unwind(payload);
-        }
+    }
+}
+
+thread_local!(static IN_WAVE: Cell<bool> = const { Cell::new(false) });
+
+/// Marks a thread that works on a wave. The cores are busy then, so it starts no other.
+struct Wave;
+
+impl Wave {
+    fn enter() -> Option<Self> {
+        if IN_WAVE.replace(true) { None } else { Some(Self) }
+    }
+}
+
+impl Drop for Wave {
+    fn drop(&mut self) {
+        IN_WAVE.set(false);
     }
 }
 

@@ -23,7 +23,7 @@ impl Index {
     }
 
     pub(crate) fn node_ids(&self) -> impl Iterator<Item = NodeId> + use<> {
-        (0..self.nodes.len()).map(NodeId)
+        (0..self.nodes.len()).map(NodeId::at)
     }
 
     /// A copy of every node. Reading them all by id instead would leave them all unpacked.
@@ -40,7 +40,7 @@ impl Index {
     }
 
     pub(crate) fn node_is_in_body(&self, node: NodeId) -> bool {
-        node.0 >= self.interface.0
+        node.position() >= self.interface.0
     }
 
     pub(crate) fn scope_is_in_body(&self, scope: ScopeId) -> bool {

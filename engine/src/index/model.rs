@@ -1,5 +1,6 @@
 //! The data of an [`Index`].
 
+use std::num::NonZeroU32;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
@@ -10,8 +11,9 @@ use super::names::Names;
 use super::nodes::NodeTable;
 use crate::workspace::Source;
 
+/// One more than the node's position, so that an optional one takes no more room.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct NodeId(pub(super) u32);
+pub(crate) struct NodeId(NonZeroU32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct ScopeId(pub(super) u32);
@@ -26,6 +28,18 @@ pub(crate) struct ImportId(pub(super) u32);
 /// A run of nodes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct List(pub(super) u32, pub(super) u32);
+
+impl NodeId {
+    #[inline]
+    pub(super) fn at(position: u32) -> Self {
+        Self(NonZeroU32::MIN.saturating_add(position))
+    }
+
+    #[inline]
+    pub(super) fn position(self) -> u32 {
+        self.0.get() - 1
+    }
+}
 
 impl ScopeId {
     pub(crate) const MODULE: Self = Self(0);

@@ -40,12 +40,12 @@ impl NodeTable {
     pub(super) fn push(&mut self, node: Node) -> NodeId {
         self.tags.push(node.name().map_or(0, tag));
         self.open.push(node);
-        NodeId(self.len() - 1)
+        NodeId::at(self.len() - 1)
     }
 
     /// A node of a table that is not packed yet. Its name must stay as it is.
-    pub(super) fn get_mut(&mut self, NodeId(id): NodeId) -> &mut Node {
-        &mut self.open[id as usize]
+    pub(super) fn get_mut(&mut self, id: NodeId) -> &mut Node {
+        &mut self.open[id.position() as usize]
     }
 
     /// Packs the nodes. What is unpacked later counts in `meter`.
@@ -55,7 +55,7 @@ impl NodeTable {
         self.starts = (nodes.chunks(BLOCK).enumerate())
             .map(|(block, nodes)| {
                 let start = packed.len() as u32;
-                pack(NodeId((block * BLOCK) as u32), nodes, &mut packed);
+                pack(NodeId::at((block * BLOCK) as u32), nodes, &mut packed);
                 start
             })
             .collect();
@@ -66,11 +66,14 @@ impl NodeTable {
     }
 
     #[inline]
-    pub(super) fn get(&self, NodeId(id): NodeId) -> &Node {
-        let (block, position) = (id as usize / BLOCK, id as usize % BLOCK);
+    pub(super) fn get(&self, id: NodeId) -> &Node {
+        let position = id.position() as usize;
+        let block = position / BLOCK;
         match self.unpacked.get(block) {
-            Some(cell) => &cell.get().map_or_else(|| self.keep(block), |nodes| nodes)[position],
-            None => &self.open[id as usize],
+            Some(cell) => {
+                &cell.get().map_or_else(|| self.keep(block), |nodes| nodes)[position % BLOCK]
+            }
+            None => &self.open[position],
         }
     }
 
@@ -86,7 +89,7 @@ impl NodeTable {
 
     fn unpack(&self, block: usize) -> Block {
         let end = self.starts.get(block + 1).map_or(self.packed.len(), |&end| end as usize);
-        unpack(NodeId((block * BLOCK) as u32), &self.packed[self.starts[block] as usize..end])
+        unpack(NodeId::at((block * BLOCK) as u32), &self.packed[self.starts[block] as usize..end])
     }
 
     /// A copy of each node, in order. Unlike [`NodeTable::get`], it leaves them packed.
@@ -94,13 +97,13 @@ impl NodeTable {
         let blocks = self.unpacked.iter().enumerate().flat_map(|(block, cell)| {
             cell.get().map_or_else(|| self.unpack(block), |nodes| **nodes)
         });
-        (0..self.len()).map(NodeId).zip(blocks.chain(self.open.iter().copied()))
+        (0..self.len()).map(NodeId::at).zip(blocks.chain(self.open.iter().copied()))
     }
 
     /// The nodes that spell `name`, in order.
     pub(super) fn named(&self, name: NameId) -> impl Iterator<Item = NodeId> {
         memchr::memchr_iter(tag(name), &self.tags)
-            .map(|id| NodeId(id as u32))
+            .map(|id| NodeId::at(id as u32))
             .filter(move |&id| self.get(id).name() == Some(name))
     }
 

@@ -22,7 +22,7 @@ fn blank() -> Node {
 
 /// Appends `nodes`, the first of which is `first`, to `bytes`.
 pub(super) fn pack(first: NodeId, nodes: &[Node], bytes: &mut Vec<u8>) {
-    let (mut writer, mut before) = (Writer { bytes, id: first.0 }, &blank());
+    let (mut writer, mut before) = (Writer { bytes, id: first.position() }, &blank());
     for node in nodes {
         let enters_scope = node.scope != before.scope;
         writer.difference(node.range.start().into(), before.range.start().into());
@@ -38,7 +38,7 @@ pub(super) fn pack(first: NodeId, nodes: &[Node], bytes: &mut Vec<u8>) {
 }
 
 pub(super) fn unpack(first: NodeId, bytes: &[u8]) -> Block {
-    let (mut reader, mut before) = (Reader { bytes: bytes.iter(), id: first.0 }, blank());
+    let (mut reader, mut before) = (Reader { bytes: bytes.iter(), id: first.position() }, blank());
     let mut block = [blank(); BLOCK];
     for node in &mut block {
         if reader.bytes.len() == 0 {
@@ -141,12 +141,12 @@ numbers! {
 impl Field for NodeId {
     #[inline(always)]
     fn write(self, writer: &mut Writer) {
-        writer.difference(self.0, writer.id);
+        writer.difference(self.position(), writer.id);
     }
 
     #[inline(always)]
     fn read(reader: &mut Reader) -> Self {
-        Self(reader.difference(reader.id))
+        Self::at(reader.difference(reader.id))
     }
 }
 
@@ -262,10 +262,10 @@ mod tests {
         let nodes = widths.map(|n| Node {
             range: TextRange::at(n.into(), n.into()),
             scope: ScopeId(n / 2),
-            parent: Parent::Node(NodeId(n)),
-            kind: Kind::Call { func: NodeId(u32::MAX - n), args: List(n, 2 * n) },
+            parent: Parent::Node(NodeId::at(n)),
+            kind: Kind::Call { func: NodeId::at(u32::MAX - 1 - n), args: List(n, 2 * n) },
         });
-        for first in widths.map(NodeId) {
+        for first in widths.map(NodeId::at) {
             let mut bytes = Vec::new();
             pack(first, &nodes, &mut bytes);
             assert_eq!(unpack(first, &bytes)[..nodes.len()], nodes);

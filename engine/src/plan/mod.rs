@@ -20,6 +20,8 @@ mod verdicts;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use ruff_python_ast::name::Name;
+
 pub(crate) use affected::affected_tests;
 pub(crate) use job::Purpose;
 pub(crate) use landed::has_landed;
@@ -27,9 +29,10 @@ pub(crate) use replay::{replay, rewrites};
 
 use crate::conventions;
 use crate::db::{Db, File, Place, Revisions};
+use crate::index::{ScopeId, file_index};
 use crate::report::{Evidence, Plan, Refusal, RefusalCode, Warning, WarningCode};
 use crate::request::Request;
-use crate::resolve::family;
+use crate::resolve::{Symbol, family, option_spelling};
 use crate::scan::{Among, files_with, prefetch};
 use crate::workspace::{layout, paths};
 use file::{Parts, Task, file_plan};
@@ -123,9 +126,32 @@ fn search_ahead(db: &dyn Db, spec: &Spec) {
                 .map(|word| (*word, Among::Code)),
         );
     }
+    // The rivals of a member are often asked for, and one more word costs less than one more pass.
+    let is_inner =
+        |seed: &Symbol| matches!(seed, Symbol::In(owner) if owner.scope != ScopeId::MODULE);
+    let members = spec.renames.iter().filter(|it| !it.is_local && it.seeds.iter().any(is_inner));
+    let options: Vec<_> = members.filter_map(|it| option_spelling(&it.name)).collect();
+    words.extend(options.iter().map(|option| (option.as_str(), Among::Code)));
     words.sort_by_key(|(word, among)| (*word, *among == Among::All));
     words.dedup();
     prefetch(db, &words);
+    // One wave for all the renames keeps the threads busier than one for each does.
+    if spec.renames.len() > 1 {
+        let names = spec.renames.iter().filter(|it| !it.is_local).map(|it| it.name.clone());
+        index_users(db, names.collect(), Among::Code);
+    }
+}
+
+/// A query of its own, so that its caller does not come to depend on the bodies of these files.
+#[salsa::tracked]
+fn index_users(db: &dyn Db, names: Vec<Name>, among: Among) {
+    let mut files: Vec<File> =
+        names.iter().flat_map(|name| files_with(db, name, among)).copied().collect();
+    files.sort_by_cached_key(|file| file.path(db));
+    files.dedup();
+    db.warm(&files, |db, file| {
+        file_index(db, *file);
+    });
 }
 
 fn join<'db>(db: &'db dyn Db, job: Job<'db>) -> Result<Plan, Refusal> {

@@ -2,14 +2,22 @@
 
 use super::delivery::{Delivery, only_looks};
 use super::{Judge, NodeRef, ScopeRef, Sink, Symbol, Tally, Value, Values, Verdict};
+use super::{Resolver, Subject, family};
+use crate::db::Db;
 use crate::index::{Kind, NodeId, ParamKind, Parent};
 use crate::report::Reason;
 
 impl<'db> Judge<'db> {
     /// Whether a keyword can fill the target: it is a parameter, or a field of a record.
     pub(crate) fn takes_keywords(&self) -> bool {
-        !self.family.functions.is_empty()
-            || self.family.classes.iter().any(|&class| self.generates_init(class))
+        /// A query, because every file asks and a family can have hundreds of classes.
+        #[salsa::tracked(returns(copy))]
+        fn is_field<'db>(db: &'db dyn Db, subject: Subject<'db>) -> bool {
+            let resolver = Resolver::new(db, subject.former(db));
+            family(db, subject).classes.iter().any(|&class| resolver.generates_init(class))
+        }
+
+        !self.family.functions.is_empty() || is_field(self.db, self.subject)
     }
 
     pub(super) fn keyword(&self, node: NodeId) -> Verdict {

@@ -44,6 +44,7 @@ pub(crate) use former::{Former, FormerModule, FormerName};
 pub(crate) use infer::InferenceSettings;
 pub(crate) use judge::Judge;
 pub(crate) use names::is_builtin;
+pub(crate) use rivals::option_spelling;
 pub(crate) use targets::{Named, Problem};
 pub(crate) use trace::Sink;
 pub(crate) use value::{Exactness, NodeRef, ScopeRef, Symbol, Value, Values};

@@ -148,17 +148,19 @@ fn supplies<'db>(db: &'db dyn Db, subject: Subject<'db>, file: File) -> (Vec<Sym
     (origins, index.nodes().any(makes))
 }
 
-/// A command-line option that a parser stores under `name`, which its spelling with dashes hides.
+/// The command-line option that a parser would store under `name`, if its dashes hide that.
+pub(crate) fn option_spelling(name: &str) -> Option<String> {
+    name.contains('_').then(|| format!("--{}", name.replace('_', "-")))
+}
+
 fn option_named(db: &dyn Db, name: &str) -> Option<String> {
-    let option = format!("--{}", name.replace('_', "-"));
+    let option = option_spelling(name)?;
     let declares = |file: &&File| {
         ["add_argument", "add_option", "addoption"]
             .iter()
             .any(|word| file_index(db, **file).name_id(word).is_some())
     };
-    let file = name
-        .contains('_')
-        .then(|| files_with(db, &option, Among::Code).iter().find(declares))??;
+    let file = files_with(db, &option, Among::Code).iter().find(declares)?;
     Some(format!("the option `{option}` of {}", file.path(db)))
 }
 

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fs;
 use std::io::{self, Read};
+use std::num::NonZeroU64;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -14,6 +15,7 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfkc_quick};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::words::{Probe, WordSet, is_word_byte};
 use crate::db::Db;
@@ -68,11 +70,9 @@ impl Memory {
     }
 }
 
+/// A hash of a file's size and of when it last changed. Every listed file has room for one.
 #[derive(PartialEq)]
-struct Stamp {
-    size: u64,
-    changed: SystemTime,
-}
+struct Stamp(NonZeroU64);
 
 impl Stamp {
     /// `None` for a file so fresh that another edit could leave its time as it is.
@@ -89,8 +89,9 @@ impl Stamp {
         };
         #[cfg(not(unix))]
         let changed = metadata.modified().ok()?;
-        (changed.elapsed().ok()? > Duration::from_secs(2))
-            .then_some(Self { size: metadata.len(), changed })
+        let time = changed.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_nanos();
+        let hash = xxh3_64_with_seed(&time.to_le_bytes(), metadata.len());
+        (changed.elapsed().ok()? > Duration::from_secs(2)).then_some(Self(NonZeroU64::new(hash)?))
     }
 }
 

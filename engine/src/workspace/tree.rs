@@ -21,7 +21,7 @@ use crate::scan::{Memory, Searches};
 pub(super) enum Route {
     Direct,
     LinkOut,
-    NotUtf8(Box<Path>),
+    NotUtf8(Box<PathBuf>),
 }
 
 pub(crate) struct Entry {
@@ -34,7 +34,7 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
-    pub(super) fn new(path: &str, route: Route) -> Self {
+    fn new(path: &str, route: Route) -> Self {
         Self {
             route,
             memory: Memory::default(),
@@ -88,7 +88,10 @@ impl Tree {
     ) -> Self {
         let mut tree = Self::empty(root, roots, exclude, pool);
         let listing = tree.list("", &Rules::above(&tree.root));
-        tree.files.extend(listing.files);
+        tree.files.extend(listing.files.into_iter().map(|(path, route)| {
+            let entry = Entry::new(&path, route);
+            (path, entry)
+        }));
         tree.folders.extend(listing.folders);
         tree.links.extend(listing.links);
         tree.skipped.extend(listing.skipped);
@@ -263,15 +266,15 @@ impl Tree {
                 self.note(path, &mut changes.listed);
             }
         }
-        let differs = |(path, entry): &(Arc<str>, Entry)| {
+        let differs = |(path, route): &(Arc<str>, Route)| {
             self.files.get(path).is_none_or(|known| {
-                known.route != entry.route || known.memory.may_be_stale(&self.on_disk(path))
+                known.route != *route || known.memory.may_be_stale(&self.on_disk(path))
             })
         };
         let fresh: Vec<_> =
             self.pool.install(|| listing.files.into_par_iter().filter(differs).collect());
-        for (path, entry) in fresh {
-            let existed = self.files.insert(Arc::clone(&path), entry).is_some();
+        for (path, route) in fresh {
+            let existed = self.files.insert(Arc::clone(&path), Entry::new(&path, route)).is_some();
             self.note(path, if existed { &mut changes.edited } else { &mut changes.listed });
         }
 

@@ -13,7 +13,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use parking_lot::Mutex;
 
 use super::paths;
-use super::tree::{Entry, Route};
+use super::tree::Route;
 
 const SKIPPED: &[&str] = &[
     ".git",
@@ -79,7 +79,7 @@ impl Rules {
 
 #[derive(Default)]
 pub(super) struct Listing {
-    pub(super) files: Vec<(Arc<str>, Entry)>,
+    pub(super) files: Vec<(Arc<str>, Route)>,
     pub(super) folders: Vec<(Arc<str>, Rules)>,
     /// Symbolic links, and the paths inside the root that they stand for.
     pub(super) links: Vec<(Arc<str>, Arc<str>)>,
@@ -136,13 +136,8 @@ impl<'a> Walk<'a> {
             scope.spawn(move |scope| self.list(scope, path, &on_disk, rules));
         } else if kind.is_file() {
             let exact = !path.contains(char::REPLACEMENT_CHARACTER) || on_disk.to_str().is_some();
-            found.files.push((
-                Arc::clone(&path),
-                Entry::new(
-                    &path,
-                    if exact { Route::Direct } else { Route::NotUtf8(on_disk.into()) },
-                ),
-            ));
+            let route = if exact { Route::Direct } else { Route::NotUtf8(on_disk.into()) };
+            found.files.push((path, route));
         } else if kind.is_symlink() {
             match fs::canonicalize(&on_disk) {
                 Ok(real) => match real.strip_prefix(self.root) {
@@ -154,7 +149,7 @@ impl<'a> Walk<'a> {
                         .skipped
                         .push((path, "it links to a folder outside the root".to_owned())),
                     Err(_) if real.is_file() && paths::is_python(&path) => {
-                        found.files.push((Arc::clone(&path), Entry::new(&path, Route::LinkOut)))
+                        found.files.push((path, Route::LinkOut))
                     }
                     Err(_) => {}
                 },
