@@ -1,5 +1,7 @@
 //! The engine's entry point.
 
+mod budget;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -13,9 +15,7 @@ use crate::plan::{self, Purpose};
 use crate::resolve::{Former, Resolver};
 use crate::workspace::{Changes, Layout, Library, Locator, Tree, layout, paths};
 use crate::{Change, Location, Plan, Refusal, RefusalCode, Request, Rewrite};
-
-/// Past this many bytes of memos, by the database's own estimate, [`Workspace::trim`] starts afresh.
-const MEMORY_BUDGET: usize = 80 << 20;
+use budget::Budget;
 
 /// How to open a [`Workspace`].
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -89,8 +89,7 @@ pub struct Workspace {
     tree: Arc<RwLock<Tree>>,
     library: Arc<Library>,
     meter: Arc<Meter>,
-    /// What the current database held when it was first trimmed.
-    first_plan_bytes: usize,
+    budget: parking_lot::Mutex<Budget>,
 }
 
 impl Workspace {
@@ -119,7 +118,7 @@ impl Workspace {
         let (library, meter) =
             (Arc::new(Library::new(root.clone(), options.python.clone())), Arc::default());
         let db = Database::new(Arc::clone(&tree), Arc::clone(&library), Arc::clone(&meter)).into();
-        Ok(Self { root, db, tree, library, meter, first_plan_bytes: 0 })
+        Ok(Self { root, db, tree, library, meter, budget: Default::default() })
     }
 
     /// The root, absolute and free of symbolic links.
@@ -235,11 +234,7 @@ impl Workspace {
     pub fn trim(&mut self) {
         let kept = index::kept_bytes(&self.tree.read());
         let bytes = self.meter.bytes.load(Ordering::Relaxed).saturating_sub(kept);
-        if self.first_plan_bytes == 0 {
-            self.first_plan_bytes = bytes;
-        }
-        // One plan may need more than the budget, and forgetting it would make every repeat cold.
-        if bytes > MEMORY_BUDGET.max(self.first_plan_bytes + self.first_plan_bytes / 4) {
+        if self.budget.get_mut().is_spent(bytes) {
             self.start_afresh();
         }
     }
@@ -319,6 +314,7 @@ impl Workspace {
 
     fn plan_for(&self, request: Request, purpose: Purpose) -> Result<Plan, Cancelled> {
         self.unless_cancelled(())?;
+        self.budget.lock().note(&request);
         let mut plan = self
             .ask(|db| plan::plan(db, Arc::new(request), purpose).clone())
             .unwrap_or_else(Plan::refused);
@@ -365,7 +361,7 @@ impl Workspace {
     }
 
     fn start_afresh(&mut self) {
-        self.first_plan_bytes = 0;
+        self.budget = Default::default();
         *self.db.get_mut() = Database::new(
             Arc::clone(&self.tree),
             Arc::clone(&self.library),

@@ -22,6 +22,8 @@ const LONGEST_ANSWER: Duration = Duration::from_secs(60);
 /// Changes are taken in once the disk has been still for this long, or at the latest after that.
 const QUIET: Duration = Duration::from_millis(10);
 const LONGEST_BURST: Duration = Duration::from_secs(1);
+/// Work that takes this long has freed much, which the allocator would keep while the server idles.
+const HEAVY_WORK: Duration = Duration::from_millis(100);
 
 pub(crate) enum Event {
     Changed,
@@ -163,6 +165,9 @@ impl Server {
         let _ = client.send((reply, rendered.stdout));
         drop((report, patch));
         self.watcher.trim();
+        if asked.elapsed() > HEAVY_WORK {
+            mimalloc::collect(true);
+        }
     }
 
     pub(crate) fn root_is_gone(&self) -> bool {
