@@ -232,7 +232,7 @@ impl Workspace {
     /// Forgets all analysis, except what [`Workspace::index_ahead`] made, if it has outgrown its
     /// memory budget. Call it between plans.
     pub fn trim(&mut self) {
-        let kept = index::kept_bytes(&self.tree.read());
+        let kept = self.meter.kept.load(Ordering::Relaxed);
         let bytes = self.meter.bytes.load(Ordering::Relaxed).saturating_sub(kept);
         if self.budget.get_mut().is_spent(bytes) {
             self.start_afresh();
@@ -370,6 +370,8 @@ impl Workspace {
         let mut tree = self.tree.write();
         tree.searches.clear();
         index::repack(&mut tree);
-        self.meter.bytes.store(index::kept_bytes(&tree), Ordering::Relaxed);
+        let kept = index::kept_bytes(&tree);
+        self.meter.kept.store(kept, Ordering::Relaxed);
+        self.meter.bytes.store(kept, Ordering::Relaxed);
     }
 }

@@ -62,6 +62,8 @@ pub(crate) struct Meter {
     pub(crate) queries: AtomicU64,
     /// Roughly how many bytes the current database's memos hold.
     pub(crate) bytes: AtomicUsize,
+    /// How many of those bytes are indexes that would outlive it, as last counted.
+    pub(crate) kept: AtomicUsize,
     pub(crate) cancelled: Arc<AtomicBool>,
 }
 

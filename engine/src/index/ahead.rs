@@ -4,6 +4,7 @@
 //! and goes when the file changes.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use super::{Index, interface};
 use crate::db::{Db, File, Place, catch_panic};
@@ -17,14 +18,15 @@ const STEP: usize = 256;
 
 /// Indexes some more Python files, and returns whether there were any.
 pub(crate) fn index_ahead(db: &dyn Db) -> bool {
-    let tree = &db.shared().tree;
+    let (tree, kept) = (&db.shared().tree, &db.shared().meter.kept);
     let pending: Vec<File> = {
         let tree = tree.read();
-        if kept_bytes(&tree) >= BUDGET {
+        kept.store(kept_bytes(&tree), Ordering::Relaxed);
+        if kept.load(Ordering::Relaxed) >= BUDGET {
             return false;
         }
         let unindexed = tree.files.iter().filter(|(path, entry)| {
-            entry.may_be_code && entry.index.get().is_none() && paths::is_python(path)
+            entry.may_be_code && entry.kept.get().is_none() && paths::is_python(path)
         });
         unindexed.take(STEP).map(|(path, _)| db.file(Place::Workspace, path)).collect()
     };
@@ -33,7 +35,11 @@ pub(crate) fn index_ahead(db: &dyn Db) -> bool {
         // What kept a file from being read may pass without a change to it.
         let index = index.ok().filter(|index| index.source.fault.is_none());
         if let Some(entry) = tree.read().files.get(file.path(db)) {
-            entry.index.get_or_init(|| Kept(index.map(|index| (index.size(), index))));
+            entry.kept.get_or_init(|| {
+                let size = index.as_ref().map_or(0, |index| index.size());
+                kept.fetch_add(size, Ordering::Relaxed);
+                Kept { index, size }
+            });
         }
     };
     db.warm(&pending, keep);
@@ -41,29 +47,25 @@ pub(crate) fn index_ahead(db: &dyn Db) -> bool {
     !pending.is_empty()
 }
 
-/// A file's index and its size, unless it cannot be kept.
-pub(crate) struct Kept(Option<(usize, Arc<Index>)>);
-
-impl Kept {
-    pub(crate) fn index(&self) -> Option<&Arc<Index>> {
-        self.0.as_ref().map(|(_, index)| index)
-    }
+pub(crate) struct Kept {
+    /// `None` if it could not be made, which is not tried again.
+    pub(crate) index: Option<Arc<Index>>,
+    size: usize,
 }
 
 pub(crate) fn kept_index(db: &dyn Db, file: File) -> Option<Arc<Index>> {
     let tree = (file.place(db) == Place::Workspace).then(|| db.shared().tree.read())?;
-    tree.files.get(file.path(db))?.index.get()?.index().cloned()
+    tree.files.get(file.path(db))?.kept.get()?.index.clone()
 }
 
 pub(crate) fn kept_bytes(tree: &Tree) -> usize {
-    let kept = tree.files.values().filter_map(|entry| entry.index.get()?.0.as_ref());
-    kept.map(|(size, _)| size).sum()
+    tree.files.values().filter_map(|entry| entry.kept.get()).map(|kept| kept.size).sum()
 }
 
 /// Frees what plans have unpacked of the kept indexes, which no database may hold any more.
 pub(crate) fn repack(tree: &mut Tree) {
-    let kept = tree.files.values_mut().filter_map(|entry| entry.index.get_mut()?.0.as_mut());
-    for index in kept.filter_map(|(_, index)| Arc::get_mut(index)) {
+    let kept = tree.files.values_mut().filter_map(|entry| entry.kept.get_mut()?.index.as_mut());
+    for index in kept.filter_map(Arc::get_mut) {
         index.nodes.forget_unpacked();
         index.by_name.take();
         index.by_value.take();

@@ -38,8 +38,18 @@ use crate::workspace::{layout, paths};
 use file::{Parts, Task, file_plan};
 use job::{Job, Spec};
 
+pub(crate) fn plan(db: &dyn Db, request: Arc<Request>, purpose: Purpose) -> &Plan {
+    // Outside any query, because salsa brings the inputs of a memo up to date one at a time.
+    if let Ok((spec, _)) = job::prepare(db, request.clone(), purpose.clone()) {
+        db.warm(concerned(db, Job::new(db, Arc::clone(spec))), |db, task| {
+            file_plan(db, *task);
+        });
+    }
+    whole_plan(db, request, purpose)
+}
+
 #[salsa::tracked]
-pub(crate) fn plan(db: &dyn Db, request: Arc<Request>, purpose: Purpose) -> Plan {
+fn whole_plan(db: &dyn Db, request: Arc<Request>, purpose: Purpose) -> Plan {
     let (spec, targets) = match job::prepare(db, request.clone(), purpose) {
         Ok(prepared) => prepared,
         Err(refusal) => return Plan::refused(refusal.clone()),
@@ -160,9 +170,6 @@ fn join<'db>(db: &'db dyn Db, job: Job<'db>) -> Result<Plan, Refusal> {
     let first = |refusals: &mut dyn Iterator<Item = &Refusal>| {
         refusals.min_by_key(|refusal| refusal.code).cloned()
     };
-    db.warm(files, |db, task| {
-        file_plan(db, *task);
-    });
     let parts: Vec<_> = files.iter().map(|task| file_plan(db, *task)).collect();
     if let Some(refusal) = first(
         &mut collisions::check(db, job)

@@ -28,7 +28,7 @@ pub(crate) struct Entry {
     route: Route,
     pub(crate) memory: Memory,
     /// Set if the file was indexed ahead of need.
-    pub(crate) index: OnceLock<Kept>,
+    pub(crate) kept: OnceLock<Kept>,
     /// Whether its name allows it to be Python, a notebook or a Python script.
     pub(crate) may_be_code: bool,
 }
@@ -38,7 +38,7 @@ impl Entry {
         Self {
             route,
             memory: Memory::default(),
-            index: OnceLock::new(),
+            kept: OnceLock::new(),
             may_be_code: matches!(
                 paths::extension(path),
                 "py" | "pyi" | "pyw" | "ipynb" | "" | "cgi" | "wsgi" | "fcgi"
@@ -47,7 +47,7 @@ impl Entry {
     }
 
     pub(crate) fn kept_source(&self) -> Option<&Source> {
-        Some(&self.index.get()?.index()?.source)
+        Some(&self.kept.get()?.index.as_ref()?.source)
     }
 }
 
