@@ -147,10 +147,12 @@ impl dyn Db + '_ {
             return *file;
         }
         let path = Arc::<str>::from(path);
-        let lifetime = if place == Place::Workspace { Durability::LOW } else { Durability::HIGH };
+        // salsa records no read of what never changes, so a warm plan has less to verify.
+        let lifetime =
+            if place == Place::Workspace { Durability::LOW } else { Durability::NEVER_CHANGE };
         *files.write()[place as usize].entry(Arc::clone(&path)).or_insert_with(|| {
             File::builder(place, path, 0)
-                .durability(Durability::HIGH)
+                .durability(Durability::NEVER_CHANGE)
                 .revision_durability(lifetime)
                 .new(self)
         })
