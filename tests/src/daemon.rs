@@ -102,7 +102,17 @@ fn only_what_changed_is_worked_out_again() {
 
     served.0.write("one.py", body(22));
     let answer = served.ask(RENAME);
-    assert_eq!((answer.stat("files_parsed"), answer.stat("files_resolved")), ("1", "1"));
+    // After a lull, the daemon has parsed the file already.
+    assert!(matches!(answer.stat("files_parsed"), "0" | "1"));
+    assert_eq!(answer.stat("files_resolved"), "1");
+}
+
+#[test]
+fn a_first_question_finds_the_project_indexed() {
+    let served = Served::new(Project::shop().with("wide.py", "from shop.cart import ａdd\n"), "");
+    let answer = served.ask(RENAME);
+    assert_eq!(answer.stat("files_parsed"), "0");
+    assert!(list(&answer.json(), "edits").iter().any(|edit| edit["path"] == "wide.py"));
 }
 
 #[test]

@@ -19,10 +19,11 @@ const STEP: usize = 256;
 /// Indexes some more Python files, and returns whether there were any.
 pub(crate) fn index_ahead(db: &dyn Db) -> bool {
     let (tree, kept) = (&db.shared().tree, &db.shared().meter.kept);
+    let is_full = || kept.load(Ordering::Relaxed) >= BUDGET;
     let pending: Vec<File> = {
         let tree = tree.read();
         kept.store(kept_bytes(&tree), Ordering::Relaxed);
-        if kept.load(Ordering::Relaxed) >= BUDGET {
+        if is_full() {
             return false;
         }
         let unindexed = tree.files.iter().filter(|(path, entry)| {
@@ -31,6 +32,9 @@ pub(crate) fn index_ahead(db: &dyn Db) -> bool {
         unindexed.take(STEP).map(|(path, _)| db.file(Place::Workspace, path)).collect()
     };
     let keep = |db: &dyn Db, file: &File| {
+        if is_full() {
+            return;
+        }
         let index = catch_panic(db, || Arc::clone(interface(db, *file)));
         // What kept a file from being read may pass without a change to it.
         let index = index.ok().filter(|index| index.source.fault.is_none());
