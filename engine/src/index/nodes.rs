@@ -69,10 +69,9 @@ impl NodeTable {
     pub(super) fn get(&self, id: NodeId) -> &Node {
         let position = id.position() as usize;
         let block = position / BLOCK;
-        match self.unpacked.get(block) {
-            Some(cell) => {
-                &cell.get().map_or_else(|| self.keep(block), |nodes| nodes)[position % BLOCK]
-            }
+        match self.unpacked.get(block).map(OnceLock::get) {
+            Some(Some(nodes)) => &nodes[position % BLOCK],
+            Some(None) => &self.keep(block)[position % BLOCK],
             None => &self.open[position],
         }
     }
