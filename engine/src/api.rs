@@ -1,6 +1,7 @@
 //! The engine's entry point.
 
 mod authoring;
+mod budget;
 mod migration;
 
 use std::path::{Path, PathBuf};
@@ -13,13 +14,12 @@ use salsa::Setter;
 pub use migration::Migration;
 
 use crate::db::{Database, Db, Meter, Place, Revisions, analyse};
+use crate::index;
 use crate::plan::{self, Purpose};
 use crate::resolve::{Former, Resolver};
 use crate::workspace::{Changes, Layout, Library, Locator, Tree, layout, paths};
 use crate::{Change, Location, Plan, Refusal, RefusalCode, Request, Rewrite};
-
-/// Past this many bytes of memos, by the database's own estimate, [`Workspace::trim`] starts afresh.
-const MEMORY_BUDGET: usize = 80 << 20;
+use budget::Budget;
 
 /// How to open a [`Workspace`].
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -93,8 +93,7 @@ pub struct Workspace {
     tree: Arc<RwLock<Tree>>,
     library: Arc<Library>,
     meter: Arc<Meter>,
-    /// What the current database held when it was first trimmed.
-    first_plan_bytes: usize,
+    budget: parking_lot::Mutex<Budget>,
 }
 
 impl Workspace {
@@ -123,7 +122,7 @@ impl Workspace {
         let (library, meter) =
             (Arc::new(Library::new(root.clone(), options.python.clone())), Arc::default());
         let db = Database::new(Arc::clone(&tree), Arc::clone(&library), Arc::clone(&meter)).into();
-        Ok(Self { root, db, tree, library, meter, first_plan_bytes: 0 })
+        Ok(Self { root, db, tree, library, meter, budget: Default::default() })
     }
 
     /// The root, absolute and free of symbolic links.
@@ -228,14 +227,18 @@ impl Workspace {
         crate::scan::preload(&self.tree.read());
     }
 
-    /// Forgets all analysis if it has outgrown its memory budget. Call it between plans.
+    /// Indexes a few more Python files, so that later plans need not parse them. Returns whether
+    /// it is worth calling again, which it is not once all are done or they fill their budget.
+    pub fn index_ahead(&self) -> bool {
+        self.ask(index::index_ahead).unwrap_or(false)
+    }
+
+    /// Forgets all analysis, except what [`Workspace::index_ahead`] made, if it has outgrown its
+    /// memory budget. Call it between plans.
     pub fn trim(&mut self) {
-        let bytes = self.meter.bytes.load(Ordering::Relaxed);
-        if self.first_plan_bytes == 0 {
-            self.first_plan_bytes = bytes;
-        }
-        // One plan may need more than the budget, and forgetting it would make every repeat cold.
-        if bytes > MEMORY_BUDGET.max(self.first_plan_bytes + self.first_plan_bytes / 4) {
+        let kept = self.meter.kept.load(Ordering::Relaxed);
+        let bytes = self.meter.bytes.load(Ordering::Relaxed).saturating_sub(kept);
+        if self.budget.get_mut().is_spent(bytes) {
             self.start_afresh();
         }
     }
@@ -314,6 +317,7 @@ impl Workspace {
     }
 
     fn plan_for(&self, request: Request, purpose: Purpose) -> Result<Plan, Cancelled> {
+        self.budget.lock().note(&request);
         self.planned(|db| plan::plan(db, Arc::new(request), purpose).clone())
     }
 
@@ -363,13 +367,17 @@ impl Workspace {
     }
 
     fn start_afresh(&mut self) {
-        self.first_plan_bytes = 0;
-        self.meter.bytes.store(0, Ordering::Relaxed);
-        self.tree.write().searches.clear();
+        self.budget = Default::default();
         *self.db.get_mut() = Database::new(
             Arc::clone(&self.tree),
             Arc::clone(&self.library),
             Arc::clone(&self.meter),
         );
+        let mut tree = self.tree.write();
+        tree.searches.clear();
+        index::repack(&mut tree);
+        let kept = index::kept_bytes(&tree);
+        self.meter.kept.store(kept, Ordering::Relaxed);
+        self.meter.bytes.store(kept, Ordering::Relaxed);
     }
 }

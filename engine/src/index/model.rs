@@ -1,17 +1,19 @@
 //! The data of an [`Index`].
 
+use std::num::NonZeroU32;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use indexmap::IndexSet;
-use ruff_python_ast::name::Name;
 use ruff_text_size::{TextRange, TextSize};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 
+use super::names::Names;
+use super::nodes::NodeTable;
 use crate::workspace::Source;
 
+/// One more than the node's position, so that an optional one takes no more room.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct NodeId(pub(super) u32);
+pub(crate) struct NodeId(NonZeroU32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct ScopeId(pub(super) u32);
@@ -26,6 +28,18 @@ pub(crate) struct ImportId(pub(super) u32);
 /// A run of nodes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct List(pub(super) u32, pub(super) u32);
+
+impl NodeId {
+    #[inline]
+    pub(super) fn at(position: u32) -> Self {
+        Self(NonZeroU32::MIN.saturating_add(position))
+    }
+
+    #[inline]
+    pub(super) fn position(self) -> u32 {
+        self.0.get() - 1
+    }
+}
 
 impl ScopeId {
     pub(crate) const MODULE: Self = Self(0);
@@ -46,8 +60,8 @@ pub(crate) struct Index {
     /// The text of notebook magics that could not be read as code.
     pub(crate) magics: Vec<TextRange>,
     pub(crate) exports: Option<Exports>,
-    pub(super) names: IndexSet<Name, FxBuildHasher>,
-    pub(super) nodes: Vec<Node>,
+    pub(super) names: Names,
+    pub(super) nodes: NodeTable,
     pub(super) lists: Vec<NodeId>,
     pub(super) scopes: Vec<Scope>,
     pub(super) params: Vec<Param>,
@@ -69,7 +83,7 @@ pub(crate) struct Index {
 }
 
 /// An expression, or an identifier that a statement holds.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Node {
     pub(crate) range: TextRange,
     pub(crate) scope: ScopeId,
@@ -379,6 +393,23 @@ pub(crate) struct Exports {
     pub(crate) open: bool,
 }
 
+impl Index {
+    /// Roughly how many bytes it holds, with its source and without what has been unpacked.
+    pub(super) fn size(&self) -> usize {
+        size_of::<Self>()
+            + self.source.text.len()
+            + self.names.heap_size()
+            + self.nodes.heap_size()
+            + size_of_val(&*self.imports)
+            + size_of_val(&*self.stores)
+            + size_of_val(&*self.lists)
+            + size_of_val(&*self.scopes)
+            + size_of_val(&*self.params)
+            + size_of_val(&*self.bindings)
+            + size_of_val(&*self.fields)
+    }
+}
+
 impl Node {
     #[inline]
     pub(crate) fn name(&self) -> Option<NameId> {
@@ -414,7 +445,7 @@ impl std::ops::Index<NodeId> for Index {
 
     #[inline]
     fn index(&self, id: NodeId) -> &Node {
-        &self.nodes[id.0 as usize]
+        self.nodes.get(id)
     }
 }
 
@@ -432,7 +463,7 @@ impl std::ops::Index<NameId> for Index {
 
     #[inline]
     fn index(&self, id: NameId) -> &str {
-        &self.names[id.0 as usize]
+        self.names.get(id)
     }
 }
 

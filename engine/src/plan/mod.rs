@@ -23,6 +23,8 @@ mod verdicts;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use ruff_python_ast::name::Name;
+
 pub(crate) use affected::affected_tests;
 pub(crate) use job::Purpose;
 pub(crate) use landed::has_landed;
@@ -31,16 +33,27 @@ pub(crate) use replay::{replay, rewrites};
 
 use crate::conventions;
 use crate::db::{Db, File, Place, Revisions};
+use crate::index::{ScopeId, file_index};
 use crate::report::{Evidence, Plan, Refusal, RefusalCode, Warning, WarningCode};
 use crate::request::Request;
-use crate::resolve::family;
+use crate::resolve::{Symbol, family, option_spelling};
 use crate::scan::{Among, files_with, prefetch};
 use crate::workspace::{layout, paths};
 use file::{Parts, Task, file_plan};
 use job::{Job, Spec};
 
+pub(crate) fn plan(db: &dyn Db, request: Arc<Request>, purpose: Purpose) -> &Plan {
+    // Outside any query, because salsa brings the inputs of a memo up to date one at a time.
+    if let Ok((spec, _)) = job::prepare(db, request.clone(), purpose.clone()) {
+        db.warm(concerned(db, Job::new(db, Arc::clone(spec))), |db, task| {
+            file_plan(db, *task);
+        });
+    }
+    whole_plan(db, request, purpose)
+}
+
 #[salsa::tracked]
-pub(crate) fn plan(db: &dyn Db, request: Arc<Request>, purpose: Purpose) -> Plan {
+fn whole_plan(db: &dyn Db, request: Arc<Request>, purpose: Purpose) -> Plan {
     let (spec, targets) = match job::prepare(db, request.clone(), purpose) {
         Ok(prepared) => prepared,
         Err(refusal) => return Plan::refused(refusal.clone()),
@@ -127,9 +140,32 @@ fn search_ahead(db: &dyn Db, spec: &Spec) {
                 .map(|word| (*word, Among::Code)),
         );
     }
+    // The rivals of a member are often asked for, and one more word costs less than one more pass.
+    let is_inner =
+        |seed: &Symbol| matches!(seed, Symbol::In(owner) if owner.scope != ScopeId::MODULE);
+    let members = spec.renames.iter().filter(|it| !it.is_local && it.seeds.iter().any(is_inner));
+    let options: Vec<_> = members.filter_map(|it| option_spelling(&it.name)).collect();
+    words.extend(options.iter().map(|option| (option.as_str(), Among::Code)));
     words.sort_by_key(|(word, among)| (*word, *among == Among::All));
     words.dedup();
     prefetch(db, &words);
+    // One wave for all the renames keeps the threads busier than one for each does.
+    if spec.renames.len() > 1 {
+        let names = spec.renames.iter().filter(|it| !it.is_local).map(|it| it.name.clone());
+        index_users(db, names.collect(), Among::Code);
+    }
+}
+
+/// A query of its own, so that its caller does not come to depend on the bodies of these files.
+#[salsa::tracked]
+fn index_users(db: &dyn Db, names: Vec<Name>, among: Among) {
+    let mut files: Vec<File> =
+        names.iter().flat_map(|name| files_with(db, name, among)).copied().collect();
+    files.sort_by_cached_key(|file| file.path(db));
+    files.dedup();
+    db.warm(&files, |db, file| {
+        file_index(db, *file);
+    });
 }
 
 fn join<'db>(db: &'db dyn Db, job: Job<'db>) -> Result<Plan, Refusal> {
@@ -138,9 +174,6 @@ fn join<'db>(db: &'db dyn Db, job: Job<'db>) -> Result<Plan, Refusal> {
     let first = |refusals: &mut dyn Iterator<Item = &Refusal>| {
         refusals.min_by_key(|refusal| refusal.code).cloned()
     };
-    db.warm(files, |db, task| {
-        file_plan(db, *task);
-    });
     let parts: Vec<_> = files.iter().map(|task| file_plan(db, *task)).collect();
     if let Some(refusal) = first(
         &mut collisions::check(db, job)

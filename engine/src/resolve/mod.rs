@@ -46,6 +46,7 @@ pub(crate) use former::{Former, FormerHome, FormerModule, FormerName};
 pub(crate) use infer::InferenceSettings;
 pub(crate) use judge::Judge;
 pub(crate) use names::is_builtin;
+pub(crate) use rivals::option_spelling;
 pub(crate) use targets::{Named, Problem};
 pub(crate) use trace::Sink;
 pub(crate) use value::{Exactness, NodeRef, ScopeRef, Symbol, Value, Values};
@@ -156,7 +157,7 @@ impl<'db> Resolver<'db> {
             return index;
         }
         self.db.unwind_if_cancelled();
-        let index = if bodies { &**file_index(self.db, file) } else { interface(self.db, file) };
+        let index = if bodies { file_index(self.db, file) } else { interface(self.db, file) };
         self.indexes.borrow_mut().insert(file, (index, bodies));
         index
     }

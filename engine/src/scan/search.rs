@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fs;
 use std::io::{self, Read};
+use std::num::NonZeroU64;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -14,6 +15,7 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfkc_quick};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::words::{Probe, WordSet, is_word_byte};
 use crate::db::Db;
@@ -68,11 +70,9 @@ impl Memory {
     }
 }
 
+/// A hash of a file's size and of when it last changed. Every listed file has room for one.
 #[derive(PartialEq)]
-struct Stamp {
-    size: u64,
-    changed: SystemTime,
-}
+struct Stamp(NonZeroU64);
 
 impl Stamp {
     /// `None` for a file so fresh that another edit could leave its time as it is.
@@ -89,8 +89,9 @@ impl Stamp {
         };
         #[cfg(not(unix))]
         let changed = metadata.modified().ok()?;
-        (changed.elapsed().ok()? > Duration::from_secs(2))
-            .then_some(Self { size: metadata.len(), changed })
+        let time = changed.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_nanos();
+        let hash = xxh3_64_with_seed(&time.to_le_bytes(), metadata.len());
+        (changed.elapsed().ok()? > Duration::from_secs(2)).then_some(Self(NonZeroU64::new(hash)?))
     }
 }
 
@@ -260,6 +261,11 @@ impl<'a> Search<'a> {
         visit: &mut dyn FnMut(&[u8]),
     ) -> io::Result<()> {
         self.tree.searches.files_read.fetch_add(1, Ordering::Relaxed);
+        // A file without a word set is read from disk, where the set gets its stamp.
+        if let Some(source) = entry.memory.words.get().and(entry.kept_source()) {
+            visit(with_folded_words(&source.text).as_bytes());
+            return Ok(());
+        }
         // A word set costs more than a search, so it pays only for a file that is searched again.
         let remember = entry.memory.searched.swap(true, Ordering::Relaxed)
             && entry.memory.words.get().is_none();
@@ -348,14 +354,21 @@ fn searchable<'a>(
     if plain {
         return bytes.into();
     }
-    let mut text = Source::decode(path, bytes.to_vec(), is_decoded).text;
-    if language.is_code() {
-        let unusual =
-            |word: &&str| !word.is_ascii() && is_nfkc_quick(word.chars()) != IsNormalized::Yes;
-        let lines = text.split('\n').filter(|line| !line.is_ascii());
-        let words = lines.flat_map(|line| line.split(|c| !super::is_word_char(c))).filter(unusual);
-        let folded: String = words.flat_map(|word| " ".chars().chain(word.nfkc())).collect();
-        text.push_str(&folded);
+    let text = Source::decode(path, bytes.to_vec(), is_decoded).text;
+    if language.is_code() { with_folded_words(&text).into_owned() } else { text }
+        .into_bytes()
+        .into()
+}
+
+/// `code`, and after it the other spelling that Python gives to any of its words.
+fn with_folded_words(code: &str) -> Cow<'_, str> {
+    if code.is_ascii() {
+        return code.into();
     }
-    text.into_bytes().into()
+    let unusual =
+        |word: &&str| !word.is_ascii() && is_nfkc_quick(word.chars()) != IsNormalized::Yes;
+    let lines = code.split('\n').filter(|line| !line.is_ascii());
+    let words = lines.flat_map(|line| line.split(|c| !super::is_word_char(c))).filter(unusual);
+    let folded: String = words.flat_map(|word| " ".chars().chain(word.nfkc())).collect();
+    if folded.is_empty() { code.into() } else { format!("{code}{folded}").into() }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use globset::GlobSet;
 use indexmap::IndexMap;
@@ -12,7 +12,8 @@ use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::walk::{Listing, Rules, Walk};
-use super::{MAX_FILE_SIZE, paths};
+use super::{MAX_FILE_SIZE, Source, paths};
+use crate::index::Kept;
 use crate::scan::{Memory, Searches};
 
 /// How a listed file is reached on disk.
@@ -20,26 +21,33 @@ use crate::scan::{Memory, Searches};
 pub(super) enum Route {
     Direct,
     LinkOut,
-    NotUtf8(Box<Path>),
+    NotUtf8(Box<PathBuf>),
 }
 
 pub(crate) struct Entry {
     route: Route,
     pub(crate) memory: Memory,
+    /// Set if the file was indexed ahead of need.
+    pub(crate) kept: OnceLock<Kept>,
     /// Whether its name allows it to be Python, a notebook or a Python script.
     pub(crate) may_be_code: bool,
 }
 
 impl Entry {
-    pub(super) fn new(path: &str, route: Route) -> Self {
+    fn new(path: &str, route: Route) -> Self {
         Self {
             route,
             memory: Memory::default(),
+            kept: OnceLock::new(),
             may_be_code: matches!(
                 paths::extension(path),
                 "py" | "pyi" | "pyw" | "ipynb" | "" | "cgi" | "wsgi" | "fcgi"
             ),
         }
+    }
+
+    pub(crate) fn kept_source(&self) -> Option<&Source> {
+        Some(&self.kept.get()?.index.as_ref()?.source)
     }
 }
 
@@ -80,7 +88,10 @@ impl Tree {
     ) -> Self {
         let mut tree = Self::empty(root, roots, exclude, pool);
         let listing = tree.list("", &Rules::above(&tree.root));
-        tree.files.extend(listing.files);
+        tree.files.extend(listing.files.into_iter().map(|(path, route)| {
+            let entry = Entry::new(&path, route);
+            (path, entry)
+        }));
         tree.folders.extend(listing.folders);
         tree.links.extend(listing.links);
         tree.skipped.extend(listing.skipped);
@@ -255,15 +266,15 @@ impl Tree {
                 self.note(path, &mut changes.listed);
             }
         }
-        let differs = |(path, entry): &(Arc<str>, Entry)| {
+        let differs = |(path, route): &(Arc<str>, Route)| {
             self.files.get(path).is_none_or(|known| {
-                known.route != entry.route || known.memory.may_be_stale(&self.on_disk(path))
+                known.route != *route || known.memory.may_be_stale(&self.on_disk(path))
             })
         };
         let fresh: Vec<_> =
             self.pool.install(|| listing.files.into_par_iter().filter(differs).collect());
-        for (path, entry) in fresh {
-            let existed = self.files.insert(Arc::clone(&path), entry).is_some();
+        for (path, route) in fresh {
+            let existed = self.files.insert(Arc::clone(&path), Entry::new(&path, route)).is_some();
             self.note(path, if existed { &mut changes.edited } else { &mut changes.listed });
         }
 
