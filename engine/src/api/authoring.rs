@@ -8,7 +8,7 @@ use super::{Options, Workspace};
 use crate::author::{self, Identity, Surface};
 use crate::pack::{Pack, PackError, Release};
 use crate::report::Plan;
-use crate::workspace::{MAX_FILE_SIZE, paths};
+use crate::workspace::{MAX_FILE_SIZE, paths, read_limited};
 
 /// How much source a wheel may unpack to.
 const MAX_UNPACKED: u64 = 512 << 20;
@@ -104,13 +104,15 @@ fn write_beneath(root: &Path, name: impl AsRef<Path>, bytes: &[u8]) -> io::Resul
 }
 
 fn copy_package(package: &Path, into: &Path) -> io::Result<()> {
-    let (parent, name) =
-        (package.parent().unwrap_or(package), package.file_name().unwrap_or_default());
-    let files = crate::apply::files_beneath(parent, &name.to_string_lossy());
-    let mut sources = files.iter().filter(|file| paths::is_python(file));
-    sources.try_for_each(|file| {
-        write_beneath(into, file, &crate::workspace::read_limited(&parent.join(file))?)
-    })
+    let parent = package.parent().unwrap_or(package);
+    for entry in ignore::WalkBuilder::new(package).standard_filters(false).build() {
+        let path = entry.map_err(io::Error::other)?.into_path();
+        let name = path.strip_prefix(parent).map_err(io::Error::other)?;
+        if path.is_file() && paths::is_python(&name.to_string_lossy()) {
+            write_beneath(into, name, &read_limited(&path)?)?;
+        }
+    }
+    Ok(())
 }
 
 fn unpack_wheel(wheel: &Path, into: &Path) -> io::Result<()> {

@@ -50,8 +50,7 @@ pub(super) fn member_rivals<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Riva
         }
     }
     if rivals.is_empty() {
-        rivals.other =
-            option_named(db, name).or_else(|| in_library(db, name.clone(), false).clone());
+        rivals.other = option_named(db, name).or_else(|| library_rival(db, subject, false));
     }
     rivals
 }
@@ -72,7 +71,17 @@ pub(super) fn keyword_rival<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Opti
             .find(|&scope| !family.has_scope(scope))
     });
     ours.map(|scope| format!("`{}`", resolver.title(scope)))
-        .or_else(|| in_library(db, name.clone(), true).clone())
+        .or_else(|| library_rival(db, subject, true))
+}
+
+/// [`in_library`], leaving out the definitions that a pack is about.
+fn library_rival<'db>(db: &'db dyn Db, subject: Subject<'db>, keyword: bool) -> Option<String> {
+    match subject.former(db).in_library {
+        true => {
+            supplier(db, subject.name(db), keyword, |scope| !family(db, subject).has_scope(scope))
+        }
+        false => in_library(db, subject.name(db).clone(), keyword).clone(),
+    }
 }
 
 fn takers<'a>(index: &'a Index, name: &'a str) -> impl Iterator<Item = ScopeId> + 'a {
@@ -168,26 +177,38 @@ fn option_named(db: &dyn Db, name: &str) -> Option<String> {
 /// library or in an installed package that the workspace imports.
 #[salsa::tracked]
 pub(super) fn in_library(db: &dyn Db, name: Name, keyword: bool) -> Option<String> {
+    supplier(db, &name, keyword, |_| true)
+}
+
+fn supplier(
+    db: &dyn Db,
+    name: &str,
+    keyword: bool,
+    counts: impl Fn(ScopeRef) -> bool,
+) -> Option<String> {
     let library = &db.shared().library;
     let resolver = Resolver::new(db, super::Former::NONE);
-    let supplier = |file: File| {
-        occurrences(&crate::workspace::source(db, file).text, &name).next()?;
+    let in_file = |file: File| {
+        occurrences(&crate::workspace::source(db, file).text, name).next()?;
         let index = file_index(db, file);
         let has = |&scope: &ScopeId| {
             matches!(index[scope].kind, ScopeKind::Module | ScopeKind::Class)
-                && index.declares(scope, &name)
+                && index.declares(scope, name)
         };
-        let scope =
-            if keyword { takers(index, &name).next() } else { index.scope_ids().find(has) }?;
-        Some(format!("`{}`", resolver.target_name(file.scope(scope), &name)))
+        let scope = if keyword {
+            takers(index, name).find(|&it| counts(file.scope(it)))
+        } else {
+            index.scope_ids().filter(has).find(|&it| counts(file.scope(it)))
+        }?;
+        Some(format!("`{}`", resolver.target_name(file.scope(scope), name)))
     };
-    let mut standard = library.words.files_with(db, Place::Stdlib, "stdlib", &name);
+    let mut standard = library.words.files_with(db, Place::Stdlib, "stdlib", name);
     standard.sort_by_key(|file| !file.path(db).ends_with("/builtins.pyi"));
-    standard.into_iter().find_map(supplier).or_else(|| {
+    standard.into_iter().find_map(in_file).or_else(|| {
         imported_packages(db)
             .iter()
-            .flat_map(|top| library.words.files_with(db, Place::Installed, top, &name))
-            .find_map(supplier)
+            .flat_map(|top| library.words.files_with(db, Place::Installed, top, name))
+            .find_map(in_file)
     })
 }
 

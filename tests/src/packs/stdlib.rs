@@ -44,6 +44,15 @@ fn an_alias_that_a_class_defines_itself_is_not_merged_with_the_real_method() {
     assert_eq!(withheld(&report), ["base.py by base.py:4", "test_it.py by base.py:4"]);
 }
 
+#[test]
+fn a_unique_name_counts_unless_the_run_is_strict() {
+    let marked = "def check(case):\n    case.«assertEquals→assertEqual»(1, 1)\n";
+    let project = client(NEITHER, &[("main.py", &super::sides(marked)[0])]);
+    project.renym("migrate stdlib --strict", 1);
+    assert_eq!(project.json("migrate stdlib", 0)["edits"][0]["evidence"], "unique_name");
+    migrates(project, "migrate stdlib", &[("main.py", marked)]);
+}
+
 /// A name that the stubs lack would refuse the run, in the first project to spell it.
 #[test]
 fn every_entry_is_found_in_the_bundled_stubs() {
