@@ -45,7 +45,8 @@ impl Project {
         Ok(Self { root, options, manifest, fallback, current })
     }
 
-    /// Freeing a large analysis takes long, and the process is about to end, so it is never dropped.
+    /// Freeing a large analysis takes long, and the process is about to end, so it is never
+    /// dropped.
     pub(crate) fn open(&self) -> Result<ManuallyDrop<Workspace>> {
         Ok(ManuallyDrop::new(Workspace::open(&self.options)?))
     }

@@ -167,7 +167,8 @@ impl dyn Db + '_ {
     /// Runs `query` on each item in parallel, so that the caller then finds the answers memoized.
     ///
     /// The caller may itself be a query, as long as `query` does not depend on it. It takes part,
-    /// and its helpers are plain threads: a rayon worker would take up other jobs while it holds a query's lock.
+    /// and its helpers are plain threads: a rayon worker would take up other jobs while it holds a
+    /// query's lock.
     pub(crate) fn warm<T: Sync>(&self, items: &[T], query: impl Fn(&dyn Db, &T) + Sync) {
         let threads = self.shared().tree.read().threads();
         if threads < 2 || items.len() < 2 {
@@ -242,7 +243,8 @@ pub(crate) fn analyse<T: Send>(
 /// Turns a panic into its message, without printing it. Cancellation goes on unwinding.
 pub(crate) fn catch_panic<T>(db: &dyn Db, work: impl FnOnce() -> T) -> Result<T, String> {
     ruff_db::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).map_err(|error| {
-        // A thread that waited for a cancelled one panics too, and must not memoize that as a fault.
+        // A thread that waited for a cancelled one panics too, and must not memoize that as a
+        // fault.
         db.unwind_if_cancelled();
         if error.payload.downcast_ref::<Interrupt>().is_some() {
             error.resume_unwind();

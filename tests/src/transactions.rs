@@ -148,7 +148,8 @@ fn ctrl_c_rolls_back() {
 #[test]
 fn a_timeout_ends_the_command_and_its_children() {
     let project = Project::shop();
-    // The grandchild inherits the pipe through descriptor 3, so the output ends only once it is dead.
+    // The grandchild inherits the pipe through descriptor 3, so the output ends only once it is
+    // dead.
     let mut command = project.program("sh");
     command.args(["-c", "exec \"$@\" 3>&1", "sh"]).arg(binary()).args(RENAME.split(' '));
     command.args(["--project", ".", "--apply", "--verify-timeout", "0.2"]);

@@ -30,7 +30,8 @@ pub(crate) struct Options {
     /// Use a clone of this git repository's last commit instead. The repository is only read
     #[arg(long, value_name = "DIR", requires = "test", conflicts_with = "projects")]
     repository: Option<PathBuf>,
-    /// Its test command, which must pass. It is split into words and run in the clone, with no shell
+    /// Its test command, which must pass. It is split into words and run in the clone, with no
+    /// shell
     #[arg(long, value_name = "COMMAND", requires = "repository")]
     test: Option<String>,
     /// Its folder of importable code. Symbols are drawn there, and it goes on PYTHONPATH

@@ -1,4 +1,5 @@
-//! The symbols that a project defines. They are found without the engine, which is what is on trial.
+//! The symbols that a project defines. They are found without the engine, which is what is on
+//! trial.
 
 use std::collections::BTreeSet;
 use std::fs;

@@ -104,7 +104,8 @@ fn description(changes: &[Change]) -> String {
     text
 }
 
-/// The manifest as it must be once `changes` have landed, if that differs from what the plan leaves.
+/// The manifest as it must be once `changes` have landed, if that differs from what the plan
+/// leaves.
 fn amendment(
     project: &Project,
     workspace: &Workspace,

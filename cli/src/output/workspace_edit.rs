@@ -62,7 +62,8 @@ impl<'a> Translator<'a> {
     }
 
     /// The edits and then the moves of `plan`. Each blocking site is an edit that needs
-    /// confirmation, and it is an error if one has no edit, so the result is never silently partial.
+    /// confirmation, and it is an error if one has no edit, so the result is never silently
+    /// partial.
     pub(crate) fn workspace_edit(&mut self, plan: &Plan) -> Result<WorkspaceEdit> {
         if let Some(refusal) = &plan.refusal {
             bail!("{refusal}");

@@ -292,7 +292,8 @@ impl Workspace {
         self.ask(|db| plan::affected_tests(db, plan)).unwrap_or_default()
     }
 
-    /// The dotted name that the `.py` file or the folder at `path`, under the root, has or would have.
+    /// The dotted name that the `.py` file or the folder at `path`, under the root, has or would
+    /// have.
     pub fn module_name(&self, path: &str) -> String {
         let stem = path
             .trim_end_matches('/')

@@ -24,7 +24,8 @@ pub fn inspect_moves(root: &Path, plan: &mut Plan, allow_dirty: bool) {
     match state {
         Ok((_, Some(changed))) => {
             let message = format!(
-                "`{changed}` has uncommitted changes and would move; commit or stash them, or pass --allow-dirty"
+                "`{changed}` has uncommitted changes and would move; commit or stash them, or \
+                 pass --allow-dirty"
             );
             let targets = std::mem::take(&mut plan.targets);
             *plan = Plan { targets, ..Plan::refused(Refusal::new(RefusalCode::Dirty, message)) };

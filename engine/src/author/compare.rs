@@ -203,7 +203,8 @@ impl<'a> Comparison<'a> {
                 .filter(|it| !before.contains_key(it));
             let named = notice(name).and_then(|notice| {
                 let new = notice.successor(name, |qualifier| self.is_own(qualifier, is_member))?;
-                // "Use x" alone may mean anything. The old name must lead there, or take the same arguments.
+                // "Use x" alone may mean anything. The old name must lead there, or take the same
+                // arguments.
                 let is_same = |(was, is): (&Definition, &Definition)| {
                     was.shape != Shape::Function
                         || notice.calls(new)
@@ -264,7 +265,8 @@ impl<'a> Comparison<'a> {
                 || (!needs_more && was.iter().zip(&is).all(keeps_place)))
     }
 
-    /// The entries for the members or the parameters of `old`, which is at `holder` and has become `new`.
+    /// The entries for the members or the parameters of `old`, which is at `holder` and has become
+    /// `new`.
     fn inside(&mut self, holder: &str, old: usize, new: usize) {
         let (old, new) = (&self.old.definitions[old], &self.new.definitions[new]);
         if old.shape != new.shape || path::names(holder).count() > MAX_STEPS {

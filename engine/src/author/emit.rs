@@ -67,7 +67,8 @@ pub(crate) fn changes_of(db: &dyn Db, plan: &Plan) -> Changes {
     changes
 }
 
-/// Adds `entry` for `defined`, which is in `scope`, by the path that users know. Returns whether it has one.
+/// Adds `entry` for `defined`, which is in `scope`, by the path that users know. Returns whether it
+/// has one.
 fn add(
     resolver: &Resolver,
     changes: &mut Changes,

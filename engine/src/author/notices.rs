@@ -29,7 +29,8 @@ pub(super) struct Notice {
 }
 
 impl Notice {
-    /// The one name that it gives for `name`, unless `name` does more than pass its call on to that.
+    /// The one name that it gives for `name`, unless `name` does more than pass its call on to
+    /// that.
     pub(super) fn successor(&self, name: &str, is_own: impl Fn(&str) -> bool) -> Option<&str> {
         let is_name =
             |text: &&str| text.split('.').all(ruff_python_stdlib::identifiers::is_identifier);
@@ -103,7 +104,8 @@ impl<'a> StatementVisitor<'a> for Definitions<'_> {
                 });
                 let mut all = Statements(Vec::new());
                 all.visit_body(&function.body);
-                // Under a condition, a warning is about an argument, or in `__getattr__` about a name.
+                // Under a condition, a warning is about an argument, or in `__getattr__` about a
+                // name.
                 let sure = if function.name.as_str() == "__getattr__" {
                     all.0.clone()
                 } else {

@@ -225,7 +225,10 @@ impl<'db> Reader<'_, 'db> {
 
         let index = resolver.index(scope.file);
         let bindings = index.bindings_named(scope.scope, name);
-        let is_overload = |binding: &&Binding| matches!(binding.bound, Bound::Function(it) if index.has_decorator(it, "overload"));
+        let is_overload = |binding: &&Binding| match binding.bound {
+            Bound::Function(it) => index.has_decorator(it, "overload"),
+            _ => false,
+        };
         let first = bindings.iter().find(|it| !is_overload(it)).or(bindings.first());
         let mut definition =
             Definition { is_member: scope.scope != ScopeId::MODULE, ..Definition::default() };

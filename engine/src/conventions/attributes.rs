@@ -112,7 +112,14 @@ impl Convention for Attributes {
         let index = judge.index;
         let call = index.parent(node).filter(|_| !judge.family.classes.is_empty())?;
         if matches!(index.callee_name(call), Some("SimpleNamespace" | "Namespace")) {
-            return judge.with_effort(Effort::Flow, || stands_in(judge, judge.here(call))).then(|| block("this namespace reaches code that reads the target, so it stands in for the target's class"));
+            return judge.with_effort(Effort::Flow, || stands_in(judge, judge.here(call))).then(
+                || {
+                    block(
+                        "this namespace reaches code that reads the target, so it stands in for \
+                         the target's class",
+                    )
+                },
+            );
         }
         let (class, method) = judge.eval(judge.here(index.callee(call))).known.iter().find_map(
             |callee| match *callee {

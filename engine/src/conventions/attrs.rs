@@ -32,6 +32,11 @@ impl Convention for Attrs {
                     .any(|node| matches!(index[node].kind, Kind::Keyword { .. }))
             })
         };
-        (is_private && is_field && !has_own_keyword && is_passed()).then(|| format!("attrs names the constructor's keyword after this field without its underscores, and calls pass `{keyword}=`"))
+        (is_private && is_field && !has_own_keyword && is_passed()).then(|| {
+            format!(
+                "attrs names the constructor's keyword after this field without its underscores, \
+                 and calls pass `{keyword}=`"
+            )
+        })
     }
 }

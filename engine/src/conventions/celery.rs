@@ -32,8 +32,14 @@ impl Convention for Celery {
 
     fn contract(&self, judge: &Judge, definition: &Definition) -> Option<String> {
         match definition.defined {
-            Some(function) => unnamed_task(judge.index, function.scope).map(|_| "queued messages and schedules name this task after the function; give it an explicit `name` first".to_owned()),
-            None => (judge.family.functions.contains(&definition.owner) && task_decorator(judge.index, definition.owner.scope).is_some()).then(|| "`delay` and queued messages pass this parameter by its name".to_owned()),
+            Some(function) => unnamed_task(judge.index, function.scope).map(|_| {
+                "queued messages and schedules name this task after the function; give it an \
+                 explicit `name` first"
+                    .to_owned()
+            }),
+            None => (judge.family.functions.contains(&definition.owner)
+                && task_decorator(judge.index, definition.owner.scope).is_some())
+            .then(|| "`delay` and queued messages pass this parameter by its name".to_owned()),
         }
     }
 

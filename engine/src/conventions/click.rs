@@ -53,7 +53,13 @@ impl Convention for Click {
         };
         let command = |function| decorator(function, |name| name == "command" || name == "group");
         if let Some(function) = definition.defined {
-            return command(function.scope).filter(|&command| index.argument(command, 0, "name").is_none()).map(|_| "the function's name is the command's name; give the command an explicit one first".to_owned());
+            return command(function.scope)
+                .filter(|&command| index.argument(command, 0, "name").is_none())
+                .map(|_| {
+                    "the function's name is the command's name; give the command an explicit one \
+                     first"
+                        .to_owned()
+                });
         }
         let function = definition.owner.scope;
         let position = index

@@ -2,31 +2,24 @@
 
 use ruff_python_ast::name::Name;
 
+use super::computed_imports::{self, IMPORTERS};
+use super::lookups::{ACCESSORS, Lookup, files_with_any, lookups};
 use super::shapes::{self, Shape};
 use super::{Convention, Definition, Findings, Literal, block};
 use crate::db::{Db, File, Place};
-use crate::index::{Ctx, Index, Kind, NodeId, ScopeId};
+use crate::index::{Ctx, Kind, NodeId, ScopeId};
 use crate::report::WarningCode;
-use crate::resolve::{Effort, Judge, NodeRef, Subject, Value, Values, Verdict, family};
+use crate::resolve::{
+    Effort, Judge, NodeRef, Resolver, ScopeRef, Subject, Symbol, Value, Verdict, family,
+};
 use crate::scan::{Among, files_with};
 use crate::workspace::{Locator, Module, source};
-
-const IMPORTERS: &[&str] = &["import_module", "__import__", "import_string"];
-const ACCESSORS: &[&str] = &["getattr", "setattr", "globals"];
 
 pub(super) struct Computed;
 
 /// The words without which a file cannot compute the name of a module, or of anything else.
 pub(crate) fn triggers(is_module: bool) -> &'static [&'static str] {
     if is_module { IMPORTERS } else { ACCESSORS }
-}
-
-fn files_with_any(db: &dyn Db, words: &[&str]) -> Vec<File> {
-    let mut files: Vec<File> =
-        words.iter().flat_map(|word| files_with(db, word, Among::Code)).copied().collect();
-    files.sort_by_cached_key(|file| file.path(db));
-    files.dedup();
-    files
 }
 
 /// The files that may compute the subject's name without spelling it.
@@ -71,85 +64,6 @@ fn has_fragment(db: &dyn Db, file: File, name: Name) -> bool {
     })
 }
 
-/// An attribute or a global that is looked up by a key that is no plain string.
-#[derive(Clone, Copy)]
-struct Lookup {
-    /// `None` for the file's own globals.
-    receiver: Option<NodeRef>,
-    key: NodeRef,
-}
-
-fn lookups(index: &Index, file: File) -> Vec<Lookup> {
-    let accesses = index
-        .calls_of(&["getattr", "hasattr", "setattr", "delattr"])
-        .filter_map(|call| Some((Some(index.positional(call, 0)?), index.positional(call, 1)?)));
-    let subscripts = ["globals", "vars", "__dict__"]
-        .into_iter()
-        .flat_map(|name| index.nodes_named(name))
-        .filter_map(|namespace| {
-            let mapping =
-                index.call_of(namespace).or(index.receiver(namespace).map(|_| namespace))?;
-            let parent = index.parent(mapping)?;
-            let key = match index[parent].kind {
-                Kind::Subscript { index: key, .. } => key,
-                _ => index.positional(
-                    index.call_of(parent).filter(|_| index.name_of(parent) == Some("get"))?,
-                    0,
-                )?,
-            };
-            Some((index.positional(mapping, 0).or(index.receiver(namespace)), key))
-        });
-    let computed = accesses.chain(subscripts).filter(|(_, key)| !index.is_plain(*key));
-    computed
-        .map(|(receiver, key)| Lookup {
-            receiver: receiver.map(|receiver| file.node(receiver)),
-            key: file.node(key),
-        })
-        .collect()
-}
-
-impl Lookup {
-    fn receivers(&self, judge: &Judge, effort: Effort) -> Values {
-        self.receiver.map_or_else(
-            || Value::Module(Module(self.key.file)).into(),
-            |receiver| judge.with_effort(effort, || judge.eval(receiver)),
-        )
-    }
-
-    fn is_on_owner(&self, judge: &Judge) -> bool {
-        judge.with_effort(judge.speculative_effort(), || {
-            judge.is_owned_by(&self.receivers(judge, judge.speculative_effort()))
-        })
-    }
-
-    /// Whether the receiver is a module that has the target only for its own use. In a large
-    /// workspace, so many do that it is no evidence.
-    fn only_imports_target(&self, judge: &Judge) -> bool {
-        let exports = |module: Module| {
-            !module.is_namespace(judge.db)
-                && judge.outline(module.0).exports.is_some()
-                && judge.star_exports(module, judge.name)
-        };
-        let is_user = |receiver: &Value| matches!(*receiver, Value::Module(module) if !judge.family.has_scope(module.0.scope(ScopeId::MODULE)) && !exports(module));
-        let is_own_globals = self.receiver.is_none();
-        !is_own_globals
-            && judge.speculative_effort() == Effort::Local
-            && self.receivers(judge, Effort::Local).known.iter().all(is_user)
-    }
-
-    /// Whether a module's `__getattr__` fetches here from whichever module its table names.
-    fn is_lazy_export(&self, judge: &Judge) -> bool {
-        let (receivers, index) = (self.receivers(judge, Effort::Local), judge.at(self.key));
-        let function = index.enclosing_function(index[self.key.node].scope);
-        judge.family.is_global
-            && function.is_some_and(|function| {
-                index.scope_name(function) == Some("__getattr__")
-                    && index.owner(function) == ScopeId::MODULE
-            })
-            && (receivers.open || receivers.known.contains(&Value::AnyModule))
-    }
-}
-
 /// A lookup whose key has no constant part.
 #[derive(Clone, PartialEq, Eq)]
 struct Blind {
@@ -159,7 +73,8 @@ struct Blind {
     /// Whether the key may also be other strings, and the receiver is the target's owner.
     takes_any: bool,
     takes_upper_case: bool,
-    /// Its file, if it serves the `__getattr__` of that module, which takes the names of a table there.
+    /// Its file, if it serves the `__getattr__` of that module, which takes the names of a table
+    /// there.
     exports_from: Option<File>,
 }
 
@@ -171,8 +86,7 @@ fn blind_lookups<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Vec<Blind> {
     let mut files = files_with_any(db, ACCESSORS);
     if files.len() > MAX_FILES_ANALYSED {
         // Evidence that the receiver is the owner needs the name, or the owner's, in the file.
-        let (family, resolver) =
-            (family(db, subject), crate::resolve::Resolver::new(db, subject.former(db)));
+        let (family, resolver) = (family(db, subject), Resolver::new(db, subject.former(db)));
         let classes: Vec<_> = family
             .classes
             .iter()
@@ -243,6 +157,43 @@ fn blind_lookups_in<'db>(db: &'db dyn Db, subject: Subject<'db>, file: File) -> 
     lookups(judge.index, file).into_iter().filter_map(blind).collect()
 }
 
+/// Whether a lookup on its owner may fetch a function that takes the target, by any name.
+#[salsa::tracked(returns(copy))]
+pub(super) fn is_dispatched_to<'db>(db: &'db dyn Db, subject: Subject<'db>) -> bool {
+    let resolver = Resolver::new(db, subject.former(db));
+    let is_fetched = |function: &ScopeRef| {
+        let index = resolver.of(*function);
+        let Some(name) = index.scope_name(function.scope) else { return false };
+        let owner = vec![Symbol::In(function.file.scope(index.owner(function.scope)))];
+        let callee = Subject::new(db, Name::new(name), owner, subject.former(db).clone(), false);
+        !name.starts_with('_')
+            && family(db, callee).is_attribute()
+            && blind_lookups(db, callee).iter().any(|lookup| lookup.takes_any)
+    };
+    resolver.speculative_effort() == Effort::Flow
+        && family(db, subject).functions.iter().take(8).any(is_fetched)
+}
+
+/// Whether `name` comes straight after the module or class that has the target, in a call of a
+/// library, as for a spy or a wrapper.
+fn follows_owner(judge: &Judge, name: NodeId) -> bool {
+    let index = judge.index;
+    let Some(call) = index.call_taking(name) else { return false };
+    let Some(&[owner, _]) = index.arguments(call).windows(2).find(|pair| pair[1] == name) else {
+        return false;
+    };
+    let owners = judge.eval(judge.here(owner));
+    let is_ours = |callee: &Value| match *callee {
+        Value::Function(scope) | Value::Method(scope, ..) | Value::Class(scope, _) => {
+            judge.is_ours(scope.file)
+        }
+        _ => false,
+    };
+    owners.known.iter().all(|owner| matches!(owner, Value::Module(_) | Value::Class(..)))
+        && judge.is_owned_by(&owners)
+        && !judge.eval(judge.here(index.callee(call))).known.iter().any(is_ours)
+}
+
 impl Convention for Computed {
     fn rule(&self) -> &'static str {
         "computed_name"
@@ -253,6 +204,9 @@ impl Convention for Computed {
         let index = judge.index;
         if !(site.is_whole() || site.is_word_list()) || !judge.family.is_attribute() {
             return None;
+        }
+        if follows_owner(judge, site.node) {
+            return Some(block("a library is given the target's owner together with this name"));
         }
         let is_in_table = site.is_word_list()
             || index.parent(site.node).is_some_and(|parent| {
@@ -318,7 +272,8 @@ impl Convention for Computed {
         let lookup =
             lookups.find(|lookup| lookup.takes_upper_case || (lookup.takes_any && is_unused))?;
         Some(format!(
-            "the lookup at {} computes the whole name of what it finds here, and can spell `{name}`",
+            "the lookup at {} computes the whole name of what it finds here, and can spell \
+             `{name}`",
             lookup.place
         ))
     }
@@ -336,7 +291,14 @@ impl Convention for Computed {
             });
             let has_text = shapes.iter().any(Shape::has_text);
             if has_text && lookup.is_on_owner(judge) {
-                findings.sites.push((range, block(format!("this computed name can spell `{name}`, and is looked up on the target's owner")).in_form(None)));
+                findings.sites.push((
+                    range,
+                    block(format!(
+                        "this computed name can spell `{name}`, and is looked up on the target's \
+                         owner"
+                    ))
+                    .in_form(None),
+                ));
             } else if (has_text && lookup.receivers(judge, judge.speculative_effort()).open)
                 || (!shapes.is_empty()
                     && judge.is_owned_by(&lookup.receivers(judge, Effort::Local)))
@@ -348,45 +310,6 @@ impl Convention for Computed {
                 ));
             }
         }
-        judge.family.modules().for_each(|module| computed_imports(judge, module, findings));
-    }
-}
-
-fn computed_imports(judge: &Judge, module: Module, findings: &mut Findings) {
-    let (index, dotted) = (judge.index, module.name(judge.db));
-    for call in index.calls_of(IMPORTERS) {
-        let Some(path) = index.argument(call, 0, "name").filter(|&path| !index.is_plain(path))
-        else {
-            continue;
-        };
-        let mut shapes = shapes::of(judge, judge.here(path));
-        if let Some(package) = index
-            .argument(call, 1, "package")
-            .filter(|_| shapes.iter().all(|shape| shape.starts_with(".")))
-        {
-            shapes = shapes::joined([shapes::of(judge, judge.here(package)), shapes]);
-        }
-        // One that starts with `__name__` or `__package__` moves along with its file.
-        let is_inside = |shape: &Shape| {
-            shape.starts_with(&format!("{dotted}."))
-                && index.text(index[call].range).contains(&dotted)
-        };
-        shapes.retain(|shape| {
-            (shape.is_composed() || shape.constant().is_none())
-                && (is_inside(shape) || shape.can_spell(&dotted))
-        });
-        shapes.retain(Shape::has_text);
-        if shapes.iter().any(|shape| !shape.is_reflected() || is_inside(shape)) {
-            findings.sites.push((
-                index[path].range,
-                block(format!("this computed path can spell `{dotted}`")).in_form(None),
-            ));
-        } else if !shapes.is_empty() {
-            findings.warnings.push((
-                index[path].range,
-                WarningCode::ComputedName,
-                format!("this finds `{dotted}` by listing its package"),
-            ));
-        }
+        judge.family.modules().for_each(|module| computed_imports::find(judge, module, findings));
     }
 }

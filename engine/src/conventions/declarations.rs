@@ -1,8 +1,9 @@
 //! Strings that declare a name: `__all__`, `__slots__`, `__match_args__`, and the name that
 //! `TypeVar` and its kin are told.
 
+use super::shapes::{self, Shape};
 use super::{Convention, Definition, Literal, block, edit_if};
-use crate::index::{Bound, Parent, ScopeId};
+use crate::index::{Bound, Kind, NodeId, Parent, ScopeId};
 use crate::resolve::{Judge, Value, Verdict};
 use crate::scan::occurrences;
 
@@ -29,6 +30,27 @@ const SELF_NAMING: &[&str] = &[
 
 pub(super) struct Declarations;
 
+/// Whether `class` cuts something off the names in its `__slots__`, as by `slot[1:]`.
+fn trims_its_slots(judge: &Judge, class: ScopeId) -> bool {
+    let (index, body) = (judge.index, judge.index[class].range);
+    let trimmed = |node: NodeId| match index[node].kind {
+        Kind::Subscript { value, index: part, .. } if matches!(index[part].kind, Kind::Slice) => {
+            Some(value)
+        }
+        Kind::Attr { value, name, .. } => {
+            matches!(&index[name], "strip" | "lstrip" | "removeprefix").then_some(value)
+        }
+        _ => None,
+    };
+    let is_slot = |node| shapes::of(judge, judge.here(node)).iter().any(Shape::is_reflected);
+    index.nodes_named_in("__slots__", body).count() > 1
+        && index
+            .node_ids()
+            .filter(|&node| body.contains_range(index[node].range))
+            .filter_map(trimmed)
+            .any(is_slot)
+}
+
 impl Convention for Declarations {
     fn rule(&self) -> &'static str {
         "declaration"
@@ -45,15 +67,31 @@ impl Convention for Declarations {
             }));
         }
         let scope = index[site.node].scope;
-        let mut lists = ["__slots__", "__match_args__"]
-            .into_iter()
-            .flat_map(|name| index.bindings_named(scope, name));
-        if scope != ScopeId::MODULE && lists.any(|list| matches!(list.bound, Bound::Value(value) | Bound::Augmented(value) if index.strings_in(value).0.contains(&site.node))) {
-            return Some(edit_if(judge.is_member_of(judge.file.scope(scope))));
+        let is_listed_in = |list: &str| {
+            index.bindings_named(scope, list).iter().any(|list| match list.bound {
+                Bound::Value(value) | Bound::Augmented(value) => {
+                    index.strings_in(value).0.contains(&site.node)
+                }
+                _ => false,
+            })
+        };
+        let is_member = || judge.is_member_of(judge.file.scope(scope));
+        if scope != ScopeId::MODULE && is_listed_in("__slots__") {
+            return Some(if is_member() && trims_its_slots(judge, scope) {
+                block("the class makes other names by trimming those of its slots")
+            } else {
+                edit_if(is_member())
+            });
         }
-        if index.bindings_named(scope, "_fields_").iter().any(|fields| matches!(fields.bound, Bound::Value(value) if index[value].range.contains_range(site.word))) {
-    return judge.is_member_of(judge.file.scope(scope)).then(|| block("this declares the attribute as a field of the structure"));
-}
+        if scope != ScopeId::MODULE && is_listed_in("__match_args__") {
+            return Some(edit_if(is_member()));
+        }
+        let mut fields = index.bindings_named(scope, "_fields_").iter();
+        let holds = |value: NodeId| index[value].range.contains_range(site.word);
+        if fields.any(|fields| matches!(fields.bound, Bound::Value(value) if holds(value))) {
+            let why = "this declares the attribute as a field of the structure";
+            return is_member().then(|| block(why));
+        }
         if let Some(call) = super::keys::mapping_with_key(index, site.node)
             .and_then(|members| index.call_taking(members))
             .filter(|&call| index.callee_name(call) == Some("type"))

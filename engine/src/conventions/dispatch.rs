@@ -46,7 +46,8 @@ impl Convention for Dispatch {
     }
 }
 
-/// A listing of the owner's names, as by `dir`, that keeps those with an affix which the new name lacks.
+/// A listing of the owner's names, as by `dir`, that keeps those with an affix which the new name
+/// lacks.
 fn filtered_listing(judge: &Judge, definition: &Definition) -> Option<String> {
     let mut owners = vec![definition.owner];
     if let Some(class) = definition.class(judge) {

@@ -216,7 +216,12 @@ impl Convention for Dotted {
             &index[binding.name] == "pytest_plugins"
                 || (&index[binding.name] == "INSTALLED_APPS" && !value.contains('.'))
         });
-        let after_dash_m = matches!(index[list].kind, Kind::Sequence(_, items) if index[items].windows(2).any(|pair| pair[1] == site.node && index.string(pair[0]) == Some("-m")));
+        let after_dash_m = match index[list].kind {
+            Kind::Sequence(_, items) => index[items]
+                .windows(2)
+                .any(|pair| pair[1] == site.node && index.string(pair[0]) == Some("-m")),
+            _ => false,
+        };
         let reading = if importer.is_some() || in_modules || is_plugin || after_dash_m {
             Reading::Module
         } else {

@@ -5,8 +5,10 @@ use ruff_text_size::TextRange;
 
 use super::dotted::{self, Reading};
 use super::{Convention, Literal, block, line_around, shapes, widen};
-use crate::index::{NodeId, ScopeId};
-use crate::resolve::{Effort, Judge, Sink, Verdict};
+use crate::db::{Db, File};
+use crate::index::{Kind, Node, NodeId, Parent, ScopeId};
+use crate::resolve::{Effort, Former, Judge, Resolver, Sink, Verdict};
+use crate::workspace::paths;
 
 const EVALUATORS: &[&str] =
     &["eval", "exec", "timeit", "repeat", "Timer", "run", "runctx", "skipif", "xfail"];
@@ -19,6 +21,15 @@ fn imported(judge: &Judge, code: &str, word: TextRange) -> Option<Verdict> {
     let path = judge.family.is_global.then(|| widen(index, word, "."))?;
     let statement =
         line_around(index, path).0.rsplit([';', '"', '\'']).next()?.rsplit("\\n").next()?;
+    // A name inside the brackets of an import belongs to the line that opens them.
+    let text = &index.source.text;
+    let end = usize::from(word.start());
+    let above = &text[text.floor_char_boundary(end.saturating_sub(2000))..end];
+    let opening = above
+        .rsplit_once('(')
+        .filter(|(head, list)| head.ends_with(" import ") && !list.contains(')'))
+        .and_then(|(head, _)| head.rsplit(['\n', ';', '"', '\'']).next());
+    let statement = opening.unwrap_or(statement);
     let names = |path: &str, reading| dotted::spelled_anywhere(judge, path, reading).is_some();
     let is_imported = match statement.split_whitespace().collect::<Vec<_>>()[..] {
         ["from"] => {
@@ -56,6 +67,36 @@ fn is_in_scope(judge: &Judge, word: TextRange, scope: ScopeId) -> bool {
     }
 }
 
+/// The workspace's modules that `file` imports in text, which makes it a generator of code.
+#[salsa::tracked]
+fn imported_in_text(db: &dyn Db, file: File) -> Vec<File> {
+    let resolver = Resolver::new(db, Former::NONE);
+    let index = resolver.index(file);
+    let module = |(_, node): (NodeId, Node)| {
+        let is_text = matches!(node.kind, Kind::Str { .. } | Kind::Text);
+        let text =
+            (is_text && node.parent != Parent::Docstring).then(|| index.text(node.focus()))?;
+        let (path, _) = text.strip_prefix("from ")?.split_once(" import ")?;
+        resolver.module_named(file, path).map(|module| module.0).filter(|&it| resolver.is_ours(it))
+    };
+    index.nodes().filter_map(module).collect()
+}
+
+/// Whether `site` may be the target in a piece of the code that its file generates.
+fn is_generated(judge: &Judge, site: &Literal) -> bool {
+    let (before, after) = (site.before(), site.after());
+    let is_exported = |module: &File| {
+        judge.global(*module, judge.name).iter().any(|origin| judge.family.has(origin))
+    };
+    let is_code = before.ends_with('.') || after.starts_with(['(', '=']) || site.is_whole();
+    let modules = Some(judge.file)
+        .filter(|file| is_code && !paths::is_test(file.path(judge.db)))
+        .map_or(&[][..], |file| imported_in_text(judge.db, file));
+    !modules.is_empty()
+        && (modules.iter().any(is_exported)
+            || (!site.is_whole() && is_in_scope(judge, site.word, ScopeId::MODULE)))
+}
+
 impl Convention for EmbeddedCode {
     fn rule(&self) -> &'static str {
         "embedded_code"
@@ -63,30 +104,36 @@ impl Convention for EmbeddedCode {
 
     fn string(&self, judge: &Judge, site: &Literal) -> Option<Verdict> {
         let index = judge.index;
-        imported(judge, index.text(site.content), site.word).or_else(|| {
-            let is_evaluator = |call: &NodeId| {
-                let callee = judge.qualified(judge.here(index.callee(*call))).unwrap_or_default();
-                ["builtins.", "timeit.", "cProfile.", "pdb.", "pytest.mark."]
-                    .iter()
-                    .any(|module| callee.starts_with(module))
-            };
-            let whole = shapes::whole_string(index, site.node);
-            let runs_it = |call: &NodeId| {
-                let flows_in = || {
-                    index.call_taking(whole) != Some(*call)
-                        && judge
-                            .with_effort(Effort::Flow, || judge.trace(judge.here(whole)))
-                            .contains(&Sink::Library(judge.here(*call)))
+        imported(judge, index.text(site.content), site.word)
+            .or_else(|| {
+                let is_evaluator = |call: &NodeId| {
+                    let callee =
+                        judge.qualified(judge.here(index.callee(*call))).unwrap_or_default();
+                    ["builtins.", "timeit.", "cProfile.", "pdb.", "pytest.mark."]
+                        .iter()
+                        .any(|module| callee.starts_with(module))
                 };
-                index.positional(*call, 0) == Some(whole) || flows_in()
-            };
-            index
-                .calls_of(EVALUATORS)
-                .filter(is_evaluator)
-                .filter(runs_it)
-                .any(|call| is_in_scope(judge, site.word, index[call].scope))
-                .then(|| block("this text is run as code"))
-        })
+                let whole = shapes::whole_string(index, site.node);
+                let runs_it = |call: &NodeId| {
+                    let flows_in = || {
+                        index.call_taking(whole) != Some(*call)
+                            && judge
+                                .with_effort(Effort::Flow, || judge.trace(judge.here(whole)))
+                                .contains(&Sink::Library(judge.here(*call)))
+                    };
+                    index.positional(*call, 0) == Some(whole) || flows_in()
+                };
+                index
+                    .calls_of(EVALUATORS)
+                    .filter(is_evaluator)
+                    .filter(runs_it)
+                    .any(|call| is_in_scope(judge, site.word, index[call].scope))
+                    .then(|| block("this text is run as code"))
+            })
+            .or_else(|| {
+                is_generated(judge, site)
+                    .then(|| block("this file generates code that imports from the workspace"))
+            })
     }
 
     fn text(&self, judge: &Judge, word: TextRange) -> Option<Verdict> {

@@ -29,7 +29,8 @@ fn component(judge: &Judge, path: TextRange, word: TextRange) -> Option<Verdict>
     });
     let is_code = index.source.language.is_code();
     let names_it = if module.is_package(db) {
-        // `polls/` in a URL, or `polls/index.html` in a template folder, is not the package `polls`.
+        // `polls/` in a URL, or `polls/index.html` in a template folder, is not the package
+        // `polls`.
         Revisions::get(db).listing(db);
         let (tree, inside) = (
             db.shared().tree.read(),

@@ -50,6 +50,10 @@ impl Convention for Flask {
         let is_filter = definition.decorators(judge).iter().any(|&(decorator, kind)| {
             kind.contains("template_") && index.argument(decorator, 0, "name").is_none()
         });
-        (is_endpoint || is_filter).then(|| "Flask publishes the function under its name, which `url_for` and templates use; give it an explicit name first".to_owned())
+        (is_endpoint || is_filter).then(|| {
+            "Flask publishes the function under its name, which `url_for` and templates use; give \
+             it an explicit name first"
+                .to_owned()
+        })
     }
 }

@@ -2,6 +2,7 @@
 
 use ruff_text_size::TextRange;
 
+use super::computed::is_dispatched_to;
 use super::{Convention, Findings, Literal, block, line_around};
 use crate::db::Db;
 use crate::index::{Index, Kind, NodeId, Op, Parent};
@@ -40,6 +41,25 @@ fn is_called_with_unknown_keys(judge: &Judge) -> bool {
     !exposure(judge.db, judge.subject).unpacked.is_empty()
 }
 
+/// Whether the target's function stands in the display `mapping`, or beside it in a tuple, for
+/// whoever reads them to call the one with the other.
+fn travels_with_function(judge: &Judge, mapping: NodeId) -> bool {
+    let index = judge.index;
+    let Kind::Dict(items) = index[mapping].kind else { return false };
+    let inside = index[items].iter().filter_map(|&item| match index[item].kind {
+        Kind::Pair { value, .. } => Some(value),
+        _ => None,
+    });
+    let beside = match index[index.or_its_sequence(mapping)].kind {
+        Kind::Sequence(_, items) => &index[items],
+        _ => &[],
+    };
+    inside
+        .chain(beside.iter().copied())
+        .filter(|&node| matches!(index[node].kind, Kind::Name { .. } | Kind::Attr { .. }))
+        .any(|node| judge.calling_fills_target(judge.here(node), &judge.eval(judge.here(node))))
+}
+
 /// Blocks if the mapping that `mapping` holds, from wherever it is made, may reach the target.
 fn key_of(judge: &Judge, mapping: NodeId) -> Option<Verdict> {
     let index = judge.index;
@@ -70,7 +90,11 @@ fn key_of(judge: &Judge, mapping: NodeId) -> Option<Verdict> {
         let is_lost = values.open
             || values.known.iter().any(|value| matches!(value, Value::Collection(..)))
             || sinks.iter().any(|sink| matches!(sink, Sink::Lost | Sink::Library(_)));
-        judge.unpacks_into_target(&sinks) || (is_lost && is_called_with_unknown_keys(judge))
+        judge.unpacks_into_target(&sinks)
+            || travels_with_function(judge, mapping)
+            || (is_lost
+                && (is_called_with_unknown_keys(judge)
+                    || is_dispatched_to(judge.db, judge.subject)))
     });
     reaches.then(|| judge.unpacked_key())
 }
@@ -109,7 +133,8 @@ impl Convention for Keys {
             Some(mapping) if site.is_whole() => match judge.eval(judge.here(mapping)) {
                 values
                     if !values.open
-                        && matches!(values.known[..], [Value::Kwargs(function)] if judge.reads_forwarded_keyword(function, judge.here(site.node))) =>
+                        && let [Value::Kwargs(function)] = values.known[..]
+                        && judge.reads_forwarded_keyword(function, judge.here(site.node)) =>
                 {
                     Some(super::edit())
                 }
@@ -180,13 +205,24 @@ impl Convention for Keys {
             let breaks = judge.with_effort(judge.speculative_effort(), || {
                 let objects = judge.eval(judge.here(object));
                 let is_owner = judge.is_owned_by(&objects);
-                let may_have_it = (objects.open && judge.family.classes.is_empty()) || objects.classes().any(|class| !judge.owners(class, judge.name).is_empty() || judge.forwards(class));
-                let is_tied = |sink: &Sink| matches!(*sink, Sink::Unpacked(call) if !matches!(judge.at(call).callee_name(call.node), Some("format" | "dict")) && is_owner != (judge.takes_keywords() && judge.keyword_of(call).is_target()));
+                let may_have_it = (objects.open && judge.family.classes.is_empty())
+                    || objects.classes().any(|class| {
+                        !judge.owners(class, judge.name).is_empty() || judge.forwards(class)
+                    });
+                let is_tied = |sink: &Sink| match *sink {
+                    Sink::Unpacked(call) => {
+                        !matches!(judge.at(call).callee_name(call.node), Some("format" | "dict"))
+                            && is_owner
+                                != (judge.takes_keywords() && judge.keyword_of(call).is_target())
+                    }
+                    _ => false,
+                };
                 may_have_it && judge.trace(judge.here(mapping)).iter().any(is_tied)
             });
             if breaks {
                 let why = format!(
-                    "these attributes are unpacked as keywords, which ties an attribute `{0}` to a parameter `{0}`",
+                    "these attributes are unpacked as keywords, which ties an attribute `{0}` to \
+                     a parameter `{0}`",
                     judge.name
                 );
                 findings.sites.push((index[mapping].range, block(why).in_form(None)));

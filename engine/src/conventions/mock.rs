@@ -148,7 +148,14 @@ impl Convention for Mock {
                     .filter(|param| param.kind.takes_keyword())
                 && crate::resolve::exposure(judge.db, judge.subject).is_named
             {
-                findings.sites.push((index[param.node].range, block("this function replaces the target's, so it gets the same keyword; rename this parameter too").in_form(None)));
+                findings.sites.push((
+                    index[param.node].range,
+                    block(
+                        "this function replaces the target's, so it gets the same keyword; rename \
+                         this parameter too",
+                    )
+                    .in_form(None),
+                ));
             }
         }
     }
@@ -178,7 +185,11 @@ impl Convention for Mock {
             _ => return None,
         };
         // The keyword makes an attribute, which is only in doubt if the mock goes somewhere.
-        let is_idle = judge.with_effort(Effort::Flow, || matches!(judge.eval(judge.here(mock)).known[..], [Value::Mock(made)] if judge.trace(made).is_empty()));
+        let is_idle =
+            judge.with_effort(Effort::Flow, || match judge.eval(judge.here(mock)).known[..] {
+                [Value::Mock(made)] => judge.trace(made).is_empty(),
+                _ => false,
+            });
         (!is_idle).then(|| judge.member_of("the mock", || judge.eval(judge.here(mock))))
     }
 }

@@ -8,6 +8,7 @@ mod attrs;
 mod celery;
 mod click;
 mod computed;
+mod computed_imports;
 mod declarations;
 mod dispatch;
 mod django;
@@ -18,16 +19,19 @@ mod embedded_code;
 mod file_paths;
 mod flask;
 mod keys;
+mod lookups;
 mod mock;
 mod namespaces;
 mod own_name;
 mod packaging;
+mod printed;
 mod pydantic;
 mod pytest;
 mod shapes;
 mod sphinx;
 mod templates;
 mod typed_dict;
+mod visitors;
 
 use ruff_text_size::{TextRange, TextSize};
 
@@ -61,6 +65,7 @@ static ALL: &[&dyn Convention] = &[
     &embedded_code::EmbeddedCode,
     &dispatch::Dispatch,
     &computed::Computed,
+    &visitors::Visitors,
     &own_name::OwnName,
     &duck_typing::DuckTyping,
 ];

@@ -3,7 +3,7 @@
 use super::keys::mapping_with_key;
 use super::{Convention, Findings, Literal, block};
 use crate::index::{Bound, Ctx, Index, Kind, NodeId, Op, Parent, ScopeId};
-use crate::resolve::{Effort, Judge, NodeRef, Sink, Value, Verdict};
+use crate::resolve::{Effort, Judge, NodeRef, ScopeRef, Sink, Value, Verdict};
 
 pub(super) struct Namespaces;
 
@@ -53,7 +53,7 @@ fn lists_parameters(judge: &Judge, mapping: NodeId) -> bool {
                 | "kwonlyargs"
         )
     ) || index.text(index[mapping].range).contains("call_args");
-    let is_mentioned = |function: &crate::resolve::ScopeRef| {
+    let is_mentioned = |function: &ScopeRef| {
         judge
             .title(*function)
             .split('.')
@@ -62,6 +62,57 @@ fn lists_parameters(judge: &Judge, mapping: NodeId) -> bool {
     is_listing
         && !matches!(index[mapping].kind, Kind::Name { .. } | Kind::Dict(_))
         && judge.family.functions.iter().any(is_mentioned)
+}
+
+/// Whether `mapping`, in which `key` is looked up, has the target's name among its keys.
+fn is_key_of_names(judge: &Judge, key: NodeId, mapping: NodeId) -> bool {
+    let index = judge.index;
+    let bindings = match index[mapping].kind {
+        Kind::Name { name, .. } => index.bindings(index.lookup(index[mapping].scope, name), name),
+        _ => &[],
+    };
+    holds_target(judge, mapping)
+        || super::attributes::is_in_hook(judge, key, &["__getstate__", "__setstate__"])
+        || lists_parameters(judge, mapping)
+        || bindings.iter().any(|it| matches!(it.bound, Bound::Value(it) if holds_target(judge, it)))
+}
+
+/// Whether the string is compared or in a table, in a function that lists the names of the
+/// target's owner or reads the signature of its function.
+fn meets_listing(judge: &Judge, string: NodeId) -> bool {
+    let index = judge.index;
+    let is_held_up = index.parent(string).is_some_and(|parent| {
+        matches!(
+            index[parent].kind,
+            Kind::Sequence(..) | Kind::Binary { op: Op::Equal | Op::NotEqual, .. }
+        )
+    });
+    let function = index.enclosing_function(index[string].scope);
+    let is_near = |node: &NodeId| index.enclosing_function(index[*node].scope) == function;
+    let lists_owner = || {
+        let calls = index.calls_of(&["vars", "dir", "getmembers"]);
+        let attributes = ["__dict__", "__all__"].into_iter().flat_map(|it| index.nodes_named(it));
+        calls
+            .filter_map(|call| index.positional(call, 0))
+            .chain(attributes.filter_map(|attribute| index.receiver(attribute)))
+            .filter(is_near)
+            .any(|object| {
+                judge.with_effort(judge.speculative_effort(), || {
+                    judge.is_owned_by(&judge.eval(judge.here(object)))
+                })
+            })
+    };
+    let reads_signature = || {
+        let is_mentioned = |function: &ScopeRef| {
+            judge
+                .title(*function)
+                .split('.')
+                .any(|name| index.nodes_named(name).iter().any(is_near))
+        };
+        index.calls_of(&["signature", "getfullargspec", "getargspec"]).next().is_some()
+            && judge.family.functions.iter().any(is_mentioned)
+    };
+    is_held_up && ((judge.family.is_attribute() && lists_owner()) || reads_signature())
 }
 
 /// The expressions in the file that give a namespace.
@@ -122,15 +173,15 @@ impl Convention for Namespaces {
     fn string(&self, judge: &Judge, site: &Literal) -> Option<Verdict> {
         let index = judge.index;
         if site.is_whole() {
-            let mapping = mapping_with_key(index, site.node)?;
-            let bindings = if let Kind::Name { name, .. } = index[mapping].kind {
-                index.bindings(index.lookup(index[mapping].scope, name), name)
-            } else {
-                &[]
-            };
-            let is_held = holds_target(judge, mapping) || super::attributes::is_in_hook(judge, site.node, &["__getstate__", "__setstate__"]) || lists_parameters(judge, mapping) || bindings.iter().any(|binding| matches!(binding.bound, Bound::Value(value) if holds_target(judge, value)));
-            return is_held
-                .then(|| block("this key is looked up among the names of the target's scope"));
+            let is_held = mapping_with_key(index, site.node)
+                .is_some_and(|mapping| is_key_of_names(judge, site.node, mapping));
+            return (is_held || meets_listing(judge, site.node))
+                .then(|| block("this is looked for among the names of the target's scope"));
+        }
+        // A keyword of the template's own `format` call fills the field, whatever else there is.
+        let own_call = index.parent(site.node).and_then(|method| index.call_of(method));
+        if own_call.is_some_and(|call| index.keyword(call, judge.name).is_some()) {
+            return None;
         }
         let fills_it = |mapping: NodeId| match template_filled_by(index, mapping) {
             Some(template) => {
@@ -177,9 +228,11 @@ impl Convention for Namespaces {
                 crate::scan::occurrences(text, judge.name)
                     .any(|word| is_field(&text[..word.start().into()], &text[word.end().into()..]))
             };
-            let is_handed_on = |sink: &Sink| {
-                matches!(sink, Sink::Unpacked(_) | Sink::Library(_) | Sink::Lost)
-                    || matches!(sink, Sink::Attribute(at) if matches!(judge.at(*at).name_of(at.node), Some("items" | "keys")))
+            let is_handed_on = |sink: &Sink| match *sink {
+                Sink::Attribute(at) => {
+                    matches!(judge.at(at).name_of(at.node), Some("items" | "keys"))
+                }
+                _ => matches!(sink, Sink::Unpacked(_) | Sink::Library(_) | Sink::Lost),
             };
             let reaches = match template {
                 Some(template) => texts(judge, template).is_none_or(|texts| {

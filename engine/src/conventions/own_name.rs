@@ -2,108 +2,16 @@
 
 use ruff_text_size::TextRange;
 
+use super::printed::{definitions, is_printed_form, is_read, printed_module};
 use super::{Convention, Findings, Literal, Prose, block, line_around};
-use crate::db::{Db, File};
-use crate::index::{Kind, NodeId, Op, ScopeKind};
+use crate::db::File;
+use crate::index::{Kind, NodeId, Op};
 use crate::report::WarningCode;
-use crate::resolve::{Exactness, Judge, Resolver, ScopeRef, Sink, Subject, Value, Verdict, family};
+use crate::resolve::{Judge, ScopeRef, Sink, Verdict};
 use crate::scan::{Among, files_with};
 use crate::workspace::paths;
 
 pub(super) struct OwnName;
-
-/// The functions and classes that the family defines.
-fn definitions(resolver: &Resolver, subject: Subject) -> Vec<ScopeRef> {
-    family(resolver.db, subject)
-        .scopes()
-        .flat_map(|owner| resolver.defined_in(owner, subject.name(resolver.db)))
-        .collect()
-}
-
-/// Whether the workspace reads the `__name__` of the target, or of the class of one of its instances.
-#[salsa::tracked(returns(copy))]
-fn is_read<'db>(db: &'db dyn Db, subject: Subject<'db>) -> bool {
-    let resolver = Resolver::new(db, subject.former(db));
-    let defined = definitions(&resolver, subject);
-    let relatives: Vec<_> = defined
-        .iter()
-        .flat_map(|&class| {
-            [resolver.ancestry(class).order.clone(), resolver.metaclasses(class)].concat()
-        })
-        .filter(|class| resolver.is_ours(class.file))
-        .collect();
-    // In a wide rename, following every `__name__` back would cost more than the rest of the plan.
-    let users = Some(files_with(db, subject.name(db), Among::Code))
-        .filter(|users| users.len() <= 100)
-        .unwrap_or_default();
-    relatives.iter().map(|class| class.file).chain(users.iter().copied()).any(|file| {
-        let index = resolver.index(file);
-        let mut named = ["__name__", "__qualname__"]
-            .into_iter()
-            .flat_map(|name| index.nodes_named(name))
-            .filter_map(|node| index.receiver(node));
-        named.any(|named| {
-            resolver
-                .with_effort(resolver.speculative_effort(), || resolver.eval(file.node(named)))
-                .known
-                .iter()
-                .any(|named| match *named {
-                    Value::Class(scope, Exactness::Exact)
-                    | Value::Function(scope)
-                    | Value::Method(scope, ..) => defined.contains(&scope),
-                    Value::Class(class, _) | Value::Instance(class, _) => {
-                        relatives.contains(&class)
-                    }
-                    _ => false,
-                })
-        })
-    })
-}
-
-/// Whether the text around the name is what Python itself prints for the target.
-fn is_printed_form(judge: &Judge, before: &str, after: &str) -> bool {
-    let as_class = definitions(judge, judge.subject)
-        .into_iter()
-        .filter(|class| judge.of(*class)[class.scope].kind == ScopeKind::Class)
-        .any(|class| {
-            let is_type =
-                before.rsplit_once("<class '").is_some_and(|(_, module)| !module.contains(' '))
-                    || after.starts_with("' object")
-                    || after.starts_with(" object at");
-            let is_repr = after.starts_with(['(', ':'])
-                || after.starts_with("\\(")
-                || before.ends_with('<')
-                || (after.starts_with('.') && judge.is_enum(class));
-            let has_own_repr = judge
-                .owners(class, "__repr__")
-                .first()
-                .is_some_and(|owner| judge.is_ours(owner.file));
-            let generates_repr = || {
-                judge.record(class).is_some()
-                    || judge.is_enum(class)
-                    || judge.derives_from_library(class, |_, base| base.ends_with("Exception"))
-            };
-            is_type
-                || (is_repr
-                    && if has_own_repr {
-                        is_read(judge.db, judge.subject)
-                    } else {
-                        generates_repr()
-                    })
-        });
-    let as_member = judge.family.classes.iter().any(|&class| {
-        let title = judge.of(class).scope_name(class.scope).unwrap_or_default();
-        (before.ends_with(&format!("{title}.")) && judge.is_enum(class))
-            || (after.starts_with('=')
-                && before.contains(&format!("{title}("))
-                && judge.record(class).is_some())
-    });
-    let as_parameter = !judge.family.functions.is_empty()
-        && before.contains("argument")
-        && before.ends_with('\'')
-        && (before.contains("required") || before.contains("multiple values"));
-    as_class || as_member || as_parameter
-}
 
 /// What the string is compared with.
 fn compared_with(judge: &Judge, node: NodeId) -> Option<NodeId> {
@@ -132,6 +40,9 @@ impl Convention for OwnName {
         let index = judge.index;
         let other = compared_with(judge, site.node);
         let is_expectation = other.is_some() || paths::is_test(judge.file.path(judge.db));
+        if is_expectation && let Some(verdict) = printed_module(judge, site.word, false) {
+            return Some(verdict);
+        }
         let is_defined = !definitions(judge, judge.subject).is_empty();
         let is_compared_name = |other: NodeId| match index.name_of(other) {
             Some("name") => judge.family.classes.iter().any(|&class| judge.is_enum(class)),
@@ -196,8 +107,17 @@ impl Convention for OwnName {
             && above
                 .take_while(|line| !line.trim().is_empty())
                 .any(|line| line.trim_start().starts_with(">>>"));
-        (is_output && is_printed_form(judge, before, after))
-            .then(|| block("this doctest expects output that has the target's name"))
+        // A test may keep the text that it expects in its docstring.
+        let is_expected = || {
+            paths::is_test(judge.file.path(judge.db))
+                && judge.index.name_id("__doc__").is_some()
+                && is_read(judge.db, judge.subject)
+        };
+        if is_output && let Some(verdict) = printed_module(judge, site.word, true) {
+            return Some(verdict);
+        }
+        ((is_output && is_printed_form(judge, before, after)) || is_expected())
+            .then(|| block("this may be expected output that has the target's name"))
     }
 
     fn unspelled(&self, judge: &Judge, findings: &mut Findings) {

@@ -47,7 +47,8 @@ impl Convention for Pytest {
                     index.scope_ids().map(|scope| judge.file.scope(scope)).filter(|&test| {
                         judge.is_test(test) && judge.parametrize_marks(test).contains(&call)
                     });
-                // A name that the test does not take overrides a fixture that it uses through others.
+                // A name that the test does not take overrides a fixture that it uses through
+                // others.
                 let filled = |test: ScopeRef| {
                     if index.param(test.scope, judge.name).is_some() {
                         judge.origins(test, judge.name)
@@ -130,7 +131,14 @@ impl Convention for Pytest {
                     && judge.requests_fixture(function, name)
                     && judge.fixture_functions(function, name).is_empty()
                 {
-                    findings.sites.push((index[param.node].range, block("this requests a fixture that no `conftest.py` above it defines, and may get the target").in_form(None)));
+                    findings.sites.push((
+                        index[param.node].range,
+                        block(
+                            "this requests a fixture that no `conftest.py` above it defines, and \
+                             may get the target",
+                        )
+                        .in_form(None),
+                    ));
                 }
             }
         }

@@ -96,7 +96,15 @@ pub(super) fn whole_string(index: &Index, part: NodeId) -> NodeId {
 
 /// The shapes that the string `at` may have.
 pub(super) fn of(judge: &Judge, at: NodeRef) -> Vec<Shape> {
-    within(judge, at, 8)
+    within(judge, at, 8, &|_| None)
+}
+
+/// Given what a `__name__` is read from, the name to put in its place.
+type OwnName<'a> = &'a dyn Fn(NodeRef) -> Option<&'a str>;
+
+/// The same, where `own_name` fills the holes that are some object's `__name__`.
+pub(super) fn with_own_name(judge: &Judge, at: NodeRef, own_name: OwnName) -> Vec<Shape> {
+    within(judge, at, 8, own_name)
 }
 
 pub(super) fn joined(parts: impl IntoIterator<Item = Vec<Shape>>) -> Vec<Shape> {
@@ -109,10 +117,10 @@ pub(super) fn joined(parts: impl IntoIterator<Item = Vec<Shape>>) -> Vec<Shape> 
     })
 }
 
-fn within(judge: &Judge, at: NodeRef, depth: u8) -> Vec<Shape> {
+fn within(judge: &Judge, at: NodeRef, depth: u8, own_name: OwnName) -> Vec<Shape> {
     let index = judge.at(at);
     let Some(depth) = depth.checked_sub(1) else { return only(Piece::Any) };
-    let inner = |node| within(judge, at.file.node(node), depth);
+    let inner = |node| within(judge, at.file.node(node), depth, own_name);
     let shapes = match index[at.node].kind {
         Kind::Text => text(index.text(index[at.node].range)),
         Kind::Formatted(parts) => joined(index[parts].iter().map(|&part| inner(part))),
@@ -173,7 +181,9 @@ fn within(judge: &Judge, at: NodeRef, depth: u8) -> Vec<Shape> {
                     let index = judge.index(function.file);
                     index[index[function.scope].results]
                         .iter()
-                        .flat_map(|&result| within(judge, function.file.node(result), depth / 2))
+                        .flat_map(|&result| {
+                            within(judge, function.file.node(result), depth / 2, own_name)
+                        })
                         .collect()
                 }
                 _ => Vec::new(),
@@ -200,6 +210,12 @@ fn within(judge: &Judge, at: NodeRef, depth: u8) -> Vec<Shape> {
                 _ => literals(judge, at),
             };
             index.reaching(at.node, scope, name).take(8).flat_map(bound).collect()
+        }
+        Kind::Attr { value, name, .. }
+            if matches!(&index[name], "__name__" | "__qualname__")
+                && let Some(name) = own_name(at.file.node(value)) =>
+        {
+            text(name)
         }
         _ if is_reflection(index, at.node) => only(Piece::Reflected),
         _ => Vec::new(),
@@ -232,7 +248,10 @@ fn is_reflection(index: &Index, node: NodeId) -> bool {
         }),
         Kind::Attr { value, .. } if let Kind::Name { name, .. } = index[value].kind => {
             let bindings = index.bindings(index.lookup(index[value].scope, name), name);
-            bindings.iter().any(|binding| matches!(binding.bound, Bound::Value(value) if matches!(index[value].kind, Kind::Element(_)) && is_reflection(index, value)))
+            bindings.iter().any(|binding| {
+                let Bound::Value(value) = binding.bound else { return false };
+                matches!(index[value].kind, Kind::Element(_)) && is_reflection(index, value)
+            })
         }
         _ => false,
     }

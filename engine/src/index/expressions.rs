@@ -306,7 +306,10 @@ impl Builder<'_> {
         let parts = string.value.as_slice();
         let open = parts.first().map_or(0, |part| u32::from(part.flags.opener_len())) as u8;
         let close = parts.last().map_or(0, |part| u32::from(part.flags.closer_len())) as u8;
-        let plain = matches!(parts, [only] if self.index.text(self.place(only.content_range())) == only.as_str());
+        let plain = match parts {
+            [only] => self.index.text(self.place(only.content_range())) == only.as_str(),
+            _ => false,
+        };
         let node = self.leaf(string.range, Kind::Str { open, close, plain });
         if !plain && string.value.len() <= MAX_COOKED {
             self.index.cooked.insert(node, string.value.to_str().into());

@@ -401,7 +401,8 @@ impl Index {
         let bindings = self.bindings(scope, name);
         let real = || bindings.iter().filter(|binding| binding.bound != Bound::Nothing);
         if self.is_annotation(id) {
-            // Annotations may be evaluated late or never. In `date: date`, the type is not the field.
+            // Annotations may be evaluated late or never. In `date: date`, the type is not the
+            // field.
             let is_type = |binding: &Binding| matches!(binding.bound, Bound::Class(_));
             let is_alias = |binding: &Binding| {
                 matches!(binding.bound, Bound::Value(_) | Bound::Import(_))

@@ -376,7 +376,8 @@ pub(crate) struct Field {
     pub(crate) store: Store,
 }
 
-/// Within `range`, an `isinstance` test of `subject` against `classes` is known to have `held` or not.
+/// Within `range`, an `isinstance` test of `subject` against `classes` is known to have `held` or
+/// not.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Guard {
     pub(crate) subject: NodeId,

@@ -216,7 +216,10 @@ impl Builder<'_> {
     /// Records what follows for `range` of the file from `test` having `held` or not.
     fn narrow(&mut self, test: NodeId, held: bool, range: TextRange) {
         let index = &self.index;
-        let calls = |node: NodeId, function: &str| matches!(index[node].kind, Kind::Call { func, .. } if index.name_of(func) == Some(function));
+        let calls = |node: NodeId, function: &str| match index[node].kind {
+            Kind::Call { func, .. } => index.name_of(func) == Some(function),
+            _ => false,
+        };
         let tested = match index[test].kind {
             Kind::Not(inner) => return self.narrow(inner, !held, range),
             Kind::Either(op, operands) if op == if held { Op::And } else { Op::Or } => {

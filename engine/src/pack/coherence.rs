@@ -73,7 +73,8 @@ pub(super) fn check(changes: &Changes) -> Result<(), PackError> {
     if let Some((name, fed)) = changes.feeding().min_by_key(|(name, _)| changes.entries[*name].line)
     {
         let why = format!(
-            "`{name}` becomes `{}`, and the pack also has an entry for `{fed}`, so nothing would tell old code from new; flag both, or split the pack",
+            "`{name}` becomes `{}`, and the pack also has an entry for `{fed}`, so nothing would \
+             tell old code from new; flag both, or split the pack",
             changes.forward(name)
         );
         return Err(PackError::at(changes.entries[name].line, why));
@@ -135,7 +136,8 @@ pub(crate) fn check_together(packs: &[Pack]) -> Result<(), String> {
             .min();
         if let Some((name, fed)) = inside.or(around) {
             return Err(format!(
-                "{a} feeds {b}: `{name}` becomes `{}`, and {b} has an entry for `{fed}`; migrate with one, and then with the other",
+                "{a} feeds {b}: `{name}` becomes `{}`, and {b} has an entry for `{fed}`; migrate \
+                 with one, and then with the other",
                 first.changes.forward(name)
             ));
         }

@@ -158,7 +158,12 @@ fn plain(draft: &Draft, id: ImportId, edits: &mut Edits) -> Result<(), Refusal> 
         })
         .map(|node| index[node].scope)
         .chain([import.scope]);
-    let is_plain = |bound| matches!(bound, Bound::Import(other) if index[other].form == ImportForm::Module && index[other].alias.is_none());
+    let is_plain = |bound| match bound {
+        Bound::Import(other) => {
+            index[other].form == ImportForm::Module && index[other].alias.is_none()
+        }
+        _ => false,
+    };
     match scopes.find_map(|scope| {
         index
             .bindings(index.lookup(scope, name), name)

@@ -130,7 +130,8 @@ pub(super) fn gather<'a>(
             });
         }
     }
-    // A string that two entries would both rewrite is left alone. That breaks a rename, so it blocks.
+    // A string that two entries would both rewrite is left alone. That breaks a rename, so it
+    // blocks.
     let rewritten: Vec<_> = draft
         .sites
         .iter()

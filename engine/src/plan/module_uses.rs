@@ -27,7 +27,8 @@ impl Draft<'_> {
             );
             return moved.map_or(name, |moved| moved.replace('/', "."));
         }
-        // The file's own way to the module, such as a script's folder, is kept while it still leads there.
+        // The file's own way to the module, such as a script's folder, is kept while it still leads
+        // there.
         let before = self
             .spec
             .relocations()
@@ -46,7 +47,12 @@ impl Draft<'_> {
     fn plain_imports(&self, node: NodeId) -> Vec<crate::index::ImportId> {
         let index = self.index;
         let Kind::Name { name, .. } = index[node].kind else { return Vec::new() };
-        let plain = |bound| matches!(bound, Bound::Import(import) if index[import].form == ImportForm::Module && index[import].alias.is_none());
+        let plain = |bound| match bound {
+            Bound::Import(import) => {
+                index[import].form == ImportForm::Module && index[import].alias.is_none()
+            }
+            _ => false,
+        };
         let bindings = index
             .bindings(index.lookup(index[node].scope, name), name)
             .iter()
@@ -101,7 +107,13 @@ pub(super) fn replacement(
         let bindings = holder.map_or(&[][..], |holder| {
             holder.bindings_named(ScopeId::MODULE, index.text(site.range))
         });
-        let is_kept = |bound| matches!((bound, holder), (Bound::Import(import), Some(holder)) if holder[import].form != ImportForm::Module || !draft.final_name(moved.module, 1).contains('.'));
+        let is_kept = |bound| match (bound, holder) {
+            (Bound::Import(import), Some(holder)) => {
+                holder[import].form != ImportForm::Module
+                    || !draft.final_name(moved.module, 1).contains('.')
+            }
+            _ => false,
+        };
         if !bindings.is_empty() && bindings.iter().all(|binding| is_kept(binding.bound)) {
             leaf.clone()
         } else {
@@ -135,15 +147,23 @@ pub(super) fn replacement(
                 })
             };
             match resolver.eval(draft.file.node(value)).known[..] {
-                [Value::Module(owner)] if resolver.submodule(owner, index.text(site.range)) == Some(moved.module) && draft.plain_imports(root).iter().any(passes_through) => whole(index[node].range),
+                [Value::Module(owner)]
+                    if resolver.submodule(owner, index.text(site.range)) == Some(moved.module)
+                        && draft.plain_imports(root).iter().any(passes_through) =>
+                {
+                    whole(index[node].range)
+                }
                 [Value::Module(owner)] => through(owner),
-                _ => Err("the module leaves its package, and this does not reach it by an import that could follow".to_owned()),
+                _ => Err("the module leaves its package, and this does not reach it by an import \
+                          that could follow"
+                    .to_owned()),
             }
         }
         (_, Some((node, Kind::Name { ctx, .. }))) if !draft.plain_imports(node).is_empty() => {
             match whole(site.range) {
                 Ok(Some((_, dotted))) if ctx != Ctx::Load && dotted.contains('.') => Err(format!(
-                    "this binds the module's name, which becomes `{dotted}`; import it under an alias first"
+                    "this binds the module's name, which becomes `{dotted}`; import it under an \
+                     alias first"
                 )),
                 replaced => replaced,
             }

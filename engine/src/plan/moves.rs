@@ -207,7 +207,8 @@ fn check(resolver: &Resolver, moved: &Relocation, moves: &[Relocation]) -> Resul
         return refuse(
             RefusalCode::DestinationExists,
             format!(
-                "`{new}` already exists at {occupant}; move that away first, or in the same request"
+                "`{new}` already exists at {occupant}; move that away first, or in the same \
+                 request"
             ),
         );
     }
@@ -219,7 +220,13 @@ fn check(resolver: &Resolver, moved: &Relocation, moves: &[Relocation]) -> Resul
     if layout.is_package(folder) {
         let package = layout.module_at(db, Place::Workspace, folder).map(|package| package.0);
         let index = package.map(|package| resolver.outline(package));
-        let is_from_it = |bound: Bound| matches!((bound, package), (Bound::Import(import), Some(package)) if resolver.import_source(package, import) == Some(moved.module) || resolver.imported(package, import).contains(&Symbol::Module(moved.module)));
+        let is_from_it = |bound: Bound| match (bound, package) {
+            (Bound::Import(import), Some(package)) => {
+                resolver.import_source(package, import) == Some(moved.module)
+                    || resolver.imported(package, import).contains(&Symbol::Module(moved.module))
+            }
+            _ => false,
+        };
         let is_taken = index.is_some_and(|index| {
             index
                 .bindings_named(ScopeId::MODULE, leaf)
@@ -230,7 +237,8 @@ fn check(resolver: &Resolver, moved: &Relocation, moves: &[Relocation]) -> Resul
             return refuse(
                 RefusalCode::Collision,
                 format!(
-                    "{folder}/__init__.py binds `{leaf}`, which importing {} as `{new}` would replace; choose another name",
+                    "{folder}/__init__.py binds `{leaf}`, which importing {} as `{new}` would \
+                     replace; choose another name",
                     moved.module.0.path(db)
                 ),
             );

@@ -206,7 +206,8 @@ impl Replay<'_> {
             // A repair, or a definition that gains an import, may add to what a name reaches.
             let is_kept = meant.iter().all(|origin| means.contains(origin))
                 && meant.is_empty() == means.is_empty();
-            // A migration leads from one of a library's names to another, which may not be installed yet.
+            // A migration leads from one of a library's names to another, which may not be
+            // installed yet.
             let is_foreign = |origins: &[(Place, _, _)]| {
                 origins.iter().all(|(place, ..)| *place != Place::Workspace)
             };

@@ -38,7 +38,8 @@ pub(super) fn check(draft: &Draft) -> Result<(), Refusal> {
         })
         .collect();
     let checks = at_risk.into_iter().flat_map(|rename| {
-        // A module that leaves the top level binds its package's name instead, which its import checks.
+        // A module that leaves the top level binds its package's name instead, which its import
+        // checks.
         let binds_new = rename.relocation.as_ref().is_none_or(|moved| {
             !draft.spec.changes_parent(moved)
                 || index.imports.iter().all(|import| {
@@ -81,7 +82,8 @@ fn variables(draft: &Draft, renamed: &Renamed, rename: &Rename) -> Result<(), Re
                 (first, binding)
             };
             let message = format!(
-                "`{}` at {} cannot become `{new}`, which the same scope binds at {}; choose another name, or rename both at once",
+                "`{}` at {} cannot become `{new}`, which the same scope binds at {}; choose \
+                 another name, or rename both at once",
                 &index[ours.name],
                 place(ours.node),
                 place(other.node)

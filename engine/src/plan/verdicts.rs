@@ -204,7 +204,8 @@ fn outside_code(judge: &Judge, word: TextRange) -> Verdict {
         (_, Language::Notebook) if index.magics.iter().any(|magic| magic.contains_range(word)) => {
             (conventions::in_text(judge, word), Reason::Text)
         }
-        // What is left of Python is a string's prefix, a conversion such as `!r`, or a soft keyword.
+        // What is left of Python is a string's prefix, a conversion such as `!r`, or a soft
+        // keyword.
         (_, Language::Python) => (None, Reason::String),
         _ => (None, Reason::Text),
     };

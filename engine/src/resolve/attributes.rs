@@ -280,7 +280,12 @@ impl Resolver<'_> {
 #[salsa::tracked]
 pub(crate) fn outside_stores(db: &dyn Db, file: File, name: Name) -> Vec<usize> {
     let index = file_index(db, file);
-    let is_outside = |store: &Store| matches!(index[store.target].kind, Kind::Attr { value, name: stored, .. } if index[stored] == *name.as_str() && index.class_of_receiver(value).is_none());
+    let is_outside = |store: &Store| match index[store.target].kind {
+        Kind::Attr { value, name: stored, .. } => {
+            index[stored] == *name.as_str() && index.class_of_receiver(value).is_none()
+        }
+        _ => false,
+    };
     index
         .stores
         .iter()

@@ -76,7 +76,8 @@ impl Resolver<'_> {
         };
         callers.complete &= mentions.is_some();
         for mention in mentions.into_iter().flatten() {
-            // `Class.method(instance)` passes the receiver itself, as does a name in the class body.
+            // `Class.method(instance)` passes the receiver itself, as does a name in the class
+            // body.
             let explicit = match self.at(mention)[mention.node].kind {
                 Kind::Attr { value, name, .. }
                     if Some(&self.at(mention)[name]) == index.scope_name(function.scope) =>
@@ -124,7 +125,13 @@ impl Resolver<'_> {
                 .filter(|&node| matches!(index[node].kind, Kind::Attr { .. }))
             {
                 let callees = self.eval(heir.file.node(node));
-                let is_it = |callee: &Value| matches!(callee, Value::Function(function) | Value::Method(function, ..) if function.file == class.file && self.of(class).class_of(function.scope) == Some(class.scope));
+                let is_it = |callee: &Value| match callee {
+                    Value::Function(function) | Value::Method(function, ..) => {
+                        function.file == class.file
+                            && self.of(class).class_of(function.scope) == Some(class.scope)
+                    }
+                    _ => false,
+                };
                 // In a mixin, `super()` leads wherever a subclass makes it lead.
                 if callees.open || callees.known.iter().any(is_it) {
                     found.push(heir.file.node(node));

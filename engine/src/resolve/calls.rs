@@ -338,13 +338,21 @@ impl Resolver<'_> {
             .all(|&decorator| self.is_transparent(function.file.node(decorator)))
     }
 
-    /// Whether a decorator may have put an object of a class that matters in the place of `function`.
+    /// Whether a decorator may have put an object of a class that matters in the place of
+    /// `function`.
     pub(super) fn may_be_replaced(&self, function: ScopeRef) -> bool {
         let index = self.of(function);
         index[index[function.scope].decorators].iter().any(|&decorator| {
             // A library's decorator does not make objects of the workspace's classes.
-            let is_ours = |value: &Value| matches!(*value, Value::Function(it) | Value::Method(it, ..) | Value::Class(it, _) | Value::Instance(it, _) if self.is_ours(it.file));
-            let (maker, decorator) = (function.file.node(index.callee(decorator)), function.file.node(decorator));
+            let is_ours = |value: &Value| match *value {
+                Value::Function(it)
+                | Value::Method(it, ..)
+                | Value::Class(it, _)
+                | Value::Instance(it, _) => self.is_ours(it.file),
+                _ => false,
+            };
+            let (maker, decorator) =
+                (function.file.node(index.callee(decorator)), function.file.node(decorator));
             (self.is_following_library() || self.eval(maker).known.iter().any(is_ours))
                 && !self.is_transparent(decorator)
                 && self.wrappers(decorator).is_none()

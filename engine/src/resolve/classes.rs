@@ -224,9 +224,21 @@ impl<'db> Resolver<'db> {
         let decorated = index[index[class.scope].decorators].iter().find_map(|&decorator| {
             let callee = class.file.node(index.callee(decorator));
             match self.qualified(callee).as_deref() {
-                Some("attrs.s" | "attrs.attrs" | "attrs.define" | "attrs.frozen" | "attrs.mutable" | "attrs.dataclass") => Some(Record::Attrs),
+                Some(
+                    "attrs.s" | "attrs.attrs" | "attrs.define" | "attrs.frozen" | "attrs.mutable"
+                    | "attrs.dataclass",
+                ) => Some(Record::Attrs),
                 Some(name) if name.ends_with(".dataclass") => Some(Record::Dataclass),
-                _ => self.definitions(callee).iter().any(|(file, binding)| matches!(binding.bound, Bound::Function(function) if self.outline(*file).has_decorator(function, "dataclass_transform"))).then_some(Record::Dataclass),
+                _ => self
+                    .definitions(callee)
+                    .iter()
+                    .any(|(file, binding)| match binding.bound {
+                        Bound::Function(function) => {
+                            self.outline(*file).has_decorator(function, "dataclass_transform")
+                        }
+                        _ => false,
+                    })
+                    .then_some(Record::Dataclass),
             }
         });
         let by_base = |wanted: &str| {

@@ -114,7 +114,12 @@ impl Resolver<'_> {
     }
 
     fn inserted(&self, display: NodeRef, index: &Index) -> Values {
-        let is_empty = matches!(index[display.node].kind, Kind::Sequence(_, items) | Kind::Dict(items) | Kind::Call { args: items, .. } if index[items].is_empty());
+        let is_empty = match index[display.node].kind {
+            Kind::Sequence(_, items) | Kind::Dict(items) | Kind::Call { args: items, .. } => {
+                index[items].is_empty()
+            }
+            _ => false,
+        };
         let is_dict = self.container(&Value::Literal(display)) == Some(Container::Dict);
         let pair = |key: Values, value: Values| {
             if is_dict { Values::collection(Container::Tuple, [key, value]) } else { value }

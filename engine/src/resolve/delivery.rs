@@ -154,7 +154,13 @@ impl<'j, 'db> Delivery<'j, 'db> {
             .iter()
             .find(|(name, _)| !is_ours && index.callee_name(call.node) == Some(name))
             .and_then(|&(_, position)| argument(position));
-        let is_its_own = |callee: &Value| matches!(*callee, Value::Function(function) | Value::Method(function, ..) if judge.of(function).param(function.scope, judge.name).is_some_and(|param| param.kind.takes_keyword()));
+        let is_its_own = |callee: &Value| match *callee {
+            Value::Function(function) | Value::Method(function, ..) => judge
+                .of(function)
+                .param(function.scope, judge.name)
+                .is_some_and(|param| param.kind.takes_keyword()),
+            _ => false,
+        };
         match handed.map(|handed| (handed, judge.values(handed))) {
             Some((handed, functions))
                 if !callees.known.iter().any(is_its_own)
@@ -294,7 +300,8 @@ impl<'j, 'db> Delivery<'j, 'db> {
         let news: Vec<_> = news
             .filter(|new| names_it(new) || (maker.is_none() && judge.is_ours(new.file)))
             .collect();
-        // A model's own `__init__` hands its keywords on to the fields. Another record's takes their place.
+        // A model's own `__init__` hands its keywords on to the fields. Another record's takes
+        // their place.
         let has_own_init = !inits.is_empty()
             && !matches!(
                 judge.record(class),
@@ -393,7 +400,8 @@ impl<'j, 'db> Delivery<'j, 'db> {
                     .key_at(sink)
                     .is_some_and(|key| judge.at(key).string(key.node) == Some(judge.name)) =>
                 {
-                    // A key that is only looked at follows the keyword, if that goes on to the target.
+                    // A key that is only looked at follows the keyword, if that goes on to the
+                    // target.
                     if only_looks(judge, sink) {
                         is_looked_at = true
                     } else {
@@ -498,7 +506,8 @@ impl<'j, 'db> Delivery<'j, 'db> {
 }
 
 impl Judge<'_> {
-    /// Whether the workspace gives an attribute called `name` a value other than by `def` or `class`.
+    /// Whether the workspace gives an attribute called `name` a value other than by `def` or
+    /// `class`.
     fn is_ever_assigned(&self, name: &str) -> bool {
         self.search(name).is_none_or(|files| {
             files.iter().any(|&file| {

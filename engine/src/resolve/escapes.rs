@@ -97,9 +97,12 @@ impl Resolver<'_> {
                         return false;
                     };
                     let computed_key = |sink: &Sink| match *sink {
-                        Sink::Subscripted(at) => {
-                            matches!(self.at(at)[at.node].kind, Kind::Subscript { index: key, ctx: Ctx::Store, .. } if self.at(at).string(key).is_none())
-                        }
+                        Sink::Subscripted(at) => match self.at(at)[at.node].kind {
+                            Kind::Subscript { index: key, ctx: Ctx::Store, .. } => {
+                                self.at(at).string(key).is_none()
+                            }
+                            _ => false,
+                        },
                         Sink::Attribute(at) => {
                             self.at(at).name_of(at.node) == Some("update")
                                 && self
@@ -199,12 +202,38 @@ impl Resolver<'_> {
         };
         files.iter().any(|&file| {
             let index = self.index(file);
-            let aliases = index.all_bindings().iter().filter(|binding| matches!(binding.bound, Bound::Import(import) if index[import].alias.is_some() && index.text(index[import].entry).contains(leaf)));
-            let names: Vec<Name> = aliases.map(|binding| Name::new(&index[binding.name])).chain([Name::new(leaf)]).collect();
-            let reads = names.iter().flat_map(|name| index.nodes_named(name)).filter(|&node| matches!(index[node].kind, Kind::Name { ctx: Ctx::Load, .. } | Kind::Attr { ctx: Ctx::Load, .. }));
+            let aliases = index.all_bindings().iter().filter(|binding| match binding.bound {
+                Bound::Import(import) => {
+                    index[import].alias.is_some() && index.text(index[import].entry).contains(leaf)
+                }
+                _ => false,
+            });
+            let names: Vec<Name> = aliases
+                .map(|binding| Name::new(&index[binding.name]))
+                .chain([Name::new(leaf)])
+                .collect();
+            let reads = names.iter().flat_map(|name| index.nodes_named(name)).filter(|&node| {
+                matches!(
+                    index[node].kind,
+                    Kind::Name { ctx: Ctx::Load, .. } | Kind::Attr { ctx: Ctx::Load, .. }
+                )
+            });
             // A string that names the module lets it be imported, or mocked, out of sight.
-            let spelled = |node| index.string(node).is_some_and(|text| text.rsplit('.').next() == Some(leaf) && text.contains('.') && index.call_taking(node).is_some_and(|call| index.callee_name(call).is_some_and(|name| name.contains("patch") || name.contains("import") || name == "setattr")));
-            reads.map(|node| file.node(node)).any(|at| is_lost(at) && is_it(at)) || index.node_ids().any(spelled)
+            let spelled = |node| {
+                index.string(node).is_some_and(|text| {
+                    text.rsplit('.').next() == Some(leaf)
+                        && text.contains('.')
+                        && index.call_taking(node).is_some_and(|call| {
+                            index.callee_name(call).is_some_and(|name| {
+                                name.contains("patch")
+                                    || name.contains("import")
+                                    || name == "setattr"
+                            })
+                        })
+                })
+            };
+            reads.map(|node| file.node(node)).any(|at| is_lost(at) && is_it(at))
+                || index.node_ids().any(spelled)
         })
     }
 }

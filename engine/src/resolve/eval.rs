@@ -167,7 +167,12 @@ impl Resolver<'_> {
         let mut values = plain();
         for guard in index.guards_of((owner, root)).iter().filter(holds_here) {
             let tested = self.instances(&self.eval(at.file.node(guard.classes)));
-            let is_tested = |value: &Value| matches!(value, Value::Instance(class, _) if tested.classes().any(|tested| self.derives(*class, tested)));
+            let is_tested = |value: &Value| match value {
+                Value::Instance(class, _) => {
+                    tested.classes().any(|tested| self.derives(*class, tested))
+                }
+                _ => false,
+            };
             if !guard.held {
                 values.known.retain(|value| !is_tested(value));
             } else if !tested.open

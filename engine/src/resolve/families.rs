@@ -309,7 +309,8 @@ impl<'db> Growth<'_, 'db> {
         found
     }
 
-    /// Joins the origins that share a variable with the family, as an import does with its fallback.
+    /// Joins the origins that share a variable with the family, as an import does with its
+    /// fallback.
     fn join_variables(&mut self) {
         let (db, subject) = (self.resolver.db, self.subject);
         let has_fixture = || {
@@ -400,7 +401,13 @@ impl<'db> Growth<'_, 'db> {
             }
             if resolver.is_following_library() && resolver.derives_from_outline(stranger) {
                 let class = resolver.title(stranger);
-                self.doubt(stranger, format!("the pack does not say what the base of `{class}` inherits, so this may override the library's `{name}`"));
+                self.doubt(
+                    stranger,
+                    format!(
+                        "the pack does not say what the base of `{class}` inherits, so this may \
+                         override the library's `{name}`"
+                    ),
+                );
             }
             let bases = resolver.computed_bases(stranger);
             if bases.classes().any(|base| {
@@ -456,7 +463,14 @@ impl<'db> Growth<'_, 'db> {
                 });
             if !is_field && !is_followed && !self.resolver.is_enum(class) {
                 let class = self.resolver.title(class);
-                self.doubt(own, format!("`{class}` derives from `{base}`, which does not resolve, so this may override one of its members; pass --python with an environment that has it"));
+                self.doubt(
+                    own,
+                    format!(
+                        "`{class}` derives from `{base}`, which does not resolve, so this may \
+                         override one of its members; pass --python with an environment that has \
+                         it"
+                    ),
+                );
             }
         }
     }

@@ -1,7 +1,7 @@
 //! Which pytest fixture a parameter requests. Binding and flow both need to know.
 
 use super::names::Symbols;
-use super::{NodeRef, Resolver, ScopeRef, Symbol, Value, Values};
+use super::{Effort, NodeRef, Resolver, ScopeRef, Symbol, Value, Values};
 use crate::db::{File, Place};
 use crate::index::{Bound, ImportForm, Index, Kind, NodeId, ScopeId, ScopeKind};
 use crate::workspace::paths;
@@ -208,6 +208,34 @@ impl Resolver<'_> {
             .collect()
     }
 
+    /// The fixtures called `name` that take the nearest one's place when `function` serves a
+    /// subclass or another module. `None` if only a search could tell.
+    fn overriding_fixtures(&self, function: ScopeRef, name: &str) -> Option<Vec<ScopeRef>> {
+        let class = self.of(function).class_of(function.scope).map(|it| function.file.scope(it));
+        if class.is_none() && self.is_test(function) {
+            return Some(Vec::new());
+        }
+        (self.effort.get() >= Effort::Flow).then_some(())?;
+        let nearest = |place: ScopeRef| {
+            self.fixture_functions(place, name).into_iter().find(|fixture| *fixture != function)
+        };
+        if let Some(class) = class {
+            let heirs = self.subclasses(class).unwrap_or_default();
+            return Some(heirs.iter().copied().filter_map(nearest).collect());
+        }
+        // A fixture that requests its own name gets the one further out, never a nearer one.
+        let own_name = self.fixture_name(function).filter(|own| *own != name);
+        let feeds_it = |fixture: &ScopeRef| {
+            self.fixture_name(*fixture) == Some(name)
+                && own_name
+                    .is_some_and(|own| self.fixture_functions(*fixture, own).contains(&function))
+        };
+        let files = self.search(name).unwrap_or_default().iter();
+        let scopes =
+            files.flat_map(|&file| self.index(file).scope_ids().map(move |it| file.scope(it)));
+        Some(scopes.filter(feeds_it).collect())
+    }
+
     /// What pytest passes for the parameter `name`, if it is pytest that calls `function`.
     pub(super) fn injected(&self, function: ScopeRef, name: &str) -> Option<Values> {
         if self.requests_fixture(function, name) {
@@ -215,7 +243,7 @@ impl Resolver<'_> {
                 .fixture_functions(function, name)
                 .into_iter()
                 .find(|fixture| *fixture != function);
-            return Some(nearest.map_or_else(Values::unknown, |fixture| {
+            let given = |fixture: ScopeRef| {
                 let result = self.result(fixture);
                 if self.index(fixture.file)[fixture.scope].is_generator
                     || self.of(fixture)[fixture.scope].is_async
@@ -224,7 +252,12 @@ impl Resolver<'_> {
                 } else {
                     result
                 }
-            }));
+            };
+            let overriding = match self.overriding_fixtures(function, name) {
+                Some(fixtures) => fixtures.into_iter().map(given).collect(),
+                None => Values::unknown(),
+            };
+            return Some(nearest.map_or_else(Values::unknown, given).with(overriding));
         }
         let (mark, position) =
             self.is_test(function).then(|| self.parametrized(function, name))??;

@@ -98,7 +98,8 @@ impl<'db> Judge<'db> {
     fn bare_name(&self, node: NodeId) -> Verdict {
         let origins = self.name_origins(self.here(node));
         if origins.is_empty() && self.family.is_global && !super::names::is_builtin(self.name) {
-            // What a test's parameter, a doctest or a star import leaves unbound comes from somewhere.
+            // What a test's parameter, a doctest or a star import leaves unbound comes from
+            // somewhere.
             let stars = self.index.import_ids().filter(|&import| {
                 self.index[import].form == crate::index::ImportForm::Star
                     && self.import_source(self.file, import).is_none()
@@ -115,7 +116,8 @@ impl<'db> Judge<'db> {
                 return if is_injected {
                     Verdict::unsure(
                         Reason::Unresolved,
-                        "this doctest does not bind the name, and the project adds names to its doctests",
+                        "this doctest does not bind the name, and the project adds names to its \
+                         doctests",
                     )
                 } else {
                     Verdict::Stays(self.prose_reason())
@@ -146,11 +148,20 @@ impl<'db> Judge<'db> {
             match symbol {
                 _ if self.family.has(symbol) => tally.target = true,
                 Symbol::In(scope) => tally.other(Some(*scope)),
-                Symbol::Unresolved(path) if self.is_following_library() => match self.may_name_target(path) {
-                    true => tally.gap(Gap::Beyond(format!("comes from `{path}`, which the pack does not describe"))),
-                    false => tally.other(None),
-                },
-                Symbol::Unresolved(path) if self.may_name_target(path) => tally.gap(Gap::Beyond(format!("comes from `{path}`, which does not resolve; if that is the target, add its folder to `roots`"))),
+                Symbol::Unresolved(path) if self.is_following_library() => {
+                    match self.may_name_target(path) {
+                        true => tally.gap(Gap::Beyond(format!(
+                            "comes from `{path}`, which the pack does not describe"
+                        ))),
+                        false => tally.other(None),
+                    }
+                }
+                Symbol::Unresolved(path) if self.may_name_target(path) => {
+                    tally.gap(Gap::Beyond(format!(
+                        "comes from `{path}`, which does not resolve; if that is the target, add \
+                         its folder to `roots`"
+                    )))
+                }
                 _ => tally.other(None),
             }
         }
@@ -204,8 +215,21 @@ impl<'db> Judge<'db> {
         // Setting an attribute on an object of a known, unrelated class gives it one of its own.
         let sets_its_own = || {
             let values = self.with_effort(Effort::Flow, || self.eval(receiver));
-            let is_stranger = |value: &Value| matches!(*value, Value::Instance(class, Exactness::Exact) | Value::Class(class, Exactness::Exact) if self.owners(class, self.name).is_empty() && !self.forwards(class));
-            let same_object = |&store: &usize| matches!(self.index[self.index.stores[store].target].kind, Kind::Attr { value, .. } if self.with_effort(Effort::Flow, || self.eval(self.here(value))).known == values.known);
+            let is_stranger = |value: &Value| match *value {
+                Value::Instance(class, Exactness::Exact)
+                | Value::Class(class, Exactness::Exact) => {
+                    self.owners(class, self.name).is_empty() && !self.forwards(class)
+                }
+                _ => false,
+            };
+            let same_object =
+                |&store: &usize| match self.index[self.index.stores[store].target].kind {
+                    Kind::Attr { value, .. } => {
+                        self.with_effort(Effort::Flow, || self.eval(self.here(value))).known
+                            == values.known
+                    }
+                    _ => false,
+                };
             let is_set = ctx == Ctx::Store
                 || super::attributes::outside_stores(self.db, self.file, self.name.into())
                     .iter()
@@ -300,7 +324,13 @@ impl<'db> Judge<'db> {
     pub(crate) fn is_owned_by(&self, owners: &Values) -> bool {
         let mut tally = Tally::new();
         self.count_members(owners, &mut tally);
-        let inherits = |owner: &Value| matches!(*owner, Value::Instance(class, exactness) | Value::Class(class, exactness) if exactness != Exactness::Exact && self.family.classes.iter().any(|&ours| self.derives(ours, class)));
+        let inherits = |owner: &Value| match *owner {
+            Value::Instance(class, exactness) | Value::Class(class, exactness) => {
+                exactness != Exactness::Exact
+                    && self.family.classes.iter().any(|&ours| self.derives(ours, class))
+            }
+            _ => false,
+        };
         tally.target || owners.known.iter().any(inherits)
     }
 

@@ -79,7 +79,10 @@ impl Judge<'_> {
             }
             Value::Unresolved(ref path) => {
                 let package = path.split(['.', '(']).find(|part| !part.is_empty()).unwrap_or(path);
-                tally.gap(Gap::Beyond(format!("comes from `{package}`, which does not resolve; pass --python with an environment that has it")));
+                tally.gap(Gap::Beyond(format!(
+                    "comes from `{package}`, which does not resolve; pass --python with an \
+                     environment that has it"
+                )));
             }
             Value::Literal(_) | Value::Collection(..) | Value::Kwargs(_) | Value::Scalar => {
                 let types: &[&str] = if self.container(receiver).is_some() {

@@ -23,7 +23,9 @@ impl Resolver<'_> {
             }
             _ => return None,
         };
-        let is_mock = !matches!(self.qualified(at.file.node(callee)), Some(name) if !name.starts_with("unittest.mock."));
+        let is_mock = self
+            .qualified(at.file.node(callee))
+            .is_none_or(|name| name.starts_with("unittest.mock."));
         is_mock.then(|| replaced.unwrap_or_else(Values::unknown))
     }
 

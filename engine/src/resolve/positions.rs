@@ -48,7 +48,8 @@ impl Resolver<'_> {
             .find(|symbols| !symbols.is_empty())
             .unwrap_or_default();
         if symbols.is_empty() && matches!(index[node].kind, Kind::Attr { .. }) {
-            // With one class to choose from, an unknown receiver leaves no doubt about what is meant.
+            // With one class to choose from, an unknown receiver leaves no doubt about what is
+            // meant.
             let files = crate::scan::files_with(self.db, name, crate::scan::Among::Code).iter();
             let classes: Vec<_> = files
                 .flat_map(|&file| {
@@ -70,7 +71,8 @@ impl Resolver<'_> {
                     Problem::External(format!("`{name}` is a builtin"))
                 }
                 _ => Problem::NotFound(format!(
-                    "no definition of `{spelled}` was found from {path}:{line}:{column}; give its definition as the target"
+                    "no definition of `{spelled}` was found from {path}:{line}:{column}; give its \
+                     definition as the target"
                 )),
             });
         }
@@ -146,7 +148,12 @@ impl Resolver<'_> {
             _ => {
                 let origins = self.name_origins(at);
                 // The alias in `import a.b as b` is not the module.
-                let is_alias = |binding: &crate::index::Binding| matches!(binding.bound, Bound::Import(import) if index[import].form == ImportForm::Module && index[import].alias.is_some());
+                let is_alias = |binding: &crate::index::Binding| match binding.bound {
+                    Bound::Import(import) => {
+                        index[import].form == ImportForm::Module && index[import].alias.is_some()
+                    }
+                    _ => false,
+                };
                 let own = at.file.scope(
                     index[at.node]
                         .name()

@@ -31,7 +31,13 @@ pub(super) fn structural_relatives(
                     Some(false) => {}
                     None => {
                         let (class, protocol) = (resolver.title(class), resolver.title(protocol));
-                        found.push((stranger, Some(format!("`{class}` has `{name}`, the only member of the protocol `{protocol}`, and may or may not be used as one"))));
+                        found.push((
+                            stranger,
+                            Some(format!(
+                                "`{class}` has `{name}`, the only member of the protocol \
+                                 `{protocol}`, and may or may not be used as one"
+                            )),
+                        ));
                     }
                 }
             }
@@ -40,7 +46,8 @@ pub(super) fn structural_relatives(
     found
 }
 
-/// The fewest and the most positional arguments that a method takes, and how many keywords it needs.
+/// The fewest and the most positional arguments that a method takes, and how many keywords it
+/// needs.
 fn arity(index: &Index, function: ScopeId) -> (usize, usize, usize) {
     let params = || {
         index
@@ -75,7 +82,8 @@ impl<'db> Resolver<'db> {
         members
     }
 
-    /// Whether `class` has every member of `protocol`, and each method takes the protocol's arguments.
+    /// Whether `class` has every member of `protocol`, and each method takes the protocol's
+    /// arguments.
     pub(super) fn satisfies(&self, class: ScopeRef, protocol: ScopeRef) -> bool {
         self.protocol_members(protocol).into_iter().all(|(declarer, name)| {
             let Some(&owner) = self.owners(class, name).first() else { return false };
@@ -138,20 +146,49 @@ impl<'db> Resolver<'db> {
     ) -> Option<String> {
         [(first, second), (second, first)].into_iter().find_map(|(fake, real)| {
             let index = self.of(fake);
-            let is_real = |node| self.eval(fake.file.node(node)).known.iter().any(|value| matches!(*value, Value::Class(class, _) if self.derives(class, real) ));
-            let borrows = |binding: &Binding| matches!(binding.bound, Bound::Value(value) if index.receiver(value).is_some_and(is_real) && self.eval(fake.file.node(value)).known.iter().any(|value| matches!(value, Value::Function(_))));
-            let registered = index.calls_of(&["register"]).filter(|&call| index.positional(call, 0).and_then(|class| index.name_of(class)) == index.scope_name(fake.scope));
-            let mut registrars = registered.chain(index[index[fake.scope].decorators].iter().copied()).filter(|&call| index.callee_name(call) == Some("register"));
+            let is_real = |node| {
+                self.eval(fake.file.node(node)).known.iter().any(
+                    |value| matches!(*value, Value::Class(class, _) if self.derives(class, real) ),
+                )
+            };
+            let borrows = |binding: &Binding| match binding.bound {
+                Bound::Value(value) => {
+                    index.receiver(value).is_some_and(is_real)
+                        && self
+                            .eval(fake.file.node(value))
+                            .known
+                            .iter()
+                            .any(|value| matches!(value, Value::Function(_)))
+                }
+                _ => false,
+            };
+            let registered = index.calls_of(&["register"]).filter(|&call| {
+                index.positional(call, 0).and_then(|class| index.name_of(class))
+                    == index.scope_name(fake.scope)
+            });
+            let mut registrars = registered
+                .chain(index[index[fake.scope].decorators].iter().copied())
+                .filter(|&call| index.callee_name(call) == Some("register"));
             let how = if index.bindings_in(fake.scope).iter().any(borrows) {
                 "borrows a method of"
-            } else if registrars.any(|call| index.receiver(index.callee(call)).is_some_and(is_real)) {
+            } else if registrars.any(|call| index.receiver(index.callee(call)).is_some_and(is_real))
+            {
                 "is registered as a"
-            } else if namesakes <= 12 && self.speculative_effort() == Effort::Flow && !self.is_protocol(real) && !self.is_protocol(fake) && self.is_passed_as(fake, real) {
+            } else if namesakes <= 12
+                && self.speculative_effort() == Effort::Flow
+                && !self.is_protocol(real)
+                && !self.is_protocol(fake)
+                && self.is_passed_as(fake, real)
+            {
                 "is given where an annotation asks for a"
             } else {
                 return None;
             };
-            Some(format!("`{}` {how} `{}`, so their members of this name must agree", self.title(fake), self.title(real)))
+            Some(format!(
+                "`{}` {how} `{}`, so their members of this name must agree",
+                self.title(fake),
+                self.title(real)
+            ))
         })
     }
 
@@ -188,14 +225,29 @@ impl<'db> Resolver<'db> {
     /// Whether an instance of `class` is given to something that is annotated as `protocol`.
     fn is_used_as(&self, class: ScopeRef, protocol: ScopeRef) -> Option<bool> {
         fn mentions(resolver: &Resolver, values: &super::Values, protocol: ScopeRef) -> bool {
-            let inside = |value: &super::Value| matches!(value, super::Value::Collection(_, parts) if parts.iter().any(|part| mentions(resolver, part, protocol)));
+            let inside = |value: &super::Value| match value {
+                super::Value::Collection(_, parts) => {
+                    parts.iter().any(|part| mentions(resolver, part, protocol))
+                }
+                _ => false,
+            };
             values.classes().any(|class| resolver.derives(class, protocol))
                 || values.known.iter().any(inside)
         }
         let sinks = self.uses_of_instances(class);
-        let seen = sinks.iter().any(|sink| matches!(sink, Sink::Declared(annotation) if mentions(self, &self.declared(*annotation), protocol)));
-        // A class that the workspace never makes is there for others to use, perhaps as the protocol.
-        let is_made = sinks.iter().any(|sink| !matches!(sink, Sink::Attribute(at) if at.file == class.file && self.of(class)[class.scope].range.contains_range(self.at(*at)[at.node].range)));
+        let seen = sinks.iter().any(|sink| match sink {
+            Sink::Declared(annotation) => mentions(self, &self.declared(*annotation), protocol),
+            _ => false,
+        });
+        // A class that the workspace never makes is there for others to use, perhaps as the
+        // protocol.
+        let body = self.of(class)[class.scope].range;
+        let is_made = sinks.iter().any(|sink| match *sink {
+            Sink::Attribute(at) => {
+                at.file != class.file || !body.contains_range(self.at(at)[at.node].range)
+            }
+            _ => true,
+        });
         (seen || (is_made && !sinks.contains(&Sink::Lost))).then_some(seen)
     }
 }

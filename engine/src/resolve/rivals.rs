@@ -7,7 +7,7 @@ use super::{Resolver, ScopeRef, Subject, Symbol, family};
 use crate::db::{Db, File, Place};
 use crate::index::{Index, Kind, Node, NodeId, ScopeId, ScopeKind, file_index};
 use crate::scan::{Among, files_with, occurrences, prefetch};
-use crate::workspace::paths;
+use crate::workspace::{Module, paths};
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(super) struct Rivals {
@@ -204,12 +204,29 @@ fn supplier(
     };
     let mut standard = library.words.files_with(db, Place::Stdlib, "stdlib", name);
     standard.sort_by_key(|file| !file.path(db).ends_with("/builtins.pyi"));
-    standard.into_iter().find_map(in_file).or_else(|| {
+    let rival = |file: File| in_file(file).filter(|_| is_within_reach(db, file));
+    standard.into_iter().find_map(rival).or_else(|| {
         imported_packages(db)
             .iter()
             .flat_map(|top| library.words.files_with(db, Place::Installed, top, name))
             .find_map(in_file)
     })
+}
+
+/// Standard modules whose objects a program has only if it asks for the module by name.
+const SELF_CONTAINED: &str = "aifc asynchat asyncore cgi chunk curses dbm distutils ftplib idlelib \
+    imaplib lib2to3 mailbox modulefinder msilib nntplib ossaudiodev pickletools plistlib poplib \
+    pstats pyclbr pydoc sched smtpd sunau symtable tabnanny telnetlib tkinter tracemalloc turtle \
+    wave webbrowser xdrlib xmlrpc";
+
+/// Whether the workspace can get hold of what the standard library's `file` defines.
+fn is_within_reach(db: &dyn Db, file: File) -> bool {
+    let module = Module(file).name(db);
+    let top = crate::pack::path::top(&module).trim_start_matches('_');
+    let is_mentioned = |word| !files_with(db, word, Among::Code).is_empty();
+    !SELF_CONTAINED.split_whitespace().any(|listed| listed == top)
+        || is_mentioned(top)
+        || (top == "tkinter" && is_mentioned("turtle"))
 }
 
 /// The installed packages and modules that the workspace imports, by their paths.

@@ -204,8 +204,12 @@ impl Resolver<'_> {
             for start in modules {
                 match self.walk(start, rest) {
                     Ok(all) => {
-                        // The definitions of one variable are one target. The family finds the others.
-                        let is_ours = |named: &&Named| matches!(named.symbol, Symbol::In(scope) if self.is_ours(scope.file));
+                        // The definitions of one variable are one target. The family finds the
+                        // others.
+                        let is_ours = |named: &&Named| match named.symbol {
+                            Symbol::In(scope) => self.is_ours(scope.file),
+                            _ => false,
+                        };
                         let named = all.iter().find(is_ours).or(all.first());
                         found.extend(named.filter(|named| !found.contains(named)).cloned());
                     }
@@ -283,7 +287,8 @@ impl Resolver<'_> {
         let name = mangled.as_deref().unwrap_or(spelled);
         let scopes = match index[scope.scope].kind {
             ScopeKind::Class => self.owners(scope, name),
-            // A function's own variable comes first, and then its type parameters and comprehensions.
+            // A function's own variable comes first, and then its type parameters and
+            // comprehensions.
             _ => {
                 let inner = index.scope_ids().filter(|&inner| {
                     index[inner].kind == ScopeKind::Comprehension

@@ -106,7 +106,12 @@ impl<'db> Resolver<'db> {
         let is_class = index[scope.scope].kind == ScopeKind::Class;
         if !is_class && scope.scope != ScopeId::MODULE {
             let index = self.index(scope.file);
-            let reads = |&node: &NodeId| matches!(index[node].kind, Kind::Name { name, ctx: Ctx::Load } if index.lookup(index[node].scope, name) == scope.scope);
+            let reads = |&node: &NodeId| match index[node].kind {
+                Kind::Name { name, ctx: Ctx::Load } => {
+                    index.lookup(index[node].scope, name) == scope.scope
+                }
+                _ => false,
+            };
             return Some(
                 index
                     .nodes_named_in(name, index[scope.scope].range)
@@ -303,7 +308,10 @@ impl Trace<'_, '_> {
             }
             // Only the last of the parts is the node's parent, so all of them are looked up.
             (Kind::Item { .. }, Some(inner)) => {
-                let items = index.node_ids().filter(|&node| matches!(index[node].kind, Kind::Item { of, .. } | Kind::Element(of) if of == at.node));
+                let items = index.node_ids().filter(|&node| match index[node].kind {
+                    Kind::Item { of, .. } | Kind::Element(of) => of == at.node,
+                    _ => false,
+                });
                 self.pending.extend(items.map(|item| (file.node(item), inner)));
             }
             (Kind::DoubleStar(_), _) => match grandparent {
@@ -434,7 +442,12 @@ impl Trace<'_, '_> {
         let scope = match index[container.node].kind {
             Kind::Name { name, .. } => {
                 let scope = index.lookup(index[container.node].scope, name);
-                let is_own = |binding: &crate::index::Binding| !matches!(binding.bound, Bound::Param(position) if index.params(scope)[position as usize].kind != ParamKind::Kwargs);
+                let is_own = |binding: &crate::index::Binding| match binding.bound {
+                    Bound::Param(position) => {
+                        index.params(scope)[position as usize].kind == ParamKind::Kwargs
+                    }
+                    _ => true,
+                };
                 index.bindings(scope, name).iter().all(is_own).then_some(scope)?
             }
             Kind::Attr { value, .. } => index.class_of_receiver(value)?,

@@ -89,7 +89,13 @@ impl Library {
             (open_sites || self.python.is_some() || std::env::var_os("VIRTUAL_ENV").is_some())
                 .then(|| self.environment())?;
         let is_missing = open_sites && environment.site_packages.is_empty();
-        environment.note.clone().or_else(|| is_missing.then(|| "no Python environment was found; with --python, installed packages may settle more sites".to_owned()))
+        environment.note.clone().or_else(|| {
+            is_missing.then(|| {
+                "no Python environment was found; with --python, installed packages may settle \
+                 more sites"
+                    .to_owned()
+            })
+        })
     }
 
     pub(crate) fn read(&self, place: Place, path: &str) -> io::Result<Vec<u8>> {

@@ -121,7 +121,8 @@ impl Source {
             }
             (None, Language::Python) if !is_decoded => {
                 Encoding::declared(&bytes).unwrap_or_else(|unsupported| {
-                    // Whatever the encoding is, it agrees with ASCII on a file that has nothing else.
+                    // Whatever the encoding is, it agrees with ASCII on a file that has nothing
+                    // else.
                     fault = (!bytes.is_ascii()).then_some(unsupported);
                     Encoding::Ascii
                 })

@@ -86,7 +86,11 @@ fn overriding(draft: &Draft, node: NodeId, rename: &Rename) -> Option<String> {
         index.nodes_named(&rename.new).iter().any(|&it| class.range.contains_range(index[it].range))
     };
     (is_member && (rename.is_alias || has_new())).then(|| {
-        format!("this class defines its own `{}`, which under the new name would replace the library's `{}`", rename.name, rename.new)
+        format!(
+            "this class defines its own `{}`, which under the new name would replace the \
+             library's `{}`",
+            rename.name, rename.new
+        )
     })
 }
 
@@ -147,7 +151,8 @@ fn patching(draft: &Draft, node: NodeId, rename: &Rename) -> Option<String> {
     })
 }
 
-/// Whether `node` is the class that something is tested against: by `isinstance`, `except` or their kin.
+/// Whether `node` is the class that something is tested against: by `isinstance`, `except` or their
+/// kin.
 pub(super) fn is_tested(index: &Index, node: NodeId) -> bool {
     let classes = index.or_its_sequence(node);
     let call = index.call_taking(classes).and_then(|call| index.callee_name(call));

@@ -156,7 +156,8 @@ pub(in crate::plan) fn prepare(
 
 fn in_workspace(db: &dyn Db, module: Module) -> Refusal {
     let message = format!(
-        "the library that the pack describes is part of this workspace, at {}; a pack is for the code that uses it, so leave the library out with --exclude",
+        "the library that the pack describes is part of this workspace, at {}; a pack is for the \
+         code that uses it, so leave the library out with --exclude",
         module.0.path(db)
     );
     Refusal::new(RefusalCode::PackConflict, message)

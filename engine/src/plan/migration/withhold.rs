@@ -76,7 +76,8 @@ fn ties<'a>(
                     testers.insert(file);
                 }
             }
-            // A class that only imitates the library's must keep its name for as long as any caller does.
+            // A class that only imitates the library's must keep its name for as long as any caller
+            // does.
             if family(db, judge.subject).doubts.iter().any(|(class, _)| class.file == file) {
                 let callers = files.iter().filter(|&&it| {
                     spells(db, rename, it) && uses(db, spec, rename, it).next().is_some()

@@ -185,7 +185,8 @@ impl Line {
         markers.replace([' ', '"', '\'', '\\'], "")
     }
 
-    /// The text before it on its line and after it, and whether that is only an indent, a comma and a comment.
+    /// The text before it on its line and after it, and whether that is only an indent, a comma and
+    /// a comment.
     fn surroundings<'a>(&self, text: &'a str) -> (&'a str, &'a str, bool) {
         let row = row(text, self.whole).cover(self.whole);
         let (before, after) = (

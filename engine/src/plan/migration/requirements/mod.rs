@@ -169,7 +169,8 @@ fn requirement(release: &Release) -> String {
     format!("{}>={}", new_name(release), release.to)
 }
 
-/// The edits of one list, and how many of its requirements name the old distribution. The error is for a list that cannot be rewritten line by line.
+/// The edits of one list, and how many of its requirements name the old distribution. The error is
+/// for a list that cannot be rewritten line by line.
 fn rewrite(
     path: &str,
     text: &str,

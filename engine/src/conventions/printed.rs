@@ -1,0 +1,123 @@
+//! Where the target's name shows in what a program prints.
+
+use ruff_text_size::{TextRange, TextSize};
+
+use super::{block, line_around};
+use crate::db::Db;
+use crate::index::ScopeKind;
+use crate::resolve::{Exactness, Form, Judge, Resolver, ScopeRef, Subject, Value, Verdict, family};
+use crate::scan::{Among, files_with, is_word_char};
+
+/// The functions and classes that the family defines.
+pub(super) fn definitions(resolver: &Resolver, subject: Subject) -> Vec<ScopeRef> {
+    family(resolver.db, subject)
+        .scopes()
+        .flat_map(|owner| resolver.defined_in(owner, subject.name(resolver.db)))
+        .collect()
+}
+
+/// Whether the workspace reads the `__name__` of the target, or of the class of one of its
+/// instances.
+#[salsa::tracked(returns(copy))]
+pub(super) fn is_read<'db>(db: &'db dyn Db, subject: Subject<'db>) -> bool {
+    let resolver = Resolver::new(db, subject.former(db));
+    let defined = definitions(&resolver, subject);
+    let relatives: Vec<_> = defined
+        .iter()
+        .flat_map(|&class| {
+            [resolver.ancestry(class).order.clone(), resolver.metaclasses(class)].concat()
+        })
+        .filter(|class| resolver.is_ours(class.file))
+        .collect();
+    // In a wide rename, following every `__name__` back would cost more than the rest of the plan.
+    let users = Some(files_with(db, subject.name(db), Among::Code))
+        .filter(|users| users.len() <= 100)
+        .unwrap_or_default();
+    relatives.iter().map(|class| class.file).chain(users.iter().copied()).any(|file| {
+        let index = resolver.index(file);
+        let mut named = ["__name__", "__qualname__"]
+            .into_iter()
+            .flat_map(|name| index.nodes_named(name))
+            .filter_map(|node| index.receiver(node));
+        named.any(|named| {
+            resolver
+                .with_effort(resolver.speculative_effort(), || resolver.eval(file.node(named)))
+                .known
+                .iter()
+                .any(|named| match *named {
+                    Value::Class(scope, Exactness::Exact)
+                    | Value::Function(scope)
+                    | Value::Method(scope, ..) => defined.contains(&scope),
+                    Value::Class(class, _) | Value::Instance(class, _) => {
+                        relatives.contains(&class)
+                    }
+                    _ => false,
+                })
+        })
+    })
+}
+
+/// Whether the text around the name is what Python itself prints for the target.
+pub(super) fn is_printed_form(judge: &Judge, before: &str, after: &str) -> bool {
+    let as_class = definitions(judge, judge.subject)
+        .into_iter()
+        .filter(|class| judge.of(*class)[class.scope].kind == ScopeKind::Class)
+        .any(|class| {
+            let is_type =
+                before.rsplit_once("<class '").is_some_and(|(_, module)| !module.contains(' '))
+                    || after.starts_with("' object")
+                    || // A pattern may offer several classes, as in `(A|B) object at`.
+ after.trim_start_matches(|c| is_word_char(c) || "|)".contains(c)).starts_with(" object at");
+            let is_repr = after.starts_with(['(', ':'])
+                || after.starts_with("\\(")
+                || before.ends_with('<')
+                || (after.starts_with('.') && judge.is_enum(class));
+            let has_own_repr = judge
+                .owners(class, "__repr__")
+                .first()
+                .is_some_and(|owner| judge.is_ours(owner.file));
+            let generates_repr = || {
+                judge.record(class).is_some()
+                    || judge.is_enum(class)
+                    || judge.derives_from_library(class, |_, base| base.ends_with("Exception"))
+            };
+            is_type
+                || (is_repr
+                    && if has_own_repr {
+                        is_read(judge.db, judge.subject)
+                    } else {
+                        generates_repr()
+                    })
+        });
+    let as_member = judge.family.classes.iter().any(|&class| {
+        let title = judge.of(class).scope_name(class.scope).unwrap_or_default();
+        (before.ends_with(&format!("{title}.")) && judge.is_enum(class))
+            || (after.starts_with('=')
+                && before.contains(&format!("{title}("))
+                && judge.record(class).is_some())
+    });
+    let as_parameter = !judge.family.functions.is_empty()
+        && before.contains("argument")
+        && before.ends_with('\'')
+        && (before.contains("required") || before.contains("multiple values"));
+    as_class || as_member || as_parameter
+}
+
+/// Blocks if `word` ends a moved module's path in the printed name of one of its classes, as in
+/// `<class 'shop.cart.Cart'>` or, in a doctest's output, `shop.cart.Empty: no items`.
+pub(super) fn printed_module(judge: &Judge, word: TextRange, is_output: bool) -> Option<Verdict> {
+    let (before, after) = line_around(judge.index, word);
+    // In a regular expression the dots are escaped.
+    let lead = before.trim_end_matches(|c| is_word_char(c) || c == '.' || c == '\\');
+    let packages = &before[lead.len()..];
+    let path = format!("{}{}", packages.replace('\\', ""), judge.name);
+    let is_shown = is_output || lead.ends_with('<') || lead.ends_with("<class '");
+    let form = Form::Dotted(word.sub_start(TextSize::of(packages)));
+    (is_shown
+        && after.trim_start_matches('\\').starts_with('.')
+        && judge.family.modules().any(|module| module.name(judge.db) == path))
+    .then(|| {
+        block("this expects a class to be printed with the path of its module")
+            .in_form((!packages.contains('\\')).then_some(form))
+    })
+}

@@ -1,0 +1,91 @@
+//! Members that are found by a name which is built from the target's `__name__`, as a visitor
+//! finds `visit_Add` for a node of the class `Add`.
+
+use std::cell::Cell;
+
+use super::lookups::{ACCESSORS, files_with_any, lookups};
+use super::{Convention, Definition, shapes};
+use crate::db::{Db, File};
+use crate::index::{ScopeId, ScopeKind};
+use crate::resolve::{Exactness, Judge, NodeRef, ScopeRef, Value, declaring_classes};
+use crate::scan::{Among, files_with};
+use crate::workspace::{Locator, source};
+
+pub(super) struct Visitors;
+
+#[salsa::tracked(returns(copy))]
+fn reads_a_name(db: &dyn Db, file: File) -> bool {
+    let text = &source(db, file).text;
+    text.contains(".__name__") || text.contains(".__qualname__")
+}
+
+#[salsa::tracked]
+fn files_to_analyse(db: &dyn Db) -> Vec<File> {
+    let mut files = files_with_any(db, ACCESSORS);
+    files.retain(|&file| reads_a_name(db, file));
+    files
+}
+
+/// Whether `named` may be `defined`. A class counts unless it is ruled out, and a function only
+/// where it is seen to arrive.
+fn may_be(judge: &Judge, named: NodeRef, defined: ScopeRef, is_class: bool) -> bool {
+    let values = judge.with_effort(judge.speculative_effort(), || judge.eval(named));
+    let is_it = |value: &Value| match *value {
+        Value::Class(scope, Exactness::Exact)
+        | Value::Function(scope)
+        | Value::Method(scope, ..) => scope == defined,
+        Value::Class(class, _) => class == defined || judge.derives(defined, class),
+        _ => false,
+    };
+    (is_class && (values.open || values.known.is_empty())) || values.known.iter().any(is_it)
+}
+
+/// Whether the workspace has something called `name` that the rename leaves as it is.
+fn stays_declared(judge: &Judge, name: &str) -> bool {
+    files_with(judge.db, name, Among::Code).iter().any(|&file| {
+        let classes = declaring_classes(judge.db, file, name.into());
+        if name == judge.name {
+            classes.iter().any(|&class| !judge.family.has_scope(file.scope(class)))
+        } else {
+            !classes.is_empty() || judge.outline(file).declares(ScopeId::MODULE, name)
+        }
+    })
+}
+
+impl Convention for Visitors {
+    fn rule(&self) -> &'static str {
+        "visitor"
+    }
+
+    fn contract(&self, judge: &Judge, definition: &Definition) -> Option<String> {
+        let defined = definition.defined?;
+        let is_class = judge.index[defined.scope].kind == ScopeKind::Class;
+        if !is_class && definition.decorators(judge).is_empty() {
+            return None;
+        }
+        let in_file = |&file: &File| {
+            let index = judge.index(file);
+            lookups(index, file).into_iter().find_map(|lookup| {
+                let is_filled = Cell::new(false);
+                let shapes = shapes::with_own_name(judge, lookup.key, &|named| {
+                    may_be(judge, named, defined, is_class).then(|| {
+                        is_filled.set(true);
+                        judge.name
+                    })
+                });
+                let built = shapes
+                    .iter()
+                    .filter_map(shapes::Shape::constant)
+                    .filter(|name| name.to_lowercase().contains(&judge.name.to_lowercase()))
+                    .find(|name| is_filled.get() && stays_declared(judge, name))?;
+                let at = Locator::new(file.path(judge.db), &index.source)
+                    .locate(index[lookup.key.node].range);
+                Some(format!(
+                    "the lookup at {}:{} finds `{built}` by this name, and would miss it by the new one",
+                    at.path, at.line
+                ))
+            })
+        };
+        files_to_analyse(judge.db).iter().find_map(in_file)
+    }
+}
