@@ -285,7 +285,8 @@ impl Convention for Computed {
             let range = index[lookup.key.node].range;
             let mut shapes = shapes::of(judge, lookup.key);
             shapes.retain(|shape| {
-                !shape.is_reflected()
+                // A name that is read from the program follows a rename. One built on it does not.
+                (!shape.is_reflected() || shape.has_text())
                     && shape.can_spell(name)
                     && (shape.is_composed() || shape.constant().is_none())
             });

@@ -94,7 +94,12 @@ fn is_generated(judge: &Judge, site: &Literal) -> bool {
         .map_or(&[][..], |file| imported_in_text(judge.db, file));
     !modules.is_empty()
         && (modules.iter().any(is_exported)
-            || (!site.is_whole() && is_in_scope(judge, site.word, ScopeId::MODULE)))
+            || if site.is_whole() {
+                // It is kept to be put after a dot.
+                judge.index[site.node].parent == Parent::Assigned && judge.family.is_attribute()
+            } else {
+                is_in_scope(judge, site.word, ScopeId::MODULE)
+            })
 }
 
 impl Convention for EmbeddedCode {

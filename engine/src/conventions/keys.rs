@@ -6,7 +6,7 @@ use super::computed::is_dispatched_to;
 use super::{Convention, Findings, Literal, block, line_around};
 use crate::db::Db;
 use crate::index::{Index, Kind, NodeId, Op, Parent};
-use crate::resolve::{Effort, Judge, Sink, Subject, Value, Verdict, exposure};
+use crate::resolve::{Effort, Judge, Sink, Subject, Value, Verdict, exposure, unpacks_unseen};
 use crate::scan::{Among, files_with, occurrences};
 use crate::workspace::paths;
 
@@ -39,6 +39,7 @@ fn could_be_key(before: &str, after: &str) -> bool {
 
 fn is_called_with_unknown_keys(judge: &Judge) -> bool {
     !exposure(judge.db, judge.subject).unpacked.is_empty()
+        || unpacks_unseen(judge.db, judge.subject, judge.file)
 }
 
 /// Whether the target's function stands in the display `mapping`, or beside it in a tuple, for

@@ -16,6 +16,7 @@ mod docstring_params;
 mod dotted;
 mod duck_typing;
 mod embedded_code;
+mod enums;
 mod file_paths;
 mod flask;
 mod keys;
@@ -65,6 +66,7 @@ static ALL: &[&dyn Convention] = &[
     &embedded_code::EmbeddedCode,
     &dispatch::Dispatch,
     &computed::Computed,
+    &enums::Enums,
     &visitors::Visitors,
     &own_name::OwnName,
     &duck_typing::DuckTyping,

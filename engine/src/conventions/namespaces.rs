@@ -64,6 +64,18 @@ fn lists_parameters(judge: &Judge, mapping: NodeId) -> bool {
         && judge.family.functions.iter().any(is_mentioned)
 }
 
+/// Whether `node` is where a metaclass of the target's class has the namespace of a new class.
+fn is_in_metaclass(judge: &Judge, node: NodeId) -> bool {
+    let index = judge.index;
+    let hook = index.enclosing_function(index[node].scope).filter(|&function| {
+        matches!(index.scope_name(function), Some("__new__" | "__init__" | "__prepare__"))
+    });
+    hook.and_then(|hook| index.class_of(hook)).is_some_and(|maker| {
+        let makes = |made: ScopeRef| judge.derives(made, judge.file.scope(maker));
+        judge.family.classes.iter().flat_map(|&class| judge.metaclasses(class)).any(makes)
+    })
+}
+
 /// Whether `mapping`, in which `key` is looked up, has the target's name among its keys.
 fn is_key_of_names(judge: &Judge, key: NodeId, mapping: NodeId) -> bool {
     let index = judge.index;
@@ -73,6 +85,7 @@ fn is_key_of_names(judge: &Judge, key: NodeId, mapping: NodeId) -> bool {
     };
     holds_target(judge, mapping)
         || super::attributes::is_in_hook(judge, key, &["__getstate__", "__setstate__"])
+        || is_in_metaclass(judge, key)
         || lists_parameters(judge, mapping)
         || bindings.iter().any(|it| matches!(it.bound, Bound::Value(it) if holds_target(judge, it)))
 }
@@ -84,8 +97,8 @@ fn meets_listing(judge: &Judge, string: NodeId) -> bool {
     let is_held_up = index.parent(string).is_some_and(|parent| {
         matches!(
             index[parent].kind,
-            Kind::Sequence(..) | Kind::Binary { op: Op::Equal | Op::NotEqual, .. }
-        )
+            Kind::Sequence(..) | Kind::Binary { op: Op::Equal | Op::NotEqual | Op::Contains, .. }
+        ) || index.callee_name(parent).is_some_and(|name| name.starts_with("assert"))
     });
     let function = index.enclosing_function(index[string].scope);
     let is_near = |node: &NodeId| index.enclosing_function(index[*node].scope) == function;

@@ -6,7 +6,8 @@ use super::{block, line_around};
 use crate::db::Db;
 use crate::index::ScopeKind;
 use crate::resolve::{Exactness, Form, Judge, Resolver, ScopeRef, Subject, Value, Verdict, family};
-use crate::scan::{Among, files_with, is_word_char};
+use crate::scan::{Among, files_with, is_word_char, occurrences};
+use crate::workspace::Module;
 
 /// The functions and classes that the family defines.
 pub(super) fn definitions(resolver: &Resolver, subject: Subject) -> Vec<ScopeRef> {
@@ -57,6 +58,15 @@ pub(super) fn is_read<'db>(db: &'db dyn Db, subject: Subject<'db>) -> bool {
     })
 }
 
+/// Whether the `__repr__` of `class` has the class's name written out, and so will not change.
+fn spells_own_name(judge: &Judge, class: ScopeRef) -> bool {
+    let owner = judge.owners(class, "__repr__").first().copied();
+    owner.into_iter().flat_map(|owner| judge.defined_in(owner, "__repr__")).any(|method| {
+        let index = judge.index(method.file);
+        occurrences(index.text(index[method.scope].range), judge.name).next().is_some()
+    })
+}
+
 /// Whether the text around the name is what Python itself prints for the target.
 pub(super) fn is_printed_form(judge: &Judge, before: &str, after: &str) -> bool {
     let as_class = definitions(judge, judge.subject)
@@ -84,7 +94,7 @@ pub(super) fn is_printed_form(judge: &Judge, before: &str, after: &str) -> bool 
             is_type
                 || (is_repr
                     && if has_own_repr {
-                        is_read(judge.db, judge.subject)
+                        !spells_own_name(judge, class) || is_read(judge.db, judge.subject)
                     } else {
                         generates_repr()
                     })
@@ -111,11 +121,16 @@ pub(super) fn printed_module(judge: &Judge, word: TextRange, is_output: bool) ->
     let lead = before.trim_end_matches(|c| is_word_char(c) || c == '.' || c == '\\');
     let packages = &before[lead.len()..];
     let path = format!("{}{}", packages.replace('\\', ""), judge.name);
-    let is_shown = is_output || lead.ends_with('<') || lead.ends_with("<class '");
+    let is_shown = |module: Module| {
+        is_output
+            || lead.ends_with('<')
+            || lead.ends_with("<class '")
+            || (!module.is_namespace(judge.db)
+                && judge.index(module.0).name_id("__module__").is_some())
+    };
     let form = Form::Dotted(word.sub_start(TextSize::of(packages)));
-    (is_shown
-        && after.trim_start_matches('\\').starts_with('.')
-        && judge.family.modules().any(|module| module.name(judge.db) == path))
+    (after.trim_start_matches('\\').starts_with('.')
+        && judge.family.modules().any(|module| module.name(judge.db) == path && is_shown(module)))
     .then(|| {
         block("this expects a class to be printed with the path of its module")
             .in_form((!packages.contains('\\')).then_some(form))

@@ -36,9 +36,7 @@ impl Resolver<'_> {
             (Value::Kwargs(_), _) => Value::Scalar.into(),
             (Value::Collection(Container::Tuple, parts), _) => parts.iter().cloned().collect(),
             (Value::Collection(_, parts), _) => parts[0].clone(),
-            (Value::Literal(at), Some(Container::Dict)) => {
-                self.contents(*at).then(|pair| self.item(pair, 0))
-            }
+            (Value::Literal(at), Some(Container::Dict)) => self.side(&self.contents(*at), 0),
             (Value::Literal(at), Some(_)) => self.contents(*at),
             (Value::Literal(_) | Value::Scalar, _) => Value::Scalar.into(),
             (Value::Class(class, _), _) if self.is_enum(*class) => {
@@ -58,9 +56,18 @@ impl Resolver<'_> {
     pub(super) fn mapped(&self, mapping: &Value) -> Values {
         match mapping {
             Value::Collection(Container::Dict, parts) => parts[1].clone(),
-            Value::Literal(at) => self.contents(*at).then(|pair| self.item(pair, 1)),
+            Value::Literal(at) => self.side(&self.contents(*at), 1),
             _ => self.beyond(mapping),
         }
+    }
+
+    /// The keys or the values of a dict's contents. What is no pair, because code that expects a
+    /// list has added it, is not looked into: it may be the dict itself.
+    fn side(&self, contents: &Values, position: u32) -> Values {
+        contents.then(|pair| match pair {
+            Value::Collection(Container::Tuple, _) => self.item(pair, position),
+            _ => Values::unknown(),
+        })
     }
 
     pub(super) fn pairs(&self, mapping: &Value) -> Values {

@@ -2,9 +2,9 @@
 
 use ruff_python_ast::name::Name;
 
-use super::{Effort, Family, NodeRef, Resolver, ScopeRef, Sink, Subject, Value, family};
+use super::{Effort, Family, Judge, NodeRef, Resolver, ScopeRef, Sink, Subject, Value, family};
 use crate::db::{Db, File};
-use crate::index::{Bound, Ctx, Kind, ScopeId};
+use crate::index::{Bound, Ctx, Kind, Node, NodeId, Parent, ScopeId};
 use crate::scan::{Among, files_with, occurrences};
 use crate::workspace::{Module, paths, source};
 
@@ -62,6 +62,25 @@ pub(crate) fn exposure<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Exposure 
     exposure
 }
 
+/// Whether `file` unpacks a mapping of unknown keys into the target, in a call that the search for
+/// callers gave up before finding.
+#[salsa::tracked(returns(copy))]
+pub(crate) fn unpacks_unseen<'db>(db: &'db dyn Db, subject: Subject<'db>, file: File) -> bool {
+    let judge = Judge::new(db, subject, file);
+    let index = judge.index;
+    let is_unseen = |(_, node): (NodeId, Node)| {
+        let (Kind::DoubleStar(mapping), Parent::Node(call)) = (node.kind, node.parent) else {
+            return false;
+        };
+        let is_written = || judge.has_written_keys(file.node(mapping), &mut Vec::new());
+        matches!(index[call].kind, Kind::Call { .. })
+            && !judge.with_effort(Effort::Flow, is_written)
+            && judge
+                .calling_fills_target(file.node(call), &judge.eval(file.node(index.callee(call))))
+    };
+    exposure(db, subject).escapes && index.nodes().any(is_unseen)
+}
+
 fn calls_of(resolver: &Resolver, callable: ScopeRef, family: &Family) -> (Vec<NodeRef>, bool) {
     if !family.classes.contains(&callable) {
         let callers = resolver.callers(callable);
@@ -112,7 +131,7 @@ impl Resolver<'_> {
                         }
                         _ => false,
                     };
-                    let item_is_written = |&item: &crate::index::NodeId| match index[item].kind {
+                    let item_is_written = |&item: &NodeId| match index[item].kind {
                         Kind::Pair { key, .. } => index.string(key).is_some(),
                         Kind::Keyword { .. } => true,
                         Kind::DoubleStar(inner) => {
@@ -198,7 +217,7 @@ impl Resolver<'_> {
                         "object" | "setattr" | "getattr" | "hasattr" | "delattr" | "reload" | "dir"
                     )
                 )
-                && self.at(at)[at.node].parent != crate::index::Parent::Consumed
+                && self.at(at)[at.node].parent != Parent::Consumed
         };
         files.iter().any(|&file| {
             let index = self.index(file);

@@ -376,7 +376,12 @@ impl<'db> Judge<'db> {
         // Flow sees assignments that ty does not, so it goes first wherever it can finish.
         let flow = at(Effort::Flow);
         // ty may narrow a declared union, but not away what flow has seen arrive.
-        let is_seen = flow.open.is_some() || flow.evidence >= Evidence::Flow;
+        // Nor may it prefer a stub to the class that runs in its place.
+        let is_stub =
+            |it: &ScopeRef| self.is_ours(it.file) && it.file.path(self.db).ends_with(".pyi");
+        let is_seen = flow.open.is_some()
+            || flow.evidence >= Evidence::Flow
+            || flow.others.iter().flatten().any(is_stub);
         let contradicts = |verdict: &Verdict| {
             is_seen && if verdict.is_target() { !flow.others.is_empty() } else { flow.target }
         };

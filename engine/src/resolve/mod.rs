@@ -40,7 +40,7 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use attributes::outside_stores;
 pub(crate) use classes::Record;
-pub(crate) use escapes::exposure;
+pub(crate) use escapes::{exposure, unpacks_unseen};
 pub(crate) use families::{Family, Subject, declaring_classes, family};
 pub(crate) use former::{Former, FormerHome, FormerModule, FormerName};
 pub(crate) use infer::InferenceSettings;
