@@ -222,14 +222,14 @@ impl<'j, 'db> Delivery<'j, 'db> {
             Value::Unresolved(ref name)
                 if judge.db.shared().library.is_outlined(path::top(name)) =>
             {
-                self.to_library()
+                self.enter_library()
             }
             _ => self.foreign(call),
         }
     }
 
     /// The library that a pack describes takes the keyword where it cannot be followed.
-    fn to_library(&mut self) {
+    fn enter_library(&mut self) {
         self.tally.gap(Gap::Beyond(
             "goes to the library, which may pass it on to the changed parameter".to_owned(),
         ));
@@ -313,7 +313,7 @@ impl<'j, 'db> Delivery<'j, 'db> {
             if maker.is_some() {
                 self.unknown.push(call)
             } else if judge.derives_from_outline(class) {
-                self.to_library()
+                self.enter_library()
             } else if !ancestry.unresolved.is_empty() {
                 self.foreign(call)
             }
@@ -383,7 +383,7 @@ impl<'j, 'db> Delivery<'j, 'db> {
             let top = |scope: ScopeRef| path::top(&Module(scope.file).name(judge.db)).to_owned();
             let is_its_library = judge.is_following_library()
                 && judge.family.scopes().any(|it| top(it) == top(function));
-            return if is_its_library { self.to_library() } else { self.foreign(call) };
+            return if is_its_library { self.enter_library() } else { self.foreign(call) };
         };
         self.tally.rests_on(Evidence::Flow);
         self.route.push((function, call));
