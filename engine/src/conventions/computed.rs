@@ -1,6 +1,7 @@
 //! Names that are computed at run time, which no search for the name can find.
 
 use ruff_python_ast::name::Name;
+use rustc_hash::FxHashSet;
 
 use super::computed_imports::{self, IMPORTERS};
 use super::lookups::{ACCESSORS, Lookup, files_with_any, lookups};
@@ -98,11 +99,11 @@ fn blind_lookups<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Vec<Blind> {
             .scopes()
             .filter(|scope| scope.scope == ScopeId::MODULE)
             .map(|scope| crate::workspace::paths::name(Module(scope.file).stem(db)));
-        let words: Vec<&str> = owners.chain(modules).chain([subject.name(db).as_str()]).collect();
+        let words: FxHashSet<&str> =
+            owners.chain(modules).chain([subject.name(db).as_str()]).collect();
         files.retain(|&file| {
-            words
-                .iter()
-                .any(|word| crate::scan::occurrences(&source(db, file).text, word).next().is_some())
+            let text = &source(db, file).text;
+            words.iter().any(|word| crate::scan::occurrences(text, word).next().is_some())
         });
     }
     db.warm(&files, |db, file| {

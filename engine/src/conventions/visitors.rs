@@ -26,6 +26,22 @@ fn files_to_analyse(db: &dyn Db) -> Vec<File> {
     files
 }
 
+/// The files of the workspace's decorators that are given a function, and may read its name.
+fn decorating_files(judge: &Judge, definition: &Definition) -> Vec<File> {
+    let file_of = |decorator: Value| match decorator {
+        Value::Function(scope) | Value::Method(scope, ..) | Value::Class(scope, _) => {
+            Some(scope.file)
+        }
+        _ => None,
+    };
+    let decorators = definition.decorators(judge).into_iter();
+    decorators
+        .flat_map(|(decorator, _)| judge.eval(judge.here(judge.index.callee(decorator))).known)
+        .filter_map(file_of)
+        .filter(|&file| judge.is_ours(file) && reads_a_name(judge.db, file))
+        .collect()
+}
+
 /// Whether `named` may be `defined`. A class counts unless it is ruled out, and a function only
 /// where it is seen to arrive.
 fn may_be(judge: &Judge, named: NodeRef, defined: ScopeRef, is_class: bool) -> bool {
@@ -60,9 +76,11 @@ impl Convention for Visitors {
     fn contract(&self, judge: &Judge, definition: &Definition) -> Option<String> {
         let defined = definition.defined?;
         let is_class = judge.index[defined.scope].kind == ScopeKind::Class;
-        if !is_class && definition.decorators(judge).is_empty() {
-            return None;
-        }
+        let files = if is_class {
+            files_to_analyse(judge.db)
+        } else {
+            &decorating_files(judge, definition)
+        };
         let in_file = |&file: &File| {
             let index = judge.index(file);
             lookups(index, file).into_iter().find_map(|lookup| {
@@ -86,6 +104,6 @@ impl Convention for Visitors {
                 ))
             })
         };
-        files_to_analyse(judge.db).iter().find_map(in_file)
+        files.iter().find_map(in_file)
     }
 }

@@ -148,7 +148,7 @@ pub(crate) fn preload(tree: &Tree) {
     let files: Vec<_> =
         tree.files.iter().filter(|(_, entry)| entry.memory.words.get().is_none()).collect();
     tree.pool.install(|| {
-        files.par_iter().for_each_init(Vec::new, |buffer, (path, entry)| {
+        files.par_iter().with_max_len(256).for_each_init(Vec::new, |buffer, (path, entry)| {
             entry.memory.searched.store(true, Ordering::Relaxed);
             // An unreadable file keeps no word set, so each search reports it.
             let _ = search.read(path, entry, buffer, &mut |_| ());
@@ -195,7 +195,9 @@ impl<'a> Search<'a> {
         let hits: Vec<_> = if files.len() < 64 {
             chunk(files)
         } else {
-            self.tree.pool.install(|| files.par_chunks(256).flat_map_iter(chunk).collect())
+            // Left to itself rayon stops splitting early, and one thread ends up with a long tail.
+            let chunks = files.par_chunks(256).with_max_len(1);
+            self.tree.pool.install(|| chunks.flat_map_iter(chunk).collect())
         };
         let mut by_word = vec![Vec::new(); self.words.len()];
         for (word, path) in hits {
