@@ -84,7 +84,7 @@ impl<'a> Builder<'a> {
 
     fn module(&mut self) {
         let text = &self.source.text;
-        if text.len() > CHECKED_BEFORE_PARSING && nests_too_deeply(text) {
+        if text.len() > CHECKED_BEFORE_PARSING && nests_too_deeply(text, MAX_DEPTH) {
             return self.too_deep();
         }
         let parsed = ruff_python_parser::parse_unchecked_source(text, PySourceType::Python);

@@ -6,7 +6,7 @@ use ruff_python_parser::{Mode, Parsed, parse_unchecked};
 use ruff_text_size::{Ranged, TextRange, TextSize};
 
 use super::build::{Builder, Nodes};
-use super::limits::nests_too_deeply;
+use super::limits::{MAX_DEPTH, nests_too_deeply};
 use super::model::*;
 use crate::workspace::Snippet;
 
@@ -14,7 +14,7 @@ use crate::workspace::Snippet;
 const CODE_MAGICS: &[&str] = &["time", "timeit", "prun", "capture", "debug", "memit"];
 
 fn parse(snippet: &Snippet, mode: Mode) -> Option<Parsed<Mod>> {
-    (snippet.text.len() < 4096 || !nests_too_deeply(&snippet.text))
+    (snippet.text.len() < 4096 || !nests_too_deeply(&snippet.text, MAX_DEPTH))
         .then(|| parse_unchecked(&snippet.text, mode.into()))
 }
 

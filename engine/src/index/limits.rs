@@ -5,11 +5,11 @@ use ruff_python_parser::Mode;
 
 pub(super) const MAX_DEPTH: u32 = 1000;
 
-/// Whether `text` nests past the limit, as far as its tokens show.
+/// Whether `text` nests past the limit or past this many `brackets`, as far as its tokens show.
 ///
 /// This runs before a large file is parsed, because the tree of a few megabytes of `(` or `a+`
 /// would take gigabytes to build and overflow the stack to free. Lowering then counts exactly.
-pub(crate) fn nests_too_deeply(text: &str) -> bool {
+pub(crate) fn nests_too_deeply(text: &str, brackets: u32) -> bool {
     let mut lexer = ruff_python_parser::lexer::lex(text, Mode::Module);
     // For each open bracket, how many operators its current operand has had.
     let mut chains = vec![0];
@@ -37,7 +37,7 @@ pub(crate) fn nests_too_deeply(text: &str) -> bool {
             _ => {}
         }
         // Some operators, such as comparisons, do not nest, so a chain is given room.
-        if chains.len() > MAX_DEPTH as usize
+        if chains.len() > brackets as usize
             || chains.last().is_some_and(|&chain| chain > 8 * MAX_DEPTH)
         {
             return true;

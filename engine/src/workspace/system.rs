@@ -18,8 +18,8 @@ use rustc_hash::FxHashMap;
 use super::tree::read_limited;
 use super::{Source, Tree, paths};
 
-/// A shorter file cannot nest deeply enough to exhaust an analysis thread's stack.
-const ALWAYS_SHALLOW: usize = 32 << 10;
+/// ty's time grows with the fourth power of a display's depth: 48 levels take most of a second.
+const MAX_BRACKETS: u32 = 32;
 
 #[derive(Clone)]
 pub(crate) struct WorkspaceSystem {
@@ -88,12 +88,7 @@ impl System for WorkspaceSystem {
             bytes,
             self.relative(path).is_some_and(|inside| self.tree.read().is_unsaved(&inside)),
         );
-        let too_deep = || {
-            source.text.len() > ALWAYS_SHALLOW
-                && path.extension() == Some("py")
-                && crate::index::nests_too_deeply(&source.text)
-        };
-        if source.fault.is_some() || too_deep() {
+        if source.fault.is_some() || crate::index::nests_too_deeply(&source.text, MAX_BRACKETS) {
             return Err(io::ErrorKind::InvalidData.into());
         }
         Ok(source.text)
