@@ -152,13 +152,17 @@ impl Convention for Attributes {
 
 /// Whether `node` stands in one of these special methods of the target's owner.
 pub(super) fn is_in_hook(judge: &Judge, node: NodeId, hooks: &[&str]) -> bool {
+    class_of_hook(judge, node, hooks)
+        .is_some_and(|class| judge.is_owned_by(&Value::Instance(class, Exactness::This).into()))
+}
+
+/// The class in which `node` stands, if it is in one of these special methods.
+pub(super) fn class_of_hook(judge: &Judge, node: NodeId, hooks: &[&str]) -> Option<ScopeRef> {
     let index = judge.index;
     let hook = index
         .enclosing_function(index[node].scope)
-        .filter(|&function| index.scope_name(function).is_some_and(|name| hooks.contains(&name)));
-    hook.and_then(|hook| index.class_of(hook)).is_some_and(|class| {
-        judge.is_owned_by(&Value::Instance(judge.file.scope(class), Exactness::This).into())
-    })
+        .filter(|&function| index.scope_name(function).is_some_and(|name| hooks.contains(&name)))?;
+    Some(judge.file.scope(index.class_of(hook)?))
 }
 
 /// Whether the object that `made` makes reaches a site that is judged to be the target.

@@ -14,7 +14,7 @@ use crate::resolve::{
     Effort, Judge, NodeRef, Resolver, ScopeRef, Subject, Symbol, Value, Verdict, family,
 };
 use crate::scan::{Among, files_with};
-use crate::workspace::{Locator, Module, source};
+use crate::workspace::{Module, source};
 
 pub(super) struct Computed;
 
@@ -143,16 +143,12 @@ fn blind_lookups_in<'db>(db: &'db dyn Db, subject: Subject<'db>, file: File) -> 
             && lookup.is_on_owner(judge)
             && !lookup.only_imports_target(judge);
         let exports_from = lookup.is_lazy_export(judge).then_some(file);
-        (takes_any || exports_from.is_some() || !literals.is_empty()).then(|| {
-            let at = Locator::new(file.path(db), &judge.index.source)
-                .locate(judge.index[lookup.key.node].range);
-            Blind {
-                place: format!("{}:{}", at.path, at.line),
-                literals,
-                takes_any,
-                exports_from,
-                takes_upper_case: takes_any && shapes.iter().any(Shape::is_upper_case),
-            }
+        (takes_any || exports_from.is_some() || !literals.is_empty()).then(|| Blind {
+            place: lookup.place(judge),
+            literals,
+            takes_any,
+            exports_from,
+            takes_upper_case: takes_any && shapes.iter().any(Shape::is_upper_case),
         })
     };
     lookups(judge.index, file).into_iter().filter_map(blind).collect()
@@ -184,15 +180,14 @@ fn follows_owner(judge: &Judge, name: NodeId) -> bool {
         return false;
     };
     let owners = judge.eval(judge.here(owner));
-    let is_ours = |callee: &Value| match *callee {
-        Value::Function(scope) | Value::Method(scope, ..) | Value::Class(scope, _) => {
-            judge.is_ours(scope.file)
-        }
-        _ => false,
-    };
     owners.known.iter().all(|owner| matches!(owner, Value::Module(_) | Value::Class(..)))
         && judge.is_owned_by(&owners)
-        && !judge.eval(judge.here(index.callee(call))).known.iter().any(is_ours)
+        && !judge
+            .eval(judge.here(index.callee(call)))
+            .known
+            .iter()
+            .filter_map(Value::definition)
+            .any(|callee| judge.is_ours(callee.file))
 }
 
 impl Convention for Computed {

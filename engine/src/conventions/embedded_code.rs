@@ -67,6 +67,32 @@ fn is_in_scope(judge: &Judge, word: TextRange, scope: ScopeId) -> bool {
     }
 }
 
+/// Whether `site` may be the target in text that `eval` or one of its kin is given.
+fn is_evaluated(judge: &Judge, site: &Literal) -> bool {
+    let index = judge.index;
+    let is_evaluator = |call: &NodeId| {
+        let callee = judge.qualified(judge.here(index.callee(*call))).unwrap_or_default();
+        ["builtins.", "timeit.", "cProfile.", "pdb.", "pytest.mark."]
+            .iter()
+            .any(|module| callee.starts_with(module))
+    };
+    let whole = shapes::whole_string(index, site.node);
+    let runs_it = |call: &NodeId| {
+        let flows_in = || {
+            index.call_taking(whole) != Some(*call)
+                && judge
+                    .with_effort(Effort::Flow, || judge.trace(judge.here(whole)))
+                    .contains(&Sink::Library(judge.here(*call)))
+        };
+        index.positional(*call, 0) == Some(whole) || flows_in()
+    };
+    index
+        .calls_of(EVALUATORS)
+        .filter(is_evaluator)
+        .filter(runs_it)
+        .any(|call| is_in_scope(judge, site.word, index[call].scope))
+}
+
 /// The workspace's modules that `file` imports in text, which makes it a generator of code.
 #[salsa::tracked]
 fn imported_in_text(db: &dyn Db, file: File) -> Vec<File> {
@@ -108,33 +134,8 @@ impl Convention for EmbeddedCode {
     }
 
     fn string(&self, judge: &Judge, site: &Literal) -> Option<Verdict> {
-        let index = judge.index;
-        imported(judge, index.text(site.content), site.word)
-            .or_else(|| {
-                let is_evaluator = |call: &NodeId| {
-                    let callee =
-                        judge.qualified(judge.here(index.callee(*call))).unwrap_or_default();
-                    ["builtins.", "timeit.", "cProfile.", "pdb.", "pytest.mark."]
-                        .iter()
-                        .any(|module| callee.starts_with(module))
-                };
-                let whole = shapes::whole_string(index, site.node);
-                let runs_it = |call: &NodeId| {
-                    let flows_in = || {
-                        index.call_taking(whole) != Some(*call)
-                            && judge
-                                .with_effort(Effort::Flow, || judge.trace(judge.here(whole)))
-                                .contains(&Sink::Library(judge.here(*call)))
-                    };
-                    index.positional(*call, 0) == Some(whole) || flows_in()
-                };
-                index
-                    .calls_of(EVALUATORS)
-                    .filter(is_evaluator)
-                    .filter(runs_it)
-                    .any(|call| is_in_scope(judge, site.word, index[call].scope))
-                    .then(|| block("this text is run as code"))
-            })
+        imported(judge, judge.index.text(site.content), site.word)
+            .or_else(|| is_evaluated(judge, site).then(|| block("this text is run as code")))
             .or_else(|| {
                 is_generated(judge, site)
                     .then(|| block("this file generates code that imports from the workspace"))

@@ -4,7 +4,7 @@ use crate::db::{Db, File};
 use crate::index::{Index, Kind, ScopeId};
 use crate::resolve::{Effort, Judge, NodeRef, Value, Values};
 use crate::scan::{Among, files_with};
-use crate::workspace::Module;
+use crate::workspace::{Locator, Module};
 
 /// The words without which a file has no lookup that matters.
 pub(super) const ACCESSORS: &[&str] = &["getattr", "setattr", "globals", "__getattribute__"];
@@ -63,6 +63,14 @@ pub(super) fn lookups(index: &Index, file: File) -> Vec<Lookup> {
 }
 
 impl Lookup {
+    /// Its file and line, as a message gives them.
+    pub(super) fn place(&self, judge: &Judge) -> String {
+        let index = judge.at(self.key);
+        let at = Locator::new(self.key.file.path(judge.db), &index.source)
+            .locate(index[self.key.node].range);
+        format!("{}:{}", at.path, at.line)
+    }
+
     pub(super) fn receivers(&self, judge: &Judge, effort: Effort) -> Values {
         self.receiver.map_or_else(
             || Value::Module(Module(self.key.file)).into(),

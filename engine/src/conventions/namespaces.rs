@@ -1,5 +1,6 @@
 //! `globals()`, `locals()`, `vars()` and `__dict__`, which turn names into keys.
 
+use super::attributes::{class_of_hook, is_in_hook};
 use super::keys::mapping_with_key;
 use super::{Convention, Findings, Literal, block};
 use crate::index::{Bound, Ctx, Index, Kind, NodeId, Op, Parent, ScopeId};
@@ -66,13 +67,17 @@ fn lists_parameters(judge: &Judge, mapping: NodeId) -> bool {
 
 /// Whether `node` is where a metaclass of the target's class has the namespace of a new class.
 fn is_in_metaclass(judge: &Judge, node: NodeId) -> bool {
-    let index = judge.index;
-    let hook = index.enclosing_function(index[node].scope).filter(|&function| {
-        matches!(index.scope_name(function), Some("__new__" | "__init__" | "__prepare__"))
-    });
-    hook.and_then(|hook| index.class_of(hook)).is_some_and(|maker| {
-        let makes = |made: ScopeRef| judge.derives(made, judge.file.scope(maker));
-        judge.family.classes.iter().flat_map(|&class| judge.metaclasses(class)).any(makes)
+    class_of_hook(judge, node, &["__new__", "__init__", "__prepare__"]).is_some_and(|maker| {
+        let mut metaclasses =
+            judge.family.classes.iter().flat_map(|&class| judge.metaclasses(class));
+        metaclasses.any(|metaclass| judge.derives(metaclass, maker))
+    })
+}
+
+/// Whether there is evidence that `object` has the target.
+fn is_owner(judge: &Judge, object: NodeId) -> bool {
+    judge.with_effort(judge.speculative_effort(), || {
+        judge.is_owned_by(&judge.eval(judge.here(object)))
     })
 }
 
@@ -84,7 +89,7 @@ fn is_key_of_names(judge: &Judge, key: NodeId, mapping: NodeId) -> bool {
         _ => &[],
     };
     holds_target(judge, mapping)
-        || super::attributes::is_in_hook(judge, key, &["__getstate__", "__setstate__"])
+        || is_in_hook(judge, key, &["__getstate__", "__setstate__"])
         || is_in_metaclass(judge, key)
         || lists_parameters(judge, mapping)
         || bindings.iter().any(|it| matches!(it.bound, Bound::Value(it) if holds_target(judge, it)))
@@ -109,11 +114,7 @@ fn meets_listing(judge: &Judge, string: NodeId) -> bool {
             .filter_map(|call| index.positional(call, 0))
             .chain(attributes.filter_map(|attribute| index.receiver(attribute)))
             .filter(is_near)
-            .any(|object| {
-                judge.with_effort(judge.speculative_effort(), || {
-                    judge.is_owned_by(&judge.eval(judge.here(object)))
-                })
-            })
+            .any(|object| is_owner(judge, object))
     };
     let reads_signature = || {
         let is_mentioned = |function: &ScopeRef| {
@@ -226,13 +227,9 @@ impl Convention for Namespaces {
             let template = template_filled_by(index, mapping);
             // Without the name in sight, an object counts only with evidence that it is the owner.
             let object = index.positional(mapping, 0).or(index.receiver(index.callee(mapping)));
-            let is_owner = |object| {
-                judge.with_effort(judge.speculative_effort(), || {
-                    judge.is_owned_by(&judge.eval(judge.here(object)))
-                })
-            };
             if !(is_locals || template.is_some())
-                || !object.map_or_else(|| holds_target(judge, mapping), is_owner)
+                || !object
+                    .map_or_else(|| holds_target(judge, mapping), |object| is_owner(judge, object))
             {
                 continue;
             }

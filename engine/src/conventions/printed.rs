@@ -73,11 +73,12 @@ pub(super) fn is_printed_form(judge: &Judge, before: &str, after: &str) -> bool 
         .into_iter()
         .filter(|class| judge.of(*class)[class.scope].kind == ScopeKind::Class)
         .any(|class| {
+            // A pattern may offer several classes, as in `(A|B) object at`.
+            let past_others = after.trim_start_matches(|c| is_word_char(c) || "|)".contains(c));
             let is_type =
                 before.rsplit_once("<class '").is_some_and(|(_, module)| !module.contains(' '))
                     || after.starts_with("' object")
-                    || // A pattern may offer several classes, as in `(A|B) object at`.
- after.trim_start_matches(|c| is_word_char(c) || "|)".contains(c)).starts_with(" object at");
+                    || past_others.starts_with(" object at");
             let is_repr = after.starts_with(['(', ':'])
                 || after.starts_with("\\(")
                 || before.ends_with('<')

@@ -9,7 +9,7 @@ use crate::db::{Db, File};
 use crate::index::{ScopeId, ScopeKind};
 use crate::resolve::{Exactness, Judge, NodeRef, ScopeRef, Value, declaring_classes};
 use crate::scan::{Among, files_with};
-use crate::workspace::{Locator, source};
+use crate::workspace::source;
 
 pub(super) struct Visitors;
 
@@ -28,16 +28,10 @@ fn files_to_analyse(db: &dyn Db) -> Vec<File> {
 
 /// The files of the workspace's decorators that are given a function, and may read its name.
 fn decorating_files(judge: &Judge, definition: &Definition) -> Vec<File> {
-    let file_of = |decorator: Value| match decorator {
-        Value::Function(scope) | Value::Method(scope, ..) | Value::Class(scope, _) => {
-            Some(scope.file)
-        }
-        _ => None,
-    };
     let decorators = definition.decorators(judge).into_iter();
     decorators
         .flat_map(|(decorator, _)| judge.eval(judge.here(judge.index.callee(decorator))).known)
-        .filter_map(file_of)
+        .filter_map(|decorator| Some(decorator.definition()?.file))
         .filter(|&file| judge.is_ours(file) && reads_a_name(judge.db, file))
         .collect()
 }
@@ -82,8 +76,7 @@ impl Convention for Visitors {
             &decorating_files(judge, definition)
         };
         let in_file = |&file: &File| {
-            let index = judge.index(file);
-            lookups(index, file).into_iter().find_map(|lookup| {
+            lookups(judge.index(file), file).into_iter().find_map(|lookup| {
                 let is_filled = Cell::new(false);
                 let shapes = shapes::with_own_name(judge, lookup.key, &|named| {
                     may_be(judge, named, defined, is_class).then(|| {
@@ -96,11 +89,9 @@ impl Convention for Visitors {
                     .filter_map(shapes::Shape::constant)
                     .filter(|name| name.to_lowercase().contains(&judge.name.to_lowercase()))
                     .find(|name| is_filled.get() && stays_declared(judge, name))?;
-                let at = Locator::new(file.path(judge.db), &index.source)
-                    .locate(index[lookup.key.node].range);
                 Some(format!(
-                    "the lookup at {}:{} finds `{built}` by this name, and would miss it by the new one",
-                    at.path, at.line
+                    "the lookup at {} finds `{built}` by this name, and would miss it by the new one",
+                    lookup.place(judge)
                 ))
             })
         };

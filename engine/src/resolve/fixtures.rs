@@ -215,7 +215,9 @@ impl Resolver<'_> {
         if class.is_none() && self.is_test(function) {
             return Some(Vec::new());
         }
-        (self.effort.get() >= Effort::Flow).then_some(())?;
+        if self.effort.get() < Effort::Flow {
+            return None;
+        }
         let nearest = |place: ScopeRef| {
             self.fixture_functions(place, name).into_iter().find(|fixture| *fixture != function)
         };
@@ -224,11 +226,12 @@ impl Resolver<'_> {
             return Some(heirs.iter().copied().filter_map(nearest).collect());
         }
         // A fixture that requests its own name gets the one further out, never a nearer one.
-        let own_name = self.fixture_name(function).filter(|own| *own != name);
+        let Some(own) = self.fixture_name(function).filter(|own| *own != name) else {
+            return Some(Vec::new());
+        };
         let feeds_it = |fixture: &ScopeRef| {
             self.fixture_name(*fixture) == Some(name)
-                && own_name
-                    .is_some_and(|own| self.fixture_functions(*fixture, own).contains(&function))
+                && self.fixture_functions(*fixture, own).contains(&function)
         };
         let files = self.search(name).unwrap_or_default().iter();
         let scopes =

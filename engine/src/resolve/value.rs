@@ -82,6 +82,16 @@ pub(crate) enum Value {
     Unresolved(Arc<str>),
 }
 
+impl Value {
+    /// The function, method or class that it is.
+    pub(crate) fn definition(&self) -> Option<ScopeRef> {
+        match *self {
+            Self::Function(scope) | Self::Method(scope, ..) | Self::Class(scope, _) => Some(scope),
+            _ => None,
+        }
+    }
+}
+
 /// Every value that an expression may have.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Values {
