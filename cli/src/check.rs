@@ -59,8 +59,12 @@ pub(crate) fn partition<'a>(
     entries: &'a [Entry],
 ) -> Result<Partition<'a>, Cancelled> {
     let mut partition = Partition::default();
+    let changes = |done: bool| -> Vec<Change> {
+        entries.iter().filter(|it| it.done == done).map(|it| it.change.clone()).collect()
+    };
+    let mut landed = workspace.have_landed(&changes(false), &changes(true))?.into_iter();
     for entry in entries {
-        let done = entry.done || workspace.has_landed(&entry.change, &others(entries, &[entry]))?;
+        let done = entry.done || landed.next() == Some(true);
         if done { &mut partition.done } else { &mut partition.pending }.push(entry);
     }
     Ok(partition)

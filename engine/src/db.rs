@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
 use salsa::{Durability, Setter};
 
@@ -78,6 +78,8 @@ pub(crate) struct Shared {
     pub(crate) system: WorkspaceSystem,
     pub(crate) inference: OnceLock<crate::resolve::InferenceSettings>,
     files: RwLock<[FxHashMap<Arc<str>, File>; 3]>,
+    /// Held by the wave within a wave that has helper threads.
+    inner_wave: Mutex<()>,
 }
 
 #[salsa::db]
@@ -119,6 +121,7 @@ impl Database {
             system,
             inference: OnceLock::new(),
             files: RwLock::default(),
+            inner_wave: Mutex::default(),
         };
         let db =
             Self { storage, ty_files: ruff_db::files::Files::default(), shared: Arc::new(shared) };
@@ -174,7 +177,7 @@ impl dyn Db + '_ {
         if threads < 2 || items.len() < 2 {
             return;
         }
-        let Some(_wave) = Wave::enter() else { return };
+        let wave = Wave::enter();
         let next = AtomicUsize::new(0);
         let step = |db: &dyn Db| {
             db.unwind_if_cancelled();
@@ -182,11 +185,17 @@ impl dyn Db + '_ {
         };
         // Many small waves are over before a thread could start.
         let started = Instant::now();
-        while items.len() < SMALL_WAVE && started.elapsed() < THREAD_START {
+        while (wave.is_nested || items.len() < SMALL_WAVE) && started.elapsed() < THREAD_START {
             if !step(self) {
                 return;
             }
         }
+        // The outer wave's threads are apt to be waiting for the query that has come here. In case
+        // they are not, only one inner wave at a time gets threads of its own.
+        let _turn = match wave.is_nested.then(|| self.shared().inner_wave.try_lock()) {
+            Some(None) => return,
+            turn => turn,
+        };
         let left = items.len().saturating_sub(next.load(Ordering::Relaxed));
         std::thread::scope(|scope| {
             let helpers: Vec<_> = (1..threads.min(left / 2))
@@ -211,18 +220,20 @@ impl dyn Db + '_ {
 
 thread_local!(static IN_WAVE: Cell<bool> = const { Cell::new(false) });
 
-/// Marks a thread that works on a wave. The cores are busy then, so it starts no other.
-struct Wave;
+/// Marks a thread that works on a wave.
+struct Wave {
+    is_nested: bool,
+}
 
 impl Wave {
-    fn enter() -> Option<Self> {
-        if IN_WAVE.replace(true) { None } else { Some(Self) }
+    fn enter() -> Self {
+        Self { is_nested: IN_WAVE.replace(true) }
     }
 }
 
 impl Drop for Wave {
     fn drop(&mut self) {
-        IN_WAVE.set(false);
+        IN_WAVE.set(self.is_nested);
     }
 }
 

@@ -163,8 +163,17 @@ impl Workspace {
     /// Whether the old name of `change` is gone and its new name exists, given that
     /// `others` may have landed with it.
     pub fn has_landed(&self, change: &Change, others: &[Change]) -> Result<bool, Cancelled> {
-        self.ask(|db| plan::has_landed(db, change, others))
-            .or_else(|_| self.unless_cancelled(false))
+        Ok(self.have_landed(std::slice::from_ref(change), others)? == [true])
+    }
+
+    /// [`Workspace::has_landed`] for each of `changes`, the rest of which count among `others`.
+    pub fn have_landed(
+        &self,
+        changes: &[Change],
+        others: &[Change],
+    ) -> Result<Vec<bool>, Cancelled> {
+        self.ask(|db| plan::have_landed(db, changes, others))
+            .or_else(|_| self.unless_cancelled(vec![false; changes.len()]))
     }
 
     /// Plans the repair of code that still uses the old name of `request`'s changes, which have

@@ -61,6 +61,15 @@ impl Index {
         self.postings(name).iter().map(|(_, node)| *node).collect()
     }
 
+    /// Whether a string or a comment may have the word `name`, given the nodes that are `named` so.
+    pub(crate) fn spells_elsewhere(&self, name: &str, named: &[NodeId]) -> bool {
+        let mut starts: Vec<_> = named.iter().map(|&node| self[node].focus().start()).collect();
+        starts.sort_unstable();
+        crate::scan::occurrences(&self.source.text, name)
+            .any(|word| starts.binary_search(&word.start()).is_err())
+            || self.cooked.values().any(|text| text.contains(name))
+    }
+
     /// The nodes inside `range` that spell `name`.
     pub(crate) fn nodes_named_in(
         &self,

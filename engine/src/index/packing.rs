@@ -20,9 +20,10 @@ fn blank() -> Node {
     }
 }
 
-/// Appends `nodes`, the first of which is `first`, to `bytes`.
+/// Appends a block's `nodes`, the first of which is `first`, to `bytes`.
 pub(super) fn pack(first: NodeId, nodes: &[Node], bytes: &mut Vec<u8>) {
-    let (mut writer, mut before) = (Writer { bytes, id: first.position() }, &blank());
+    let mut writer = Writer { bytes: [0; ROOM], length: 0, id: first.position() };
+    let mut before = &blank();
     for node in nodes {
         let enters_scope = node.scope != before.scope;
         writer.difference(node.range.start().into(), before.range.start().into());
@@ -35,6 +36,7 @@ pub(super) fn pack(first: NodeId, nodes: &[Node], bytes: &mut Vec<u8>) {
         node.kind.write(&mut writer);
         (writer.id, before) = (writer.id + 1, node);
     }
+    bytes.extend_from_slice(&writer.bytes[..writer.length]);
 }
 
 pub(super) fn unpack(first: NodeId, bytes: &[u8]) -> Block {
@@ -56,20 +58,31 @@ pub(super) fn unpack(first: NodeId, bytes: &[u8]) -> Block {
     block
 }
 
-struct Writer<'a> {
-    bytes: &'a mut Vec<u8>,
+/// A node has at most 12 numbers, of at most 5 bytes each.
+const ROOM: usize = (BLOCK * 12 * 5).next_power_of_two();
+
+/// It writes to the stack, where the compiler can keep the length in a register.
+struct Writer {
+    bytes: [u8; ROOM],
+    length: usize,
     /// The node that is being written.
     id: u32,
 }
 
-impl Writer<'_> {
+impl Writer {
+    #[inline(always)]
+    fn byte(&mut self, byte: u8) {
+        self.bytes[self.length] = byte;
+        self.length += 1;
+    }
+
     #[inline(always)]
     fn number(&mut self, mut number: u32) {
         while number >= 0x80 {
-            self.bytes.push(number as u8 | 0x80);
+            self.byte(number as u8 | 0x80);
             number >>= 7;
         }
-        self.bytes.push(number as u8);
+        self.byte(number as u8);
     }
 
     #[inline(always)]

@@ -1,9 +1,10 @@
 //! Changes that have already been made.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use super::{Purpose, plan};
-use crate::db::Db;
+use crate::db::{Db, catch_panic};
 use crate::request::{Change, ChangeKind, Request};
 use crate::resolve::{Former, FormerModule, FormerName, Resolver, Subject, Symbol, family};
 use crate::scan::{Among, normalize, prefetch};
@@ -100,16 +101,20 @@ pub(super) fn is_gone(db: &dyn Db, change: &Change, former: &Former) -> bool {
         && Resolver::new(db, former).find_target(&change.from).is_ok()
 }
 
-pub(crate) fn has_landed(db: &dyn Db, change: &Change, others: &[Change]) -> bool {
-    if is_symbolic(change) {
-        // An old name that still resolves settles it, without a look at the other entries.
-        return Resolver::new(db, Former::NONE).find_target(&change.from).is_err()
-            && is_gone(db, change, &former(db, std::iter::once(change).chain(others)));
-    }
-    let matches = |from: &str, to: &str| {
-        !plan(db, Arc::new(Request::new([Change::new(change.kind, from, to)])), Purpose::Rename)
-            .edits
-            .is_empty()
+/// For each of `changes`, whether it has landed. The rest of them, and `others`, may have too.
+pub(crate) fn have_landed(db: &dyn Db, changes: &[Change], others: &[Change]) -> Vec<bool> {
+    let former = LazyCell::new(|| former(db, changes.iter().chain(others)));
+    let has_landed = |change: &Change| {
+        if is_symbolic(change) {
+            // An old name that still resolves settles it, without a look at the other entries.
+            return Resolver::new(db, Former::NONE).find_target(&change.from).is_err()
+                && is_gone(db, change, &former);
+        }
+        let matches = |from: &str, to: &str| {
+            let request = Request::new([Change::new(change.kind, from, to)]);
+            !plan(db, Arc::new(request), Purpose::Rename).edits.is_empty()
+        };
+        !matches(&change.from, &change.to) && matches(&change.to, &change.from)
     };
-    !matches(&change.from, &change.to) && matches(&change.to, &change.from)
+    changes.iter().map(|change| catch_panic(db, || has_landed(change)).unwrap_or(false)).collect()
 }

@@ -27,7 +27,7 @@ use ruff_python_ast::name::Name;
 
 pub(crate) use affected::affected_tests;
 pub(crate) use job::Purpose;
-pub(crate) use landed::has_landed;
+pub(crate) use landed::have_landed;
 pub(crate) use migration::{is_described_by_library, migrate};
 pub(crate) use replay::{replay, rewrites};
 

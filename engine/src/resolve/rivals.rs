@@ -28,7 +28,11 @@ impl Rivals {
 pub(super) fn member_rivals<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Rivals {
     let (family, name) = (family(db, subject), subject.name(db));
     let mut rivals = Rivals::default();
-    for &file in files_with(db, name, Among::Code) {
+    let files = files_with(db, name, Among::Code);
+    db.warm(files, |db, file| {
+        supplies(db, subject, *file);
+    });
+    for &file in files {
         let classes =
             declaring_classes(db, file, name.clone()).iter().map(|&scope| file.scope(scope));
         rivals.ours.extend(classes.filter(|&class| !family.has_scope(class)));
@@ -154,7 +158,12 @@ fn supplies<'db>(db: &'db dyn Db, subject: Subject<'db>, file: File) -> (Vec<Sym
         }
         _ => false,
     };
-    (origins, index.nodes().any(makes))
+    let named = index.nodes_named(name);
+    let makes = match index.spells_elsewhere(name, &named) {
+        true => index.nodes().any(makes),
+        false => named.iter().map(|&node| (node, index[node])).any(makes),
+    };
+    (origins, makes)
 }
 
 /// The command-line option that a parser would store under `name`, if its dashes hide that.

@@ -2,14 +2,13 @@
 
 use std::borrow::Cow;
 use std::fs;
-use std::io::{self, Read};
+use std::io;
 use std::num::NonZeroU64;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
-use aho_corasick::AhoCorasick;
 use memchr::memmem::Finder;
 use parking_lot::Mutex;
 use rayon::prelude::*;
@@ -19,9 +18,12 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::words::{Probe, WordSet, is_word_byte};
 use crate::db::Db;
-use crate::workspace::{Entry, Language, MAX_FILE_SIZE, Source, Tree};
+use crate::workspace::{Entry, Language, MAX_FILE_SIZE, Opener, Source, Tree, fill};
 
 type Hits = Arc<[Arc<str>]>;
+
+/// For more words than this, making a file's word set beats a pass over it for each word.
+const MANY_WORDS: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Among {
@@ -148,12 +150,25 @@ pub(crate) fn preload(tree: &Tree) {
     let files: Vec<_> =
         tree.files.iter().filter(|(_, entry)| entry.memory.words.get().is_none()).collect();
     tree.pool.install(|| {
-        files.par_iter().with_max_len(256).for_each_init(Vec::new, |buffer, (path, entry)| {
+        let reader = || Reader::new(tree);
+        files.par_iter().with_max_len(256).for_each_init(reader, |reader, (path, entry)| {
             entry.memory.searched.store(true, Ordering::Relaxed);
             // An unreadable file keeps no word set, so each search reports it.
-            let _ = search.read(path, entry, buffer, &mut |_| ());
+            let _ = search.read(path, entry, reader, &mut |_, _| ());
         });
     });
+}
+
+/// What one thread keeps from file to file.
+struct Reader<'a> {
+    opener: Opener<'a>,
+    buffer: Vec<u8>,
+}
+
+impl<'a> Reader<'a> {
+    fn new(tree: &'a Tree) -> Self {
+        Self { opener: Opener::new(tree), buffer: Vec::new() }
+    }
 }
 
 struct Search<'a> {
@@ -161,9 +176,9 @@ struct Search<'a> {
     words: &'a [(&'a str, Among)],
     probes: Vec<Probe>,
     finders: Vec<Finder<'a>>,
-    /// For many words, one automaton beats a pass for each.
-    automaton: Option<AhoCorasick>,
     all_ascii: bool,
+    /// How many of the words are wanted from files that are not code.
+    words_in_text: usize,
 }
 
 impl<'a> Search<'a> {
@@ -174,18 +189,18 @@ impl<'a> Search<'a> {
             words,
             probes: patterns().map(Probe::new).collect(),
             finders: patterns().map(Finder::new).collect(),
-            automaton: (words.len() > 48).then(|| AhoCorasick::new(patterns()).ok()).flatten(),
             all_ascii: patterns().all(str::is_ascii),
+            words_in_text: words.iter().filter(|(_, among)| *among == Among::All).count(),
         }
     }
 
     /// For each word, the sorted paths among `files` that may hold it.
     fn run(&self, files: &[(&Arc<str>, &Entry)], cancelled: &AtomicBool) -> Vec<Vec<Arc<str>>> {
         let chunk = |files: &[(&Arc<str>, &Entry)]| {
-            let (mut buffer, mut hits) = (Vec::new(), Vec::new());
+            let (mut reader, mut hits) = (Reader::new(self.tree), Vec::new());
             for (path, entry) in files.iter().take_while(|_| !cancelled.load(Ordering::Relaxed)) {
                 hits.extend(
-                    self.words_in(path, entry, &mut buffer)
+                    self.words_in(path, entry, &mut reader)
                         .into_iter()
                         .map(|word| (word, Arc::clone(path))),
                 );
@@ -196,7 +211,8 @@ impl<'a> Search<'a> {
             chunk(files)
         } else {
             // Left to itself rayon stops splitting early, and one thread ends up with a long tail.
-            let chunks = files.par_chunks(256).with_max_len(1);
+            let size = (files.len() / (8 * self.tree.threads())).clamp(16, 256);
+            let chunks = files.par_chunks(size).with_max_len(1);
             self.tree.pool.install(|| chunks.flat_map_iter(chunk).collect())
         };
         let mut by_word = vec![Vec::new(); self.words.len()];
@@ -207,18 +223,18 @@ impl<'a> Search<'a> {
         by_word
     }
 
-    fn words_in(&self, path: &str, entry: &Entry, buffer: &mut Vec<u8>) -> Vec<usize> {
+    fn words_in(&self, path: &str, entry: &Entry, reader: &mut Reader) -> Vec<usize> {
         let is_code = entry.may_be_code;
-        let set = entry.memory.words.get().map(|(set, _)| set);
-        let wanted = |word: usize| {
+        let wanted = |word: usize, set: Option<&WordSet>| {
             (is_code || self.words[word].1 == Among::All)
                 && set.is_none_or(|set| set.may_hold(&self.probes[word]))
         };
         let mut found = Vec::new();
-        if !(0..self.words.len()).any(wanted) {
+        let known = entry.memory.words.get().map(|(set, _)| set);
+        if !(0..self.words.len()).any(|word| wanted(word, known)) {
             return found;
         }
-        let outcome = self.read(path, entry, buffer, &mut |text| {
+        let outcome = self.read(path, entry, reader, &mut |text, new| {
             let whole = |word: usize, at: usize| {
                 let needle = self.words[word].0.as_bytes();
                 let joins = |edge: Option<&u8>, beside: Option<&u8>| {
@@ -227,21 +243,10 @@ impl<'a> Search<'a> {
                 !joins(needle.first(), text[..at].last())
                     && !joins(needle.last(), text.get(at + needle.len()))
             };
-            match &self.automaton {
-                Some(automaton) if set.is_none() => {
-                    let matches = automaton
-                        .find_overlapping_iter(text)
-                        .map(|hit| (hit.pattern().as_usize(), hit.start()));
-                    found.extend(
-                        matches
-                            .filter(|&(word, at)| wanted(word) && whole(word, at))
-                            .map(|(word, _)| word),
-                    );
-                }
-                _ => found.extend((0..self.words.len()).filter(|&word| {
-                    wanted(word) && self.finders[word].find_iter(text).any(|at| whole(word, at))
-                })),
-            }
+            found.extend((0..self.words.len()).filter(|&word| {
+                wanted(word, known.or(new))
+                    && self.finders[word].find_iter(text).any(|at| whole(word, at))
+            }));
         });
         // Nothing shows that an unreadable Python file lacks the word.
         if outcome.is_err_and(|error| error.kind() != io::ErrorKind::NotFound)
@@ -255,27 +260,29 @@ impl<'a> Search<'a> {
     }
 
     /// Passes a file's searchable text to `visit`: whole, or past the size limit in pieces.
+    /// Its word set comes with it if one was made just now.
     fn read(
         &self,
         path: &str,
         entry: &Entry,
-        buffer: &mut Vec<u8>,
-        visit: &mut dyn FnMut(&[u8]),
+        Reader { opener, buffer }: &mut Reader,
+        visit: &mut dyn FnMut(&[u8], Option<&WordSet>),
     ) -> io::Result<()> {
         self.tree.searches.files_read.fetch_add(1, Ordering::Relaxed);
         // A file without a word set is read from disk, where the set gets its stamp.
         if let Some(source) = entry.memory.words.get().and(entry.kept_source()) {
-            visit(with_folded_words(&source.text).as_bytes());
+            visit(with_folded_words(&source.text).as_bytes(), None);
             return Ok(());
         }
         // A word set costs more than a search, so it pays only for a file that is searched again.
-        let remember = entry.memory.searched.swap(true, Ordering::Relaxed)
-            && entry.memory.words.get().is_none();
+        let is_worth_it = entry.memory.searched.swap(true, Ordering::Relaxed)
+            || self.words_for(entry) > MANY_WORDS;
+        let remember = is_worth_it && entry.memory.words.get().is_none();
         let mut stamp = None;
         let bytes = match self.tree.buffer(path) {
             Some(bytes) => bytes,
             None => {
-                let mut file = fs::File::open(self.tree.on_disk(path))?;
+                let mut file = opener.open(path, entry)?;
                 if remember {
                     stamp = Stamp::of(file.metadata()?);
                 }
@@ -283,7 +290,7 @@ impl<'a> Search<'a> {
                 if length > MAX_FILE_SIZE {
                     const OVERLAP: usize = 4096;
                     while length > OVERLAP {
-                        visit(&buffer[..length]);
+                        visit(&buffer[..length], None);
                         buffer.copy_within(length - OVERLAP..length, 0);
                         length = fill(&mut file, buffer, OVERLAP, |_| false)?;
                     }
@@ -297,37 +304,17 @@ impl<'a> Search<'a> {
         } else {
             searchable(path, bytes, self.all_ascii, self.tree.is_unsaved(path))
         };
-        visit(&text);
-        if remember {
-            let _ = entry.memory.words.set((WordSet::of(&text), stamp));
+        let set = remember.then(|| WordSet::of(&text));
+        visit(&text, set.as_ref());
+        if let Some(set) = set {
+            let _ = entry.memory.words.set((set, stamp));
         }
         Ok(())
     }
-}
 
-/// Reads into `buffer` from `length` on, until the end, the size limit, or `enough`. It asks for
-/// no size, which would cost a system call for each file.
-fn fill(
-    file: &mut fs::File,
-    buffer: &mut Vec<u8>,
-    mut length: usize,
-    enough: impl Fn(&[u8]) -> bool,
-) -> io::Result<usize> {
-    while length <= MAX_FILE_SIZE {
-        if length == buffer.len() {
-            if length > 0 && enough(buffer) {
-                break;
-            }
-            buffer.resize((length * 2).clamp(64 << 10, MAX_FILE_SIZE + 1), 0);
-        }
-        match file.read(&mut buffer[length..]) {
-            Ok(0) => break,
-            Ok(read) => length += read,
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) => return Err(error),
-        }
+    fn words_for(&self, entry: &Entry) -> usize {
+        if entry.may_be_code { self.words.len() } else { self.words_in_text }
     }
-    Ok(length)
 }
 
 fn is_wide(bytes: &[u8]) -> bool {

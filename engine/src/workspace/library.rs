@@ -13,7 +13,7 @@ use ruff_python_ast::PythonVersion;
 use rustc_hash::{FxHashMap, FxHashSet};
 use ty_site_packages::{PythonEnvironment, SysPrefixPathOrigin};
 
-use super::tree::read_limited;
+use super::read_limited;
 use crate::db::Place;
 use crate::scan::PackageWords;
 

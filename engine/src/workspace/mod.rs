@@ -2,14 +2,13 @@
 
 mod checkout;
 mod encoding;
-
 mod library;
 mod locator;
 mod modules;
 mod notebook;
 mod offsets;
 pub(crate) mod paths;
-
+mod reading;
 mod system;
 mod text;
 mod tree;
@@ -20,6 +19,7 @@ pub(crate) use library::Library;
 pub(crate) use locator::Locator;
 pub(crate) use modules::{Layout, Module, layout};
 pub(crate) use offsets::Snippet;
+pub(crate) use reading::{Opener, fill, read_limited};
 pub(crate) use system::WorkspaceSystem;
 pub(crate) use text::{Language, MAX_FILE_SIZE, Source, source};
-pub(crate) use tree::{Changes, Entry, Tree, read_limited};
+pub(crate) use tree::{Changes, Entry, Tree};

@@ -32,7 +32,9 @@ pub(crate) fn layout(db: &dyn Db) -> Layout {
     let tree = db.shared().tree.read();
     let mut layout = Layout { links: tree.links.clone(), ..Layout::default() };
     let mut projects = vec![""];
-    for path in tree.files.keys().filter(|path| Layout::depends_on(path)) {
+    let files = tree.files.iter();
+    layout.sources.reserve(files.clone().filter(|(_, entry)| entry.may_be_code).count());
+    for (path, _) in files.filter(|(path, entry)| entry.may_be_code || path.ends_with(".toml")) {
         if matches!(paths::name(path), "pyproject.toml" | "setup.py") {
             projects.push(paths::parent(path));
         }

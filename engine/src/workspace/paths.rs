@@ -11,7 +11,10 @@ pub(crate) fn name(path: &str) -> &str {
 }
 
 pub(crate) fn extension(path: &str) -> &str {
-    last(name(path), b'.').map_or("", |dot| &name(path)[dot + 1..])
+    match path.bytes().rposition(|byte| byte == b'.' || byte == b'/') {
+        Some(dot) if path.as_bytes()[dot] == b'.' => &path[dot + 1..],
+        _ => "",
+    }
 }
 
 /// Names are short, so a plain loop beats `rfind`, and this runs for every file.

@@ -15,7 +15,7 @@ use ruff_db::system::{
 use ruff_notebook::{Notebook, NotebookError};
 use rustc_hash::FxHashMap;
 
-use super::tree::read_limited;
+use super::read_limited;
 use super::{Source, Tree, paths};
 
 /// ty's time grows with the fourth power of a display's depth: 48 levels take most of a second.

@@ -1,9 +1,8 @@
 //! The workspace's files: which exist, their bytes, and how that follows the disk.
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use globset::GlobSet;
@@ -12,7 +11,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::walk::{Listing, Rules, Walk};
-use super::{MAX_FILE_SIZE, Source, paths};
+use super::{Source, paths, read_limited};
 use crate::index::Kept;
 use crate::scan::{Memory, Searches};
 
@@ -35,15 +34,16 @@ pub(crate) struct Entry {
 
 impl Entry {
     fn new(path: &str, route: Route) -> Self {
-        Self {
-            route,
-            memory: Memory::default(),
-            kept: OnceLock::new(),
-            may_be_code: matches!(
-                paths::extension(path),
-                "py" | "pyi" | "pyw" | "ipynb" | "" | "cgi" | "wsgi" | "fcgi"
-            ),
-        }
+        let may_be_code = matches!(
+            paths::extension(path),
+            "py" | "pyi" | "pyw" | "ipynb" | "" | "cgi" | "wsgi" | "fcgi"
+        );
+        Self { route, memory: Memory::default(), kept: OnceLock::new(), may_be_code }
+    }
+
+    /// Whether its path, as the engine spells it, leads to it.
+    pub(super) fn has_exact_path(&self) -> bool {
+        !matches!(self.route, Route::NotUtf8(_))
     }
 
     pub(crate) fn kept_source(&self) -> Option<&Source> {
@@ -183,7 +183,12 @@ impl Tree {
         {
             return exact.to_path_buf();
         }
-        self.root.join(self.origins.get(path).map_or(path, |origin| origin))
+        self.root.join(self.origin(path))
+    }
+
+    /// Where below the root the file at `path` really is.
+    pub(super) fn origin<'a>(&'a self, path: &'a str) -> &'a str {
+        self.origins.get(path).map_or(path, |origin| origin)
     }
 
     /// A file's bytes, up to one more than the size limit.
@@ -318,13 +323,4 @@ fn replace_inside<V: PartialEq>(
         changes.listed.extend(before.keys().chain(after.keys()).cloned());
     }
     map.append(&mut after);
-}
-
-/// A file's bytes, up to one more than the size limit.
-pub(crate) fn read_limited(path: &Path) -> io::Result<Vec<u8>> {
-    let file = fs::File::open(path)?;
-    let limit = MAX_FILE_SIZE as u64 + 1;
-    let mut bytes = Vec::with_capacity(file.metadata()?.len().min(limit) as usize + 1);
-    file.take(limit).read_to_end(&mut bytes)?;
-    Ok(bytes)
 }

@@ -87,10 +87,32 @@ pub(super) struct Listing {
     pub(super) skipped: Vec<(Arc<str>, String)>,
 }
 
+impl Listing {
+    fn join(parts: Vec<Self>) -> Self {
+        let mut all = Self::default();
+        all.files.reserve(parts.iter().map(|part| part.files.len()).sum());
+        for part in parts {
+            all.files.extend(part.files);
+            all.folders.extend(part.folders);
+            all.links.extend(part.links);
+            all.skipped.extend(part.skipped);
+        }
+        all
+    }
+}
+
+/// Something that a walk has come to.
+struct Place<'a> {
+    path: &'a str,
+    name: &'a str,
+    on_disk: &'a Path,
+}
+
 pub(super) struct Walk<'a> {
     root: &'a Path,
     exclude: &'a GlobSet,
-    found: Mutex<Listing>,
+    /// One listing for each folder. A single one would be copied again and again as it grew.
+    found: Mutex<Vec<Listing>>,
 }
 
 impl<'a> Walk<'a> {
@@ -104,42 +126,46 @@ impl<'a> Walk<'a> {
     ) -> Listing {
         let walk = Self { root, exclude, found: Mutex::default() };
         let on_disk = if path.is_empty() { root.to_owned() } else { root.join(path) };
+        let place = Place { path, name: paths::name(path), on_disk: &on_disk };
         if let Ok(metadata) = fs::symlink_metadata(&on_disk) {
             let mut found = Listing::default();
             pool.in_place_scope(|scope| {
-                walk.visit(scope, path.into(), on_disk, metadata.file_type(), rules, &mut found)
+                walk.visit(scope, place, metadata.file_type(), rules, &mut found)
             });
-            walk.keep(found);
+            walk.found.lock().push(found);
         }
-        walk.found.into_inner()
+        Listing::join(walk.found.into_inner())
     }
 
     fn visit<'s>(
         &'s self,
         scope: &rayon::Scope<'s>,
-        path: Arc<str>,
-        on_disk: PathBuf,
+        Place { path, name, on_disk }: Place,
         kind: fs::FileType,
         rules: &Rules,
         found: &mut Listing,
     ) {
         let left_out = || {
-            SKIPPED.contains(&paths::name(&path))
-                || rules.ignores(&on_disk, kind.is_dir())
-                || self.exclude.is_match(&*path)
+            SKIPPED.contains(&name)
+                || rules.ignores(on_disk, kind.is_dir())
+                || self.exclude.is_match(path)
         };
         if !path.is_empty() && left_out() {
             return;
         }
+        let path = Arc::<str>::from(path);
         if kind.is_dir() {
-            let rules = rules.clone();
-            scope.spawn(move |scope| self.list(scope, path, &on_disk, rules));
+            let (on_disk, rules) = (on_disk.to_owned(), rules.clone());
+            scope.spawn(move |scope| self.list(scope, path, on_disk, rules));
         } else if kind.is_file() {
-            let exact = !path.contains(char::REPLACEMENT_CHARACTER) || on_disk.to_str().is_some();
-            let route = if exact { Route::Direct } else { Route::NotUtf8(on_disk.into()) };
+            let exact = path.is_ascii()
+                || !path.contains(char::REPLACEMENT_CHARACTER)
+                || on_disk.to_str().is_some();
+            let route =
+                if exact { Route::Direct } else { Route::NotUtf8(Box::new(on_disk.into())) };
             found.files.push((path, route));
         } else if kind.is_symlink() {
-            match fs::canonicalize(&on_disk) {
+            match fs::canonicalize(on_disk) {
                 Ok(real) => match real.strip_prefix(self.root) {
                     Ok(inside) => found.links.push((
                         path,
@@ -164,11 +190,11 @@ impl<'a> Walk<'a> {
         &'s self,
         scope: &rayon::Scope<'s>,
         folder: Arc<str>,
-        on_disk: &Path,
+        on_disk: PathBuf,
         mut rules: Rules,
     ) {
         let mut found = Listing::default();
-        let children = fs::read_dir(on_disk).and_then(|children| {
+        let children = fs::read_dir(&on_disk).and_then(|children| {
             children
                 .map(|child| child.and_then(|child| Ok((child.file_name(), child.file_type()?))))
                 .collect::<Result<Vec<_>, _>>()
@@ -183,23 +209,24 @@ impl<'a> Walk<'a> {
                     return;
                 }
                 if has(".gitignore") {
-                    rules = rules.with(on_disk, ".gitignore");
+                    rules = rules.with(&on_disk, ".gitignore");
                 }
-                for (name, kind) in &children {
-                    let path = paths::join(&folder, &name.to_string_lossy());
-                    self.visit(scope, path.into(), on_disk.join(name), *kind, &rules, &mut found);
+                // Most children are files that need neither path kept, so two buffers serve all.
+                let (mut path, mut child) = (String::new(), PathBuf::new());
+                let separator = if folder.is_empty() { "" } else { "/" };
+                found.files.reserve(children.len());
+                for (exact, kind) in &children {
+                    let name = &*exact.to_string_lossy();
+                    path.clear();
+                    path.extend([&folder, separator, name]);
+                    child.clone_from(&on_disk);
+                    child.push(exact);
+                    let place = Place { path: &path, name, on_disk: &child };
+                    self.visit(scope, place, *kind, &rules, &mut found);
                 }
                 found.folders.push((folder, rules));
             }
         }
-        self.keep(found);
-    }
-
-    fn keep(&self, listing: Listing) {
-        let mut found = self.found.lock();
-        found.files.extend(listing.files);
-        found.folders.extend(listing.folders);
-        found.links.extend(listing.links);
-        found.skipped.extend(listing.skipped);
+        self.found.lock().push(found);
     }
 }
