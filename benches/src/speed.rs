@@ -1,22 +1,24 @@
 //! `renym-bench speed`: the same renames in large real projects, by each tool in turn.
 
 mod jobs;
+mod series;
 mod tables;
 
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use renym_lsp::{Encoding, Text};
 use serde::Serialize;
 
 use crate::Common;
 use crate::corpus::{Cache, Environment};
-use crate::measure::{self, median, median_cost};
+use crate::measure::{self, median};
 use crate::peers::{self, Server, Tool};
 use crate::renym::{self, EditedFile, Renym};
 use crate::results::Results;
 use jobs::{JOBS, Job};
+use series::{Figures, Run, Series};
 
 /// How many one-file edits are timed in each run.
 const EDITS: i32 = 3;
@@ -49,21 +51,6 @@ struct Row {
     figures: Figures,
 }
 
-/// Times are in seconds. A figure is missing if the tool has no such thing.
-#[derive(Default, Serialize)]
-struct Figures {
-    cold: Option<f64>,
-    warm: Option<f64>,
-    megabytes: Option<f64>,
-    edits: Option<usize>,
-    blocking: Option<usize>,
-    cold_on_one_thread: Option<f64>,
-    cold_on_two_threads: Option<f64>,
-    unseen: Option<f64>,
-    warm_summary: Option<f64>,
-    failure: Option<String>,
-}
-
 pub(crate) fn run(options: &Options) -> Result<()> {
     let mut versions = peers::versions(&options.tools, &options.common.renym)?;
     versions.push(peers::version("rg")?);
@@ -76,62 +63,73 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     let mut rows = Vec::new();
     for job in &jobs {
         let root = cache.tree(&job.project.release)?;
-        // This first search also brings the tree into the page cache for every tool.
-        let matches = measure::ripgrep(&root, job.word())?.1;
-        for &tool in &options.tools {
-            eprintln!("{}: {}", job.name, tool.name());
-            let figures = match tool.server() {
-                Some(server) => time_server(server, job, &root, &environment, options),
-                None => time_renym(job, &root, &environment, options),
-            };
-            let failed =
-                |error| Figures { failure: Some(format!("{error:#}")), ..Figures::default() };
-            rows.push(Row {
-                job: job.name,
-                tool: tool.name(),
-                figures: figures.unwrap_or_else(failed),
-            });
-        }
-        let cost = median_cost(options.runs, || Ok(measure::ripgrep(&root, job.word())?.0))?;
-        let (cold, megabytes) = (Some(cost.seconds), Some(cost.megabytes));
-        let figures = Figures { cold, megabytes, edits: Some(matches), ..Figures::default() };
-        rows.push(Row { job: job.name, tool: tables::FLOOR, figures });
+        rows.extend(time_job(job, &root, &environment, options)?);
     }
     let (markdown, chart) = (tables::markdown(&jobs, &rows), Some(tables::chart(&rows)));
     Results { part: "speed", versions, figures: rows, markdown, chart }.deliver(&options.common)
 }
 
-fn time_renym(
+/// The tools take turns, so that a slow spell of the machine falls on all of them.
+fn time_job(
     job: &Job,
     root: &Path,
     environment: &Environment,
     options: &Options,
-) -> Result<Figures> {
-    let renym = Renym::new(&options.common.renym, root, Some(environment))?;
-    let rename = renym::rename(job.target);
-    let (_, report) = renym.cold(&rename, &[])?;
-    let cold = |flags: &[&str]| median_cost(options.runs, || Ok(renym.cold(&rename, flags)?.0));
-    let (all, one, two) = (cold(&[])?, cold(&["--jobs", "1"])?, cold(&["--jobs", "2"])?);
-
-    let (mut unseen, mut warm, mut summary) = (Vec::new(), Vec::new(), Vec::new());
-    for _ in 0..options.runs {
-        let daemon = renym.daemon()?;
-        daemon.plan(&renym::rename(job.project.unrelated_target))?;
-        unseen.push(daemon.plan(&rename)?.0.seconds);
-        let mut file = EditedFile::new(root.join(job.edited))?;
-        for _ in 0..EDITS {
-            file.edit()?;
-            let (cost, again) = daemon.plan(&rename)?;
-            anyhow::ensure!(
-                again.edits.len() == report.edits.len(),
-                "the warm plan is not the cold one"
-            );
-            warm.push(cost.seconds);
-            file.edit()?;
-            summary.push(daemon.summary(&rename)?.seconds);
+) -> Result<Vec<Row>> {
+    // This brings the tree into the page cache for every tool.
+    measure::ripgrep(root, job.word())?;
+    let tools = options.tools.iter().copied().map(Some).chain([None]);
+    let name = |tool: Option<Tool>| tool.map_or(tables::FLOOR, Tool::name);
+    let mut all: Vec<_> = tools.map(|tool| (tool, Series::default())).collect();
+    while all.iter().any(|(_, series)| series.is_short_of(options.runs)) {
+        for (tool, series) in all.iter_mut().filter(|(_, it)| it.is_short_of(options.runs)) {
+            eprintln!("{}: {}", job.name, name(*tool));
+            let timeout = Duration::from_secs(options.timeout);
+            series.add(match tool.map(Tool::server) {
+                Some(Some(server)) => {
+                    time_server(server, job, root, environment, timeout, series.fullest)
+                }
+                Some(None) => time_renym(job, root, environment, &options.common.renym),
+                None => time_ripgrep(job, root),
+            });
         }
     }
-    Ok(Figures {
+    let row = |(tool, series): (_, Series)| Row {
+        job: job.name,
+        tool: name(tool),
+        figures: series.medians(),
+    };
+    Ok(all.into_iter().map(row).collect())
+}
+
+fn time_ripgrep(job: &Job, root: &Path) -> Result<Run> {
+    let (cost, matches) = measure::ripgrep(root, job.word())?;
+    let (cold, megabytes) = (Some(cost.seconds), Some(cost.megabytes));
+    let figures = Figures { cold, megabytes, edits: Some(matches), ..Figures::default() };
+    Ok(Run { figures, fullest: matches })
+}
+
+fn time_renym(job: &Job, root: &Path, environment: &Environment, binary: &Path) -> Result<Run> {
+    let renym = Renym::new(binary, root, Some(environment))?;
+    let rename = renym::rename(job.target);
+    let one = renym.cold(&rename, &["--jobs", "1"])?.0;
+    let two = renym.cold(&rename, &["--jobs", "2"])?.0;
+    let (all, report) = renym.cold(&rename, &[])?;
+
+    let daemon = renym.daemon()?;
+    daemon.plan(&renym::rename(job.project.unrelated_target))?;
+    let unseen = daemon.plan(&rename)?.0;
+    let mut file = EditedFile::new(root.join(job.edited))?;
+    let (mut warm, mut summary) = (Vec::new(), Vec::new());
+    for _ in 0..EDITS {
+        file.edit()?;
+        let (cost, again) = daemon.plan(&rename)?;
+        ensure!(again.edits.len() == report.edits.len(), "the warm plan is not the cold one");
+        warm.push(cost.seconds);
+        file.edit()?;
+        summary.push(daemon.summary(&rename)?.seconds);
+    }
+    let figures = Figures {
         cold: Some(all.seconds),
         warm: median(warm),
         megabytes: Some(all.megabytes),
@@ -139,57 +137,58 @@ fn time_renym(
         blocking: Some(report.summary.blocking),
         cold_on_one_thread: Some(one.seconds),
         cold_on_two_threads: Some(two.seconds),
-        unseen: median(unseen),
+        unseen: Some(unseen.seconds),
         warm_summary: median(summary),
         failure: None,
-    })
+    };
+    Ok(Run { figures, fullest: report.edits.len() })
 }
 
+/// `known` is the most edits that this server has given for the job so far.
 fn time_server(
     server: Server,
     job: &Job,
     root: &Path,
     environment: &Environment,
-    options: &Options,
-) -> Result<Figures> {
+    timeout: Duration,
+    known: usize,
+) -> Result<Run> {
     let (defining, edited) = (root.join(job.defining), root.join(job.edited));
     let (text, other) = (std::fs::read_to_string(&defining)?, std::fs::read_to_string(&edited)?);
     let text = Text::new(text);
     let position = job.definition(text.as_str()).and_then(|at| text.position(at, Encoding::Utf16));
     let (position, new_name) = (position.context("no definition")?, renym::new_name(job.target));
 
-    let (mut cold, mut warm, mut memory, mut edits) = (Vec::new(), Vec::new(), Vec::new(), 0);
-    for _ in 0..options.runs {
-        let started = Instant::now();
-        let mut client =
-            server.start(root, Some(environment), Duration::from_secs(options.timeout))?;
-        client.open(&defining, text.visible())?;
-        let mut fullest = None;
-        while fullest.is_none_or(|(_, answered, _)| started.elapsed() < answered + STANDING) {
-            let count = client.rename(&defining, position, &new_name)?.count();
-            if fullest.is_none_or(|(most, _, _)| count > most) {
-                fullest =
-                    Some((count, started.elapsed(), measure::group_megabytes(client.process_id())));
-            }
-            std::thread::sleep(Duration::from_millis(100));
+    let started = Instant::now();
+    let mut client = server.start(root, Some(environment), timeout)?;
+    client.open(&defining, text.visible())?;
+    let (mut figures, mut answered) = (Figures::default(), started);
+    // Only an answer to a question that was asked after the pause shows that the count has stood.
+    loop {
+        let has_stood = answered.elapsed() >= STANDING;
+        let count = client.rename(&defining, position, &new_name)?.count();
+        if figures.edits < Some(count) {
+            answered = Instant::now();
+            (figures.cold, figures.edits) = (Some(started.elapsed().as_secs_f64()), Some(count));
+            figures.megabytes = measure::group_megabytes(client.process_id());
+        } else if has_stood && figures.edits >= Some(known) {
+            break;
         }
-        if let Some((count, answered, megabytes)) = fullest {
-            edits = edits.max(count);
-            cold.push(answered.as_secs_f64());
-            memory.extend(megabytes);
-        }
-
-        if edited != defining {
-            client.open(&edited, &other)?;
-        }
-        for revision in 1..=EDITS {
-            let started = Instant::now();
-            client.change(&edited, revision + 1, &renym::revised(&other, revision))?;
-            client.rename(&defining, position, &new_name)?;
-            warm.push(started.elapsed().as_secs_f64());
-        }
-        client.shut_down();
+        ensure!(answered.elapsed() < STANDING + timeout, "it gave {count} of its {known} edits");
+        std::thread::sleep(Duration::from_millis(100));
     }
-    let (cold, warm, megabytes) = (median(cold), median(warm), median(memory));
-    Ok(Figures { cold, warm, megabytes, edits: Some(edits), ..Figures::default() })
+
+    if edited != defining {
+        client.open(&edited, &other)?;
+    }
+    let (mut warm, mut fullest) = (Vec::new(), figures.edits.unwrap_or_default());
+    for revision in 1..=EDITS {
+        let started = Instant::now();
+        client.change(&edited, revision + 1, &renym::revised(&other, revision))?;
+        let edits = client.rename(&defining, position, &new_name)?;
+        warm.push(started.elapsed().as_secs_f64());
+        fullest = fullest.max(edits.count());
+    }
+    client.shut_down();
+    Ok(Run { figures: Figures { warm: median(warm), ..figures }, fullest })
 }
