@@ -190,6 +190,15 @@ fn follows_owner(judge: &Judge, name: NodeId) -> bool {
             .any(|callee| judge.is_ours(callee.file))
 }
 
+/// Whether the target's own class passes `name` to one of its methods, which may keep it.
+fn is_passed_by_owner(judge: &Judge, name: NodeId) -> bool {
+    let index = judge.index;
+    let class = index
+        .call_taking(name)
+        .and_then(|call| index.class_of_receiver(index.receiver(index.callee(call))?));
+    class.is_some_and(|class| judge.is_member_of(judge.file.scope(class)))
+}
+
 impl Convention for Computed {
     fn rule(&self) -> &'static str {
         "computed_name"
@@ -208,8 +217,10 @@ impl Convention for Computed {
             || index.parent(site.node).is_some_and(|parent| {
                 matches!(index[parent].kind, Kind::Sequence(..) | Kind::Pair { .. })
             });
+        let is_handed_on = is_passed_by_owner(judge, site.node);
         let lookup = blind_lookups(judge.db, judge.subject).iter().find(|lookup| {
             lookup.literals.contains(&judge.here(site.node))
+                || (is_handed_on && lookup.takes_any)
                 || (is_in_table && (lookup.takes_any || lookup.exports_from == Some(judge.file)))
         })?;
         Some(block(format!(

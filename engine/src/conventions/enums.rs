@@ -51,6 +51,14 @@ impl Convention for Enums {
     }
 
     fn string(&self, judge: &Judge, site: &Literal) -> Option<Verdict> {
+        let class = judge.file.scope(judge.index[site.node].scope);
+        if site.is_whole()
+            && judge.family.classes.contains(&class)
+            && judge.is_enum(class)
+            && judge.owners(class, "name").first().is_some_and(|owner| judge.is_ours(owner.file))
+        {
+            return Some(block("the enum has a `name` of its own, which this string may supply"));
+        }
         (site.is_whole() && !computed_keys(judge.db, judge.subject).is_empty())
             .then(|| block("the enum is subscripted with a computed key, which may be this string"))
     }

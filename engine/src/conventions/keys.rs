@@ -61,6 +61,21 @@ fn travels_with_function(judge: &Judge, mapping: NodeId) -> bool {
         .any(|node| judge.calling_fills_target(judge.here(node), &judge.eval(judge.here(node))))
 }
 
+/// The verdict for `key`, if `mapping` is the `**kwargs` of a function that gets the keyword in the
+/// target's place.
+fn key_of_kwargs(judge: &Judge, mapping: NodeId, key: NodeId) -> Option<Verdict> {
+    let values = judge.eval(judge.here(mapping));
+    let (&[Value::Kwargs(function)], false) = (&values.known[..], values.open) else { return None };
+    if judge.implements_overload(function)
+        || judge.reads_forwarded_keyword(function, judge.here(key))
+    {
+        return Some(super::edit());
+    }
+    judge.stands_in_for_method(function).then(|| {
+        block("this method can be called in place of the target's, and reads the keyword as a key")
+    })
+}
+
 /// Blocks if the mapping that `mapping` holds, from wherever it is made, may reach the target.
 fn key_of(judge: &Judge, mapping: NodeId) -> Option<Verdict> {
     let index = judge.index;
@@ -131,16 +146,9 @@ impl Convention for Keys {
     fn string(&self, judge: &Judge, site: &Literal) -> Option<Verdict> {
         match mapping_with_key(judge.index, site.node) {
             _ if !judge.takes_keywords() => None,
-            Some(mapping) if site.is_whole() => match judge.eval(judge.here(mapping)) {
-                values
-                    if !values.open
-                        && let [Value::Kwargs(function)] = values.known[..]
-                        && judge.reads_forwarded_keyword(function, judge.here(site.node)) =>
-                {
-                    Some(super::edit())
-                }
-                _ => key_of(judge, mapping),
-            },
+            Some(mapping) if site.is_whole() => {
+                key_of_kwargs(judge, mapping, site.node).or_else(|| key_of(judge, mapping))
+            }
             _ => (could_be_key(site.before(), site.after()) && is_called_with_unknown_keys(judge))
                 .then(|| judge.unpacked_key()),
         }

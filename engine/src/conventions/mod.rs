@@ -17,6 +17,7 @@ mod dotted;
 mod duck_typing;
 mod embedded_code;
 mod enums;
+mod examples;
 mod file_paths;
 mod flask;
 mod keys;
@@ -69,6 +70,7 @@ static ALL: &[&dyn Convention] = &[
     &enums::Enums,
     &visitors::Visitors,
     &own_name::OwnName,
+    &examples::Examples,
     &duck_typing::DuckTyping,
 ];
 

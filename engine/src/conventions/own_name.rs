@@ -2,7 +2,7 @@
 
 use ruff_text_size::TextRange;
 
-use super::printed::{definitions, is_printed_form, is_read, printed_module};
+use super::printed::{definitions, is_in_checked_repr, is_printed_form, is_read, printed_module};
 use super::{Convention, Findings, Literal, Prose, block, line_around};
 use crate::db::File;
 use crate::index::{Kind, NodeId, Op};
@@ -86,6 +86,7 @@ impl Convention for OwnName {
                 && tests.any(expects)
         };
         let spells = tells_own_name()
+            || is_in_checked_repr(judge, site)
             || (site.is_whole() && other.is_some_and(is_compared_name))
             || (is_expectation && is_printed_form(judge, site.before(), site.after()))
             || (is_defined

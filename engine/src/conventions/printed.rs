@@ -2,12 +2,16 @@
 
 use ruff_text_size::{TextRange, TextSize};
 
-use super::{block, line_around};
-use crate::db::Db;
+use super::attributes::class_of_hook;
+use super::{Literal, block, line_around};
+use crate::db::{Db, File};
 use crate::index::ScopeKind;
 use crate::resolve::{Exactness, Form, Judge, Resolver, ScopeRef, Subject, Value, Verdict, family};
 use crate::scan::{Among, files_with, is_word_char, occurrences};
-use crate::workspace::Module;
+use crate::workspace::{Module, paths};
+
+/// In a wider rename, following every `__name__` back would cost more than the rest of the plan.
+const MAX_USERS: usize = 100;
 
 /// The functions and classes that the family defines.
 pub(super) fn definitions(resolver: &Resolver, subject: Subject) -> Vec<ScopeRef> {
@@ -30,9 +34,8 @@ pub(super) fn is_read<'db>(db: &'db dyn Db, subject: Subject<'db>) -> bool {
         })
         .filter(|class| resolver.is_ours(class.file))
         .collect();
-    // In a wide rename, following every `__name__` back would cost more than the rest of the plan.
     let users = Some(files_with(db, subject.name(db), Among::Code))
-        .filter(|users| users.len() <= 100)
+        .filter(|users| users.len() <= MAX_USERS)
         .unwrap_or_default();
     relatives.iter().map(|class| class.file).chain(users.iter().copied()).any(|file| {
         let index = resolver.index(file);
@@ -65,6 +68,36 @@ fn spells_own_name(judge: &Judge, class: ScopeRef) -> bool {
         let index = judge.index(method.file);
         occurrences(index.text(index[method.scope].range), judge.name).next().is_some()
     })
+}
+
+/// Whether `site` spells the target in a `__repr__`, while some user of that class runs a `repr` as
+/// code or holds one against a `__name__`.
+pub(super) fn is_in_checked_repr(judge: &Judge, site: &Literal) -> bool {
+    let Some(class) = class_of_hook(judge, site.node, &["__repr__"]) else { return false };
+    let is_class = definitions(judge, judge.subject).contains(&class);
+    let is_keyword = || {
+        let constructors = judge.defined_in(class, "__init__");
+        constructors.iter().any(|it| judge.family.has_scope(*it))
+            || (constructors.is_empty() && judge.takes_keywords() && judge.is_member_of(class))
+    };
+    let is_spelled = is_class
+        || (site.before().ends_with('.') && judge.is_member_of(class))
+        || (site.after().starts_with('=') && is_keyword());
+    let Some(title) = judge.index.scope_name(class.scope).filter(|_| is_spelled) else {
+        return false;
+    };
+    let checks = |&file: &File| {
+        let index = judge.index(file);
+        index.calls_of(&["repr"]).any(|call| {
+            let whole = std::iter::successors(Some(call), |&node| index.parent(node)).last();
+            index.call_taking(call).and_then(|it| index.callee_name(it)) == Some("eval")
+                || (is_class
+                    && whole.is_some_and(|it| index.text(index[it].range).contains(".__name__")))
+        })
+    };
+    let users = files_with(judge.db, title, Among::Code);
+    let counts = |file: &&File| users.len() <= MAX_USERS || paths::is_test(file.path(judge.db));
+    users.iter().filter(counts).any(checks)
 }
 
 /// Whether the text around the name is what Python itself prints for the target.

@@ -20,10 +20,11 @@ mod replay;
 mod scopes;
 mod verdicts;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use ruff_python_ast::name::Name;
+use rustc_hash::FxBuildHasher;
 
 pub(crate) use affected::affected_tests;
 pub(crate) use job::Purpose;
@@ -85,11 +86,9 @@ fn whole_plan(db: &dyn Db, request: Arc<Request>, purpose: Purpose) -> Plan {
 #[salsa::tracked]
 fn concerned<'db>(db: &'db dyn Db, job: Job<'db>) -> Vec<Task<'db>> {
     let spec = job.spec(db);
-    let mut files: BTreeMap<&str, (File, Parts)> = BTreeMap::new();
+    let mut files: IndexMap<File, Parts, FxBuildHasher> = IndexMap::default();
     let mut note = |found: &[File], add: &dyn Fn(&mut Parts)| {
-        found.iter().for_each(|&file| {
-            add(&mut files.entry(file.path(db)).or_insert_with(|| (file, Parts::default())).1)
-        })
+        found.iter().for_each(|&file| add(files.entry(file).or_default()))
     };
     for (position, rename) in spec.renames.iter().enumerate() {
         let (subject, position) = (spec.subject(db, rename), position as u32);
@@ -124,7 +123,8 @@ fn concerned<'db>(db: &'db dyn Db, job: Job<'db>) -> Vec<Task<'db>> {
             parts.literals.push(position as u32)
         });
     }
-    files.into_values().map(|(file, parts)| Task::new(db, job, file, parts)).collect()
+    files.sort_by_cached_key(|file, _| file.path(db));
+    files.into_iter().map(|(file, parts)| Task::new(db, job, file, parts)).collect()
 }
 
 /// Searches for everything that the job is sure to need, in one pass over the files.

@@ -90,6 +90,10 @@ impl Resolver<'_> {
         values.with(elsewhere).by(Evidence::Flow)
     }
 
+    pub(super) fn may_be_function(&self, object: super::NodeRef) -> bool {
+        self.eval(object).known.iter().any(|value| matches!(value, Value::Function(_)))
+    }
+
     fn undeclared(&self, class: ScopeRef) -> Values {
         match self.ancestry(class).unresolved.first() {
             Some(base) if base.contains('.') && !base.contains('(') => {

@@ -121,6 +121,24 @@ impl<'db> Resolver<'db> {
         }
     }
 
+    /// Whether `class` inherits from a call of `namedtuple` whose fields are seen to include `name`.
+    pub(super) fn has_tuple_field(&self, class: ScopeRef, name: &str) -> bool {
+        let lists_it = |value: &Value| {
+            let Value::Literal(fields) = *value else { return false };
+            let index = self.at(fields);
+            let strings = index.strings_in(fields.node).0.into_iter();
+            let mut texts = strings.filter_map(|string| index.string(string));
+            texts.any(|text| crate::scan::occurrences(text, name).next().is_some())
+        };
+        self.ancestry(class).order.iter().any(|&ancestor| {
+            let (index, file) = (self.of(ancestor), ancestor.file);
+            self.bases(ancestor)
+                .filter(|&base| self.is(file.node(index.callee(base)), &["collections.namedtuple"]))
+                .filter_map(|base| index.argument(base, 1, "field_names"))
+                .any(|fields| self.eval(file.node(fields)).known.iter().any(lists_it))
+        })
+    }
+
     /// What flow finds for the bases of `class` that are held in a variable or an attribute.
     pub(super) fn computed_bases(&self, class: ScopeRef) -> super::Values {
         let bases = self

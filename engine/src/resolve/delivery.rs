@@ -387,7 +387,8 @@ impl<'j, 'db> Delivery<'j, 'db> {
         };
         self.tally.rests_on(Evidence::Flow);
         self.route.push((function, call));
-        let mut is_looked_at = false;
+        let (mut is_looked_at, implements) = (false, judge.implements_overload(function));
+        self.tally.target |= implements;
         for sink in sinks {
             match sink {
                 Sink::Unpacked(onward)
@@ -402,7 +403,7 @@ impl<'j, 'db> Delivery<'j, 'db> {
                 {
                     // A key that is only looked at follows the keyword, if that goes on to the
                     // target.
-                    if only_looks(judge, sink) {
+                    if implements || only_looks(judge, sink) {
                         is_looked_at = true
                     } else {
                         self.tally.other(None)

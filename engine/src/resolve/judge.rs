@@ -240,12 +240,28 @@ impl<'db> Judge<'db> {
                 && is_set
         };
         match verdict {
+            Verdict::Stays(_)
+                if ctx == Ctx::Store
+                    && let Some(class) = self.imitated_by_function(receiver) =>
+            {
+                let why = format!("with this a function may pass for a `{}`", self.title(class));
+                Verdict::unsure(Reason::Unresolved, why)
+            }
             Verdict::Unsure(_) if sets_its_own() => Verdict::OTHER,
             Verdict::Unsure(_) if self.is_in_broken_example(receiver) => {
                 Verdict::Stays(self.prose_reason())
             }
             verdict => verdict,
         }
+    }
+
+    /// If `object` may be a function, a class of the family that a function can stand in for.
+    fn imitated_by_function(&self, object: NodeRef) -> Option<ScopeRef> {
+        let is_imitable = |&class: &ScopeRef| {
+            self.is_protocol(class) || !self.owners(class, "__call__").is_empty()
+        };
+        let mut classes = self.family.classes.iter().copied();
+        self.may_be_function(object).then(|| classes.find(is_imitable))?
     }
 
     /// Whether `at` is in a doctest and starts with a name that nothing binds, so it never runs.
@@ -299,8 +315,10 @@ impl<'db> Judge<'db> {
             let may_guess = !self.subject.strict(self.db)
                 && tally.others.is_empty()
                 && !matches!(tally.open, Some(Gap::Beyond(_)));
-            (may_guess && member_rivals(self.db, self.subject).is_empty())
-                .then(|| Verdict::target(Evidence::UniqueName))
+            let rivals = may_guess.then(|| member_rivals(self.db, self.subject))?;
+            // An unknown object is less likely to be a module than to be filled from a mapping.
+            let is_outdone = self.family.classes.is_empty() && rivals.is_key;
+            (rivals.is_empty() && !is_outdone).then(|| Verdict::target(Evidence::UniqueName))
         };
         let early = |tally: &Tally| {
             let is_no_module = self.family.classes.is_empty()

@@ -103,6 +103,28 @@ impl<'db> Judge<'db> {
             && onward.all(|call| self.keyword_of(call).is_target())
     }
 
+    /// Whether `function` is the implementation of overloads that have the target.
+    pub(crate) fn implements_overload(&self, function: ScopeRef) -> bool {
+        self.siblings(function).into_iter().any(|sibling| {
+            self.family.functions.contains(&sibling)
+                && self.of(sibling).has_decorator(sibling.scope, "overload")
+        })
+    }
+
+    /// Whether `function` overrides a method that has the target, or is overridden by one.
+    pub(crate) fn stands_in_for_method(&self, function: ScopeRef) -> bool {
+        let method = |function: ScopeRef| {
+            let index = self.of(function);
+            let class = function.file.scope(index.class_of(function.scope)?);
+            Some((class, index.scope_name(function.scope).filter(|name| *name != "__init__")?))
+        };
+        method(function).is_some_and(|(class, name)| {
+            self.family.functions.iter().filter_map(|&it| method(it)).any(|(ours, our_name)| {
+                name == our_name && (self.derives(class, ours) || self.derives(ours, class))
+            })
+        })
+    }
+
     /// Where the `**kwargs` of `function` go.
     pub(crate) fn uses_of_kwargs(&self, function: ScopeRef) -> Option<Vec<Sink>> {
         let index = self.of(function);

@@ -143,6 +143,15 @@ impl Judge<'_> {
         }
     }
 
+    /// Whether `class` is the workspace's stub of a class that makes up its attributes.
+    fn is_stub_of_forwarder(&self, class: ScopeRef) -> bool {
+        self.is_ours(class.file)
+            && class.file.path(self.db).ends_with(".pyi")
+            && self.siblings(class).into_iter().any(|real| {
+                real.file != class.file && self.forwards(real) && !self.declares(real, self.name)
+            })
+    }
+
     fn count_class_member(
         &self,
         receiver: &Value,
@@ -178,6 +187,12 @@ impl Judge<'_> {
                     title()
                 )));
             }
+            if owners.iter().all(|&owner| self.is_stub_of_forwarder(owner)) {
+                return tally.gap(Gap::Beyond(format!(
+                    "is a `{}`, which has the name only in its stub, and runs `__getattr__` for it",
+                    title()
+                )));
+            }
             return self.count_owners(&owners, tally);
         }
         if !self.is_ours(class.file)
@@ -207,6 +222,9 @@ impl Judge<'_> {
                 .collect();
             if !inherited.is_empty() {
                 return inherited.iter().for_each(|owners| self.count_owners(owners, tally));
+            }
+            if !heirs.is_empty() && heirs.iter().all(|&heir| self.has_tuple_field(heir, name)) {
+                return tally.other(None);
             }
         }
         if let Some(base) = self.ancestry(class).unresolved.first() {

@@ -5,7 +5,7 @@ use ruff_python_ast::name::Name;
 use super::families::declaring_classes;
 use super::{Resolver, ScopeRef, Subject, Symbol, family};
 use crate::db::{Db, File, Place};
-use crate::index::{Index, Kind, Node, NodeId, ScopeId, ScopeKind, file_index};
+use crate::index::{Ctx, Index, Kind, Node, NodeId, ScopeId, ScopeKind, file_index};
 use crate::scan::{Among, files_with, occurrences, prefetch};
 use crate::workspace::{Module, paths};
 
@@ -15,6 +15,8 @@ pub(super) struct Rivals {
     pub(super) ours: Vec<ScopeRef>,
     /// Something else that has the name or can make it, as a message words it.
     pub(super) other: Option<String>,
+    /// Whether a dict display has the name as a key.
+    pub(super) is_key: bool,
 }
 
 impl Rivals {
@@ -36,7 +38,8 @@ pub(super) fn member_rivals<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Riva
         let classes =
             declaring_classes(db, file, name.clone()).iter().map(|&scope| file.scope(scope));
         rivals.ours.extend(classes.filter(|&class| !family.has_scope(class)));
-        let (origins, makes) = supplies(db, subject, file);
+        let Supply { origins, makes, has_key } = supplies(db, subject, file);
+        rivals.is_key |= has_key;
         for origin in origins.iter().filter(|origin| !family.has(origin)) {
             match origin {
                 Symbol::In(scope) if scope.file == file => rivals.ours.push(*scope),
@@ -94,9 +97,18 @@ fn takers<'a>(index: &'a Index, name: &'a str) -> impl Iterator<Item = ScopeId> 
     })
 }
 
-/// The origins of the module variable of `file`, and whether the file can create the attribute.
+/// What one file has of the name, apart from members of its classes.
+#[derive(PartialEq, Eq)]
+struct Supply {
+    /// The origins of its module variable.
+    origins: Vec<Symbol>,
+    /// Whether it can create the attribute.
+    makes: bool,
+    has_key: bool,
+}
+
 #[salsa::tracked]
-fn supplies<'db>(db: &'db dyn Db, subject: Subject<'db>, file: File) -> (Vec<Symbol>, bool) {
+fn supplies<'db>(db: &'db dyn Db, subject: Subject<'db>, file: File) -> Supply {
     let (index, name) = (file_index(db, file), subject.name(db).as_str());
     let resolver = Resolver::new(db, subject.former(db));
     let origins = if index.declares(ScopeId::MODULE, name) {
@@ -120,6 +132,9 @@ fn supplies<'db>(db: &'db dyn Db, subject: Subject<'db>, file: File) -> (Vec<Sym
                 callee(node),
                 "SimpleNamespace" | "Namespace" | "set_defaults" | "NamedTuple" | "TypedDict"
             ) || (has_bags && matches!(callee(node), "dict" | "update"))
+        }
+        Kind::Attr { value, name: stored, ctx: Ctx::Store, .. } if &index[stored] == name => {
+            resolver.may_be_function(file.node(value))
         }
         // The test of its text spares unpacking every string.
         Kind::Str { plain, .. }
@@ -159,11 +174,12 @@ fn supplies<'db>(db: &'db dyn Db, subject: Subject<'db>, file: File) -> (Vec<Sym
         _ => false,
     };
     let named = index.nodes_named(name);
-    let makes = match index.spells_elsewhere(name, &named) {
-        true => index.nodes().any(makes),
-        false => named.iter().map(|&node| (node, index[node])).any(makes),
-    };
-    (origins, makes)
+    if !index.spells_elsewhere(name, &named) {
+        let makes = named.iter().map(|&node| (node, index[node])).any(makes);
+        return Supply { origins, makes, has_key: false };
+    }
+    let is_entry = |(_, node): (NodeId, Node)| matches!(node.kind, Kind::Pair { key, .. } if index.string(key) == Some(name));
+    Supply { origins, makes: index.nodes().any(makes), has_key: index.nodes().any(is_entry) }
 }
 
 /// The command-line option that a parser would store under `name`, if its dashes hide that.
@@ -200,9 +216,10 @@ fn supplier(
     let in_file = |file: File| {
         occurrences(&crate::workspace::source(db, file).text, name).next()?;
         let index = file_index(db, file);
-        let has = |&scope: &ScopeId| {
-            matches!(index[scope].kind, ScopeKind::Module | ScopeKind::Class)
-                && index.declares(scope, name)
+        let has = |&scope: &ScopeId| match index[scope].kind {
+            ScopeKind::Module => index.declares(scope, name) && may_be_held(db, Module(file)),
+            ScopeKind::Class => index.declares(scope, name),
+            _ => false,
         };
         let scope = if keyword {
             takers(index, name).find(|&it| counts(file.scope(it)))
@@ -227,6 +244,18 @@ const SELF_CONTAINED: &str = "aifc asynchat asyncore cgi chunk curses dbm distut
     imaplib lib2to3 mailbox modulefinder msilib nntplib ossaudiodev pickletools plistlib poplib \
     pstats pyclbr pydoc sched smtpd sunau symtable tabnanny telnetlib tkinter tracemalloc turtle \
     wave webbrowser xdrlib xmlrpc";
+
+/// Whether a variable of the workspace can hold `module` itself. A package may hand out its own
+/// modules, but nothing hands out a standard one that the workspace does not ask for.
+fn may_be_held(db: &dyn Db, module: Module) -> bool {
+    module.0.place(db) != Place::Stdlib || {
+        // `os.path` is `posixpath`, and `_socket` is reached through `socket`.
+        let name = module.name(db);
+        let top = crate::pack::path::top(&name).trim_start_matches('_');
+        let top = if top.ends_with("path") || matches!(top, "posix" | "nt") { "os" } else { top };
+        !files_with(db, top, Among::Code).is_empty()
+    }
+}
 
 /// Whether the workspace can get hold of what the standard library's `file` defines.
 fn is_within_reach(db: &dyn Db, file: File) -> bool {

@@ -1,0 +1,100 @@
+//! Code blocks of the documentation, where the project runs them.
+
+use ruff_text_size::{TextRange, TextSize};
+
+use super::{Convention, Prose, block, indent, line_around};
+use crate::db::{Db, File};
+use crate::index::{Kind, Node, NodeId, Parent, file_index};
+use crate::resolve::{Judge, Verdict};
+use crate::scan::{Among, files_with, prefetch};
+use crate::workspace::{Language, paths, source};
+
+/// Packages that run the code blocks of whatever pages they are pointed at.
+const TESTERS: &[&str] = &["sybil", "mktestdocs", "pytest_examples", "phmdoctest"];
+const EVALUATORS: &[&str] = &["exec", "eval"];
+
+pub(super) struct Examples;
+
+/// The endings of the pages that `file` may run: a file's name, or only an extension.
+#[salsa::tracked]
+fn pages_run_by(db: &dyn Db, file: File) -> Vec<String> {
+    let index = file_index(db, file);
+    if TESTERS.iter().any(|tester| super::imports(index, tester)) {
+        return vec![".md".to_owned(), ".rst".to_owned()];
+    }
+    let is_builtin = |call: NodeId| index.receiver(index.callee(call)).is_none();
+    // These read a version by `exec`, and the README only to show it.
+    let is_packaging = matches!(paths::name(file.path(db)), "setup.py" | "conf.py");
+    if is_packaging || !index.calls_of(EVALUATORS).any(is_builtin) {
+        return Vec::new();
+    }
+    let page = |(_, node): (NodeId, Node)| {
+        let is_text = matches!(node.kind, Kind::Str { .. } | Kind::Text);
+        let text =
+            (is_text && node.parent != Parent::Docstring).then(|| index.text(node.focus()))?;
+        let ending = text.rsplit(['/', '\\', '*']).next()?;
+        matches!(paths::extension(ending), "md" | "rst").then(|| ending.to_owned())
+    };
+    index.nodes().filter_map(page).collect()
+}
+
+/// A file that may run the code blocks of `page`.
+#[salsa::tracked(returns(copy))]
+fn runner_of(db: &dyn Db, page: File) -> Option<File> {
+    let words = || TESTERS.iter().chain(EVALUATORS);
+    prefetch(db, &words().map(|word| (*word, Among::Code)).collect::<Vec<_>>());
+    let name = paths::name(page.path(db));
+    let is_it =
+        |ending: &String| name == ending || name.ends_with(ending) && ending.starts_with('.');
+    let mut files = words().flat_map(|word| files_with(db, word, Among::Code)).copied();
+    files.find(|&file| pages_run_by(db, file).iter().any(is_it))
+}
+
+/// The lines of `page` that are in a fenced block of Python, or in an indented block of code.
+#[salsa::tracked]
+fn code_lines(db: &dyn Db, page: File) -> Vec<TextRange> {
+    let (mut lines, mut end) = (Vec::new(), TextSize::default());
+    // Whether the open fence is Python's, and the indentation of the line that opened a block.
+    let (mut fence, mut opener) = (None, None);
+    for line in source(db, page).text.split_inclusive('\n') {
+        let (range, text) = (TextRange::at(end, TextSize::of(line)), line.trim());
+        end = range.end();
+        opener.take_if(|opener| !text.is_empty() && indent(line) <= *opener);
+        if let Some(language) = text.strip_prefix("```") {
+            fence = fence.xor(Some(language.is_empty() || language.contains("py")));
+        } else if fence.unwrap_or(opener.is_some()) {
+            lines.push(range);
+        } else if text.strip_prefix(".. ").map_or(text.ends_with("::"), |it| it.contains("code")) {
+            opener = Some(indent(line));
+        }
+    }
+    lines
+}
+
+fn is_in_code(judge: &Judge, word: TextRange) -> bool {
+    let lines = code_lines(judge.db, judge.file);
+    let line = lines.get(lines.partition_point(|line| line.end() <= word.start()));
+    line.is_some_and(|line| line.contains_range(word))
+}
+
+impl Convention for Examples {
+    fn rule(&self) -> &'static str {
+        "example"
+    }
+
+    fn prose(&self, judge: &Judge, site: &Prose) -> Option<Verdict> {
+        let (before, after) = line_around(judge.index, site.word);
+        let is_keyword = after.starts_with('=') && !after.starts_with("==");
+        let may_be_target = match before.ends_with('.') {
+            true => judge.family.is_attribute(),
+            false if before.ends_with("def ") => !judge.family.classes.is_empty(),
+            false => judge.family.is_global || (is_keyword && judge.takes_keywords()),
+        };
+        let is_code = judge.index.source.language == Language::Prose
+            && may_be_target
+            && !before.contains("# ")
+            && is_in_code(judge, site.word);
+        let runner = is_code.then(|| runner_of(judge.db, judge.file))??;
+        Some(block(format!("{} may run this example", runner.path(judge.db))))
+    }
+}
