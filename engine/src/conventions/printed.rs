@@ -162,11 +162,29 @@ pub(super) fn printed_module(judge: &Judge, word: TextRange, is_output: bool) ->
             || (!module.is_namespace(judge.db)
                 && judge.index(module.0).name_id("__module__").is_some())
     };
-    let form = Form::Dotted(word.sub_start(TextSize::of(packages)));
-    (after.trim_start_matches('\\').starts_with('.')
-        && judge.family.modules().any(|module| module.name(judge.db) == path && is_shown(module)))
-    .then(|| {
-        block("this expects a class to be printed with the path of its module")
-            .in_form((!packages.contains('\\')).then_some(form))
+    let member = after.trim_start_matches('\\').strip_prefix('.')?;
+    let member = member.split(|c| !is_word_char(c)).next()?;
+    judge.family.modules().find_map(|module| {
+        let name = module.name(judge.db);
+        let is_whole = name == path;
+        let is_printed = (is_whole && is_shown(module))
+            || ((is_whole || name.ends_with(&format!(".{path}")))
+                && reads_own_module(judge, module, member));
+        let form = Form::Dotted(word.sub_start(TextSize::of(packages)));
+        is_printed.then(|| {
+            block("this expects a class to be printed with the path of its module")
+                .in_form((is_whole && !packages.contains('\\')).then_some(form))
+        })
+    })
+}
+
+/// Whether the class `name` of `module`, or an ancestor, reads `__module__` in its body.
+fn reads_own_module(judge: &Judge, module: Module, name: &str) -> bool {
+    let classes = judge.attribute(&Value::Module(module).into(), name);
+    classes.classes().any(|class| {
+        judge.ancestry(class).order.iter().filter(|it| judge.is_ours(it.file)).any(|ancestor| {
+            let index = judge.index(ancestor.file);
+            index.nodes_named_in("__module__", index[ancestor.scope].range).next().is_some()
+        })
     })
 }

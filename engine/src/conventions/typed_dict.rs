@@ -1,7 +1,8 @@
 //! The keys of a `TypedDict`.
 
-use super::{Convention, Literal};
-use crate::index::{Kind, NodeId};
+use super::keys::mapping_with_key;
+use super::{Convention, Literal, block};
+use crate::index::{Ctx, Kind, NodeId};
 use crate::report::Reason;
 use crate::resolve::{
     Effort, Exactness, Judge, NodeRef, Record, ScopeRef, Sink, Value, Values, Verdict,
@@ -19,9 +20,14 @@ impl Convention for TypedDict {
     }
 
     fn string(&self, judge: &Judge, site: &Literal) -> Option<Verdict> {
-        let mapping = super::keys::mapping_with_key(judge.index, site.node)
-            .filter(|_| site.is_whole() && is_field(judge))?;
-        Some(verdict(judge, mapping))
+        if !site.is_whole() || !is_field(judge) {
+            return None;
+        }
+        match mapping_with_key(judge.index, site.node) {
+            Some(mapping) => Some(verdict(judge, mapping)),
+            None => may_become_key(judge, site.node)
+                .then(|| block("this string may be used as a key of the target's `TypedDict`")),
+        }
     }
 
     fn keyword(&self, judge: &Judge, node: NodeId) -> Option<Verdict> {
@@ -31,6 +37,20 @@ impl Convention for TypedDict {
             .filter(|&call| judge.index.callee_name(call) == Some("dict") && is_field(judge))?;
         Some(verdict(judge, call))
     }
+}
+
+/// Whether a variable that holds `string` is a key of what may be the `TypedDict`, in this file.
+fn may_become_key(judge: &Judge, string: NodeId) -> bool {
+    let (index, string) = (judge.index, Value::Literal(judge.here(string)));
+    let variables = index.nodes().filter(|(_, node)| {
+        matches!(node.kind, Kind::Name { ctx: Ctx::Load, .. } | Kind::Attr { ctx: Ctx::Load, .. })
+    });
+    variables.filter_map(|(key, _)| Some((key, mapping_with_key(index, key)?))).any(
+        |(key, mapping)| {
+            let keys = judge.with_effort(Effort::Flow, || judge.eval(judge.here(key)));
+            keys.known.contains(&string) && verdict(judge, mapping).may_be_target()
+        },
+    )
 }
 
 /// Any dict can be used as a `TypedDict`, so a key is decided by what its mapping is declared as.

@@ -58,7 +58,12 @@ impl Resolver<'_> {
         if let Some(declared) =
             owners.iter().find_map(|&owner| self.declared_member(owner, receiver, exactness, name))
         {
-            return declared;
+            let is_method = |value: &Value| matches!(*value, Value::Method(it, ..) if self.of(it).scope_name(it.scope) == Some(name));
+            return match receiver {
+                Value::Instance(..) if declared.known.iter().any(is_method) => declared
+                    .with(owners.iter().map(|&owner| self.hiding_method(owner, name)).collect()),
+                _ => declared,
+            };
         }
         let in_body = owners.iter().find(|owner| {
             !self
@@ -195,6 +200,20 @@ impl Resolver<'_> {
         stores
             .filter(|store| store.value.is_some() || store.annotation.is_some())
             .map(|store| self.assigned(class.file, store.value, store.annotation))
+            .collect()
+    }
+
+    /// What the methods of `class` assign to `self.name` in place of a method. A wrapper of that
+    /// method passes for it.
+    fn hiding_method(&self, class: ScopeRef, name: &str) -> Values {
+        if !self.is_ours(class.file) || self.of(class).fields(class.scope, name).is_empty() {
+            return Values::default();
+        }
+        let index = self.index(class.file);
+        let values = index.fields(class.scope, name).iter().filter_map(|field| field.store.value);
+        values
+            .filter(|&value| index.nodes_named_in(name, index[value].range).next().is_none())
+            .map(|value| self.eval(class.file.node(value)).by(Evidence::Flow))
             .collect()
     }
 

@@ -358,7 +358,11 @@ impl<'db> Judge<'db> {
             .index
             .name_id(self.name)
             .map_or(ScopeId::MODULE, |name| self.index.lookup(scope, name));
-        self.symbols(&self.origins(self.file.scope(owner), self.name))
+        let mut origins = self.origins(self.file.scope(owner), self.name);
+        if origins.is_empty() {
+            origins.extend(self.implicit_submodule(self.file, self.name));
+        }
+        self.symbols(&origins)
     }
 
     /// Whether nothing else in the workspace has the name as a member or a module's variable.

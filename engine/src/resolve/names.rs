@@ -99,6 +99,20 @@ impl<'db> Resolver<'db> {
         };
         let name = index.name_of(member).unwrap_or_default();
         let module = self.import_source(file, id);
+        // A package that imports from itself gets the submodule until it has bound the name.
+        let is_unbound_yet = || {
+            let bindings = index.bindings_named(ScopeId::MODULE, name);
+            import.scope == ScopeId::MODULE
+                && is_aliased(index, id)
+                && bindings.iter().all(|binding| binding.reach.start() > import.reach.start())
+                && self.starred(file, name, &mut trail.clone()).is_empty()
+        };
+        if let Some(submodule) = module
+            .filter(|module| module.0 == file && is_unbound_yet())
+            .and_then(|package| self.submodule(package, name))
+        {
+            return smallvec::smallvec![Symbol::Module(submodule)];
+        }
         let mut found =
             module.map(|module| self.member_along(module, name, trail)).unwrap_or_default();
         // A package's own `from . import name` comes back here, and adds nothing.
@@ -330,13 +344,17 @@ impl<'db> Resolver<'db> {
             };
             found.extend(self.successors(name).filter_map(renamed));
         }
-        // Importing a submodule also sets it in its package.
-        if found.is_empty() && Module(at.file).is_package(self.db) && !is_builtin(name) {
-            found.extend(
-                self.submodule(self.layout.module_of(self.db, at.file), name).map(Symbol::Module),
-            );
+        if found.is_empty() {
+            found.extend(self.implicit_submodule(at.file, name));
         }
         found
+    }
+
+    /// What `name` is if `file` does not bind it: importing a submodule also sets it in its package.
+    pub(super) fn implicit_submodule(&self, file: File, name: &str) -> Option<Symbol> {
+        let is_possible = Module(file).is_package(self.db) && !is_builtin(name);
+        let package = is_possible.then(|| self.layout.module_of(self.db, file))?;
+        self.submodule(package, name).map(Symbol::Module)
     }
 
     /// The bindings that finally define what a name or a module's attribute refers to.
