@@ -5,7 +5,7 @@ use ruff_text_size::TextRange;
 use super::printed::{definitions, is_in_checked_repr, is_printed_form, is_read, printed_module};
 use super::{Convention, Findings, Literal, Prose, block, line_around};
 use crate::db::File;
-use crate::index::{Kind, NodeId, Op};
+use crate::index::{Kind, NodeId, Op, ScopeId};
 use crate::report::WarningCode;
 use crate::resolve::{Judge, ScopeRef, Sink, Verdict};
 use crate::scan::{Among, files_with};
@@ -52,10 +52,14 @@ impl Convention for OwnName {
             }
             _ => false,
         };
-        // A string that a function is given only to show it meets no name that the program reads.
+        let is_setting = || {
+            index[site.node].scope == ScopeId::MODULE
+                && index.bindings_of_value(site.node).next().is_some()
+        };
+        // A string that is only kept or shown meets no name that the program reads.
         let is_label = || {
             let is_shown = |sink: &Sink| matches!(sink, Sink::Declared(_) | Sink::Attribute(_));
-            index.call_taking(site.node).is_some()
+            (index.call_taking(site.node).is_some() || is_setting())
                 && judge
                     .with_effort(judge.speculative_effort(), || judge.trace(judge.here(site.node)))
                     .iter()

@@ -327,7 +327,7 @@ impl<'db> Resolver<'db> {
         let owners = if index[owner.scope].kind == ScopeKind::Function {
             vec![owner]
         } else {
-            self.siblings(owner)
+            [self.siblings(owner), self.across_facades(owner, name)].concat()
         };
         let kind = index[scope.scope].kind;
         let mut found: Vec<_> = owners

@@ -234,6 +234,7 @@ impl<'db> Growth<'_, 'db> {
             ScopeKind::Module | ScopeKind::Class => resolver
                 .siblings(scope)
                 .into_iter()
+                .chain(resolver.across_facades(scope, name))
                 .filter(|sibling| resolver.declares(*sibling, name))
                 .collect(),
             ScopeKind::Function if is_param(scope) => {

@@ -211,7 +211,9 @@ impl<'db> Judge<'db> {
 
     /// The verdict for the attribute of the expression `receiver`.
     pub(crate) fn attribute_site(&self, receiver: NodeRef, ctx: Ctx) -> Verdict {
-        let verdict = self.member_of(&self.source_of(receiver), || self.values(receiver));
+        let verdict = self.member_of(&self.source_of(receiver), || {
+            self.values(receiver).with(self.borrowers(receiver))
+        });
         // Setting an attribute on an object of a known, unrelated class gives it one of its own.
         let sets_its_own = || {
             let values = self.with_effort(Effort::Flow, || self.eval(receiver));

@@ -6,6 +6,7 @@
 
 mod annotations;
 mod attributes;
+mod borrowing;
 mod callers;
 mod calls;
 mod classes;
@@ -13,6 +14,7 @@ mod containers;
 mod delivery;
 mod escapes;
 mod eval;
+mod facades;
 mod families;
 mod fixtures;
 mod former;
