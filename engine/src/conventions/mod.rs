@@ -20,6 +20,7 @@ mod enums;
 mod examples;
 mod file_paths;
 mod flask;
+mod installed_copy;
 mod keys;
 mod lookups;
 mod mock;
@@ -72,6 +73,7 @@ static ALL: &[&dyn Convention] = &[
     &own_name::OwnName,
     &examples::Examples,
     &duck_typing::DuckTyping,
+    &installed_copy::InstalledCopy,
 ];
 
 /// One way in which a name reaches the target without being an identifier that refers to it.

@@ -5,7 +5,7 @@ use ruff_text_size::TextRange;
 use super::printed::{definitions, is_in_checked_repr, is_printed_form, is_read, printed_module};
 use super::{Convention, Findings, Literal, Prose, block, line_around};
 use crate::db::File;
-use crate::index::{Kind, NodeId, Op, ScopeId};
+use crate::index::{Binding, Kind, NodeId, Op, ScopeId};
 use crate::report::WarningCode;
 use crate::resolve::{Judge, ScopeRef, Sink, Verdict};
 use crate::scan::{Among, files_with};
@@ -52,18 +52,23 @@ impl Convention for OwnName {
             }
             _ => false,
         };
-        let is_setting = || {
-            index[site.node].scope == ScopeId::MODULE
-                && index.bindings_of_value(site.node).next().is_some()
-        };
-        // A string that is only kept or shown meets no name that the program reads.
+        // A string that is only given to be shown, or is in a variable that nothing reads, meets no
+        // name that the program reads.
         let is_label = || {
             let is_shown = |sink: &Sink| matches!(sink, Sink::Declared(_) | Sink::Attribute(_));
-            (index.call_taking(site.node).is_some() || is_setting())
-                && judge
-                    .with_effort(judge.speculative_effort(), || judge.trace(judge.here(site.node)))
-                    .iter()
-                    .all(is_shown)
+            let is_unread = |variable: &Binding| {
+                variable.scope == ScopeId::MODULE
+                    && judge
+                        .reads(judge.file.scope(variable.scope), &index[variable.name])
+                        .is_some_and(|reads| reads.is_empty())
+            };
+            let is_display = |&node: &NodeId| matches!(index[node].kind, Kind::Sequence(..));
+            let around = |&node: &NodeId| index.parent(node).filter(is_display);
+            let whole = std::iter::successors(Some(site.node), around).last().unwrap_or(site.node);
+            judge.with_effort(judge.speculative_effort(), || match index.call_taking(site.node) {
+                Some(_) => judge.trace(judge.here(site.node)).iter().all(is_shown),
+                None => index.bindings_of_value(whole).map(is_unread).min() == Some(true),
+            })
         };
         // A function that tells its own name to another, for a message, has tests that expect it.
         let tells_own_name = || {

@@ -440,7 +440,15 @@ impl<'db> Growth<'_, 'db> {
 
     /// If `class` inherits the family's member, joins every other declaration that it inherits.
     fn join_through(&mut self, class: ScopeRef) {
-        let owners = self.resolver.owners(class, self.name);
+        let mut owners = self.resolver.owners(class, self.name);
+        // What a metaclass sets on `cls` is the class's own attribute.
+        let metaclasses = self.resolver.metaclasses(class).into_iter();
+        owners.extend(metaclasses.flat_map(|it| self.resolver.owners(it, self.name)).filter(
+            |&it| {
+                self.resolver.is_ours(it.file)
+                    && !self.resolver.of(it).fields(it.scope, self.name).is_empty()
+            },
+        ));
         let Some(&own) = owners.iter().find(|&&owner| self.family.has_scope(owner)) else { return };
         owners.into_iter().for_each(|owner| self.join(Symbol::In(owner)));
         let ancestry = self.resolver.ancestry(class);

@@ -77,6 +77,9 @@ impl Judge<'_> {
             {
                 self.count_symbols(&[Symbol::Unresolved(format!("{path}.{name}").into())], tally)
             }
+            Value::Unresolved(ref path) if self.is_lazy_export(path) => tally.gap(Gap::Because(
+                "comes from a module that makes up its attributes at run time".to_owned(),
+            )),
             Value::Unresolved(ref path) => {
                 let package = path.split(['.', '(']).find(|part| !part.is_empty()).unwrap_or(path);
                 tally.gap(Gap::Beyond(format!(
@@ -126,6 +129,14 @@ impl Judge<'_> {
                 tally.other(None)
             }
         }
+    }
+
+    /// Whether the import `path` ends at a module of the workspace that may supply any name.
+    fn is_lazy_export(&self, path: &str) -> bool {
+        let dotted = path.split('(').next().unwrap_or(path);
+        let mut holders = dotted.rmatch_indices('.').map(|(at, _)| &dotted[..at]);
+        let holder = holders.find_map(|holder| self.module_named(self.file, holder));
+        holder.is_some_and(|holder| self.is_open_module(holder))
     }
 
     /// One object has all of `owners` as ancestors, so they are one family or none of them is ours.
