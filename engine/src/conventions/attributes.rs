@@ -140,7 +140,7 @@ impl Convention for Attributes {
         };
         let sets_attributes = |function: ScopeRef| {
             let index = judge.index(function.file);
-            ["setattr(", "__dict__", "vars("]
+            ["setattr(", "__setattr__(", "__dict__", "vars("]
                 .iter()
                 .any(|way| index.text(index[function.scope].range).contains(way))
         };

@@ -265,7 +265,9 @@ impl Convention for Computed {
                 ) || (judge.family.is_global
                     && matches!(index[node].kind, Kind::Name { ctx: Ctx::Load, .. }))
             };
-            index.nodes_named(name).into_iter().any(reads)
+            let there = Judge::new(judge.db, judge.subject, *file);
+            let mut reads = index.nodes_named(name).into_iter().filter(|&node| reads(node));
+            reads.any(|node| there.identifier(node).may_be_target())
         };
         let is_callable = definition.defined.is_some()
             || definition.value.is_some_and(|value| {

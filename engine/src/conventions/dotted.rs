@@ -209,6 +209,9 @@ impl Convention for Dotted {
         if let Some((call, _)) = importer.filter(|_| value.starts_with('.')) {
             return relative_import(judge, site, call);
         }
+        if is_warning_category(site) {
+            return component(judge, widen(index, site.word, "."), site.word, Reading::Unknown);
+        }
         let list = index.or_its_sequence(site.node);
         let in_modules = super::keys::mapping_with_key(index, site.node)
             .is_some_and(|mapping| judge.is(judge.here(mapping), &["sys.modules"]));
@@ -258,16 +261,20 @@ impl Convention for Dotted {
         }
         component(judge, path, word, if is_module { Reading::Module } else { Reading::Unknown })
             .or_else(|| {
-                // A label, as in `call:shop.main`, is no part of the path.
-                let (label, _) = text.split_once(':').filter(|(_, rest)| rest.contains('.'))?;
-                component(
-                    judge,
-                    path.add_start(TextSize::of(label) + TextSize::new(1)),
-                    word,
-                    Reading::Unknown,
-                )
+                // A label, as in `call:shop.main`, is no part of the path, nor are the other fields
+                // of a warning filter.
+                let field = widen(judge.index, word, ".");
+                (field != path && judge.index.text(field).contains('.'))
+                    .then(|| component(judge, field, word, Reading::Unknown))?
             })
     }
+}
+
+/// Whether `site` is in the third field of a warning filter, as in `ignore::shop.Stale`.
+fn is_warning_category(site: &Literal) -> bool {
+    let actions = ["default", "error", "ignore", "always", "all", "module", "once"];
+    let filter = site.before().trim_start_matches("-W");
+    matches!(filter.split(':').collect::<Vec<_>>()[..], [action, _, _] if actions.contains(&action))
 }
 
 /// `import_module(".name", package)`.

@@ -273,7 +273,8 @@ fn ask(question: impl Fn(&dyn Convention) -> Option<Verdict>) -> Option<Verdict>
 pub(crate) fn in_string(judge: &Judge, node: NodeId, word: TextRange) -> Verdict {
     let (index, content) = (judge.index, judge.index[node].focus());
     match (index[node].kind, index[node].parent) {
-        (Kind::Bytes, _) => Verdict::Stays(Reason::String),
+        (Kind::Bytes, _) => printed::printed_module(judge, word, false)
+            .map_or(Verdict::Stays(Reason::String), |it| signed(&own_name::OwnName, it)),
         // A prefix such as the `r` of `r"..."` can spell a name too.
         _ if !content.contains_range(word) => Verdict::Stays(Reason::String),
         (_, Parent::Docstring) => {

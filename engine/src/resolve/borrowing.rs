@@ -1,11 +1,10 @@
-//! Methods that run on a class which does not inherit them: `Other.method(self)`, or
-//! `method = Other.method` in a class's body.
+//! Methods that run on a class which does not inherit them, as by `Other.method(self)`.
 
 use ruff_python_ast::name::Name;
 
 use super::{Exactness, Judge, NodeRef, Resolver, ScopeRef, Subject, Value, Values};
 use crate::db::{Db, File};
-use crate::index::{Bound, Index, Kind, NodeId, ScopeId};
+use crate::index::{Index, Kind, NodeId, ScopeId};
 use crate::scan::{Among, files_with};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -14,12 +13,8 @@ struct Loan {
     borrower: ScopeRef,
 }
 
-/// The attributes of a plain name that `class` binds in its body, or calls with `self` first.
+/// The attributes of a plain name that `class` calls with `self` first.
 fn candidates(index: &Index, class: ScopeId) -> Vec<NodeId> {
-    let bound = index.bindings_in(class).iter().filter_map(|binding| match binding.bound {
-        Bound::Value(value) => Some(value),
-        _ => None,
-    });
     // The text finds these calls without unpacking the whole class.
     let range = index[class].range;
     let text = index.text(range);
@@ -32,7 +27,7 @@ fn candidates(index: &Index, class: ScopeId) -> Vec<NodeId> {
         let first = index.call_of(callee).and_then(|call| index.positional(call, 0));
         first.and_then(|first| index.class_of_receiver(first)) == Some(class)
     };
-    let mut found: Vec<_> = bound.chain(called.filter(passes_self)).collect();
+    let mut found: Vec<_> = called.filter(passes_self).collect();
     found.retain(|&node| {
         index.receiver(node).is_some_and(|lender| {
             matches!(index[lender].kind, Kind::Name { .. } | Kind::Attr { .. })

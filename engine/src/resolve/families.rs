@@ -396,7 +396,7 @@ impl<'db> Growth<'_, 'db> {
         for &stranger in &strangers {
             let imitated = if resolver.is_following_library() { &members } else { &ours };
             if let Some(why) = imitated.iter().find_map(|&member| {
-                resolver.stands_in(stranger, member, strangers.len() + imitated.len())
+                resolver.stands_in(stranger, member, name, strangers.len() + imitated.len())
             }) {
                 self.doubt(stranger, why);
             }

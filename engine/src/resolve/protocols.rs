@@ -2,6 +2,7 @@
 
 use super::{Effort, Resolver, ScopeRef, Sink, Value};
 use crate::index::{Binding, Bound, Index, ParamKind, ScopeId};
+use crate::scan::occurrences;
 
 /// The classes among `strangers` that share the member `name` with `members` through a protocol.
 /// One that may or may not comes with the reason.
@@ -142,6 +143,7 @@ impl<'db> Resolver<'db> {
         &self,
         first: ScopeRef,
         second: ScopeRef,
+        name: &str,
         namesakes: usize,
     ) -> Option<String> {
         [(first, second), (second, first)].into_iter().find_map(|(fake, real)| {
@@ -174,6 +176,8 @@ impl<'db> Resolver<'db> {
             } else if registrars.any(|call| index.receiver(index.callee(call)).is_some_and(is_real))
             {
                 "is registered as a"
+            } else if self.is_proxy(fake, real, name) {
+                "hands its other members on to a"
             } else if namesakes <= 12
                 && self.speculative_effort() == Effort::Flow
                 && !self.is_protocol(real)
@@ -190,6 +194,34 @@ impl<'db> Resolver<'db> {
                 self.title(real)
             ))
         })
+    }
+
+    /// Whether the method `name` of `class` calls that of a `real`, which its `__getattr__` also
+    /// hands names to.
+    fn is_proxy(&self, class: ScopeRef, real: ScopeRef, name: &str) -> bool {
+        let hooks = self.owners(class, "__getattr__").into_iter();
+        let hooks: Vec<_> = hooks.flat_map(|it| self.defined_in(it, "__getattr__")).collect();
+        let is_forwarded_to = |field: &str| {
+            hooks.iter().any(|hook| {
+                let index = self.index(hook.file);
+                occurrences(index.text(index[hook.scope].range), field).next().is_some()
+            })
+        };
+        let delegates = |method: ScopeRef| {
+            let index = self.index(method.file);
+            let inner = index.nodes_named_in(name, index[method.scope].range);
+            inner.filter_map(|node| index.receiver(node)).any(|receiver| {
+                let values = || self.eval(method.file.node(receiver));
+                index.name_of(receiver).is_some_and(is_forwarded_to)
+                    && self
+                        .with_effort(self.speculative_effort(), values)
+                        .classes()
+                        .any(|it| self.derives(it, real))
+            })
+        };
+        self.is_ours(class.file)
+            && !hooks.is_empty()
+            && self.defined_in(class, name).into_iter().any(delegates)
     }
 
     /// Whether `fake(...)` is written as the argument for a parameter that only a `real` fits.
