@@ -11,6 +11,7 @@ use super::{
 use crate::index::{Kind, ParamKind};
 use crate::pack::path;
 use crate::report::Evidence;
+use crate::scan::{Among, files_with};
 use crate::workspace::Module;
 
 /// Library functions, by their last name, that call their argument at this position with the
@@ -134,20 +135,11 @@ impl<'j, 'db> Delivery<'j, 'db> {
         }
 
         // Inside a function that was given the callee, this call's own argument says which it is.
-        let given = self.route.last().and_then(|&(function, outer)| {
-            let position =
-                (function.file == call.file).then(|| judge.parameter_read(function, callee))??;
-            let (header, bound) = (
-                judge.of(function),
-                usize::from(judge.of(function).class_of(function.scope).is_some()),
-            );
-            Some(outer.file.node(judge.at(outer).argument(
-                outer.node,
-                position.checked_sub(bound)?,
-                &header[header.params(function.scope)[position].name],
-            )?))
-        });
-        let callee = given.unwrap_or(call.file.node(callee));
+        let mut callee = call.file.node(callee);
+        for &(function, outer) in self.route.iter().rev() {
+            let Some(given) = self.argument_for(callee, function, outer) else { break };
+            callee = given;
+        }
         let callees = judge.values(callee);
         let is_ours = judge.functions_called(&callees).1;
         let handed = CALLS_ITS_ARGUMENT
@@ -171,6 +163,18 @@ impl<'j, 'db> Delivery<'j, 'db> {
             }
             _ => self.callees(&callees, call, Some(callee)),
         }
+    }
+
+    /// What `call` passes for `read`, if that is a parameter of `function`.
+    fn argument_for(&self, read: NodeRef, function: ScopeRef, call: NodeRef) -> Option<NodeRef> {
+        let judge = self.judge;
+        let position =
+            (function.file == read.file).then(|| judge.parameter_read(function, read.node))??;
+        let header = judge.of(function);
+        let bound = usize::from(header.class_of(function.scope).is_some());
+        let label = &header[header.params(function.scope)[position].name];
+        let argument = judge.at(call).argument(call.node, position.checked_sub(bound)?, label)?;
+        Some(call.file.node(argument))
     }
 
     fn callees(&mut self, callees: &Values, call: NodeRef, written: Option<NodeRef>) {
@@ -321,26 +325,36 @@ impl<'j, 'db> Delivery<'j, 'db> {
             inits.iter().chain(&news).for_each(|&function| self.function(function, call));
         }
         if exactness != Exactness::Exact {
-            let is_constructor = |function: &&ScopeRef| {
-                matches!(
-                    judge.of(**function).scope_name(function.scope),
-                    Some("__init__" | "__new__")
-                )
-            };
-            let constructed =
-                judge.family.functions.iter().filter(is_constructor).filter_map(|function| {
-                    Some(function.file.scope(judge.of(*function).class_of(function.scope)?))
-                });
-            self.tally.target |= constructed
-                .chain(
-                    judge
-                        .family
-                        .classes
-                        .iter()
-                        .copied()
-                        .filter(|&record| judge.generates_init(record)),
-                )
-                .any(|heir| heir != class && judge.derives(heir, class));
+            self.construct_heirs(class);
+        }
+    }
+
+    /// The call may make any subclass of `class`. If that can fill the target, it can also fill
+    /// the namesakes in other subclasses' constructors.
+    fn construct_heirs(&mut self, class: ScopeRef) {
+        let judge = self.judge;
+        let is_heir = |heir: ScopeRef| heir != class && judge.derives(heir, class);
+        let makes_heir = |function: &ScopeRef| {
+            let index = judge.of(*function);
+            matches!(index.scope_name(function.scope), Some("__init__" | "__new__"))
+                && index.class_of(function.scope).is_some_and(|it| is_heir(function.file.scope(it)))
+        };
+        let is_record = |&record: &ScopeRef| judge.generates_init(record) && is_heir(record);
+        if !judge.family.functions.iter().any(makes_heir)
+            && !judge.family.classes.iter().any(is_record)
+        {
+            return;
+        }
+        self.tally.target = true;
+        for &file in files_with(judge.db, judge.name, Among::Code) {
+            let index = judge.index(file);
+            let takers = index.scope_ids().filter(|&function| {
+                index.param(function, judge.name).is_some_and(|param| param.kind.takes_keyword())
+            });
+            takers
+                .map(|function| file.scope(function))
+                .filter(|function| !judge.family.has_scope(*function) && makes_heir(function))
+                .for_each(|function| self.tally.other(Some(function)));
         }
     }
 

@@ -405,7 +405,8 @@ impl<'db> Judge<'db> {
             |it: &ScopeRef| self.is_ours(it.file) && it.file.path(self.db).ends_with(".pyi");
         let is_seen = flow.open.is_some()
             || flow.evidence >= Evidence::Flow
-            || flow.others.iter().flatten().any(is_stub);
+            || flow.others.iter().flatten().any(is_stub)
+            || self.family.scopes().any(|it| is_stub(&it));
         let contradicts = |verdict: &Verdict| {
             is_seen && if verdict.is_target() { !flow.others.is_empty() } else { flow.target }
         };
