@@ -6,10 +6,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Arg, ArgAction, ArgMatches, Args, Parser, Subcommand, ValueEnum};
-use renym_engine::Answer;
-
-use crate::manifest::LiteralKind;
-use crate::output::Format;
+use renym_engine::{Answer, ChangeKind};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 /// Rename Python symbols and move modules. A rename is complete, or it stops before the first write.
 ///
@@ -435,6 +434,46 @@ pub(crate) struct Listing {
     /// What to print
     #[arg(long, default_value = "full")]
     pub format: ListFormat,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema, ValueEnum)]
+#[serde(rename_all = "snake_case")]
+#[schemars(inline)]
+pub(crate) enum LiteralKind {
+    /// Any text
+    Exact,
+    /// A file's path
+    Path,
+    /// A dotted path
+    Dotted,
+}
+
+impl From<LiteralKind> for ChangeKind {
+    fn from(kind: LiteralKind) -> Self {
+        match kind {
+            LiteralKind::Exact => Self::ExactLiteral,
+            LiteralKind::Path => Self::PathLiteral,
+            LiteralKind::Dotted => Self::DottedLiteral,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+pub(crate) enum Format {
+    /// The changes, each blocking site with advice, and the counts
+    Full,
+    /// The counts alone
+    Summary,
+    /// A patch for `git apply`, if the plan is complete
+    Diff,
+    /// The whole report
+    Json,
+    /// An LSP WorkspaceEdit, in which blocking sites are edits that need confirmation
+    WorkspaceEdit,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
+    /// Annotations for GitHub Actions
+    Github,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

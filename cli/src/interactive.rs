@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 use renym_engine::{Answer, Decision, Plan, Residue, Site};
 
 use crate::output::sites;
-use crate::output::text::{self, Clean, Lines};
 use crate::terminal;
+use crate::text::{self, Clean, Lines};
 
 const CONTEXT_LINES: u32 = 2;
 

@@ -1,25 +1,21 @@
 //! The `renym` command line.
 //!
-//! A command turns its arguments into a [`job::Job`]. The daemon or a cold workspace answers the
-//! job with a [`report::Report`], and an output format renders that.
+//! A command turns its arguments into a [`app::job::Job`]. The daemon or a cold workspace answers
+//! the job with a [`app::report::Report`], and an output format renders that.
+//!
+//! Modules import one way, in the order that `tests/layers.rs` lists.
 
+mod app;
 mod args;
-mod check;
 mod commands;
 mod daemon;
 mod exit;
 mod interactive;
-mod job;
 mod lsp;
-mod manifest;
 mod output;
-mod packet;
-mod packs;
 mod progress;
-mod project;
-mod report;
-mod second_opinion;
 mod terminal;
+mod text;
 
 use std::process::ExitCode;
 

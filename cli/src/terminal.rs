@@ -8,7 +8,7 @@ use anstream::{AutoStream, ColorChoice};
 use anyhow::Context;
 
 use crate::args::Global;
-use crate::output::text::{self, Lines};
+use crate::text::{self, Lines};
 
 static QUIET: AtomicBool = AtomicBool::new(false);
 

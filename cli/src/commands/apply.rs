@@ -8,13 +8,13 @@ use renym_engine::apply::SavedPlan;
 
 use super::planning;
 use super::writing::{self, Writer};
+use crate::app::paths;
+use crate::app::project::{self, Project};
+use crate::app::report::{Report, Status};
 use crate::args::{Apply, Global};
 use crate::exit::Exit;
-use crate::job::Task;
 use crate::output::{Patch, View};
 use crate::progress;
-use crate::project::{self, Project};
-use crate::report::{Report, Status};
 
 pub(super) fn run(args: &Apply, global: &Global) -> Result<Exit> {
     let started = Instant::now();
@@ -25,8 +25,7 @@ pub(super) fn run(args: &Apply, global: &Global) -> Result<Exit> {
 
     let root = project::root(global)?;
     let manifest = saved.as_ref().ok().and_then(|saved| Some(root.join(saved.manifest.as_ref()?)));
-    let manifest =
-        manifest.filter(|path| path.is_file() && project::relative(&root, path).is_some());
+    let manifest = manifest.filter(|path| path.is_file() && paths::relative(&root, path).is_some());
     let mut project = Project::load(global, manifest.as_deref())?;
     let view = View::new(args.format, global, &project);
     let saved = match saved {
@@ -61,9 +60,7 @@ fn derive(
     }
     let request = if args.rebase { saved.rebased_request() } else { saved.request.clone() };
     let allow_dirty = args.writing.allow_dirty;
-    let job =
-        project.job(Task::Plan { request: request.clone(), entries: Vec::new(), allow_dirty });
-    let plan = job.plan(workspace, &request)?;
+    let plan = project.planner().plan(workspace, &request)?;
     match if args.rebase { saved.check_targets(&plan) } else { saved.check_plan(&plan) } {
         Ok(()) => Ok(Report::planned(workspace, request, plan, allow_dirty)),
         Err(refusal) => Ok(Report::refused(refusal)),

@@ -7,13 +7,13 @@ use renym_engine::{Request, Workspace};
 
 use super::planning;
 use super::writing::{self, Writer};
+use crate::app::check;
+use crate::app::project::Project;
+use crate::app::report::{Report, Status, Subject};
 use crate::args::{Check, Checking, Global, Writing};
 use crate::exit::Exit;
-use crate::job::{Job, Task};
 use crate::output::{self, Patch, View};
-use crate::project::Project;
-use crate::report::{Report, Status, Subject};
-use crate::{check, progress};
+use crate::progress;
 
 pub(super) fn run(args: &Check, global: &Global) -> Result<Exit> {
     let started = Instant::now();
@@ -26,7 +26,7 @@ pub(super) fn run(args: &Check, global: &Global) -> Result<Exit> {
         return view.render(&Report::failed(error), &Patch::default()).print();
     }
     if !args.fix {
-        return planning::read_only(&project, &job(checking, &project)?, &view, global);
+        return planning::read_only(&project, &project.check(checking)?, &view, global);
     }
 
     let mut workspace = project.open()?;
@@ -37,7 +37,7 @@ pub(super) fn run(args: &Check, global: &Global) -> Result<Exit> {
             let edits = fix.iter().flat_map(|fix| &fix.plan.edits);
             workspace.refresh(&edits.map(|edit| (*edit.at.path).into()).collect::<Vec<_>>());
             // The fix may have edited `pyproject.toml`, and moved the manifest within it.
-            let job = job(checking, &Project::load(global, checking.manifest.as_deref())?)?;
+            let job = Project::load(global, checking.manifest.as_deref())?.check(checking)?;
             let mut report = progress::planning(&workspace, || job.answer(&workspace))?;
             if let Some(fix) = fix {
                 report.outcome.run = fix.outcome.run;
@@ -54,18 +54,13 @@ pub(super) fn run(args: &Check, global: &Global) -> Result<Exit> {
     exit
 }
 
-pub(super) fn job(args: &Checking, project: &Project) -> Result<Job> {
-    let entries = project.require_manifest()?.entries.clone();
-    Ok(project.job(Task::Check { rules: project.request(&args.rules, &args.decisions)?, entries }))
-}
-
 /// Repairs, in one transaction, every landed entry whose repair is complete. `None` if none is.
 fn fix(args: &Checking, project: &Project, workspace: &Workspace) -> Result<Option<Report>> {
-    let (job, rules) = (job(args, project)?, project.request(&args.rules, &args.decisions)?);
     let entries = &project.require_manifest()?.entries;
+    let rules = project.request(&args.rules, &args.decisions)?;
     let plan = progress::planning(workspace, || {
         let done = check::partition(workspace, entries)?.done;
-        check::repair(&job, workspace, &rules, &done)
+        check::repair(&project.planner(), workspace, &rules, &done)
     })?;
     let Some(plan) = plan else { return Ok(None) };
     let mut report = Report::new(Subject::Request(Request::default()), plan);

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use serde_json::json;
 
+use crate::app::project::{self, Project};
 use crate::args::{Daemon, Global, ListFormat, Serve};
 use crate::daemon::client;
 use crate::daemon::platform::{self, Address};
@@ -16,8 +17,7 @@ use crate::daemon::protocol::{self, Identity, Question, Status};
 use crate::daemon::server::{Event, Role, Server};
 use crate::exit::Exit;
 use crate::output::json::document;
-use crate::output::text::Clean;
-use crate::project::{self, Project};
+use crate::text::Clean;
 use crate::{progress, terminal};
 
 /// How often an idle daemon looks whether its root is still there, in case no event says so.

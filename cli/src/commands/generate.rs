@@ -5,9 +5,9 @@ use std::fmt::{self, Write};
 use clap::{Arg, Command, CommandFactory};
 use serde_json::Value;
 
+use crate::app::manifest::Settings;
 use crate::args::{Cli, Generate};
 use crate::exit::{self, Exit};
-use crate::manifest::Settings;
 use crate::terminal;
 
 pub(super) fn run(what: &Generate) -> anyhow::Result<Exit> {

@@ -7,12 +7,13 @@ use renym_engine::{Migration, Request, Workspace, apply};
 
 use super::planning::print_stats;
 use super::writing::{self, Writer};
+use crate::app::packs;
+use crate::app::project::Project;
+use crate::app::report::{Report, Status, Subject};
 use crate::args::{Global, Migrate};
 use crate::exit::Exit;
 use crate::output::{Patch, View};
-use crate::project::Project;
-use crate::report::{Report, Status, Subject};
-use crate::{interactive, packs, progress};
+use crate::{interactive, progress};
 
 pub(super) fn run(args: &Migrate, global: &Global) -> Result<Exit> {
     let started = Instant::now();
@@ -37,10 +38,9 @@ pub(super) fn run(args: &Migrate, global: &Global) -> Result<Exit> {
         Err(error) => return view.render(&Report::failed(error), &Patch::default()).print(),
     };
 
-    let (workspace, shields) = (migration.workspace(), project.shields());
+    let (workspace, planner) = (migration.workspace(), project.planner());
     let plan = |rules: &Request| {
-        let mut plan = progress::planning(workspace, || migration.plan(rules))?;
-        shields.iter().for_each(|shield| shield.protect(&mut plan));
+        let plan = planner.shielded(progress::planning(workspace, || migration.plan(rules))?);
         anyhow::Ok(Report::new(Subject::Migration(args.packs.clone()), plan))
     };
     let mut report = plan(&rules)?;

@@ -3,10 +3,11 @@
 use anyhow::{Context, Result};
 use renym_engine::pack::{Pack, Release};
 
+use crate::app::packs;
 use crate::args::{self, Synth};
 use crate::exit::Exit;
-use crate::output::text::{self, Lines};
-use crate::{packs, progress, terminal};
+use crate::text::{self, Lines};
+use crate::{progress, terminal};
 
 pub(super) fn run(command: &args::Pack) -> Result<Exit> {
     match command {

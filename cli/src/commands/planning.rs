@@ -10,15 +10,17 @@ use renym_engine::{Change, Options, Stats, Workspace};
 
 use super::watch;
 use super::writing::{self, Record, Writer};
+use crate::app::job::{self, Job, Task, Work};
+use crate::app::manifest::{Entry, decisions};
+use crate::app::packs;
+use crate::app::paths;
+use crate::app::project::Project;
+use crate::app::report::{Report, Status};
+use crate::app::second_opinion::Server;
 use crate::args::{Global, OneRequest, Planning};
 use crate::exit::Exit;
-use crate::job::{self, Job, Task, Work};
-use crate::manifest::{Entry, decisions};
-use crate::output::{Patch, View};
-use crate::project::{self, Project};
-use crate::report::{Report, Status};
-use crate::second_opinion::Server;
-use crate::{daemon, interactive, packet, packs, progress, terminal};
+use crate::output::{Patch, View, packet};
+use crate::{daemon, interactive, progress, terminal};
 
 /// Plans, watches or writes the changes that were typed on the command line.
 pub(super) fn one_request(
@@ -181,8 +183,7 @@ pub(super) fn print_stats(global: &Global, workspace: &Workspace, started: Insta
 
 /// A saved plan spells the old names, so inside the project it would become part of its own plan.
 pub(super) fn exclude_plan_file(project: &mut Project, path: &Path) {
-    let inside =
-        std::path::absolute(path).ok().and_then(|it| project::relative(&project.root, &it));
+    let inside = std::path::absolute(path).ok().and_then(|it| paths::relative(&project.root, &it));
     project.options.exclude.extend(inside.map(|path| globset::escape(&path)));
 }
 
@@ -211,7 +212,7 @@ fn record(
     let changes = job::by_name(&request.changes, &report.plan);
     let undecided = match std::mem::take(&mut request.decisions).is_empty() {
         true => None,
-        false => Some(job.plan(workspace, &request)?),
+        false => Some(job.planner.plan(workspace, &request)?),
     };
     let anchored =
         decisions::anchored(&changes, undecided.as_ref().unwrap_or(&report.plan), &report.plan);
@@ -247,7 +248,7 @@ fn store(
         }
     };
     saved.manifest =
-        project.manifest.as_ref().and_then(|it| project::relative(&project.root, &it.path));
+        project.manifest.as_ref().and_then(|it| paths::relative(&project.root, &it.path));
     if let Some(folder) = packet {
         packet::write(folder, workspace, &saved, &patch)
             .with_context(|| format!("cannot write the packet `{}`", folder.display()))?;

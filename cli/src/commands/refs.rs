@@ -1,11 +1,11 @@
 //! `renym refs`.
 
 use super::planning;
+use crate::app::job::Task;
+use crate::app::project::Project;
 use crate::args::{Global, Refs};
 use crate::exit::Exit;
-use crate::job::Task;
 use crate::output::{self, View};
-use crate::project::Project;
 
 pub(super) fn run(args: &Refs, global: &Global) -> anyhow::Result<Exit> {
     output::require_no_diff(args.format, "refs")?;

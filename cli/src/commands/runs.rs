@@ -4,11 +4,12 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use renym_engine::apply::{self, Run, RunState};
 
+use crate::app::project;
 use crate::args::{Global, ListFormat, Listing};
 use crate::exit::Exit;
 use crate::output::json::document;
-use crate::output::text::{self, Clean, Lines, count};
-use crate::{project, terminal};
+use crate::terminal;
+use crate::text::{self, Clean, Lines, count};
 
 pub(super) fn run(args: &Listing, global: &Global) -> anyhow::Result<Exit> {
     let runs = apply::runs(&project::root(global)?)?;

@@ -3,12 +3,13 @@
 use renym_engine::apply;
 use serde_json::json;
 
+use crate::app::project;
+use crate::app::report::Status;
 use crate::args::{Global, ListFormat, Undo};
 use crate::exit::Exit;
 use crate::output::json::document;
-use crate::output::text::{self, Lines};
-use crate::report::Status;
-use crate::{progress, project, terminal};
+use crate::text::{self, Lines};
+use crate::{progress, terminal};
 
 pub(super) fn run(args: &Undo, global: &Global) -> anyhow::Result<Exit> {
     let root = project::root(global)?;

@@ -9,12 +9,12 @@ use anyhow::{Result, bail, ensure};
 use renym_engine::watch::Detection;
 use renym_engine::{Change, Workspace};
 
-use crate::args::{Global, Watch};
+use crate::app::job::{self, Job, Task, Work};
+use crate::app::project::Project;
+use crate::args::{Format, Global, Watch};
 use crate::daemon::server::{Event, Role, Server};
 use crate::exit::Exit;
-use crate::job::{self, Job, Task, Work};
-use crate::output::{Format, View};
-use crate::project::Project;
+use crate::output::View;
 use crate::{progress, terminal};
 use screen::Screen;
 
@@ -27,7 +27,7 @@ const MAX_CANCELLED: u32 = 3;
 pub(super) fn run(args: &Watch, global: &Global) -> Result<Exit> {
     let checking = &args.checking;
     follow(global, checking.manifest.as_deref(), checking.format, args.poll, |project| {
-        super::check::job(checking, project)
+        project.check(checking)
     })
 }
 

@@ -6,11 +6,13 @@ use anyhow::{Context, Result};
 use renym_engine::apply::{self, Amendment, ApplyError, ApplyOptions, Verify};
 use renym_engine::{Change, Decision, Plan, Workspace};
 
+use crate::app::manifest::edit::{self, Editor};
+use crate::app::paths;
+use crate::app::project::{self, Project};
+use crate::app::report::{Branch, Report, Status, Subject, Verification};
+use crate::app::{job, manifest};
 use crate::args::{Global, Writing};
-use crate::manifest::edit::{self, Editor};
-use crate::project::{self, Project};
-use crate::report::{Branch, Report, Status, Subject, Verification};
-use crate::{job, manifest, output, progress, terminal};
+use crate::{output, progress, terminal};
 
 /// Restores a killed run. A writing command does this before it reads anything, the manifest
 /// included.
@@ -125,7 +127,7 @@ fn amendment(
         return Ok(None);
     }
     let path = manifest_path(project);
-    let Some(name) = project::relative(&project.root, &path) else {
+    let Some(name) = paths::relative(&project.root, &path) else {
         terminal::note("the manifest is outside the project, so its entries are not marked done");
         return Ok(None);
     };

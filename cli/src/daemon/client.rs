@@ -5,9 +5,9 @@ use std::path::Path;
 
 use super::platform::{self, Address, Stream};
 use super::protocol::{self, Identity, Query, Question, Reply, Status};
-use crate::job::{Job, Work};
+use crate::app::job::{Job, Work};
+use crate::app::project::Project;
 use crate::output::{Rendered, View};
-use crate::project::Project;
 
 /// The daemon's answer to `job`, if one serves this project and configuration.
 pub(crate) fn answer(project: &Project, job: &Job, view: &View) -> Option<(Rendered, Work)> {

@@ -9,10 +9,10 @@ use std::time::{Duration, UNIX_EPOCH};
 use renym_engine::Options;
 use serde::{Deserialize, Serialize};
 
+use crate::app::job::{Job, Work};
+use crate::app::paths;
 use crate::exit::Exit;
-use crate::job::{Job, Work};
 use crate::output::View;
-use crate::project;
 
 pub(super) const HEARTBEAT: Duration = Duration::from_millis(200);
 /// A peer that says nothing for this long is taken for stuck.
@@ -67,7 +67,7 @@ impl Identity {
         if options.python.is_none() {
             let variables = ["VIRTUAL_ENV", "CONDA_PREFIX", "CONDA_DEFAULT_ENV", "PYTHONPATH"];
             environment.extend(variables.map(|name| std::env::var_os(name).map(PathBuf::from)));
-            environment.extend(["python3", "python"].map(project::on_path));
+            environment.extend(["python3", "python"].map(paths::on_path));
         }
         Self {
             build: build.to_owned(),

@@ -15,7 +15,7 @@ use renym_engine::watch::{Detection, Watcher};
 
 use super::platform::{self, Address, Listener, Stream};
 use super::protocol::{self, Identity, Query, Question, Reply, Status};
-use crate::job::Work;
+use crate::app::job::Work;
 
 /// Past this, a question's heartbeat stops, and its client plans by itself.
 const LONGEST_ANSWER: Duration = Duration::from_secs(60);

@@ -8,8 +8,8 @@ use lsp_types::{DidChangeTextDocumentParams, TextDocumentItem, TextDocumentPosit
 use renym_engine::watch::Watcher;
 use renym_lsp::{Encoding, Text, uri};
 
+use crate::app::paths;
 use crate::output::workspace_edit::{Files, Translator};
-use crate::project;
 
 pub(super) struct Documents {
     root: PathBuf,
@@ -40,7 +40,7 @@ impl Documents {
     pub(super) fn path(&self, uri: &Uri) -> Result<String> {
         let inside = uri::to_path(uri).and_then(|path| {
             let existing = path.ancestors().find(|it| it.exists())?;
-            let mut parts = vec![project::relative(&self.root, existing)?];
+            let mut parts = vec![paths::relative(&self.root, existing)?];
             for part in path.strip_prefix(existing).ok()? {
                 parts.push(part.to_str().filter(|part| *part != "..")?.to_owned());
             }

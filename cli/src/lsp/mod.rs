@@ -4,10 +4,12 @@
 //! (`session`), and looks for stale uses whenever the editor and the disk have gone quiet.
 
 mod capabilities;
+mod context;
 mod diagnostics;
 mod documents;
 mod requests;
 mod session;
+mod stale_uses;
 mod transport;
 
 use std::mem::ManuallyDrop;

@@ -6,13 +6,10 @@ use lsp_types::{
     TextDocumentPositionParams, Uri, WorkspaceEdit,
 };
 use renym_engine::{Change, ChangeKind, Plan, RefusalCode, Rewrite};
-use xxhash_rust::xxh3::xxh3_64;
 
-use super::documents::Documents;
-use super::session::Context;
+use super::context::{Context, OfferedMoves};
 use super::transport;
-use crate::output::text::count;
-use crate::output::workspace_edit::Files;
+use crate::text::count;
 
 pub(super) fn prepare_rename(
     context: &mut Context,
@@ -118,14 +115,14 @@ fn target(context: &Context, params: &TextDocumentPositionParams) -> Result<Stri
 
 fn uses(context: &Context, params: &TextDocumentPositionParams) -> Result<Plan> {
     let plan = context.workspace.references(&target(context, params)?, context.rules.strict)?;
-    Ok(context.job.shielded(plan))
+    Ok(context.planner.shielded(plan))
 }
 
 /// A complete plan is replayed first, exactly as `--apply` would before it writes.
 fn checked_plan(context: &Context, changes: Vec<Change>) -> Result<(Plan, Vec<Rewrite>)> {
     let mut request = context.rules.clone();
     request.changes = changes;
-    let plan = context.job.plan(context.workspace, &request)?;
+    let plan = context.planner.plan(context.workspace, &request)?;
     let rewrites = context.workspace.rewrites(&plan)?;
     if plan.is_complete() {
         context.workspace.replay(&plan, &rewrites)?;
@@ -154,30 +151,4 @@ fn editor_edit(context: &mut Context, plan: &Plan) -> Result<WorkspaceEdit> {
         transport::show(MessageType::WARNING, &message);
     }
     Ok(edit)
-}
-
-/// The moves in the last edit that was sent. An editor that applies them may announce each with
-/// `willRenameFiles`, and the imports must not be edited twice.
-#[derive(Default)]
-pub(super) struct OfferedMoves {
-    sources: Vec<String>,
-    /// Each edited file, with the hash of its edited text.
-    results: Vec<(String, u64)>,
-}
-
-impl OfferedMoves {
-    fn new(plan: &Plan, rewrites: &[Rewrite]) -> Self {
-        Self {
-            sources: plan.moves.iter().map(|it| it.from.clone()).collect(),
-            results: rewrites.iter().map(|it| (it.path.to_string(), xxh3_64(&it.after))).collect(),
-        }
-    }
-
-    /// The user may have turned the edit down, so the offer alone is no proof.
-    fn is_under_way(&self, from: &str, documents: &Documents) -> bool {
-        let is_made = |(path, hash): &(String, u64)| {
-            documents.bytes(path).is_ok_and(|bytes| xxh3_64(&bytes) == *hash)
-        };
-        self.sources.iter().any(|it| it == from) && self.results.iter().any(is_made)
-    }
 }

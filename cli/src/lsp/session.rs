@@ -11,22 +11,19 @@ use lsp_types::request::{
 };
 use lsp_types::{DidCloseTextDocumentParams, DidOpenTextDocumentParams, MessageType, Uri};
 use renym_engine::watch::{Detection, Watcher};
-use renym_engine::{Request, Workspace};
 use renym_lsp::uri;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::capabilities::Client;
-use super::diagnostics::{self, Diagnostics};
+use super::context::{Context, OfferedMoves};
+use super::diagnostics::Diagnostics;
 use super::documents::Documents;
-use super::fault;
-use super::requests::{self, OfferedMoves};
 use super::transport::{self, Progress, Transport};
+use super::{fault, requests, stale_uses};
+use crate::app::project::{self, Project};
 use crate::args::{Decisions, Global, Lsp};
-use crate::job::{Job, Task};
-use crate::manifest::Entry;
-use crate::project::{self, Project};
 use crate::terminal;
 
 pub(super) struct Session<'a> {
@@ -43,19 +40,6 @@ pub(super) struct Session<'a> {
     progress_count: u64,
     /// The last background failure, which is shown only once.
     complaint: Option<String>,
-}
-
-/// What a handler works with. The workspace is up to date with the disk and the buffers.
-pub(super) struct Context<'a> {
-    pub client: Client,
-    pub workspace: &'a Workspace,
-    pub documents: &'a Documents,
-    pub diagnostics: &'a mut Diagnostics,
-    pub offered: &'a mut OfferedMoves,
-    /// A request with the project's rules and no changes.
-    pub rules: Request,
-    pub entries: Vec<Entry>,
-    pub job: Job,
 }
 
 impl<'a> Session<'a> {
@@ -104,7 +88,7 @@ impl<'a> Session<'a> {
                     transport::show(MessageType::ERROR, &format!("no import was edited: {error:#}"))
                 })
             }
-            CodeActionRequest::METHOD => self.handle(request, None, diagnostics::quick_fixes),
+            CodeActionRequest::METHOD => self.handle(request, None, stale_uses::quick_fixes),
             method => Err(fault(ErrorCode::MethodNotFound, format!("renym has no `{method}`"))),
         }
     }
@@ -132,7 +116,7 @@ impl<'a> Session<'a> {
     }
 
     pub(super) fn refresh_diagnostics(&mut self) {
-        let complaint = match self.with_context(None, diagnostics::find_stale_uses) {
+        let complaint = match self.with_context(None, stale_uses::find) {
             Err(error) if transport::is_cancellation(&error) => return,
             result => result.err().map(|error| format!("{error:#}")),
         };
@@ -197,7 +181,7 @@ impl<'a> Session<'a> {
             documents: &self.documents,
             diagnostics: &mut self.diagnostics,
             offered: &mut self.offered,
-            job: project.job(Task::Check { rules: rules.clone(), entries: entries.clone() }),
+            planner: project.planner(),
             rules,
             entries,
         };

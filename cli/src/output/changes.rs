@@ -5,7 +5,7 @@ use renym_engine::Plan;
 use similar::DiffTag;
 
 use super::patch::{self, Patch};
-use super::text::{self, Clean, Lines};
+use crate::text::{self, Clean, Lines};
 
 /// How much of a long line is shown on each side of its change.
 const MARGIN: usize = 120;

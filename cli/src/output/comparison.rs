@@ -2,8 +2,8 @@
 
 use renym_engine::Location;
 
-use super::text::{self, Clean, Lines};
-use crate::report::Comparison;
+use crate::app::report::Comparison;
+use crate::text::{self, Clean, Lines};
 
 /// How many sites of each kind are shown, unless `--verbose` asks for all.
 const SITES_SHOWN: usize = 10;

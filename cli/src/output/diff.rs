@@ -5,7 +5,7 @@ use std::ops::Range;
 use similar::DiffTag;
 
 use super::patch::{self, FileChange, Patch};
-use super::text::{self, Clean, Lines};
+use crate::text::{self, Clean, Lines};
 
 const CONTEXT: usize = 3;
 

@@ -1,7 +1,7 @@
 //! The lines that `check` and `watch` print about a manifest's entries.
 
-use super::text::{self, Clean, Lines, count};
-use crate::check::{EntryReport, State};
+use crate::app::report::{EntryReport, State};
+use crate::text::{self, Clean, Lines, count};
 
 pub(super) fn write_stale_uses(out: &mut Lines, entries: &[EntryReport]) {
     for edit in entries.iter().flat_map(|entry| &entry.stale_uses) {

@@ -2,7 +2,7 @@
 
 use renym_engine::{Edit, Location, Refusal};
 
-use crate::report::Report;
+use crate::app::report::Report;
 
 pub(super) struct Finding<'a> {
     pub level: Level,

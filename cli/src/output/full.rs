@@ -2,9 +2,9 @@
 
 use renym_engine::Plan;
 
-use super::text::{self, Clean, Lines};
 use super::{Patch, Verbosity, View, changes, comparison, entries, references, sites, summary};
-use crate::report::{Report, Subject};
+use crate::app::report::{Report, Subject};
+use crate::text::{self, Clean, Lines};
 
 /// How many warnings of one kind are shown, unless `--verbose` asks for all.
 const WARNINGS_SHOWN: usize = 3;

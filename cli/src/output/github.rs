@@ -1,8 +1,8 @@
 //! `--format github`: workflow commands, which GitHub Actions shows as annotations.
 
 use super::findings::{Finding, findings};
-use super::text::Clean;
-use crate::report::Report;
+use crate::app::report::Report;
+use crate::text::Clean;
 
 pub(super) fn render(report: &Report) -> String {
     findings(report).iter().map(annotation).collect()

@@ -3,9 +3,8 @@
 use renym_engine::Plan;
 use serde::Serialize;
 
-use crate::check::EntryReport;
-use crate::job::Work;
-use crate::report::{Outcome, Report, Status};
+use crate::app::job::Work;
+use crate::app::report::{EntryReport, Outcome, Report, Status};
 
 /// Rises only when a field is removed or changes its meaning.
 const SCHEMA: u32 = 1;

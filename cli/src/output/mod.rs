@@ -8,12 +8,12 @@ mod findings;
 mod full;
 mod github;
 pub(crate) mod json;
+pub(crate) mod packet;
 mod patch;
 mod references;
 mod sarif;
 pub(crate) mod sites;
 pub(crate) mod summary;
-pub(crate) mod text;
 mod withheld;
 pub(crate) mod workspace_edit;
 
@@ -25,29 +25,11 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use patch::Patch;
 
-use crate::args::Global;
+use crate::app::project::Project;
+use crate::app::report::{Report, Subject};
+use crate::args::{Format, Global};
 use crate::exit::Exit;
-use crate::project::Project;
-use crate::report::{Report, Subject};
-use crate::terminal;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
-pub(crate) enum Format {
-    /// The changes, each blocking site with advice, and the counts
-    Full,
-    /// The counts alone
-    Summary,
-    /// A patch for `git apply`, if the plan is complete
-    Diff,
-    /// The whole report
-    Json,
-    /// An LSP WorkspaceEdit, in which blocking sites are edits that need confirmation
-    WorkspaceEdit,
-    /// SARIF 2.1.0, for code scanning
-    Sarif,
-    /// Annotations for GitHub Actions
-    Github,
-}
+use crate::{terminal, text};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Verbosity {

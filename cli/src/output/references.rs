@@ -3,7 +3,7 @@
 use renym_engine::Plan;
 
 use super::Patch;
-use super::text::{self, Clean, Lines};
+use crate::text::{self, Clean, Lines};
 
 /// How many bytes of a long line are shown on each side of the use.
 const MARGIN: usize = 100;

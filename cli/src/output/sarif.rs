@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::findings::{Finding, findings};
-use crate::report::Report;
+use crate::app::report::Report;
 
 pub(super) fn render(report: &Report) -> Vec<u8> {
     let findings = findings(report);

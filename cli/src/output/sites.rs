@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use renym_engine::{Change, ChangeKind, Plan, Residue};
 
-use super::text::{self, Clean, Lines, count, quote};
 use super::{Verbosity, View};
-use crate::report::Report;
+use crate::app::report::Report;
+use crate::text::{self, Clean, Lines, count, quote};
 
 /// How many sites of a group are shown with their source, unless `--verbose` asks for all.
 const SHOWN: usize = 8;
@@ -114,13 +114,13 @@ fn from_folder(path: &str, folder: &str) -> String {
 
 /// The command for this request, widened to the other targets that `sites` can reach.
 fn rename_together(report: &Report, sites: &[&Residue]) -> Option<String> {
-    let changes = crate::job::by_name(&report.request()?.changes, &report.plan);
+    let changes = crate::app::job::by_name(&report.request()?.changes, &report.plan);
     if changes.iter().any(|change| change.kind != ChangeKind::Rename) {
         return None;
     }
     let remedies = sites.iter().filter_map(|site| site.remedy.as_ref());
     let others: BTreeSet<&String> = remedies.flat_map(|remedy| &remedy.rename_together).collect();
-    let last = crate::check::last_name;
+    let last = crate::app::paths::last_name;
     let like =
         |other: &str| changes.iter().find(|it| last(&it.from) == last(other)).or(changes.first());
     let added: Vec<Change> = others

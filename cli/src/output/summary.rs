@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use renym_engine::{Evidence, Plan};
 
-use super::text::{self, Lines, count};
 use super::{View, comparison, entries, withheld};
-use crate::report::{Outcome, Report, Status};
+use crate::app::report::{Outcome, Report, Status};
+use crate::text::{self, Lines, count};
 
 pub(super) fn render(view: &View, report: &Report) -> String {
     let mut out = Lines::new(view.color);

@@ -2,7 +2,7 @@
 
 use renym_engine::Plan;
 
-use super::text::{self, Lines, count};
+use crate::text::{self, Lines, count};
 
 pub(super) fn write(out: &mut Lines, plan: &Plan) {
     for file in &plan.withheld {

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use renym_engine::Residue;
 
-use crate::job::Work;
+use crate::app::job::Work;
+use crate::app::report::Report;
+use crate::args::Format;
 use crate::output::json::{self, Revision};
-use crate::output::text::{self, Clean, Lines, count};
-use crate::output::{Format, Patch, View};
-use crate::report::Report;
+use crate::output::{Patch, View};
 use crate::terminal;
+use crate::text::{self, Clean, Lines, count};
 
 /// The cursor is never hidden and the screen never swapped, so no exit can leave a mess behind.
 const HOME_AND_CLEAR: &str = "\x1b[H\x1b[J";

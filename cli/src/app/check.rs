@@ -1,51 +1,13 @@
 //! The state of a manifest's entries.
 
 use renym_engine::{
-    Answer, Cancelled, Change, ChangeKind, Edit, Plan, Refusal, RefusalCode, Request, Workspace,
-    apply,
+    Answer, Cancelled, Change, ChangeKind, Plan, RefusalCode, Request, Workspace, apply,
 };
-use serde::Serialize;
 
-use crate::job::Job;
-use crate::manifest::Entry;
-use crate::report::{Report, Subject};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum State {
-    Ready,
-    Blocked,
-    Refused,
-    Done,
-    StaleUses,
-}
-
-impl State {
-    pub(crate) fn as_str(self) -> &'static str {
-        match self {
-            Self::Ready => "ready",
-            Self::Blocked => "blocked",
-            Self::Refused => "refused",
-            Self::Done => "done",
-            Self::StaleUses => "stale_uses",
-        }
-    }
-}
-
-/// Entries that only make sense together share one plan, and so one state and one set of counts.
-#[derive(Serialize)]
-pub(crate) struct EntryReport {
-    #[serde(flatten)]
-    pub change: Change,
-    pub manifest: String,
-    pub line: u32,
-    pub state: State,
-    pub edits: usize,
-    pub blocking: usize,
-    pub refusal: Option<Refusal>,
-    /// The edits that `check --fix` would make. They are listed under a group's first entry.
-    pub stale_uses: Vec<Edit>,
-}
+use super::manifest::Entry;
+use super::paths::last_name;
+use super::planner::Planner;
+use super::report::{EntryReport, Report, State, Subject};
 
 #[derive(Default)]
 pub(crate) struct Partition<'a> {
@@ -79,14 +41,14 @@ pub(crate) fn request_for(base: &Request, entries: &[&Entry]) -> Request {
 }
 
 pub(crate) fn check(
-    job: &Job,
+    planner: &Planner,
     workspace: &Workspace,
     rules: &Request,
     entries: &[Entry],
 ) -> Result<Report, Cancelled> {
     let Partition { pending, done } = partition(workspace, entries)?;
     let mut findings = Findings::default();
-    for (group, mut plan) in pending_plans(job, workspace, rules, &pending)? {
+    for (group, mut plan) in pending_plans(planner, workspace, rules, &pending)? {
         // Uncommitted work is normal while checking, and says nothing about an entry.
         apply::inspect_moves(workspace.root(), &mut plan, true);
         let state = match &plan.refusal {
@@ -96,7 +58,7 @@ pub(crate) fn check(
         };
         findings.add(&group, state, plan);
     }
-    for (group, plan) in stale_plans(job, workspace, rules, &done)? {
+    for (group, plan) in stale_plans(planner, workspace, rules, &done)? {
         let state = match &plan.refusal {
             Some(_) => State::Refused,
             None if plan.is_complete() && plan.edits.is_empty() => State::Done,
@@ -112,13 +74,13 @@ type GroupPlans<'a> = Vec<(Vec<&'a Entry>, Plan)>;
 /// Plans each group apart, so that one entry's trouble is not blamed on the others. `run` plans
 /// them all together, though, so that plan has the last word on whether anything is wrong.
 fn pending_plans<'a>(
-    job: &Job,
+    planner: &Planner,
     workspace: &Workspace,
     rules: &Request,
     pending: &[&'a Entry],
 ) -> Result<GroupPlans<'a>, Cancelled> {
     let plan = |group: Vec<&'a Entry>| {
-        job.plan(workspace, &request_for(rules, &group)).map(|plan| (group, plan))
+        planner.plan(workspace, &request_for(rules, &group)).map(|plan| (group, plan))
     };
     let apart = groups(pending).into_iter().map(plan).collect::<Result<GroupPlans, _>>()?;
     if apart.len() < 2 {
@@ -131,7 +93,7 @@ fn pending_plans<'a>(
 
 /// For each group of landed entries, the plan that repairs the code that still has the old names.
 pub(crate) fn stale_plans<'a>(
-    job: &Job,
+    planner: &Planner,
     workspace: &Workspace,
     rules: &Request,
     done: &[&'a Entry],
@@ -139,7 +101,8 @@ pub(crate) fn stale_plans<'a>(
     let mut plans = Vec::new();
     for group in groups(done) {
         let others = others(done.iter().copied(), &group);
-        let mut plan = job.shielded(workspace.stale_uses(&request_for(rules, &group), &others)?);
+        let mut plan =
+            planner.shielded(workspace.stale_uses(&request_for(rules, &group), &others)?);
         // An accepted site has its new name by now, so it is no news that its decision is idle.
         let mut decisions = group.iter().flat_map(|entry| &entry.decisions);
         if plan.is_complete() && decisions.any(|it| it.answer == Answer::Accept) {
@@ -158,12 +121,12 @@ pub(crate) fn stale_plans<'a>(
 
 /// One plan for all the landed entries whose stale uses can be repaired without a decision.
 pub(crate) fn repair(
-    job: &Job,
+    planner: &Planner,
     workspace: &Workspace,
     rules: &Request,
     done: &[&Entry],
 ) -> Result<Option<Plan>, Cancelled> {
-    let mut plans = stale_plans(job, workspace, rules, done)?;
+    let mut plans = stale_plans(planner, workspace, rules, done)?;
     plans.retain(|(_, plan)| plan.is_complete() && !plan.edits.is_empty());
     if plans.len() < 2 {
         return Ok(plans.pop().map(|(_, plan)| plan));
@@ -171,7 +134,7 @@ pub(crate) fn repair(
     let all: Vec<&Entry> = plans.into_iter().flat_map(|(group, _)| group).collect();
     let plan =
         workspace.stale_uses(&request_for(rules, &all), &others(done.iter().copied(), &all))?;
-    Ok(Some(job.shielded(plan)))
+    Ok(Some(planner.shielded(plan)))
 }
 
 fn others<'a>(all: impl IntoIterator<Item = &'a Entry>, group: &[&Entry]) -> Vec<Change> {
@@ -198,10 +161,6 @@ fn names(entry: &Entry) -> [&str; 2] {
         ChangeKind::Rename | ChangeKind::Move => last_name(path),
         _ => path,
     })
-}
-
-pub(crate) fn last_name(path: &str) -> &str {
-    path.rsplit(['.', ':']).next().unwrap_or(path)
 }
 
 #[derive(Default)]

@@ -3,10 +3,9 @@
 use std::path::PathBuf;
 
 use renym_engine::apply::{self, ApplyError};
-use renym_engine::{Location, Plan, Refusal, Request, Workspace};
+use renym_engine::{Change, Edit, Location, Plan, Refusal, Request, Workspace};
 use serde::Serialize;
 
-use crate::check::{EntryReport, State};
 use crate::exit::Exit;
 
 pub(crate) struct Report {
@@ -76,6 +75,43 @@ pub(crate) struct Comparison {
     pub both: Vec<Location>,
     pub only_renym: Vec<Location>,
     pub only_server: Vec<Location>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum State {
+    Ready,
+    Blocked,
+    Refused,
+    Done,
+    StaleUses,
+}
+
+impl State {
+    pub(crate) fn as_str(self) -> &'static str {
+        match self {
+            Self::Ready => "ready",
+            Self::Blocked => "blocked",
+            Self::Refused => "refused",
+            Self::Done => "done",
+            Self::StaleUses => "stale_uses",
+        }
+    }
+}
+
+/// Entries that only make sense together share one plan, and so one state and one set of counts.
+#[derive(Serialize)]
+pub(crate) struct EntryReport {
+    #[serde(flatten)]
+    pub change: Change,
+    pub manifest: String,
+    pub line: u32,
+    pub state: State,
+    pub edits: usize,
+    pub blocking: usize,
+    pub refusal: Option<Refusal>,
+    /// The edits that `check --fix` would make. They are listed under a group's first entry.
+    pub stale_uses: Vec<Edit>,
 }
 
 impl Report {

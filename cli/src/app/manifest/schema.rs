@@ -1,9 +1,11 @@
 //! The manifest's keys. The doc comments here become the JSON schema and `docs/configuration.md`.
 
-use renym_engine::{Anchor, ChangeKind, Site};
+use renym_engine::{Anchor, Site};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de};
 use toml::Spanned;
+
+use crate::args::LiteralKind;
 
 pub(crate) const VERSION: u32 = 1;
 
@@ -100,28 +102,6 @@ pub(super) struct Literal {
     /// Blocking sites to leave.
     #[serde(default)]
     pub reject: Vec<SavedSite>,
-}
-
-#[derive(Clone, Copy, Deserialize, JsonSchema, clap::ValueEnum)]
-#[serde(rename_all = "snake_case")]
-#[schemars(inline)]
-pub(crate) enum LiteralKind {
-    /// Any text
-    Exact,
-    /// A file's path
-    Path,
-    /// A dotted path
-    Dotted,
-}
-
-impl From<LiteralKind> for ChangeKind {
-    fn from(kind: LiteralKind) -> Self {
-        match kind {
-            LiteralKind::Exact => Self::ExactLiteral,
-            LiteralKind::Path => Self::PathLiteral,
-            LiteralKind::Dotted => Self::DottedLiteral,
-        }
-    }
 }
 
 /// A site in `accept` or `reject`. It has no line, so edits elsewhere in the file do not lose it.

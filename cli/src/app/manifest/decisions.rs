@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use renym_engine::{Answer, Change, Decision, Location, Plan, Reason, Residue, Site};
 
-use crate::check::last_name;
+use crate::app::paths::last_name;
 
 /// The decisions that `--save` records.
 pub(crate) struct Anchored {

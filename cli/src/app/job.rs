@@ -5,14 +5,15 @@ use std::time::Instant;
 use renym_engine::{Cancelled, Change, ChangeKind, Plan, Request, Site, Stats, Workspace, apply};
 use serde::{Deserialize, Serialize};
 
-use crate::check;
-use crate::manifest::{Entry, Shield};
-use crate::report::{Report, Subject};
+use super::check;
+use super::manifest::Entry;
+use super::planner::Planner;
+use super::report::{Report, Subject};
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Job {
     pub task: Task,
-    pub shields: Vec<Shield>,
+    pub planner: Planner,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -42,10 +43,12 @@ impl Job {
                 self.report(workspace, check::request_for(request, &pending), *allow_dirty)?
             }
             Task::References { target, strict } => {
-                let plan = self.shielded(workspace.references(target, *strict)?);
+                let plan = self.planner.shielded(workspace.references(target, *strict)?);
                 Report::new(Subject::References, plan)
             }
-            Task::Check { rules, entries } => check::check(self, workspace, rules, entries)?,
+            Task::Check { rules, entries } => {
+                check::check(&self.planner, workspace, rules, entries)?
+            }
         };
         if let Some(run) = apply::interrupted(workspace.root()) {
             report.plan.notes.push(format!(
@@ -62,20 +65,8 @@ impl Job {
         request: Request,
         allow_dirty: bool,
     ) -> Result<Report, Cancelled> {
-        let plan = self.plan(workspace, &request)?;
+        let plan = self.planner.plan(workspace, &request)?;
         Ok(Report::planned(workspace, request, plan, allow_dirty))
-    }
-
-    pub(crate) fn plan(&self, workspace: &Workspace, request: &Request) -> Result<Plan, Cancelled> {
-        match request.changes.is_empty() {
-            true => Ok(Plan::default()),
-            false => Ok(self.shielded(workspace.plan(request)?)),
-        }
-    }
-
-    pub(crate) fn shielded(&self, mut plan: Plan) -> Plan {
-        self.shields.iter().for_each(|shield| shield.protect(&mut plan));
-        plan
     }
 }
 

@@ -8,8 +8,8 @@ use anyhow::{Context, Result, bail};
 use renym_engine::apply::{self, SavedPlan};
 use renym_engine::{Evidence, Workspace};
 
-use crate::output::text::{Clean, count};
-use crate::output::{self, Patch};
+use super::{Patch, describe, diff, summary};
+use crate::text::{Clean, count};
 
 /// The absolute form of `typed`, if a packet may go there.
 pub(crate) fn destination(root: &Path, typed: &Path) -> Result<PathBuf> {
@@ -38,7 +38,7 @@ pub(crate) fn write(
         tempfile::Builder::new().prefix(".renym-").tempdir_in(folder.parent().unwrap_or(folder))?;
     let inner = draft.path().join("packet");
     fs::create_dir(&inner)?;
-    apply::replace_file(&inner.join("changes.patch"), &output::diff::render(patch))?;
+    apply::replace_file(&inner.join("changes.patch"), &diff::render(patch))?;
     apply::replace_file(&inner.join("plan.json"), &serde_json::to_vec_pretty(saved)?)?;
     apply::replace_file(&inner.join("REVIEW.md"), review.as_bytes())?;
     Ok(fs::rename(inner, folder)?)
@@ -48,9 +48,9 @@ fn write_review(out: &mut String, saved: &SavedPlan, tests: &[String]) -> fmt::R
     let plan = &saved.plan;
     writeln!(out, "# Rename review\n\nPacket version 1. Nothing here has been applied.\n")?;
     for change in &saved.request.changes {
-        writeln!(out, "- {}", Markdown(&output::describe(change)))?;
+        writeln!(out, "- {}", Markdown(&describe(change)))?;
     }
-    writeln!(out, "\n`changes.patch` holds {}.", output::summary::size(plan))?;
+    writeln!(out, "\n`changes.patch` holds {}.", summary::size(plan))?;
     writeln!(
         out,
         "`plan.json` pins them to {}. In the project, `renym apply` with that file derives the plan \

@@ -1,14 +1,16 @@
 //! The project that a command works on: its root, its configuration, and paths typed against it.
 
 use std::mem::ManuallyDrop;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use renym_engine::{Decision, Options, Request, Site, Workspace};
 
-use crate::args::{self, Decisions, Global, Rules};
-use crate::job::{Job, Task};
-use crate::manifest::{self, Manifest, Shield};
+use super::job::{Job, Task};
+use super::manifest::{self, Manifest};
+use super::paths::{on_path, relative};
+use super::planner::Planner;
+use crate::args::{self, Checking, Decisions, Global, Rules};
 
 pub(crate) struct Project {
     /// Absolute, and free of symbolic links.
@@ -67,11 +69,17 @@ impl Project {
     }
 
     pub(crate) fn job(&self, task: Task) -> Job {
-        Job { task, shields: self.shields() }
+        Job { task, planner: self.planner() }
     }
 
-    pub(crate) fn shields(&self) -> Vec<Shield> {
-        self.manifests().map(Manifest::shield).collect()
+    /// The job of `check` and `watch`.
+    pub(crate) fn check(&self, args: &Checking) -> Result<Job> {
+        let entries = self.require_manifest()?.entries.clone();
+        Ok(self.job(Task::Check { rules: self.request(&args.rules, &args.decisions)?, entries }))
+    }
+
+    pub(crate) fn planner(&self) -> Planner {
+        Planner { shields: self.manifests().map(Manifest::shield).collect() }
     }
 
     /// A request with no changes yet, under the manifest's rules and the command line's.
@@ -137,19 +145,6 @@ impl Project {
     }
 }
 
-/// `path` relative to `root`, with `/`, if it is inside. Its last part need not exist.
-pub(crate) fn relative(root: &Path, path: &Path) -> Option<String> {
-    let real = match (path.parent(), path.file_name()) {
-        (Some(parent), Some(name)) if !path.is_dir() => parent.canonicalize().ok()?.join(name),
-        _ => path.canonicalize().ok()?,
-    };
-    let parts = real.strip_prefix(root).ok()?.components().map(|part| match part {
-        Component::Normal(name) => name.to_str(),
-        _ => None,
-    });
-    Some(parts.collect::<Option<Vec<_>>>()?.join("/"))
-}
-
 pub(crate) fn root(global: &Global) -> Result<PathBuf> {
     if let Some(typed) = &global.project {
         let root = typed.canonicalize();
@@ -180,9 +175,4 @@ fn python(typed: &Path) -> Result<PathBuf> {
         Some(path) => Ok(path),
         None => std::path::absolute(typed).context("cannot resolve --python"),
     }
-}
-
-pub(crate) fn on_path(program: impl AsRef<Path>) -> Option<PathBuf> {
-    let folders = std::env::var_os("PATH")?;
-    std::env::split_paths(&folders).map(|folder| folder.join(&program)).find(|path| path.is_file())
 }

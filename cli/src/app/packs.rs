@@ -7,8 +7,8 @@ use anyhow::{Context, Result, ensure};
 use renym_engine::apply;
 use renym_engine::pack::Pack;
 
-use crate::manifest;
-use crate::output::text::count;
+use super::manifest;
+use crate::text::count;
 
 /// Enough for the engine to see that a file is past its limit.
 const MAX_READ: u64 = 64 << 20;

@@ -14,8 +14,9 @@ use renym_engine::{
 };
 use renym_lsp::{Client, Edits, Encoding, Error, Settings, Text};
 
-use crate::project::{self, Project};
-use crate::report::Comparison;
+use super::paths;
+use super::project::Project;
+use super::report::Comparison;
 use crate::terminal;
 
 /// A server that has been silent for this long is taken to have read the files.
@@ -171,7 +172,7 @@ fn recheck<'a>(
     let mut found = Vec::new();
     for (file, edits) in &edits.files {
         let real = file.canonicalize().ok();
-        let Some(path) = real.and_then(|real| project::relative(root, &real)) else {
+        let Some(path) = real.and_then(|real| paths::relative(root, &real)) else {
             let message = format!("edits `{}`, which is not a file of the project", file.display());
             return Err(Refusal::new(RefusalCode::PathEscape, message));
         };

@@ -13,9 +13,9 @@ use serde::{Deserialize, Serialize};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-pub(crate) use schema::{LiteralKind, Settings};
+pub(crate) use schema::Settings;
 
-use crate::project;
+use crate::app::paths;
 
 pub(crate) const FILE_NAME: &str = "renym.toml";
 pub(crate) const PYPROJECT: &str = "pyproject.toml";
@@ -62,7 +62,7 @@ impl Manifest {
         let unreadable = || format!("cannot read the manifest `{}`", typed.display());
         let path = typed.canonicalize().with_context(unreadable)?;
         let bytes = std::fs::read(&path).with_context(unreadable)?;
-        let name = project::relative(root, &path).unwrap_or_else(|| typed.display().to_string());
+        let name = paths::relative(root, &path).unwrap_or_else(|| typed.display().to_string());
         Self::parse(path, name, &bytes)?
             .with_context(|| format!("`{}` has no [tool.renym] table", typed.display()))
     }

@@ -1,0 +1,11 @@
+//! What renym does with a project, whoever asks: a command, the daemon or an editor.
+
+pub(crate) mod check;
+pub(crate) mod job;
+pub(crate) mod manifest;
+pub(crate) mod packs;
+pub(crate) mod paths;
+pub(crate) mod planner;
+pub(crate) mod project;
+pub(crate) mod report;
+pub(crate) mod second_opinion;

@@ -1,0 +1,25 @@
+//! Paths of files, and dotted paths of symbols.
+
+use std::path::{Component, Path, PathBuf};
+
+/// `path` relative to `root`, with `/`, if it is inside. Its last part need not exist.
+pub(crate) fn relative(root: &Path, path: &Path) -> Option<String> {
+    let real = match (path.parent(), path.file_name()) {
+        (Some(parent), Some(name)) if !path.is_dir() => parent.canonicalize().ok()?.join(name),
+        _ => path.canonicalize().ok()?,
+    };
+    let parts = real.strip_prefix(root).ok()?.components().map(|part| match part {
+        Component::Normal(name) => name.to_str(),
+        _ => None,
+    });
+    Some(parts.collect::<Option<Vec<_>>>()?.join("/"))
+}
+
+pub(crate) fn on_path(program: impl AsRef<Path>) -> Option<PathBuf> {
+    let folders = std::env::var_os("PATH")?;
+    std::env::split_paths(&folders).map(|folder| folder.join(&program)).find(|path| path.is_file())
+}
+
+pub(crate) fn last_name(path: &str) -> &str {
+    path.rsplit(['.', ':']).next().unwrap_or(path)
+}
