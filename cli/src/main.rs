@@ -11,6 +11,7 @@ mod commands;
 mod daemon;
 mod exit;
 mod interactive;
+mod logging;
 mod lsp;
 mod output;
 mod progress;
@@ -27,6 +28,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn main() -> ExitCode {
     let args::Cli { command, global } = args::Cli::parse();
     terminal::configure(&global);
+    logging::configure();
     let exit = commands::dispatch(command, &global).unwrap_or_else(|error| {
         terminal::error(&format!("{error:#}"));
         exit::Exit::Usage

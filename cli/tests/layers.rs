@@ -9,6 +9,7 @@ const LAYERS: &[&str] = &[
     "text",
     "args",
     "terminal",
+    "logging",
     "progress",
     "app::paths",
     "app::manifest",

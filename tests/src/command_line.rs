@@ -136,3 +136,15 @@ fn a_closed_pipe_ends_quietly() {
     let output = Output::of(Project::shop().command(RENAME).stdout(Stdio::from(writer)));
     assert_eq!(output.expect(0).stderr, "");
 }
+
+#[test]
+fn the_log_goes_to_standard_error_and_only_when_asked_for() {
+    let project = Project::shop().with("report.py", UNSURE);
+    let run = |filter| Output::of(project.command(BLOCKED).env("RENYM_LOG", filter)).expect(1);
+    let (plain, logged) = (project.renym(BLOCKED, 1), run("debug"));
+    assert_eq!(plain.stderr, "");
+    assert_contains(&logged.stderr, "DEBUG");
+    assert_eq!(logged.stdout, plain.stdout);
+    assert_eq!(run("nothing_has_this_name=trace").stderr, "");
+    assert_contains(&run("renym=loud").stderr, "RENYM_LOG is ignored");
+}
