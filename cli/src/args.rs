@@ -504,7 +504,7 @@ pub(crate) enum Generate {
     Configuration,
 }
 
-/// `--accept` and `--reject` in the order typed, since the last one that matches a site holds.
+/// `--accept` and `--reject` in the order typed, since the last of equally narrow ones holds.
 pub(crate) struct Decisions(pub Vec<(Answer, String)>);
 
 impl Decisions {

@@ -31,7 +31,9 @@ pub(crate) fn check_name(name: &str) -> Result<(), String> {
 pub struct Request {
     /// The renames, moves and literals.
     pub changes: Vec<Change>,
-    /// Answers for blocking sites. Of several that match one site, the last holds.
+    /// Answers for blocking sites. Of several that match one site, the narrowest holds: a position
+    /// or an anchor, then a line, then the file's own path, then any other glob. Of equals, the
+    /// last holds.
     pub decisions: Vec<Decision>,
     /// Globs of files in which no string is rewritten.
     pub keep: Vec<String>,

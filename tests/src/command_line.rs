@@ -64,7 +64,7 @@ fn the_printed_flags_settle_a_block_from_any_folder() {
     assert_eq!(edits(after("to edit:")), 2);
     assert_eq!(edits(after("to leave:")), 1);
     assert_eq!(edits(&format!("--reject '**' {}", after("to edit:"))), 2);
-    assert_eq!(edits(&format!("{} --reject '**'", after("to edit:"))), 1);
+    assert_eq!(edits(&format!("{} --reject '**'", after("to edit:"))), 2);
 }
 
 #[test]

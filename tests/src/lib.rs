@@ -8,6 +8,7 @@ mod cases;
 mod command_line;
 #[cfg(unix)]
 mod daemon;
+mod decisions;
 mod formats;
 mod fuzz;
 mod generator;

@@ -32,7 +32,7 @@ pub(crate) fn partition<'a>(
     Ok(partition)
 }
 
-/// `base` with the changes of `entries`. Its own decisions come last, so they win.
+/// `base` with the changes of `entries`. Its own decisions come last, so they win ties.
 pub(crate) fn request_for(base: &Request, entries: &[&Entry]) -> Request {
     let mut request = base.clone();
     request.changes.extend(entries.iter().map(|entry| entry.change.clone()));

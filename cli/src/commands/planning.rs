@@ -136,7 +136,7 @@ fn second_opinion(
         Ok(opinion) => {
             if !opinion.decisions.is_empty() {
                 let mut request = report.request().cloned().unwrap_or_default();
-                // The last decision on a site holds, and that must be the user's.
+                // The engine weighs these only where the user has given no answer.
                 request.decisions.splice(..0, opinion.decisions);
                 let replan = || job.report(workspace, request, args.writing.allow_dirty);
                 report = progress::planning(workspace, replan)?;

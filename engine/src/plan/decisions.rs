@@ -37,6 +37,29 @@ pub(super) fn anchor(index: &Index, site: &Site) -> Anchor {
     Anchor::new(index.qualified_name(scope), expression)
 }
 
+/// How closely a decision names a site. The closest one holds.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Precision {
+    Glob,
+    File,
+    Line,
+    Site,
+}
+
+impl Precision {
+    /// `site` is known to select something in the file at `path`.
+    fn of(site: &request::Site, path: &str) -> Self {
+        match site {
+            request::Site::Position(..) | request::Site::Anchored(..) => Self::Site,
+            request::Site::Line(..) => Self::Line,
+            request::Site::Glob(glob) => {
+                let glob = glob.trim_start_matches("./").trim_start_matches('/');
+                if glob == path || glob == globset::escape(path) { Self::File } else { Self::Glob }
+            }
+        }
+    }
+}
+
 /// Settles the sites that the job's decisions select, and returns those decisions' positions. A
 /// server's answer counts only in the pass `with_server`, and only where the user has given none.
 pub(super) fn apply(draft: &mut Draft, with_server: bool) -> Vec<usize> {
@@ -98,7 +121,9 @@ pub(super) fn apply(draft: &mut Draft, with_server: bool) -> Vec<usize> {
         });
         let answers: Vec<_> = answers.collect();
         used.extend(answers.iter().map(|(position, _)| *position));
-        site.verdict = match (answers.last().map(|(_, decision)| decision.answer), doubt.form) {
+        // Of equals, `max_by_key` gives the last.
+        let winner = answers.iter().max_by_key(|(_, decision)| Precision::of(&decision.site, path));
+        site.verdict = match (winner.map(|(_, decision)| decision.answer), doubt.form) {
             (Some(Answer::Accept), Some(form)) => {
                 Verdict::Target { evidence: Evidence::Decision, rule: doubt.rule, form }
             }
