@@ -17,22 +17,31 @@ pub(crate) fn decide(root: &Path, plan: &Plan) -> Result<Vec<Decision>> {
     let mut input = std::io::stdin().lock();
     let mut decisions = Vec::new();
     let mut decided = 0;
-    for (heading, group) in sites::groups(plan) {
-        let mut rest = group.as_slice();
-        while let [site, later @ ..] = rest {
+    for (heading, mut rest) in sites::groups(plan) {
+        while let [site, later @ ..] = rest.as_slice() {
             let title = format!("[{}/{}] {heading}", decided + 1, plan.summary.blocking);
             terminal::log(&describe(root, site, &title));
-            let Some((answer, for_all)) = ask(&mut input, site, later.len())? else {
+            let allows = |site: &Residue, answer| match answer {
+                Answer::Accept => sites::replacement(site).is_some(),
+                _ => sites::can_leave(plan, site),
+            };
+            let like = |answer| {
+                allows(site, answer).then(|| later.iter().filter(|it| allows(it, answer)).count())
+            };
+            let (edit, leave) = (like(Answer::Accept), like(Answer::Reject));
+            let Some((answer, for_all)) = ask(&mut input, edit, leave)? else {
                 return Ok(decisions);
             };
-            let (covered, left) = rest.split_at(if for_all { rest.len() } else { 1 });
-            for site in covered {
-                let answer =
-                    answer.filter(|&it| it != Answer::Accept || sites::replacement(site).is_some());
+            // A site that cannot take the group's answer is still asked about.
+            let (covered, left): (Vec<_>, Vec<_>) = later
+                .iter()
+                .copied()
+                .partition(|it| for_all && answer.is_some_and(|answer| allows(it, answer)));
+            for site in std::iter::once(site).chain(&covered) {
                 let at = Site::Position(site.at.path.to_string(), site.at.line, site.at.column);
                 decisions.extend(answer.map(|answer| Decision::new(answer, at)));
             }
-            decided += covered.len();
+            decided += 1 + covered.len();
             rest = left;
         }
     }
@@ -40,19 +49,20 @@ pub(crate) fn decide(root: &Path, plan: &Plan) -> Result<Vec<Decision>> {
 }
 
 /// The answer, if any, and whether it covers the rest of the group. `None` is to quit.
+///
+/// `edit` and `leave` say if the site can take that answer, and how many later ones can too.
 fn ask(
     input: &mut impl BufRead,
-    site: &Residue,
-    like: usize,
+    edit: Option<usize>,
+    leave: Option<usize>,
 ) -> Result<Option<(Option<Answer>, bool)>> {
-    let editable = sites::replacement(site).is_some();
+    let (editable, leavable) = (edit.is_some(), leave.is_some());
+    let all = |like: Option<usize>| like.filter(|&like| like > 0).map(|like| like + 1);
     let mut choices = Vec::new();
     choices.extend(editable.then(|| "[y]es, edit it".to_owned()));
-    choices.push("[n]o, leave it".to_owned());
-    if like > 0 {
-        choices.extend(editable.then(|| format!("edit [a]ll {} like this", like + 1)));
-        choices.push(format!("[l]eave all {}", like + 1));
-    }
+    choices.extend(leavable.then(|| "[n]o, leave it".to_owned()));
+    choices.extend(all(edit).map(|all| format!("edit [a]ll {all} like this")));
+    choices.extend(all(leave).map(|all| format!("[l]eave all {all}")));
     choices.extend(["[s]kip".to_owned(), "[q]uit".to_owned()]);
     loop {
         terminal::log(&format!("{}? ", choices.join(" / ")));
@@ -64,8 +74,8 @@ fn ask(
         return Ok(Some(match String::from_utf8_lossy(&line).trim().to_lowercase().as_str() {
             "y" | "yes" if editable => (Some(Answer::Accept), false),
             "a" | "all" if editable => (Some(Answer::Accept), true),
-            "n" | "no" => (Some(Answer::Reject), false),
-            "l" | "leave" => (Some(Answer::Reject), true),
+            "n" | "no" if leavable => (Some(Answer::Reject), false),
+            "l" | "leave" if leavable => (Some(Answer::Reject), true),
             "s" | "skip" => (None, false),
             "q" | "quit" => return Ok(None),
             _ => continue,

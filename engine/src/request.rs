@@ -120,7 +120,9 @@ impl Decision {
 pub enum Answer {
     /// Edit the site.
     Accept,
-    /// Leave the site, and let the run go on.
+    /// Leave the site, and let the run go on. Leaving a definition of the target's family while
+    /// anything else of it is edited is refused as
+    /// [`ReplayFailed`](crate::RefusalCode::ReplayFailed).
     Reject,
     /// Another language server edits the site. That settles an unresolved site, and makes a site
     /// that was proved to be another symbol block.

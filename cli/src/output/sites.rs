@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use renym_engine::{Change, ChangeKind, Plan, Residue};
+use renym_engine::{Change, ChangeKind, Plan, Residue, SymbolKind};
 
 use super::{Verbosity, View};
 use crate::app::report::Report;
@@ -29,6 +29,12 @@ pub(crate) fn groups(plan: &Plan) -> Vec<(&str, Vec<&Residue>)> {
 
 pub(crate) fn replacement(site: &Residue) -> Option<&str> {
     site.remedy.as_ref()?.replacement.as_deref()
+}
+
+/// A definition of a target cannot be left behind, so rejecting it is never offered.
+pub(crate) fn can_leave(plan: &Plan, site: &Residue) -> bool {
+    let mut symbols = plan.targets.iter().filter(|target| target.kind != SymbolKind::Module);
+    !symbols.any(|target| target.family.binary_search(&site.at).is_ok())
 }
 
 pub(super) fn write(out: &mut Lines, view: &View, report: &Report) {
@@ -69,7 +75,11 @@ pub(super) fn write(out: &mut Lines, view: &View, report: &Report) {
             if !editable.is_empty() {
                 help(out, "to edit:  ", &flags("--accept", &editable, &per_file, view));
             }
-            help(out, "to leave: ", &flags("--reject", &sites, &per_file, view));
+            let leavable: Vec<_> =
+                sites.iter().copied().filter(|it| can_leave(&report.plan, it)).collect();
+            if !leavable.is_empty() {
+                help(out, "to leave: ", &flags("--reject", &leavable, &per_file, view));
+            }
         }
         if let Some(command) = rename_together(report, &sites) {
             help(out, "to rename the namesakes too: ", &command);

@@ -37,6 +37,7 @@ pub(super) struct FilePlan {
     pub(super) candidates: usize,
     /// The positions of the decisions that settled a site here.
     pub(super) decisions: Vec<usize>,
+    pub(super) shares: Vec<super::coherence::Share>,
 }
 
 /// A candidate, or a place that can reach the target without spelling it.
@@ -102,7 +103,9 @@ pub(super) fn file_plan<'db>(db: &'db dyn Db, task: Task<'db>) -> FilePlan {
         // Rewriting imports can leave further sites open.
         draft.sites.sort_by_key(|site| site.range.start());
         decisions.extend(super::decisions::apply(&mut draft, false));
-        Ok(FilePlan { decisions, ..draft.finish()? })
+        let plan = draft.finish()?;
+        let shares = super::coherence::shares(&draft, &task.parts(db).renames);
+        Ok(FilePlan { decisions, shares, ..plan })
     });
     let planned =
         planned.or_else(

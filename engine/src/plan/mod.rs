@@ -4,6 +4,7 @@
 //! their answers, so after an edit it redoes that file and the join.
 
 mod affected;
+mod coherence;
 mod collisions;
 mod decisions;
 mod file;
@@ -182,6 +183,7 @@ fn join<'db>(db: &'db dyn Db, job: Job<'db>) -> Result<Plan, Refusal> {
     ) {
         return Err(refusal);
     }
+    coherence::check(spec, parts.iter().flat_map(|part| &part.shares))?;
 
     let mut plan = Plan {
         edits: Vec::with_capacity(parts.iter().map(|part| part.edits.len()).sum()),
