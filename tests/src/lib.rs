@@ -1,9 +1,11 @@
 //! End-to-end tests. They run the real `renym` binary on real files and real git repositories.
 //!
-//! Run them with `cargo test --workspace`, which builds that binary first.
+//! Run them with `cargo test --workspace`, which builds that binary first. With
+//! `--features renym-tests/witnesses` they also run each case's Python, which needs `python3`.
 
 #![cfg(test)]
 
+mod case_file;
 mod cases;
 mod command_line;
 #[cfg(unix)]
@@ -24,3 +26,5 @@ mod second_opinion;
 mod transactions;
 #[cfg(unix)]
 mod watch;
+#[cfg(feature = "witnesses")]
+mod witnesses;
