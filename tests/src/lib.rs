@@ -5,6 +5,7 @@
 
 #![cfg(test)]
 
+mod budgets;
 mod case_file;
 mod cases;
 mod command_line;
