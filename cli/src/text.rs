@@ -1,5 +1,6 @@
 //! Building text for a terminal.
 
+use std::ffi::OsStr;
 use std::fmt::{self, Display, Write};
 
 use anstyle::{AnsiColor, Style};
@@ -95,11 +96,18 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// `word` as a POSIX shell must be given it.
-pub(crate) fn quote(word: &str) -> String {
-    if word.contains(is_unsafe) {
-        let escaped: String = word.bytes().map(|byte| format!("\\x{byte:02x}")).collect();
-        return format!("$'{escaped}'");
+/// `word` as a POSIX shell must be given it, in characters that are safe to show and to paste.
+pub(crate) fn quote(word: impl AsRef<OsStr>) -> String {
+    let word = word.as_ref();
+    // A pasted tab would start the shell's completion.
+    let plain = word.to_str().filter(|word| !word.contains(is_unsafe) && !word.contains('\t'));
+    if let Some(Ok(quoted)) = plain.map(shlex::try_quote) {
+        return quoted.into();
     }
-    shlex::try_quote(word).map_or_else(|_| word.to_owned(), Into::into)
+    // Octal, since the digits of `\x` have no fixed end.
+    let escape = |&byte: &u8| match byte.is_ascii_alphanumeric() || b" ./:_-".contains(&byte) {
+        true => char::from(byte).to_string(),
+        false => format!("\\{byte:03o}"),
+    };
+    format!("$'{}'", word.as_encoded_bytes().iter().map(escape).collect::<String>())
 }

@@ -49,36 +49,6 @@ fn the_target_forms_give_one_plan() {
 }
 
 #[test]
-fn the_printed_flags_settle_a_block_from_any_folder() {
-    let project = Project::shop().with("my report.py", UNSURE);
-    let run = |line: &str| Output::of(project.command(line).current_dir(project.root.join("shop")));
-    let advice = run(BLOCKED).expect(1).text();
-    assert_contains(&advice, "return thing.total()");
-    let after = |label: &str| {
-        advice.lines().find_map(|line| line.trim().strip_prefix(label)).unwrap().trim()
-    };
-
-    let edits = |flags: &str| {
-        list(&run(&format!("{BLOCKED} --format json {flags}")).expect(0).json(), "edits").len()
-    };
-    assert_eq!(edits(after("to edit:")), 2);
-    assert_eq!(edits(after("to leave:")), 1);
-    assert_eq!(edits(&format!("--reject '**' {}", after("to edit:"))), 2);
-    assert_eq!(edits(&format!("{} --reject '**'", after("to edit:"))), 2);
-}
-
-#[test]
-fn the_printed_command_renames_namesakes_together() {
-    let either = "from shop.cart import Cart\nfrom shop.invoice import Invoice\n\n\n\
-        def show(thing: Cart | Invoice):\n    return thing.total()\n";
-    let project = Project::shop().with("report.py", either);
-    let run = |line: &str| Output::of(&mut project.command(line));
-    let advice = run(BLOCKED).expect(1).text();
-    let label = "to rename the namesakes too: renym";
-    run(advice.lines().find_map(|line| line.trim().strip_prefix(label)).unwrap()).expect(0);
-}
-
-#[test]
 fn interactive_answers_decide_the_sites() {
     let project = Project::shop().with("one.py", UNSURE).with("two.py", UNSURE);
     let answer = |input: &str| {

@@ -17,6 +17,8 @@ mod fuzz;
 mod generator;
 mod git;
 mod harness;
+#[cfg(unix)]
+mod hints;
 mod lsp;
 mod manifest;
 mod packs;

@@ -138,11 +138,6 @@ impl Project {
         let candidates = [self.current.join(typed), self.root.join(typed)];
         candidates.iter().filter(|it| it.exists()).find_map(|path| relative(&self.root, path))
     }
-
-    /// The current folder relative to the root, if it is inside.
-    pub(crate) fn current_folder(&self) -> Option<String> {
-        relative(&self.root, &self.current)
-    }
 }
 
 pub(crate) fn root(global: &Global) -> Result<PathBuf> {

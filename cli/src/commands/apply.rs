@@ -27,7 +27,8 @@ pub(super) fn run(args: &Apply, global: &Global) -> Result<Exit> {
     let manifest = saved.as_ref().ok().and_then(|saved| Some(root.join(saved.manifest.as_ref()?)));
     let manifest = manifest.filter(|path| path.is_file() && paths::relative(&root, path).is_some());
     let mut project = Project::load(global, manifest.as_deref())?;
-    let view = View::new(args.format, global, &project);
+    let mut view = View::new(args.format, global, &project);
+    view.invocation.applying();
     let saved = match saved {
         Ok(saved) => saved,
         Err(error) => return view.render(&Report::failed(error), &Patch::default()).print(),

@@ -21,7 +21,8 @@ pub(super) fn run(args: &Check, global: &Global) -> Result<Exit> {
     output::require_no_diff(checking.format, "check")?;
     let recovered = if args.fix { writing::recover(global)? } else { Ok(()) };
     let project = Project::load(global, checking.manifest.as_deref())?;
-    let view = View::new(checking.format, global, &project);
+    let mut view = View::new(checking.format, global, &project);
+    view.invocation.checking(checking);
     if let Err(error) = recovered {
         return view.render(&Report::failed(error), &Patch::default()).print();
     }

@@ -19,7 +19,7 @@ use crate::app::report::{Report, Status};
 use crate::app::second_opinion::Server;
 use crate::args::{Global, OneRequest, Planning};
 use crate::exit::Exit;
-use crate::output::{Patch, View, packet};
+use crate::output::{Invocation, Patch, View, packet};
 use crate::{daemon, interactive, progress, terminal};
 
 /// Plans, watches or writes the changes that were typed on the command line.
@@ -33,7 +33,11 @@ pub(super) fn one_request(
         return plan(planning, global, None, |project| Ok((changes(project), Vec::new())));
     }
     ensure!(planning.writing.verify.is_none(), "--verify cannot be used with --watch");
-    watch::follow(global, None, planning.format, args.poll, |project| {
+    let invoked = |invocation: &mut Invocation| {
+        invocation.planning(planning, None);
+        invocation.watching();
+    };
+    watch::follow(global, None, planning.format, args.poll, invoked, |project| {
         job(planning, project, changes(project), Vec::new())
     })
 }
@@ -54,7 +58,8 @@ pub(super) fn plan(
     let recovered = if writes || args.save { writing::recover(global)? } else { Ok(()) };
 
     let mut project = Project::load(global, manifest)?;
-    let view = View::new(args.format, global, &project);
+    let mut view = View::new(args.format, global, &project);
+    view.invocation.planning(args, manifest);
     if let Err(error) = recovered {
         return view.render(&Report::failed(error), &Patch::default()).print();
     }

@@ -7,6 +7,7 @@ use crate::app::project;
 use crate::app::report::Status;
 use crate::args::{Global, ListFormat, Undo};
 use crate::exit::Exit;
+use crate::output::Invocation;
 use crate::output::json::document;
 use crate::text::{self, Lines};
 use crate::{progress, terminal};
@@ -23,7 +24,8 @@ pub(super) fn run(args: &Undo, global: &Global) -> anyhow::Result<Exit> {
             (Exit::Success, json!({ "status": "undone", "run": run.id, "refusal": null }))
         }
         Err((status, refusal)) => {
-            out.message(text::ERROR, format_args!("error[{}]", refusal.code), &refusal.message);
+            let message = Invocation::new(global, &root).aim(&refusal.message);
+            out.message(text::ERROR, format_args!("error[{}]", refusal.code), &message);
             (status.exit(), json!({ "status": status, "refusal": refusal }))
         }
     };

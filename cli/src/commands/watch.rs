@@ -14,7 +14,7 @@ use crate::app::project::Project;
 use crate::args::{Format, Global, Watch};
 use crate::daemon::server::{Event, Role, Server};
 use crate::exit::Exit;
-use crate::output::View;
+use crate::output::{Invocation, View};
 use crate::{progress, terminal};
 use screen::Screen;
 
@@ -26,7 +26,8 @@ const MAX_CANCELLED: u32 = 3;
 
 pub(super) fn run(args: &Watch, global: &Global) -> Result<Exit> {
     let checking = &args.checking;
-    follow(global, checking.manifest.as_deref(), checking.format, args.poll, |project| {
+    let invoked = |invocation: &mut Invocation| invocation.checking(checking);
+    follow(global, checking.manifest.as_deref(), checking.format, args.poll, invoked, |project| {
         project.check(checking)
     })
 }
@@ -38,6 +39,7 @@ pub(super) fn follow(
     manifest: Option<&Path>,
     format: Format,
     poll: bool,
+    invoked: impl FnOnce(&mut Invocation),
     make_job: impl Fn(&Project) -> Result<Job>,
 ) -> Result<Exit> {
     let supported = matches!(format, Format::Full | Format::Summary | Format::Json);
@@ -52,7 +54,9 @@ pub(super) fn follow(
         let _ = server.listen();
     }
 
-    let mut screen = Screen::new(View::new(format, global, &project));
+    let mut view = View::new(format, global, &project);
+    invoked(&mut view.invocation);
+    let mut screen = Screen::new(view);
     let mut shown: Option<(u64, Job)> = None;
     let mut pinned: Option<Vec<Change>> = None;
     let mut cancelled = 0;

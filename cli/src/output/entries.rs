@@ -1,5 +1,6 @@
 //! The lines that `check` and `watch` print about a manifest's entries.
 
+use super::View;
 use crate::app::report::{EntryReport, State};
 use crate::text::{self, Clean, Lines, count};
 
@@ -11,7 +12,7 @@ pub(super) fn write_stale_uses(out: &mut Lines, entries: &[EntryReport]) {
     out.blank();
 }
 
-pub(super) fn write_states(out: &mut Lines, entries: &[EntryReport]) {
+pub(super) fn write_states(out: &mut Lines, view: &View, entries: &[EntryReport]) {
     for entry in entries {
         let (style, detail) = match entry.state {
             State::Ready => (text::GOOD, count(entry.edits, "edit")),
@@ -35,6 +36,7 @@ pub(super) fn write_states(out: &mut Lines, entries: &[EntryReport]) {
         out.plain("the manifest has no entries").end();
     }
     if entries.iter().any(|entry| !entry.stale_uses.is_empty()) {
-        out.message(text::NOTE, "help", "`renym check --fix` edits the stale uses");
+        let advice = format!("`{}` edits the stale uses", view.invocation.fix());
+        out.message(text::NOTE, "help", &advice);
     }
 }

@@ -29,7 +29,9 @@ pub(super) fn render(view: &View, report: &Report, patch: &Patch) -> String {
             comparison::write_sites(&mut out, compared, verbose);
         }
         write_warnings(&mut out, plan, if verbose { usize::MAX } else { WARNINGS_SHOWN });
-        plan.notes.iter().for_each(|note| out.message(text::NOTE, "note", note));
+        for note in &plan.notes {
+            out.message(text::NOTE, "note", &view.invocation.aim(note));
+        }
         write_tests(&mut out, report, if verbose { usize::MAX } else { TESTS_SHOWN });
         out.blank();
     }
@@ -37,7 +39,7 @@ pub(super) fn render(view: &View, report: &Report, patch: &Patch) -> String {
     if let Some(entries) = report.entries() {
         entries::write_stale_uses(&mut out, entries);
     }
-    summary::write(&mut out, report);
+    summary::write(&mut out, view, report);
     out.finish()
 }
 

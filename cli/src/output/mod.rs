@@ -7,6 +7,7 @@ mod entries;
 mod findings;
 mod full;
 mod github;
+mod invocation;
 pub(crate) mod json;
 pub(crate) mod packet;
 mod patch;
@@ -23,6 +24,7 @@ use std::path::PathBuf;
 use renym_engine::{Change, ChangeKind, Workspace};
 use serde::{Deserialize, Serialize};
 
+pub(crate) use invocation::Invocation;
 pub(crate) use patch::Patch;
 
 use crate::app::project::Project;
@@ -45,8 +47,7 @@ pub(crate) struct View {
     pub verbosity: Verbosity,
     pub color: bool,
     pub terminal: bool,
-    /// The current folder relative to the root, for flags that are meant to be pasted.
-    pub folder: Option<String>,
+    pub invocation: Invocation,
     pub root: PathBuf,
 }
 
@@ -76,7 +77,7 @@ impl View {
             verbosity,
             color: terminal::stdout_has_color(),
             terminal: std::io::stdout().is_terminal(),
-            folder: project.current_folder(),
+            invocation: Invocation::new(global, &project.root),
             root: project.root.clone(),
         }
     }

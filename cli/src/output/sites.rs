@@ -2,11 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use renym_engine::{Change, ChangeKind, Plan, Residue, SymbolKind};
+use renym_engine::{
+    Answer, Change, ChangeKind, Evidence, Location, Plan, Reason, Residue, SymbolKind,
+};
 
+use super::invocation::flag;
 use super::{Verbosity, View};
+use crate::app::job::by_name;
+use crate::app::paths::last_name;
 use crate::app::report::Report;
-use crate::text::{self, Clean, Lines, count, quote};
+use crate::text::{self, Clean, Lines, count};
 
 /// How many sites of a group are shown with their source, unless `--verbose` asks for all.
 const SHOWN: usize = 8;
@@ -38,10 +43,7 @@ pub(crate) fn can_leave(plan: &Plan, site: &Residue) -> bool {
 }
 
 pub(super) fn write(out: &mut Lines, view: &View, report: &Report) {
-    let mut per_file: HashMap<&str, usize> = HashMap::new();
-    for site in report.plan.blocking() {
-        *per_file.entry(&site.at.path).or_default() += 1;
-    }
+    let per_file = undecided_files(&report.plan);
     for (heading, sites) in groups(&report.plan) {
         out.styled(text::ERROR, format_args!("blocked[{}]", sites[0].reason));
         out.styled(text::STRONG, format_args!(": {}", Clean(heading)));
@@ -65,23 +67,30 @@ pub(super) fn write(out: &mut Lines, view: &View, report: &Report) {
             }
         }
         if sites.len() > shown {
-            let more = format!("  ... and {} more; --verbose shows them", sites.len() - shown);
+            let instead =
+                if view.verbosity == Verbosity::Quiet { " in place of --quiet" } else { "" };
+            let more =
+                format!("  ... and {} more; --verbose{instead} shows them", sites.len() - shown);
             out.styled(text::FAINT, more).end();
         }
 
-        if !super::is_references(report) && sites.iter().any(|site| site.remedy.is_some()) {
+        let is_decidable =
+            !super::is_references(report) && sites.iter().any(|site| site.remedy.is_some());
+        if is_decidable && view.invocation.decisions.is_none() {
+            help(out, "to decide: ", "a saved plan takes no decisions, so plan its request again");
+        } else if is_decidable {
             let editable: Vec<_> =
                 sites.iter().copied().filter(|it| replacement(it).is_some()).collect();
             if !editable.is_empty() {
-                help(out, "to edit:  ", &flags("--accept", &editable, &per_file, view));
+                help(out, "to edit:  ", &flags("accept", &editable, &per_file, view));
             }
             let leavable: Vec<_> =
                 sites.iter().copied().filter(|it| can_leave(&report.plan, it)).collect();
             if !leavable.is_empty() {
-                help(out, "to leave: ", &flags("--reject", &leavable, &per_file, view));
+                help(out, "to leave: ", &flags("reject", &leavable, &per_file, view));
             }
         }
-        if let Some(command) = rename_together(report, &sites) {
+        if let Some(command) = rename_together(view, report, &sites) {
             help(out, "to rename the namesakes too: ", &command);
         }
         out.blank();
@@ -92,52 +101,92 @@ fn help(out: &mut Lines, label: &str, advice: &str) {
     out.plain("  ").styled(text::NOTE, label).plain(advice).end();
 }
 
+/// The sites that the user has decided, each with the name of its flag.
+fn decided(plan: &Plan) -> impl Iterator<Item = (&'static str, &Location)> {
+    let accepted = plan.edits.iter().filter(|edit| edit.evidence == Evidence::Decision);
+    let rejected = plan.residue.iter().filter(|item| item.reason == Reason::Rejected);
+    accepted.map(|edit| ("accept", &edit.at)).chain(rejected.map(|item| ("reject", &item.at)))
+}
+
+/// The number of blocking sites in each file whose name selects those and nothing else.
+fn undecided_files(plan: &Plan) -> HashMap<&str, usize> {
+    let mut per_file: HashMap<&str, usize> = HashMap::new();
+    for site in plan.blocking() {
+        *per_file.entry(&site.at.path).or_default() += 1;
+    }
+    // A file's name would overrule a wider decision, or a server, on the sites that those settled.
+    let by_server = plan.edits.iter().filter(|edit| edit.evidence == Evidence::Server);
+    for at in decided(plan).map(|(_, at)| at).chain(by_server.map(|edit| &edit.at)) {
+        per_file.remove(&*at.path);
+    }
+    // It is read as a glob, which without a folder also matches that name in other folders.
+    per_file.retain(|path, _| path.contains('/') && !path.contains(['\\', ':']));
+    per_file
+}
+
+fn position(view: &View, at: &Location) -> String {
+    format!("{}:{}:{}", view.invocation.path(&at.path), at.line, at.column)
+}
+
 /// Flags that select exactly `sites`. A file stands for its sites when they are all it has.
-fn flags(flag: &str, sites: &[&Residue], per_file: &HashMap<&str, usize>, view: &View) -> String {
+fn flags(name: &str, sites: &[&Residue], per_file: &HashMap<&str, usize>, view: &View) -> String {
     let mut by_file: BTreeMap<&str, Vec<&Residue>> = BTreeMap::new();
     for site in sites {
         by_file.entry(&site.at.path).or_default().push(site);
     }
     let mut selectors = Vec::new();
     for (path, sites) in by_file {
-        let typed = from_folder(path, view.folder.as_deref().unwrap_or_default());
-        // A bare file name is a glob, which could also match that name in other folders.
-        if sites.len() > 2 && per_file.get(path) == Some(&sites.len()) && path.contains('/') {
-            selectors.push(typed);
+        if sites.len() > 2 && per_file.get(path) == Some(&sites.len()) {
+            selectors.push(view.invocation.path(path));
         } else {
-            selectors
-                .extend(sites.iter().map(|it| format!("{typed}:{}:{}", it.at.line, it.at.column)));
+            selectors.extend(sites.iter().map(|site| position(view, &site.at)));
         }
     }
-    let flags: Vec<String> = selectors.iter().map(|it| format!("{flag} {}", quote(it))).collect();
-    flags.join(" ")
+    flag(name, selectors).trim_start().to_owned()
 }
 
-/// `path` as it is typed in `folder`. Both are relative to the root.
-fn from_folder(path: &str, folder: &str) -> String {
-    let folder: Vec<&str> = folder.split('/').filter(|part| !part.is_empty()).collect();
-    let parts: Vec<&str> = path.split('/').collect();
-    let shared = folder.iter().zip(&parts).take_while(|(a, b)| a == b).count();
-    let typed = "../".repeat(folder.len() - shared) + &parts[shared..].join("/");
-    if typed.starts_with('-') { format!("./{typed}") } else { typed }
-}
-
-/// The command for this request, widened to the other targets that `sites` can reach.
-fn rename_together(report: &Report, sites: &[&Residue]) -> Option<String> {
-    let changes = crate::app::job::by_name(&report.request()?.changes, &report.plan);
+/// The command for this request, widened to the other targets that `sites` can reach. Where no
+/// command can repeat the request, only what to add to it.
+fn rename_together(view: &View, report: &Report, sites: &[&Residue]) -> Option<String> {
+    let request = report.request()?;
+    let changes = by_name(&request.changes, &report.plan);
     if changes.iter().any(|change| change.kind != ChangeKind::Rename) {
         return None;
     }
     let remedies = sites.iter().filter_map(|site| site.remedy.as_ref());
     let others: BTreeSet<&String> = remedies.flat_map(|remedy| &remedy.rename_together).collect();
-    let last = crate::app::paths::last_name;
-    let like =
-        |other: &str| changes.iter().find(|it| last(&it.from) == last(other)).or(changes.first());
+    let like = |other: &str| {
+        changes.iter().find(|it| last_name(&it.from) == last_name(other)).or(changes.first())
+    };
     let added: Vec<Change> = others
         .into_iter()
         .filter_map(|other| Some(Change::rename(other, &like(other)?.to)))
         .collect();
-    let words =
-        changes.iter().chain(&added).flat_map(|change| [quote(&change.from), quote(&change.to)]);
-    (!added.is_empty()).then(|| format!("renym rename {}", words.collect::<Vec<_>>().join(" ")))
+    if added.is_empty() {
+        return None;
+    }
+    // The decisions of the manifest and of `-i` were never typed, so they go by position.
+    let given = request.decisions.iter().filter(|it| it.answer != Answer::ServerEdits).count();
+    let untyped = decided(&report.plan).filter(|_| Some(given) != view.invocation.decisions);
+    let untyped: String = untyped.map(|(name, at)| flag(name, [position(view, at)])).collect();
+    let pairs: Vec<&str> =
+        changes.iter().chain(&added).flat_map(|it| [it.from.as_str(), it.to.as_str()]).collect();
+    let is_typable = changes.iter().chain(&added).all(|it| can_be_typed(&it.from, &report.plan));
+    Some(view.invocation.rename(&pairs, &untyped).filter(|_| is_typable).unwrap_or_else(|| {
+        let added: Vec<String> = added.iter().map(super::describe).collect();
+        let how = if is_typable { "" } else { ", giving targets as FILE:LINE:COLUMN" };
+        format!("in the same request, {}{how}", Clean(&added.join(", and ")))
+    }))
+}
+
+/// Whether a target's name leads back to it, which a dot or colon in its file's name prevents.
+fn can_be_typed(target: &str, plan: &Plan) -> bool {
+    let Some((module, _)) = target.rsplit_once(':') else { return true };
+    let mut places = plan.edits.iter().map(|it| &it.at).chain(plan.residue.iter().map(|it| &it.at));
+    !places.any(|at| {
+        let stem = at.path.rsplit_once('.').map_or(&*at.path, |(stem, _)| stem);
+        let stem = stem.trim_end_matches("/__init__");
+        let tail = stem.len().checked_sub(module.len()).and_then(|start| stem.get(start..));
+        tail.is_some_and(|tail| tail.contains(['.', ':']) && tail.replace('/', ".") == module)
+    })
 }

@@ -10,14 +10,15 @@ use crate::text::{self, Lines, count};
 
 pub(super) fn render(view: &View, report: &Report) -> String {
     let mut out = Lines::new(view.color);
-    write(&mut out, report);
+    write(&mut out, view, report);
     out.finish()
 }
 
-pub(super) fn write(out: &mut Lines, report: &Report) {
+pub(super) fn write(out: &mut Lines, view: &View, report: &Report) {
     let Report { plan, outcome, status, .. } = report;
     if let Some(refusal) = &plan.refusal {
-        out.message(text::ERROR, format_args!("error[{}]", refusal.code), &refusal.message);
+        let message = view.invocation.aim(&refusal.message);
+        out.message(text::ERROR, format_args!("error[{}]", refusal.code), &message);
     }
     match status {
         Status::Refused => out.message(text::ERROR, "refused", "nothing was written"),
@@ -30,7 +31,7 @@ pub(super) fn write(out: &mut Lines, report: &Report) {
                 if let Some(fixed) = outcome.fixed {
                     out.message(text::GOOD, "fixed", &count(fixed, "stale use"));
                 }
-                entries::write_states(out, entries);
+                entries::write_states(out, view, entries);
             }
             None => {
                 withheld::write(out, plan);
@@ -39,7 +40,7 @@ pub(super) fn write(out: &mut Lines, report: &Report) {
                     comparison::write_counts(out, compared);
                 }
                 let style = if *status == Status::Blocked { text::ERROR } else { text::GOOD };
-                let (label, mut message) = verdict(report);
+                let (label, mut message) = verdict(view, report);
                 if !plan.withheld.is_empty() && *status == Status::Applied {
                     message += &format!("; {} withheld", count(plan.withheld.len(), "file"));
                 }
@@ -82,7 +83,7 @@ fn write_tally<'a>(out: &mut Lines, label: &str, counts: impl Iterator<Item = (&
     }
 }
 
-fn verdict(report: &Report) -> (&'static str, String) {
+fn verdict(view: &View, report: &Report) -> (&'static str, String) {
     let Report { plan, outcome, status, .. } = report;
     let (size, sites) = (size(plan), count(plan.summary.blocking, "site"));
     if super::is_references(report) {
@@ -96,13 +97,14 @@ fn verdict(report: &Report) -> (&'static str, String) {
             _ => ("complete", format!("{uses}; it can be renamed")),
         };
     }
+    let to_write = &view.invocation.to_write;
     let withheld = count(plan.withheld.len(), "file");
     match (status, outcome) {
         (Status::Blocked, _) if !plan.withheld.is_empty() && plan.edits.is_empty() => {
             ("blocked", format!("{withheld} withheld, with {sites} to decide; nothing was written"))
         }
         (Status::Blocked, _) if !plan.withheld.is_empty() => {
-            ("dry run", format!("{size}, and {withheld} withheld; add --apply to write"))
+            ("dry run", format!("{size}, and {withheld} withheld; {to_write}"))
         }
         (Status::Blocked, _) => {
             ("blocked", format!("{sites} to decide, {size} ready; nothing was written"))
@@ -113,12 +115,12 @@ fn verdict(report: &Report) -> (&'static str, String) {
         ),
         (_, Outcome { run: Some(run), verify, .. }) => {
             let verified = if verify.is_some() { ", verified" } else { "" };
-            ("applied", format!("{size}{verified}; `renym undo {run}` takes it back"))
+            ("applied", format!("{size}{verified}; `{}` takes it back", view.invocation.undo(*run)))
         }
         _ if plan.edits.is_empty() && plan.moves.is_empty() => {
             ("complete", "nothing to change".to_owned())
         }
-        _ => ("dry run", format!("{size}; add --apply to write")),
+        _ => ("dry run", format!("{size}; {to_write}")),
     }
 }
 
