@@ -15,8 +15,8 @@ use crate::workspace::{Library, Tree, WorkspaceSystem};
 /// Analysis recurses over syntax, and ty's does so without a limit. The pages are only reserved.
 const STACK_SIZE: usize = 256 << 20;
 
-/// A wave of fewer items gets more threads only once it has run for as long as one takes to start.
-const SMALL_WAVE: usize = 32;
+/// A parallel run of fewer items gets more threads only once it has run for as long as one takes to start.
+const SMALL_RUN: usize = 32;
 const THREAD_START: Duration = Duration::from_micros(200);
 
 /// Where a file lives, which says what its path is relative to.
@@ -76,10 +76,11 @@ pub(crate) struct Shared {
     pub(crate) library: Arc<Library>,
     pub(crate) meter: Arc<Meter>,
     pub(crate) system: WorkspaceSystem,
-    pub(crate) inference: OnceLock<crate::resolve::InferenceSettings>,
+    pub(crate) budgets: crate::budget::Budgets,
+    pub(crate) inference: OnceLock<crate::flow::InferenceSettings>,
     files: RwLock<[FxHashMap<Arc<str>, File>; 3]>,
-    /// Held by the wave within a wave that has helper threads.
-    inner_wave: Mutex<()>,
+    /// Held by the run within a parallel run that has helper threads.
+    inner_run: Mutex<()>,
 }
 
 #[salsa::db]
@@ -114,14 +115,16 @@ impl Database {
             }
         })));
         let system = WorkspaceSystem::new(Arc::clone(&tree));
+        let budgets = tree.read().budgets;
         let shared = Shared {
             tree,
+            budgets,
             library,
             meter,
             system,
             inference: OnceLock::new(),
             files: RwLock::default(),
-            inner_wave: Mutex::default(),
+            inner_run: Mutex::default(),
         };
         let db =
             Self { storage, ty_files: ruff_db::files::Files::default(), shared: Arc::new(shared) };
@@ -177,22 +180,22 @@ impl dyn Db + '_ {
         if threads < 2 || items.len() < 2 {
             return;
         }
-        let wave = Wave::enter();
+        let run = ParallelRun::enter();
         let next = AtomicUsize::new(0);
         let step = |db: &dyn Db| {
             db.unwind_if_cancelled();
             items.get(next.fetch_add(1, Ordering::Relaxed)).map(|item| query(db, item)).is_some()
         };
-        // Many small waves are over before a thread could start.
+        // Many small runs are over before a thread could start.
         let started = Instant::now();
-        while (wave.is_nested || items.len() < SMALL_WAVE) && started.elapsed() < THREAD_START {
+        while (run.is_nested || items.len() < SMALL_RUN) && started.elapsed() < THREAD_START {
             if !step(self) {
                 return;
             }
         }
-        // The outer wave's threads are apt to be waiting for the query that has come here. In case
-        // they are not, only one inner wave at a time gets threads of its own.
-        let _turn = match wave.is_nested.then(|| self.shared().inner_wave.try_lock()) {
+        // The outer run's threads are apt to be waiting for the query that has come here. In case
+        // they are not, only one inner run at a time gets threads of its own.
+        let _turn = match run.is_nested.then(|| self.shared().inner_run.try_lock()) {
             Some(None) => return,
             turn => turn,
         };
@@ -202,7 +205,7 @@ impl dyn Db + '_ {
                 .filter_map(|_| {
                     let (handle, step) = (self.this().clone(), &step);
                     let work = move || {
-                        let _wave = Wave::enter();
+                        let _run = ParallelRun::enter();
                         while step(&handle) {}
                     };
                     let thread = std::thread::Builder::new().stack_size(STACK_SIZE);
@@ -218,22 +221,22 @@ impl dyn Db + '_ {
     }
 }
 
-thread_local!(static IN_WAVE: Cell<bool> = const { Cell::new(false) });
+thread_local!(static IS_PARALLEL: Cell<bool> = const { Cell::new(false) });
 
-/// Marks a thread that works on a wave.
-struct Wave {
+/// Marks a thread that works on a parallel run.
+struct ParallelRun {
     is_nested: bool,
 }
 
-impl Wave {
+impl ParallelRun {
     fn enter() -> Self {
-        Self { is_nested: IN_WAVE.replace(true) }
+        Self { is_nested: IS_PARALLEL.replace(true) }
     }
 }
 
-impl Drop for Wave {
+impl Drop for ParallelRun {
     fn drop(&mut self) {
-        IN_WAVE.set(self.is_nested);
+        IS_PARALLEL.set(self.is_nested);
     }
 }
 
@@ -260,6 +263,7 @@ pub(crate) fn catch_panic<T>(db: &dyn Db, work: impl FnOnce() -> T) -> Result<T,
         if error.payload.downcast_ref::<Interrupt>().is_some() {
             error.resume_unwind();
         }
+        tracing::error!(%error, "caught a panic");
         error.payload.to_string()
     })
 }

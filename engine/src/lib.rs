@@ -8,14 +8,21 @@
 mod api;
 pub mod apply;
 mod author;
+mod budget;
 mod conventions;
 mod db;
+mod facts;
+mod family;
+mod flow;
 mod index;
+mod judge;
+mod models;
+mod names;
 pub mod pack;
 mod plan;
 mod report;
 mod request;
-mod resolve;
+
 mod scan;
 pub mod watch;
 mod workspace;

@@ -194,7 +194,7 @@ pub struct Edit {
 }
 
 vocabulary! {
-    /// The rung of the ladder that proved an edit.
+    /// What proved an edit.
     Evidence {
         /// Python's scope and import rules.
         Binding = "binding",

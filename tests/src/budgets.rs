@@ -10,14 +10,12 @@ use crate::harness::{Output, Project, list};
 
 const BUDGETS: &[&str] = &[
     "steps",
+    "file_steps",
     "depth",
     "rounds",
     "alternatives",
     "files",
     "subclass_files",
-    "forwarders",
-    "reexports",
-    "ancestors",
     "shapes",
 ];
 
@@ -31,6 +29,7 @@ enum Outcome {
 }
 
 struct Runs {
+    rejects: bool,
     normal: Outcome,
     /// One for each of [`BUDGETS`].
     low: Vec<Outcome>,
@@ -43,9 +42,13 @@ fn runs(case: &Case) -> Runs {
     let line = format!("{} --format json", case.header["run"]);
     let dry_run = |budget: Option<&str>| {
         let variable = budget.map(|name| ("RENYM_BUDGET", format!("{name}=0")));
-        outcome(&Output::of(project.command(&line).envs(variable)))
+        outcome(&Output::of(project.command_with_cache(&line).envs(variable)))
     };
-    Runs { normal: dry_run(None), low: BUDGETS.iter().map(|name| dry_run(Some(name))).collect() }
+    Runs {
+        rejects: line.contains("--reject"),
+        normal: dry_run(None),
+        low: BUDGETS.iter().map(|name| dry_run(Some(name))).collect(),
+    }
 }
 
 fn outcome(output: &Output) -> Outcome {
@@ -65,7 +68,8 @@ fn outcome(output: &Output) -> Outcome {
 #[test]
 fn a_low_budget_never_changes_an_edit_and_never_unblocks() {
     let mut faults = Vec::new();
-    for (name, Runs { normal, low }) in &*RUNS {
+    // A wide `--reject` also leaves the sites that a low budget opens, as the user has asked.
+    for (name, Runs { normal, low, .. }) in RUNS.iter().filter(|(_, runs)| !runs.rejects) {
         for (budget, low) in BUDGETS.iter().zip(low) {
             let is_sound = match low {
                 Outcome::Complete(_) => low == normal,

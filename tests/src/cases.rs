@@ -17,9 +17,9 @@ impl Case {
         let (before, expect) = (self.before(), &self.header["expect"]);
         let project = Project::new(&before);
         let line = format!("{} --format json", self.header["run"]);
-        let dry = Output::of(&mut project.command(&line));
+        let dry = Output::of(&mut project.command_with_cache(&line));
         require(project.tree() == before && !project.has(".renym"), "the dry run wrote")?;
-        let done = Output::of(project.command(&line).arg("--apply"));
+        let done = Output::of(project.command_with_cache(&line).arg("--apply"));
 
         let outcome = match done.status {
             Some(0) => "applied",

@@ -133,6 +133,14 @@ impl Project {
         command
     }
 
+    /// [`Project::command`] with a cache that outlives the project, so that hundreds of runs do not
+    /// each list the words of the standard library's stubs.
+    pub(crate) fn command_with_cache(&self, line: &str) -> Command {
+        let mut command = self.command(line);
+        command.env("XDG_CACHE_HOME", binary().with_file_name("test-cache"));
+        command
+    }
+
     /// Runs `renym`, and asserts its exit status.
     #[track_caller]
     pub(crate) fn renym(&self, line: &str, status: i32) -> Output {

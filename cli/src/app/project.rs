@@ -38,6 +38,7 @@ impl Project {
         let mut options = Options::new(&root);
         options.python = global.python.as_deref().map(python).transpose()?;
         options.jobs = global.jobs;
+        options.budgets = budgets()?;
         for manifest in fallback.iter().chain(&manifest) {
             options.roots.extend(manifest.settings.roots());
             options.exclude.extend(manifest.settings.exclude());
@@ -170,4 +171,18 @@ fn python(typed: &Path) -> Result<PathBuf> {
         Some(path) => Ok(path),
         None => std::path::absolute(typed).context("cannot resolve --python"),
     }
+}
+
+/// The limits that `RENYM_BUDGET` sets, as in `files=500,steps=100000`.
+fn budgets() -> Result<Vec<(String, u32)>> {
+    let text = std::env::var_os("RENYM_BUDGET").unwrap_or_default();
+    let entry = |entry: &str| {
+        let parsed = entry
+            .split_once('=')
+            .and_then(|(name, value)| Some((name.trim().to_owned(), value.trim().parse().ok()?)));
+        parsed.with_context(|| {
+            format!("RENYM_BUDGET has `{}`, which is not NAME=NUMBER", entry.escape_debug())
+        })
+    };
+    text.to_string_lossy().split(',').filter(|it| !it.trim().is_empty()).map(entry).collect()
 }

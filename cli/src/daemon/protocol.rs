@@ -58,6 +58,7 @@ pub(crate) struct Identity {
     environment: Vec<Option<PathBuf>>,
     roots: Vec<String>,
     exclude: Vec<String>,
+    budgets: Vec<(String, u32)>,
 }
 
 impl Identity {
@@ -75,6 +76,7 @@ impl Identity {
             environment,
             roots: options.roots.clone(),
             exclude: options.exclude.clone(),
+            budgets: options.budgets.clone(),
         }
     }
 

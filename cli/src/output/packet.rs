@@ -58,10 +58,11 @@ fn write_review(out: &mut String, saved: &SavedPlan, tests: &[String]) -> fmt::R
         count(saved.sources.len(), "source file")
     )?;
 
-    let evidence = plan.summary.evidence.iter().map(|(rung, n)| [rung.to_string(), n.to_string()]);
+    let evidence =
+        plan.summary.evidence.iter().map(|(evidence, n)| [evidence.to_string(), n.to_string()]);
     table(out, "Evidence", ["Evidence", "Edits"], evidence)?;
     let assumed =
-        |rung| matches!(rung, Evidence::UniqueName | Evidence::Decision | Evidence::Server);
+        |evidence| matches!(evidence, Evidence::UniqueName | Evidence::Decision | Evidence::Server);
     let assumptions = plan.edits.iter().filter(|edit| assumed(edit.evidence));
     let assumptions = assumptions.map(|edit| [edit.at.to_string(), edit.evidence.to_string()]);
     table(

@@ -54,8 +54,9 @@ pub(super) fn write(out: &mut Lines, view: &View, report: &Report) {
 }
 
 fn write_counts(out: &mut Lines, plan: &Plan) {
-    let proved = plan.summary.evidence.iter().filter(|(rung, _)| **rung != Evidence::UniqueName);
-    write_tally(out, "evidence", proved.map(|(rung, number)| (rung.as_str(), *number)));
+    let proved =
+        plan.summary.evidence.iter().filter(|(evidence, _)| **evidence != Evidence::UniqueName);
+    write_tally(out, "evidence", proved.map(|(evidence, number)| (evidence.as_str(), *number)));
     if let Some(&number) = plan.summary.evidence.get(&Evidence::UniqueName) {
         let message = format!(
             "{number} by unique_name, since nothing else in sight has the name; --strict turns that off"

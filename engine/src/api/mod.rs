@@ -14,11 +14,11 @@ use salsa::Setter;
 pub use migration::Migration;
 
 use crate::db::{Database, Db, Meter, Place, Revisions, analyse};
-use crate::index;
+use crate::family::Finder;
+use crate::names::{Former, Names};
 use crate::plan::{self, Purpose};
-use crate::resolve::{Former, Resolver};
 use crate::workspace::{Changes, Layout, Library, Locator, Tree, layout, paths};
-use crate::{Change, Location, Plan, Refusal, RefusalCode, Request, Rewrite};
+use crate::{Change, Location, Plan, Refusal, RefusalCode, Request, Rewrite, index};
 use budget::Budget;
 
 /// How to open a [`Workspace`].
@@ -35,6 +35,8 @@ pub struct Options {
     pub exclude: Vec<String>,
     /// How many threads to use. By default, one for each core.
     pub jobs: Option<std::num::NonZeroUsize>,
+    /// Limits on the analysis that differ from their defaults, by the names that blocks give.
+    pub budgets: Vec<(String, u32)>,
 }
 
 impl Options {
@@ -118,7 +120,9 @@ impl Workspace {
             paths::anchored_globs(&options.roots).map_err(OpenError)?,
             paths::globs(&options.exclude).map_err(OpenError)?,
         );
-        let tree = Arc::new(RwLock::new(Tree::open(root.clone(), roots, exclude, Arc::new(pool))));
+        let budgets = crate::budget::Budgets::new(&options.budgets).map_err(OpenError)?;
+        let tree = Tree::open(root.clone(), roots, exclude, budgets, Arc::new(pool));
+        let tree = Arc::new(RwLock::new(tree));
         let (library, meter) =
             (Arc::new(Library::new(root.clone(), options.python.clone())), Arc::default());
         let db = Database::new(Arc::clone(&tree), Arc::clone(&library), Arc::clone(&meter)).into();
@@ -149,9 +153,9 @@ impl Workspace {
     pub fn identifier_at(&self, path: &str, line: u32, column: u32) -> Option<(Location, String)> {
         self.tree.read().files.get(path)?;
         let found = self.ask(|db| {
-            let (file, resolver) =
-                (db.file(Place::Workspace, path), Resolver::new(db, Former::NONE));
-            let (node, index) = (resolver.identifier_at(file, line, column)?, resolver.index(file));
+            let (file, names) = (db.file(Place::Workspace, path), Names::new(db, Former::NONE));
+            let (node, index) =
+                (Finder::new(&names).identifier_at(file, line, column)?, names.index(file));
             Some((
                 Locator::new(file.path(db), &index.source).locate(index[node].focus()),
                 index.text(index[node].focus()).to_owned(),

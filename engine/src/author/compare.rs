@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::surface::{Definition, Names, Parameter, Shape, Surface};
+use super::surface::{Definition, Offered, Parameter, Shape, Surface};
 use crate::index::ParamKind;
 use crate::pack::{Action, Changes, Entry, Flag, Role, path};
 
@@ -42,7 +42,7 @@ fn offered(surface: &Surface) -> impl Iterator<Item = (&str, &str, usize)> {
     })
 }
 
-fn public(names: &Names) -> impl Iterator<Item = (&str, usize)> {
+fn public(names: &Offered) -> impl Iterator<Item = (&str, usize)> {
     let names = names.iter().filter(|(name, member)| member.is_offered && !name.starts_with('_'));
     names.map(|(name, member)| (name.as_str(), member.definition))
 }
@@ -84,7 +84,7 @@ impl<'a> Comparison<'a> {
         if new.modules.contains_key(&self.changes.forward(name)) {
             return;
         }
-        let has_all = |names: &Names| {
+        let has_all = |names: &Offered| {
             let same = |(name, was): (&str, usize)| {
                 names
                     .get(name)
@@ -189,7 +189,7 @@ impl<'a> Comparison<'a> {
         (is_member && !qualifier.contains('.')) || self.new.modules.keys().any(is_module)
     }
 
-    fn fate(&self, old: usize, name: &str, before: &Names, after: &'a Names) -> Fate<'a> {
+    fn fate(&self, old: usize, name: &str, before: &Offered, after: &'a Offered) -> Fate<'a> {
         let is_member = self.old.definitions[old].is_member;
         let definition =
             |name: &str| after.get(name).map(|it| &self.new.definitions[it.definition]);

@@ -4,17 +4,19 @@ use std::sync::Arc;
 
 use super::surface::is_offered;
 use crate::db::Db;
+use crate::family::{Finder, Subject, family};
 use crate::index::{ScopeId, ScopeKind};
-use crate::pack::{Action, Changes, Entry, Flag, Role, path};
+use crate::names::{Former, Names, ScopeRef, Symbol};
+use crate::pack::Action;
+use crate::pack::{Changes, Entry, Flag, Role, path};
 use crate::report::Plan;
-use crate::resolve::{Former, Resolver, ScopeRef, Subject, Symbol, family};
 use crate::scan::{Among, files_with};
 use crate::workspace::paths;
 
 pub(crate) fn changes_of(db: &dyn Db, plan: &Plan) -> Changes {
-    let (resolver, mut changes) = (Resolver::new(db, Former::NONE), Changes::default());
+    let (names, mut changes) = (Names::new(db, Former::NONE), Changes::default());
     for target in &plan.targets {
-        let Ok(named) = resolver.find_target(&target.name) else { continue };
+        let Ok(named) = Finder::new(&names).find_target(&target.name) else { continue };
         if let Symbol::Module(module) = named.symbol {
             if path::is_public(&target.name) && !paths::is_test(module.0.path(db)) {
                 changes.entries.insert(
@@ -27,14 +29,14 @@ pub(crate) fn changes_of(db: &dyn Db, plan: &Plan) -> Changes {
         let subject =
             Subject::new(db, named.name.clone(), vec![named.symbol], Arc::default(), false);
         for scope in family(db, subject).scopes().filter(|_| !path::is_private(&named.spelled)) {
-            let Some(role) = role(&resolver, scope, &named.name) else { continue };
+            let Some(role) = role(&names, scope, &named.name) else { continue };
             let entry = Entry::new(Action::Rename(target.new.clone()), role);
-            let defined = resolver.target_name(scope, &named.name);
-            if add(&resolver, &mut changes, scope, &defined, &entry) {
+            let defined = names.target_name(scope, &named.name);
+            if add(&names, &mut changes, scope, &defined, &entry) {
                 continue;
             }
-            // What a private class has is public through its heirs.
-            let index = resolver.index(scope.file);
+            // What a private class has is public through its subclasses.
+            let index = names.index(scope.file);
             let is_class = index[scope.scope].kind == ScopeKind::Class;
             let Some(class) =
                 is_class.then_some(scope.scope).or_else(|| index.class_of(scope.scope))
@@ -42,10 +44,16 @@ pub(crate) fn changes_of(db: &dyn Db, plan: &Plan) -> Changes {
                 continue;
             };
             let class = scope.file.scope(class);
-            let inside = &defined[resolver.target_name(class, "").len()..];
-            for heir in resolver.descendants_of(&[class], usize::MAX).unwrap_or_default() {
-                if resolver.owners(heir, path::top(inside)).first() == Some(&class) {
-                    add(&resolver, &mut changes, heir, &resolver.target_name(heir, inside), &entry);
+            let inside = &defined[names.target_name(class, "").len()..];
+            for subclass in names.descendants_of(&[class]) {
+                if names.owners(subclass, path::top(inside)).first() == Some(&class) {
+                    add(
+                        &names,
+                        &mut changes,
+                        subclass,
+                        &names.target_name(subclass, inside),
+                        &entry,
+                    );
                 }
             }
         }
@@ -70,7 +78,7 @@ pub(crate) fn changes_of(db: &dyn Db, plan: &Plan) -> Changes {
 /// Adds `entry` for `defined`, which is in `scope`, by the path that users know. Returns whether it
 /// has one.
 fn add(
-    resolver: &Resolver,
+    names: &Names,
     changes: &mut Changes,
     scope: ScopeRef,
     defined: &str,
@@ -78,7 +86,7 @@ fn add(
 ) -> bool {
     let (outer, inside) =
         (path::names(defined).next().unwrap_or_default(), &defined[path::module(defined).len()..]);
-    let modules = offering(resolver, scope, outer);
+    let modules = offering(names, scope, outer);
     let Some((first, others)) = modules.split_first().filter(|_| path::is_public(inside)) else {
         return false;
     };
@@ -90,15 +98,15 @@ fn add(
 }
 
 /// What a pack must say that `name` in `scope` is. `None` if no other code can reach it.
-fn role(resolver: &Resolver, scope: ScopeRef, name: &str) -> Option<Option<Role>> {
-    let index = resolver.index(scope.file);
+fn role(names: &Names, scope: ScopeRef, name: &str) -> Option<Option<Role>> {
+    let index = names.index(scope.file);
     match index[scope.scope].kind {
         ScopeKind::Module => Some(None),
         _ if index.enclosing_function(index[scope.scope].parent).is_some() => None,
-        ScopeKind::Class if !resolver.defined_in(scope, name).is_empty() => Some(None),
+        ScopeKind::Class if !names.defined_in(scope, name).is_empty() => Some(None),
         ScopeKind::Class => {
             let is_in_body = !index.bindings_named(scope.scope, name).is_empty();
-            Some(Some(if is_in_body { resolver.role_in(scope) } else { Role::Attribute }))
+            Some(Some(if is_in_body { names.role_in(scope) } else { Role::Attribute }))
         }
         _ => {
             let is_keyword =
@@ -109,23 +117,21 @@ fn role(resolver: &Resolver, scope: ScopeRef, name: &str) -> Option<Option<Role>
 }
 
 /// The public modules that offer `name` of the file of `scope`, that file's own first.
-fn offering(resolver: &Resolver, scope: ScopeRef, name: &str) -> Vec<String> {
-    let (db, origin) = (resolver.db, Symbol::In(scope.file.scope(ScopeId::MODULE)));
+fn offering(names: &Names, scope: ScopeRef, name: &str) -> Vec<String> {
+    let (db, origin) = (names.db, Symbol::In(scope.file.scope(ScopeId::MODULE)));
     // A package may pass the name on by a star import, without spelling it.
     let packages = paths::ancestors(scope.file.path(db)).filter_map(|folder| {
-        resolver
+        names
             .layout
             .is_package(folder)
-            .then(|| resolver.layout.module_at(db, scope.file.place(db), folder))?
+            .then(|| names.layout.module_at(db, scope.file.place(db), folder))?
     });
     let files =
         files_with(db, name, Among::Code).iter().copied().chain(packages.map(|package| package.0));
     let mut modules: Vec<_> = files
         .filter(|file| paths::is_python(file.path(db)) && !paths::is_test(file.path(db)))
-        .filter(|&file| {
-            resolver.global(file, name).contains(&origin) && is_offered(resolver, file, name)
-        })
-        .map(|file| (file != scope.file, resolver.layout.module_of(db, file).name(db)))
+        .filter(|&file| names.global(file, name).contains(&origin) && is_offered(names, file, name))
+        .map(|file| (file != scope.file, names.layout.module_of(db, file).name(db)))
         .filter(|(_, module)| {
             path::is_public(module)
                 && path::parts(module).all(|part| crate::request::check_name(part).is_ok())

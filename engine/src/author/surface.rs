@@ -9,8 +9,8 @@ use crate::db::{Db, File, Place};
 use crate::index::{
     Binding, Bound, ImportForm, Index, Kind, Param, ParamKind, ScopeId, file_index,
 };
+use crate::names::{Former, Names, ScopeRef, Symbol};
 use crate::pack::{Role, path};
-use crate::resolve::{Former, Resolver, ScopeRef, Symbol};
 use crate::workspace::{Layout, Module, paths};
 
 /// Top-level names that a source folder has beside its library.
@@ -32,7 +32,7 @@ const BESIDE: &[&str] = &[
 
 #[derive(Default)]
 pub(crate) struct Surface {
-    pub(super) modules: BTreeMap<String, Names>,
+    pub(super) modules: BTreeMap<String, Offered>,
     pub(super) definitions: Vec<Definition>,
     /// The files that could not be read, and why.
     pub(crate) faults: Vec<String>,
@@ -44,7 +44,7 @@ impl Surface {
     }
 }
 
-pub(super) type Names = BTreeMap<String, Member>;
+pub(super) type Offered = BTreeMap<String, Member>;
 
 #[derive(Clone, Copy)]
 pub(super) struct Member {
@@ -76,7 +76,7 @@ pub(super) struct Definition {
     /// A variable's value, as it is written.
     pub(super) value: String,
     /// A class's, inherited ones included.
-    pub(super) members: Names,
+    pub(super) members: Offered,
     /// What it is, if it is a class's variable.
     pub(super) role: Option<Role>,
     pub(super) is_async: bool,
@@ -87,8 +87,8 @@ pub(super) struct Definition {
 }
 
 /// Whether the module `file` means to offer `name`, and does not just use it.
-pub(super) fn is_offered(resolver: &Resolver, file: File, name: &str) -> bool {
-    let index = resolver.index(file);
+pub(super) fn is_offered(names: &Names, file: File, name: &str) -> bool {
+    let index = names.index(file);
     let bindings = index.bindings_named(ScopeId::MODULE, name);
     let is_listed = index
         .exports
@@ -99,12 +99,12 @@ pub(super) fn is_offered(resolver: &Resolver, file: File, name: &str) -> bool {
         Bound::Value(value) => !matches!(index[value].kind, Kind::Element(_)),
         bound => !matches!(bound, Bound::Import(_) | Bound::Nothing),
     });
-    is_listed || is_own || Module(file).is_package(resolver.db)
+    is_listed || is_own || Module(file).is_package(names.db)
 }
 
 pub(crate) fn surface(db: &dyn Db) -> Surface {
-    let resolver = Resolver::new(db, Former::NONE);
-    let layout = resolver.layout;
+    let names = Names::new(db, Former::NONE);
+    let layout = names.layout;
     let files = layout.sources().map(|path| layout.module_of(db, db.file(Place::Workspace, path)));
     let mut modules: BTreeMap<String, Module> = files
         .filter(|module| matches!(layout.root_of(module.stem(db)), "" | "src"))
@@ -119,25 +119,25 @@ pub(crate) fn surface(db: &dyn Db) -> Surface {
     db.warm(&modules.values().collect::<Vec<_>>(), |db, module| _ = file_index(db, module.0));
 
     let mut reader = Reader {
-        resolver: &resolver,
+        names: &names,
         surface: Surface::default(),
         known: FxHashMap::default(),
         notices: FxHashMap::default(),
     };
     for (name, module) in modules {
         if let Some(fault) =
-            resolver.index(module.0).fault.as_ref().filter(|_| !paths::is_test(module.0.path(db)))
+            names.index(module.0).fault.as_ref().filter(|_| !paths::is_test(module.0.path(db)))
         {
             reader.surface.faults.push(format!("{}: {fault}", module.0.path(db)));
         }
-        let names = reader.module(module.0);
-        reader.surface.modules.insert(name, names);
+        let spelled = reader.module(module.0);
+        reader.surface.modules.insert(name, spelled);
     }
     reader.surface
 }
 
 struct Reader<'r, 'db> {
-    resolver: &'r Resolver<'db>,
+    names: &'r Names<'db>,
     surface: Surface,
     known: FxHashMap<(ScopeRef, &'db str), usize>,
     notices: FxHashMap<File, FxHashMap<ruff_text_size::TextSize, Notice>>,
@@ -149,38 +149,38 @@ fn declared(index: &Index, scope: ScopeId) -> impl Iterator<Item = &str> {
 }
 
 impl<'db> Reader<'_, 'db> {
-    fn module(&mut self, file: File) -> Names {
-        let resolver = self.resolver;
-        let (mut starred, mut names) = (vec![file], BTreeSet::new());
+    fn module(&mut self, file: File) -> Offered {
+        let names = self.names;
+        let (mut starred, mut spelled) = (vec![file], BTreeSet::new());
         for position in 0.. {
             let Some(&from) = starred.get(position) else { break };
-            let index = resolver.index(from);
-            names.extend(declared(index, ScopeId::MODULE));
+            let index = names.index(from);
+            spelled.extend(declared(index, ScopeId::MODULE));
             let stars = index.import_ids().filter(|&import| index[import].form == ImportForm::Star);
-            for source in stars.filter_map(|import| resolver.import_source(from, import)) {
-                if resolver.is_ours(source.0)
-                    && !source.is_namespace(resolver.db)
+            for source in stars.filter_map(|import| names.import_source(from, import)) {
+                if names.in_workspace(source.0)
+                    && !source.is_namespace(names.db)
                     && !starred.contains(&source.0)
                 {
                     starred.push(source.0);
                 }
             }
         }
-        let mut found = Names::new();
-        for name in names {
-            let origins = resolver.global(file, name);
+        let mut found = Offered::new();
+        for name in spelled {
+            let origins = names.global(file, name);
             let own = origins.iter().find_map(|it| {
                 if let Symbol::In(scope) = it { Some(*scope) } else { None }
-                    .filter(|it| resolver.is_ours(it.file))
+                    .filter(|it| names.in_workspace(it.file))
             });
             let is_imported = |scope: &ScopeRef| {
-                let index = resolver.index(scope.file);
+                let index = names.index(scope.file);
                 let from_outside = |binding: &Binding| match binding.bound {
                     Bound::Import(import) => {
                         index[import].form == ImportForm::Module
-                            || resolver
+                            || names
                                 .import_source(scope.file, import)
-                                .is_none_or(|it| !resolver.is_ours(it.0))
+                                .is_none_or(|it| !names.in_workspace(it.0))
                     }
                     _ => false,
                 };
@@ -189,13 +189,13 @@ impl<'db> Reader<'_, 'db> {
             let member = match own.filter(|scope| !is_imported(scope)) {
                 Some(scope) => Member {
                     definition: self.define(scope, name),
-                    is_offered: is_offered(resolver, file, name),
+                    is_offered: is_offered(names, file, name),
                 },
                 None if origins.is_empty() => continue,
                 None => {
                     // A package may hand on another distribution's name.
                     let is_handed_on = origins.iter().any(|it| match it {
-                        Symbol::In(scope) => scope.file.place(resolver.db) == Place::Installed,
+                        Symbol::In(scope) => scope.file.place(names.db) == Place::Installed,
                         Symbol::Unresolved(path) => {
                             path.contains('.')
                                 && !path.starts_with('.')
@@ -204,10 +204,7 @@ impl<'db> Reader<'_, 'db> {
                         Symbol::Module(_) => false,
                     });
                     let definition = self.define(file.scope(ScopeId::MODULE), name);
-                    Member {
-                        definition,
-                        is_offered: is_handed_on && is_offered(resolver, file, name),
-                    }
+                    Member { definition, is_offered: is_handed_on && is_offered(names, file, name) }
                 }
             };
             found.insert(name.to_owned(), member);
@@ -219,11 +216,11 @@ impl<'db> Reader<'_, 'db> {
         if let Some(&known) = self.known.get(&(scope, name)) {
             return known;
         }
-        let (resolver, position) = (self.resolver, self.surface.definitions.len());
+        let (names, position) = (self.names, self.surface.definitions.len());
         self.known.insert((scope, name), position);
         self.surface.definitions.push(Definition::default());
 
-        let index = resolver.index(scope.file);
+        let index = names.index(scope.file);
         let bindings = index.bindings_named(scope.scope, name);
         let is_overload = |binding: &&Binding| match binding.bound {
             Bound::Function(it) => index.has_decorator(it, "overload"),
@@ -232,7 +229,8 @@ impl<'db> Reader<'_, 'db> {
         let first = bindings.iter().find(|it| !is_overload(it)).or(bindings.first());
         let mut definition =
             Definition { is_member: scope.scope != ScopeId::MODULE, ..Definition::default() };
-        if let Some(first) = first.filter(|_| resolver.is_ours(scope.file) && index.fault.is_none())
+        if let Some(first) =
+            first.filter(|_| names.in_workspace(scope.file) && index.fault.is_none())
         {
             let all = self.notices.entry(scope.file).or_insert_with(|| notices(&index.source.text));
             definition.notice = all.get(&index[first.node].range.start()).cloned();
@@ -295,8 +293,8 @@ impl<'db> Reader<'_, 'db> {
         }
         if definition.is_member && definition.shape == Shape::Value {
             let is_variable = first.is_some_and(|it| !matches!(it.bound, Bound::Function(_)));
-            definition.role = Some(if is_variable && resolver.is_ours(scope.file) {
-                resolver.role_in(scope)
+            definition.role = Some(if is_variable && names.in_workspace(scope.file) {
+                names.role_in(scope)
             } else {
                 Role::Attribute
             });
@@ -305,13 +303,13 @@ impl<'db> Reader<'_, 'db> {
         position
     }
 
-    fn members(&mut self, class: ScopeRef) -> Names {
-        let (resolver, mut members) = (self.resolver, Names::new());
-        for &owner in &resolver.ancestry(class).order {
-            let index = resolver.index(owner.file);
+    fn members(&mut self, class: ScopeRef) -> Offered {
+        let (names, mut members) = (self.names, Offered::new());
+        for &owner in &names.ancestry(class).order {
+            let index = names.index(owner.file);
             // What a public base has is listed there.
             let is_offered = owner == class
-                || (resolver.is_ours(owner.file)
+                || (names.in_workspace(owner.file)
                     && index.scope_name(owner.scope).is_some_and(path::is_private));
             for name in declared(index, owner.scope) {
                 if !members.contains_key(name) {

@@ -1,8 +1,10 @@
-//! Attributes that are named by a string or a keyword: `getattr` and its kin, and `Enum["NAME"]`.
+//! Attributes that are named by one plain string: `getattr` and its kin, and `Enum["NAME"]`.
 
 use super::{Convention, Definition, Literal, block};
+use crate::flow::{Exactness, Value, Values};
 use crate::index::{Ctx, Kind, NodeId, Op};
-use crate::resolve::{Effort, Exactness, Judge, NodeRef, ScopeRef, Sink, Value, Values, Verdict};
+use crate::judge::{Judge, Verdict};
+use crate::names::ScopeRef;
 
 pub(super) struct Attributes;
 
@@ -16,7 +18,7 @@ impl Convention for Attributes {
         if let Some(Kind::Subscript { value, .. }) =
             index.parent(site.node).map(|parent| index[parent].kind).filter(|_| site.is_whole())
         {
-            let classes = judge.eval(
+            let classes = judge.flow.eval(
                 judge.here(
                     index
                         .receiver(value)
@@ -24,12 +26,10 @@ impl Convention for Attributes {
                         .unwrap_or(value),
                 ),
             );
-            let is_enum =
-                |value: &Value| matches!(value, Value::Class(class, _) if judge.is_enum(*class));
+            let is_enum = |value: &Value| matches!(value, Value::Class(class, _) if judge.names.is_enum(*class));
             return classes
-                .known
-                .iter()
                 .any(is_enum)
+                .is_seen()
                 .then(|| judge.member_of("the enum", || classes.clone()));
         }
         let is_compared = index.parent(index.or_its_sequence(site.node)).is_some_and(|parent| {
@@ -55,7 +55,7 @@ impl Convention for Attributes {
         match function {
             "attrgetter" | "methodcaller"
                 if index.is_plain(site.node)
-                    && judge.is(
+                    && judge.names.refers_to(
                         judge.here(callee),
                         &["operator.attrgetter", "operator.methodcaller"],
                     ) =>
@@ -66,7 +66,7 @@ impl Convention for Attributes {
                 is_name.then(|| {
                     judge.member_of("what the getter is applied to", || {
                         path().fold(operands(judge, call), |owners, name| {
-                            judge.attribute(&owners, name)
+                            judge.flow.attribute(&owners, name)
                         })
                     })
                 })
@@ -95,69 +95,33 @@ impl Convention for Attributes {
     /// A descriptor that is told its name may derive another attribute from it.
     fn contract(&self, judge: &Judge, definition: &Definition) -> Option<String> {
         let (class, descriptors) =
-            (definition.class(judge)?, judge.eval(judge.here(definition.value?)));
-        let is_told = descriptors.classes().any(|descriptor| {
-            judge.owners(descriptor, "__set_name__").iter().any(|owner| judge.is_ours(owner.file))
+            (definition.class(judge)?, judge.flow.eval(judge.here(definition.value?)));
+        let is_told = judge.flow.seen_classes(descriptors).any(|descriptor| {
+            judge
+                .names
+                .owners(descriptor, "__set_name__")
+                .iter()
+                .any(|owner| judge.names.in_workspace(owner.file))
         });
         let backing = format!("_{}", judge.name);
         (is_told && judge.index.name_id(&backing).is_some()).then(|| {
             format!(
                 "this descriptor learns its name from `{}`, and may keep its value in `{backing}`",
-                judge.title(class)
+                judge.names.title(class)
             )
         })
-    }
-
-    fn keyword(&self, judge: &Judge, node: NodeId) -> Option<Verdict> {
-        let index = judge.index;
-        let call = index.parent(node).filter(|_| !judge.family.classes.is_empty())?;
-        if matches!(index.callee_name(call), Some("SimpleNamespace" | "Namespace")) {
-            return judge.with_effort(Effort::Flow, || stands_in(judge, judge.here(call))).then(
-                || {
-                    block(
-                        "this namespace reaches code that reads the target, so it stands in for \
-                         the target's class",
-                    )
-                },
-            );
-        }
-        let (class, method) = judge.eval(judge.here(index.callee(call))).known.iter().find_map(
-            |callee| match *callee {
-                Value::Class(class, _) => Some((class, None)),
-                Value::Method(method, class, _) => Some((class, Some(method))),
-                _ => None,
-            },
-        )?;
-        let inits = judge
-            .owners(class, "__init__")
-            .into_iter()
-            .flat_map(|owner| judge.defined_in(owner, "__init__"));
-        let passes_on = |function: &ScopeRef| {
-            judge.of(*function).param(function.scope, judge.name).is_none()
-                && judge
-                    .uses_of_kwargs(*function)
-                    .is_some_and(|uses| uses.iter().all(|&sink| judge.key_at(sink).is_none()))
-        };
-        let sets_attributes = |function: ScopeRef| {
-            let index = judge.index(function.file);
-            ["setattr(", "__setattr__(", "__dict__", "vars("]
-                .iter()
-                .any(|way| index.text(index[function.scope].range).contains(way))
-        };
-        let is_owner = judge.is_owned_by(&Value::Instance(class, Exactness::Exact).into());
-        (is_owner && method.into_iter().chain(inits).take_while(passes_on).any(sets_attributes))
-            .then(|| block(format!("`{}` turns its keywords into attributes", judge.title(class))))
     }
 }
 
 /// Whether `node` stands in one of these special methods of the target's owner.
-pub(super) fn is_in_hook(judge: &Judge, node: NodeId, hooks: &[&str]) -> bool {
-    class_of_hook(judge, node, hooks)
-        .is_some_and(|class| judge.is_owned_by(&Value::Instance(class, Exactness::This).into()))
+fn is_in_hook(judge: &Judge, node: NodeId, hooks: &[&str]) -> bool {
+    class_of_hook(judge, node, hooks).is_some_and(|class| {
+        judge.is_member_in(&Value::Instance(class, Exactness::This).into()).is_possible()
+    })
 }
 
 /// The class in which `node` stands, if it is in one of these special methods.
-pub(super) fn class_of_hook(judge: &Judge, node: NodeId, hooks: &[&str]) -> Option<ScopeRef> {
+fn class_of_hook(judge: &Judge, node: NodeId, hooks: &[&str]) -> Option<ScopeRef> {
     let index = judge.index;
     let hook = index
         .enclosing_function(index[node].scope)
@@ -165,23 +129,11 @@ pub(super) fn class_of_hook(judge: &Judge, node: NodeId, hooks: &[&str]) -> Opti
     Some(judge.file.scope(index.class_of(hook)?))
 }
 
-/// Whether the object that `made` makes reaches a site that is judged to be the target.
-fn stands_in(judge: &Judge, made: NodeRef) -> bool {
-    judge.trace(made).iter().any(|sink| match *sink {
-        Sink::Attribute(at) if judge.at(at).name_of(at.node) == Some(judge.name) => {
-            judge.at(at).receiver(at.node).is_some_and(|receiver| {
-                judge.attribute_site(at.file.node(receiver), Ctx::Load).is_target()
-            })
-        }
-        _ => false,
-    })
-}
-
 /// What the function that `getter` makes is applied to.
 fn operands(judge: &Judge, getter: NodeId) -> Values {
     let index = judge.index;
     let values = |node: Option<NodeId>| {
-        node.map_or_else(Values::unknown, |operand| judge.values(judge.here(operand)))
+        node.map_or_else(Values::unknown, |operand| judge.flow.values(judge.here(operand)))
     };
     if let Some(call) = index.call_of(getter) {
         return values(index.positional(call, 0));
@@ -193,5 +145,5 @@ fn operands(judge: &Judge, getter: NodeId) -> Values {
         "sort" => index.receiver(index.callee(call)),
         _ => None,
     });
-    judge.elements(&values(iterable))
+    judge.flow.elements(&values(iterable))
 }

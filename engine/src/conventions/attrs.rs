@@ -2,7 +2,8 @@
 
 use super::{Convention, Definition};
 use crate::index::Kind;
-use crate::resolve::{Judge, Record};
+use crate::judge::Judge;
+use crate::names::Record;
 use crate::scan::{Among, files_with};
 
 pub(super) struct Attrs;
@@ -17,14 +18,15 @@ impl Convention for Attrs {
         let is_private = judge.name.starts_with('_') || definition.new.starts_with('_');
         let is_field = definition.defined.is_none()
             && !index.bindings_named(class.scope, judge.name).is_empty()
-            && judge.record(class) == Some(Record::Attrs);
+            && judge.names.record(class) == Some(Record::Attrs);
         let has_own_keyword = definition.value.is_some_and(|field| {
             index.keyword(field, "alias").or(index.keyword(field, "init")).is_some()
         });
         let keyword = judge.name.trim_start_matches('_');
         let is_passed = || {
-            let mut files =
-                files_with(judge.db, keyword, Among::Code).iter().map(|&file| judge.index(file));
+            let mut files = files_with(judge.db, keyword, Among::Code)
+                .iter()
+                .map(|&file| judge.names.index(file));
             files.any(|index| {
                 index
                     .nodes_named(keyword)

@@ -1,9 +1,9 @@
 //! Celery, which names a task after its module and function.
 
-use super::{Convention, Definition, Findings, imports};
+use super::{Convention, Definition};
 use crate::index::{Index, NodeId, ScopeId};
+use crate::judge::{Findings, Judge};
 use crate::report::WarningCode;
-use crate::resolve::Judge;
 use crate::workspace::{Module, paths};
 
 pub(super) struct Celery;
@@ -12,9 +12,9 @@ fn task_decorator(index: &Index, function: ScopeId) -> Option<NodeId> {
     index[index[function].decorators].iter().copied().find(|&decorator| {
         match index.callee_name(decorator) {
             Some("task") => {
-                imports(index, "celery")
+                index.imports_package("celery")
                     || (index.receiver(index.callee(decorator)).is_some()
-                        && !imports(index, "invoke"))
+                        && !index.imports_package("invoke"))
             }
             name => name == Some("shared_task"),
         }

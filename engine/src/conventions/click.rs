@@ -1,8 +1,8 @@
 //! click and Typer, which publish a function's name as a command and fill its parameters by name.
 
-use super::{Convention, Definition, Literal, block, imports};
+use super::{Convention, Definition, Literal, block};
 use crate::index::{NodeId, Parent, ScopeId};
-use crate::resolve::{Judge, Verdict};
+use crate::judge::{Judge, Verdict};
 
 pub(super) struct Click;
 
@@ -75,7 +75,8 @@ impl Convention for Click {
             );
         let is_filled = command(function)
             .or(declaration(judge, function))
-            .or(decorator(function, |name| name == "callback").filter(|_| imports(index, "typer")))
+            .or(decorator(function, |name| name == "callback")
+                .filter(|_| index.imports_package("typer")))
             .is_some();
         (is_filled && !is_context && !is_spelled)
             .then(|| "the command fills this parameter by its name".to_owned())

@@ -1,10 +1,12 @@
 //! Strings that declare a name: `__all__`, `__slots__`, `__match_args__`, and the name that
 //! `TypeVar` and its kin are told.
 
-use super::shapes::{self, Shape};
 use super::{Convention, Definition, Literal, block, edit_if};
-use crate::index::{Bound, Kind, NodeId, Parent, ScopeId};
-use crate::resolve::{Judge, Value, Verdict};
+use crate::facts::mapping_with_key;
+use crate::flow::Value;
+use crate::index::{Bound, NodeId, Parent, ScopeId};
+use crate::judge::{Judge, Verdict, exposure};
+use crate::names::is_builtin;
 use crate::scan::occurrences;
 
 const SELF_NAMING: &[&str] = &[
@@ -30,27 +32,6 @@ const SELF_NAMING: &[&str] = &[
 
 pub(super) struct Declarations;
 
-/// Whether `class` cuts something off the names in its `__slots__`, as by `slot[1:]`.
-fn trims_its_slots(judge: &Judge, class: ScopeId) -> bool {
-    let (index, body) = (judge.index, judge.index[class].range);
-    let trimmed = |node: NodeId| match index[node].kind {
-        Kind::Subscript { value, index: part, .. } if matches!(index[part].kind, Kind::Slice) => {
-            Some(value)
-        }
-        Kind::Attr { value, name, .. } => {
-            matches!(&index[name], "strip" | "lstrip" | "removeprefix").then_some(value)
-        }
-        _ => None,
-    };
-    let is_slot = |node| shapes::of(judge, judge.here(node)).iter().any(Shape::is_reflected);
-    index.nodes_named_in("__slots__", body).count() > 1
-        && index
-            .node_ids()
-            .filter(|&node| body.contains_range(index[node].range))
-            .filter_map(trimmed)
-            .any(is_slot)
-}
-
 impl Convention for Declarations {
     fn rule(&self) -> &'static str {
         "declaration"
@@ -63,7 +44,7 @@ impl Convention for Declarations {
         }
         if index.exports.as_ref().is_some_and(|exports| exports.entries.contains(&site.node)) {
             return Some(judge.member_of("`__all__`", || {
-                Value::Module(judge.layout.module_of(judge.db, judge.file)).into()
+                Value::Module(judge.names.layout.module_of(judge.db, judge.file)).into()
             }));
         }
         let scope = index[site.node].scope;
@@ -77,7 +58,8 @@ impl Convention for Declarations {
         };
         let is_member = || judge.is_member_of(judge.file.scope(scope));
         if scope != ScopeId::MODULE && is_listed_in("__slots__") {
-            return Some(if is_member() && trims_its_slots(judge, scope) {
+            let is_trimmed = is_member() && exposure::trims_its_slots(judge, scope);
+            return Some(if is_trimmed {
                 block("the class makes other names by trimming those of its slots")
             } else {
                 edit_if(is_member())
@@ -92,31 +74,31 @@ impl Convention for Declarations {
             let why = "this declares the attribute as a field of the structure";
             return is_member().then(|| block(why));
         }
-        if let Some(call) = super::keys::mapping_with_key(index, site.node)
+        if let Some(call) = mapping_with_key(index, site.node)
             .and_then(|members| index.call_taking(members))
             .filter(|&call| index.callee_name(call) == Some("type"))
         {
-            let bases = judge.elements(&judge.eval(judge.here(index.positional(call, 1)?)));
-            return (judge.is_owned_by(&bases) || (bases.open && !judge.family.classes.is_empty()))
-                .then(|| {
-                    block("this key overrides the member in a class that is made at run time")
-                });
+            let bases =
+                judge.flow.elements(&judge.flow.eval(judge.here(index.positional(call, 1)?)));
+            return judge.is_member_in(&bases).is_possible().then(|| {
+                block("this key overrides the member in a class that is made at run time")
+            });
         }
         let (call, _) = site.call().filter(|&(call, _)| {
             index.positional(call, 0) == Some(site.node)
-                && judge.is(judge.here(index.callee(call)), SELF_NAMING)
+                && judge.names.refers_to(judge.here(index.callee(call)), SELF_NAMING)
         })?;
         let variable = index
             .bindings_of_value(call)
             .find(|binding| &index[binding.name] == judge.name)
             .map(|binding| binding.node);
         // `class Point(namedtuple("Point", ...))` names its base after itself.
-        let heir = if let Parent::Base(class) = index[call].parent {
+        let subclass = if let Parent::Base(class) = index[call].parent {
             index[class].name.filter(|&name| index.name_of(name) == Some(judge.name))
         } else {
             None
         };
-        Some(judge.identifier(variable.or(heir)?))
+        Some(judge.identifier(variable.or(subclass)?))
     }
 
     fn contract(&self, judge: &Judge, definition: &Definition) -> Option<String> {
@@ -125,7 +107,7 @@ impl Convention for Declarations {
             index.is_unconditional(ScopeId::MODULE, binding.reach)
         };
         if definition.owner.scope == ScopeId::MODULE
-            && crate::resolve::is_builtin(judge.name)
+            && is_builtin(judge.name)
             && !index.bindings_named(ScopeId::MODULE, judge.name).iter().any(is_certain)
         {
             return Some(format!(

@@ -1,8 +1,9 @@
 //! Django, with the ORM declarations of SQLAlchemy beside its own.
 
-use super::{Convention, Definition, Literal, block, imports};
+use super::{Convention, Definition, Literal, block};
 use crate::index::{Parent, ScopeId, ScopeKind};
-use crate::resolve::{Judge, ScopeRef, Verdict};
+use crate::judge::{Judge, Verdict};
+use crate::names::ScopeRef;
 use crate::scan::{Among, files_with};
 use crate::workspace::paths;
 
@@ -25,13 +26,13 @@ const LOOKED_UP: &[&str] = &[
 pub(super) struct Django;
 
 fn is_djangos(judge: &Judge, class: ScopeRef) -> bool {
-    judge.derives_from_library(class, |package, _| {
+    judge.names.derives_from_library(class, |package, _| {
         matches!(package, "django" | "rest_framework" | "django_filters")
     })
 }
 
 fn is_model(judge: &Judge, class: ScopeRef) -> bool {
-    judge.derives_from_library(class, |package, base| {
+    judge.names.derives_from_library(class, |package, base| {
         package == "django" && (base == "Model" || base.starts_with("Abstract"))
     })
 }
@@ -49,6 +50,7 @@ impl Convention for Django {
             let view = index.text(index[index.argument(route, 1, "view")?].range);
             let is_view = |function: &ScopeRef| {
                 judge
+                    .names
                     .title(*function)
                     .split('.')
                     .next()
@@ -81,8 +83,10 @@ impl Convention for Django {
             let classes = judge
                 .family
                 .scopes()
-                .flat_map(|owner| judge.defined_in(owner, judge.name))
-                .filter(|&class| judge.of(class)[class.scope].kind == ScopeKind::Class);
+                .flat_map(|owner| judge.names.defined_in(owner, judge.name))
+                .filter(|&class| {
+                    judge.names.for_scope(class)[class.scope].kind == ScopeKind::Class
+                });
             return classes
                 .filter(in_app)
                 .any(|model| is_relation || is_model(judge, model))
@@ -112,7 +116,7 @@ impl Convention for Django {
         let made_by = definition
             .value
             .filter(|&value| index.callee(value) != value)
-            .and_then(|value| judge.qualified(judge.here(index.callee(value))))
+            .and_then(|value| judge.names.qualified(judge.here(index.callee(value))))
             .unwrap_or_default();
         let is_field = ["django.", "rest_framework.", "sqlalchemy."]
             .iter()
@@ -120,7 +124,7 @@ impl Convention for Django {
             && ["Field", "ForeignKey", "Serializer", "Column", "mapped_column", "relationship"]
                 .iter()
                 .any(|kind| made_by.ends_with(kind));
-        let is_mapped = imports(index, "sqlalchemy")
+        let is_mapped = index.imports_package("sqlalchemy")
             && index
                 .bindings_named(owner, name)
                 .iter()
@@ -152,7 +156,7 @@ impl Convention for Django {
             let is_hook = ["clean_", "validate_"].iter().any(|prefix| name.starts_with(prefix))
                 && class.is_some_and(|class| is_djangos(judge, class));
             let is_looked_up = LOOKED_UP.contains(&name)
-                && imports(index, "django")
+                && index.imports_package("django")
                 && index[owner].kind != ScopeKind::Function;
             (is_hook || is_tag || is_setting || is_looked_up)
                 .then(|| format!("Django looks up `{name}` by its name"))

@@ -2,9 +2,10 @@
 
 use ruff_text_size::TextRange;
 
-use super::{Convention, Prose, edit_if, indent, line_around};
+use super::{Convention, Prose, edit_if};
+use crate::facts::{indent, line_around};
 use crate::index::ScopeKind;
-use crate::resolve::{Judge, Verdict};
+use crate::judge::{Judge, Verdict};
 
 const FIELDS: &[&str] = &[
     ":param",
@@ -45,7 +46,7 @@ impl Convention for DocstringParams {
         let functions = if index[site.scope].kind == ScopeKind::Class {
             ["__init__", "__new__"]
                 .iter()
-                .flat_map(|special| judge.defined_in(scope, special))
+                .flat_map(|special| judge.names.defined_in(scope, special))
                 .collect()
         } else {
             vec![scope]
@@ -55,7 +56,11 @@ impl Convention for DocstringParams {
             .find(|function| index.param(function.scope, judge.name).is_some())?;
         is_entry(judge, site).then(|| {
             edit_if(
-                judge.origins(function, judge.name).iter().any(|origin| judge.family.has(origin)),
+                judge
+                    .names
+                    .origins(function, judge.name)
+                    .iter()
+                    .any(|origin| judge.family.has(origin)),
             )
         })
     }

@@ -2,13 +2,16 @@
 
 use ruff_text_size::{TextRange, TextSize};
 
-use super::{Convention, Literal, block, is_fragment, line_around, widen};
-use crate::db::{Db, File, Revisions};
+use super::{Convention, Literal, block};
+use crate::db::{Db, File};
+use crate::facts::{is_fragment, line_around, mapping_with_key, widen};
+use crate::flow::{Value, Values, shapes};
 use crate::index::{Kind, NodeId};
+use crate::judge::{Form, Judge, Verdict};
+use crate::names::Symbol;
 use crate::report::Reason;
-use crate::resolve::{Form, Judge, Symbol, Value, Values, Verdict};
 use crate::scan::is_word_char;
-use crate::workspace::paths;
+use crate::workspace::{is_file, paths};
 
 const IMPORTERS: &[&str] = &[
     "import_module",
@@ -116,40 +119,41 @@ fn part_of(judge: &Judge, path: &str, offset: usize, reading: Reading) -> Option
         .map(|colon| path[..colon].matches('.').count() + 1)
         .or((reading == Reading::Module).then_some(parts.len()));
     let top = judge
+        .names
         .top_level(judge.file, parts[0])
-        .filter(|top| judge.is_ours(top.0) || judge.is_following_library())?;
+        .filter(|top| judge.names.in_workspace(top.0) || judge.names.is_following_library())?;
     let mut steps: Vec<Values> = vec![Value::Module(top).into()];
     for (at, part) in parts.iter().enumerate().skip(1) {
         let owners = &steps[at - 1];
         let has = |owner: &Value| match *owner {
             Value::Module(module) if modules.is_some_and(|modules| at < modules) => {
-                judge.submodule(module, part).is_some()
+                judge.names.submodule(module, part).is_some()
             }
-            Value::Module(module) => !judge.module_member(module, part).is_empty(),
+            Value::Module(module) => !judge.names.module_member(module, part).is_empty(),
             Value::Class(class, _) | Value::Instance(class, _) => {
-                !judge.owners(class, part).is_empty()
+                !judge.names.owners(class, part).is_empty()
             }
             _ => false,
         };
         let must_resolve =
             reading == Reading::Unknown || (at <= position && reading == Reading::Module);
-        if must_resolve && !owners.known.iter().any(has) {
+        if must_resolve && !judge.flow.seen(owners.clone()).any(|it| has(&it)) {
             return None;
         }
         let is_attribute = modules.is_some_and(|modules| at >= modules);
         steps.push(if is_attribute {
-            judge.attribute(owners, part)
+            judge.flow.attribute(owners, part)
         } else {
-            judge.step_into(owners, part)
+            judge.flow.step_into(owners, part)
         });
     }
     let Some(owners) = position.checked_sub(1).map(|previous| &steps[previous]) else {
         return Some(judge.symbols(&[Symbol::Module(top)]));
     };
     let as_attribute = || judge.member_of("the start of the path", || owners.clone());
-    let submodule = owners.known.iter().find_map(|owner| {
+    let submodule = judge.flow.seen(owners.clone()).find_map(|owner| {
         if let Value::Module(package) = owner {
-            judge.submodule(*package, judge.name)
+            judge.names.submodule(package, judge.name)
         } else {
             None
         }
@@ -183,10 +187,8 @@ fn is_pack(db: &dyn Db, file: File) -> bool {
 }
 
 fn is_a_file(judge: &Judge, text: &str) -> bool {
-    Revisions::get(judge.db).listing(judge.db);
-    let tree = judge.db.shared().tree.read();
     paths::ancestors(judge.file.path(judge.db))
-        .any(|folder| tree.files.contains_key(&*paths::join(folder, text)))
+        .any(|folder| is_file(judge.db, &paths::join(folder, text)))
 }
 
 /// The token of dots, colons and names that `word` is in, without closing punctuation.
@@ -213,8 +215,8 @@ impl Convention for Dotted {
             return component(judge, widen(index, site.word, "."), site.word, Reading::Unknown);
         }
         let list = index.or_its_sequence(site.node);
-        let in_modules = super::keys::mapping_with_key(index, site.node)
-            .is_some_and(|mapping| judge.is(judge.here(mapping), &["sys.modules"]));
+        let in_modules = mapping_with_key(index, site.node)
+            .is_some_and(|mapping| judge.names.refers_to(judge.here(mapping), &["sys.modules"]));
         let is_plugin = index.bindings_of_value(list).any(|binding| {
             &index[binding.name] == "pytest_plugins"
                 || (&index[binding.name] == "INSTALLED_APPS" && !value.contains('.'))
@@ -283,7 +285,7 @@ fn relative_import(judge: &Judge, site: &Literal, call: NodeId) -> Option<Verdic
     let anchor = judge
         .index
         .argument(call, 1, "package")
-        .map(|package| super::shapes::of(judge, judge.here(package)));
+        .map(|package| shapes::of(&judge.flow, judge.here(package)));
     let Some(package) =
         anchor.and_then(|shapes| if let [only] = &shapes[..] { only.constant() } else { None })
     else {
@@ -292,6 +294,6 @@ fn relative_import(judge: &Judge, site: &Literal, call: NodeId) -> Option<Verdic
     let path = site.before().trim_start_matches('.');
     let package = package.rsplitn(site.before().len() - path.len(), '.').last()?;
     Some(judge.symbols(&[Symbol::Module(
-        judge.module_named(judge.file, &format!("{package}.{path}{}", judge.name))?,
+        judge.names.module_named(judge.file, &format!("{package}.{path}{}", judge.name))?,
     )]))
 }

@@ -1,17 +1,16 @@
-//! Python that is only text to the parser: for `eval`, for `python -c`, in a notebook's magic, in
+//! Python that is only text to the parser: for `python -c`, in a generator of code, in a notebook's magic, in
 //! Cython.
 
 use ruff_text_size::TextRange;
 
 use super::dotted::{self, Reading};
-use super::{Convention, Literal, block, line_around, shapes, widen};
+use super::{Convention, Literal, block};
 use crate::db::{Db, File};
+use crate::facts::{line_around, widen};
 use crate::index::{Kind, Node, NodeId, Parent, ScopeId};
-use crate::resolve::{Effort, Former, Judge, Resolver, Sink, Verdict};
+use crate::judge::{Judge, Verdict};
+use crate::names::{Former, Names};
 use crate::workspace::paths;
-
-const EVALUATORS: &[&str] =
-    &["eval", "exec", "timeit", "repeat", "Timer", "run", "runctx", "skipif", "xfail"];
 
 pub(super) struct EmbeddedCode;
 
@@ -59,7 +58,7 @@ fn is_in_scope(judge: &Judge, word: TextRange, scope: ScopeId) -> bool {
         judge.family.is_attribute()
     } else if after.starts_with('=')
         && !after.starts_with("==")
-        && before.trim_end().ends_with(['(', ','])
+        && (before.trim().is_empty() || before.trim_end().ends_with(['(', ',']))
     {
         judge.takes_keywords()
     } else {
@@ -67,43 +66,19 @@ fn is_in_scope(judge: &Judge, word: TextRange, scope: ScopeId) -> bool {
     }
 }
 
-/// Whether `site` may be the target in text that `eval` or one of its kin is given.
-fn is_evaluated(judge: &Judge, site: &Literal) -> bool {
-    let index = judge.index;
-    let is_evaluator = |call: &NodeId| {
-        let callee = judge.qualified(judge.here(index.callee(*call))).unwrap_or_default();
-        ["builtins.", "timeit.", "cProfile.", "pdb.", "pytest.mark."]
-            .iter()
-            .any(|module| callee.starts_with(module))
-    };
-    let whole = shapes::whole_string(index, site.node);
-    let runs_it = |call: &NodeId| {
-        let flows_in = || {
-            index.call_taking(whole) != Some(*call)
-                && judge
-                    .with_effort(Effort::Flow, || judge.trace(judge.here(whole)))
-                    .contains(&Sink::Library(judge.here(*call)))
-        };
-        index.positional(*call, 0) == Some(whole) || flows_in()
-    };
-    index
-        .calls_of(EVALUATORS)
-        .filter(is_evaluator)
-        .filter(runs_it)
-        .any(|call| is_in_scope(judge, site.word, index[call].scope))
-}
-
 /// The workspace's modules that `file` imports in text, which makes it a generator of code.
 #[salsa::tracked]
 fn imported_in_text(db: &dyn Db, file: File) -> Vec<File> {
-    let resolver = Resolver::new(db, Former::NONE);
-    let index = resolver.index(file);
+    let names = Names::new(db, Former::NONE);
+    let index = names.index(file);
     let module = |(_, node): (NodeId, Node)| {
         let is_text = matches!(node.kind, Kind::Str { .. } | Kind::Text);
         let text =
             (is_text && node.parent != Parent::Docstring).then(|| index.text(node.focus()))?;
-        let (path, _) = text.strip_prefix("from ")?.split_once(" import ")?;
-        resolver.module_named(file, path).map(|module| module.0).filter(|&it| resolver.is_ours(it))
+        let mut lines = text.lines().map(|line| line.trim_start_matches([' ', '\\']));
+        let (path, _) =
+            lines.find_map(|line| line.strip_prefix("from ")?.split_once(" import "))?;
+        names.module_named(file, path).map(|module| module.0).filter(|&it| names.in_workspace(it))
     };
     index.nodes().filter_map(module).collect()
 }
@@ -112,11 +87,13 @@ fn imported_in_text(db: &dyn Db, file: File) -> Vec<File> {
 fn is_generated(judge: &Judge, site: &Literal) -> bool {
     let (before, after) = (site.before(), site.after());
     let is_exported = |module: &File| {
-        judge.global(*module, judge.name).iter().any(|origin| judge.family.has(origin))
+        judge.names.global(*module, judge.name).iter().any(|origin| judge.family.has(origin))
     };
     let is_code = before.ends_with('.') || after.starts_with(['(', '=']) || site.is_whole();
     let modules = Some(judge.file)
-        .filter(|file| is_code && !paths::is_test(file.path(judge.db)))
+        .filter(|file| {
+            is_code && (!paths::is_test(file.path(judge.db)) || site.before().contains("import "))
+        })
         .map_or(&[][..], |file| imported_in_text(judge.db, file));
     !modules.is_empty()
         && (modules.iter().any(is_exported)
@@ -134,12 +111,10 @@ impl Convention for EmbeddedCode {
     }
 
     fn string(&self, judge: &Judge, site: &Literal) -> Option<Verdict> {
-        imported(judge, judge.index.text(site.content), site.word)
-            .or_else(|| is_evaluated(judge, site).then(|| block("this text is run as code")))
-            .or_else(|| {
-                is_generated(judge, site)
-                    .then(|| block("this file generates code that imports from the workspace"))
-            })
+        imported(judge, judge.index.text(site.content), site.word).or_else(|| {
+            is_generated(judge, site)
+                .then(|| block("this file generates code that imports from the workspace"))
+        })
     }
 
     fn text(&self, judge: &Judge, word: TextRange) -> Option<Verdict> {

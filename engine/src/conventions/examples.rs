@@ -2,16 +2,17 @@
 
 use ruff_text_size::{TextRange, TextSize};
 
-use super::{Convention, Prose, block, indent, line_around};
+use super::{Convention, Prose, block};
 use crate::db::{Db, File};
+use crate::facts::{files_operating, indent, line_around, operations};
 use crate::index::{Kind, Node, NodeId, Parent, file_index};
-use crate::resolve::{Judge, Verdict};
+use crate::judge::{Judge, Verdict};
+use crate::models::Action;
 use crate::scan::{Among, files_with, prefetch};
 use crate::workspace::{Language, paths, source};
 
 /// Packages that run the code blocks of whatever pages they are pointed at.
 const TESTERS: &[&str] = &["sybil", "mktestdocs", "pytest_examples", "phmdoctest"];
-const EVALUATORS: &[&str] = &["exec", "eval"];
 
 pub(super) struct Examples;
 
@@ -19,13 +20,13 @@ pub(super) struct Examples;
 #[salsa::tracked]
 fn pages_run_by(db: &dyn Db, file: File) -> Vec<String> {
     let index = file_index(db, file);
-    if TESTERS.iter().any(|tester| super::imports(index, tester)) {
+    if TESTERS.iter().any(|tester| index.imports_package(tester)) {
         return vec![".md".to_owned(), ".rst".to_owned()];
     }
-    let is_builtin = |call: NodeId| index.receiver(index.callee(call)).is_none();
-    // These read a version by `exec`, and the README only to show it.
-    let is_packaging = matches!(paths::name(file.path(db)), "setup.py" | "conf.py");
-    if is_packaging || !index.calls_of(EVALUATORS).any(is_builtin) {
+
+    if paths::is_packaging(file.path(db))
+        || operations(db, file).iter().all(|it| it.action != Action::Evaluate)
+    {
         return Vec::new();
     }
     let page = |(_, node): (NodeId, Node)| {
@@ -41,12 +42,15 @@ fn pages_run_by(db: &dyn Db, file: File) -> Vec<String> {
 /// A file that may run the code blocks of `page`.
 #[salsa::tracked(returns(copy))]
 fn runner_of(db: &dyn Db, page: File) -> Option<File> {
-    let words = || TESTERS.iter().chain(EVALUATORS);
+    let words = || TESTERS.iter();
     prefetch(db, &words().map(|word| (*word, Among::Code)).collect::<Vec<_>>());
     let name = paths::name(page.path(db));
     let is_it =
         |ending: &String| name == ending || name.ends_with(ending) && ending.starts_with('.');
-    let mut files = words().flat_map(|word| files_with(db, word, Among::Code)).copied();
+    let mut files = words()
+        .flat_map(|word| files_with(db, word, Among::Code))
+        .chain(files_operating(db, &[Action::Evaluate]))
+        .copied();
     files.find(|&file| pages_run_by(db, file).iter().any(is_it))
 }
 

@@ -1,8 +1,8 @@
 //! Flask and FastAPI, which name endpoints after functions and fill parameters from the request.
 
-use super::{Convention, Definition, imports};
+use super::{Convention, Definition};
 use crate::index::{Index, NodeId, ScopeId};
-use crate::resolve::Judge;
+use crate::judge::Judge;
 
 pub(super) struct Flask;
 
@@ -44,7 +44,7 @@ impl Convention for Flask {
                 "the framework fills this parameter from the request, by its name".to_owned()
             });
         };
-        let is_endpoint = !imports(index, "fastapi")
+        let is_endpoint = !index.imports_package("fastapi")
             && routes(index, function.scope)
                 .any(|route| index.keyword(route, "endpoint").is_none());
         let is_filter = definition.decorators(judge).iter().any(|&(decorator, kind)| {

@@ -1,9 +1,10 @@
 //! An installed copy of the project's own package, which imports find in its place because its
 //! folder is no source root.
 
-use super::{Convention, Findings, block};
+use super::{Convention, block};
 use crate::db::{Db, Place};
-use crate::resolve::{Judge, Subject, family};
+use crate::family::{Subject, family};
+use crate::judge::{Findings, Judge};
 use crate::workspace::{Module, layout, paths};
 
 pub(super) struct InstalledCopy;
@@ -36,7 +37,7 @@ impl Convention for InstalledCopy {
             let import = absolute.find_map(|import| {
                 index[import.parts].first().copied().filter(|&it| index.name_of(it) == Some(top))
             })?;
-            let found = judge.module_named(judge.file, dotted)?;
+            let found = judge.names.module_named(judge.file, dotted)?;
             (found.0.place(judge.db) == Place::Installed).then(|| {
                 let why = format!(
                     "this finds an installed `{top}`; if that is a copy of the one in `{folder}`, \

@@ -1,9 +1,12 @@
 //! `unittest.mock`, and pytest's `monkeypatch` and `mocker`.
 
 use super::dotted::{self, Reading};
-use super::{Convention, Findings, Literal, block, is_fragment, shapes};
+use super::{Convention, Literal, block};
+use crate::facts::{is_fragment, mapping_with_key, whole_string};
+use crate::flow::{Effort, Value, shapes};
 use crate::index::{Ctx, Kind, NodeId};
-use crate::resolve::{Effort, Judge, Value, Verdict};
+use crate::judge::exposure::callables;
+use crate::judge::{Findings, Judge, Verdict};
 
 pub(super) struct Mock;
 
@@ -12,6 +15,7 @@ pub(super) struct Mock;
 fn patcher<'db>(judge: &Judge<'db>, call: NodeId) -> Option<&'db str> {
     let (index, callee) = (judge.index, judge.index.callee(call));
     if let Some(rest) = judge
+        .names
         .qualified(judge.here(callee))
         .as_deref()
         .and_then(|name| name.strip_prefix("unittest.mock.patch"))
@@ -32,8 +36,8 @@ fn patcher<'db>(judge: &Judge<'db>, call: NodeId) -> Option<&'db str> {
 /// The key in `mock.call_args.kwargs["name"]`, where it is known what the mock replaces.
 fn recorded_keyword(judge: &Judge, site: &Literal) -> Option<Verdict> {
     let index = judge.index;
-    let mapping = super::keys::mapping_with_key(index, site.node)
-        .filter(|_| site.is_whole() && judge.takes_keywords())?;
+    let mapping =
+        mapping_with_key(index, site.node).filter(|_| site.is_whole() && judge.takes_keywords())?;
     let inner = |&node: &NodeId| {
         if let Kind::Attr { value, .. } | Kind::Subscript { value, .. } = index[node].kind {
             Some(value)
@@ -47,15 +51,30 @@ fn recorded_keyword(judge: &Judge, site: &Literal) -> Option<Verdict> {
             Some("call_args" | "call_args_list" | "await_args" | "await_args_list")
         )
     })?;
-    judge.with_effort(Effort::Flow, || {
-        let mocked = judge.eval(judge.here(index.receiver(record)?));
-        let is_known = !mocked.open
-            && matches!(
-                mocked.known[..],
-                [Value::Function(_) | Value::Method(..) | Value::Class(..)]
-            );
-        is_known.then(|| super::edit_if(judge.calling_fills_target(judge.here(record), &mocked)))
+    judge.flow.with_effort(Effort::Flow, || {
+        let mocked = judge.flow.eval(judge.here(index.receiver(record)?));
+        let is_known = matches!(
+            mocked.closed(),
+            Ok([Value::Function(_) | Value::Method(..) | Value::Class(..)])
+        );
+        is_known
+            .then(|| super::edit_if(judge.calling_fills_target(judge.here(record), mocked.clone())))
     })
+}
+
+/// The verdict for a patch target that does not resolve to the workspace.
+fn unresolved(judge: &Judge, site: &Literal) -> Verdict {
+    let top = crate::pack::path::top(judge.index.text(site.content));
+    let is_a_part = |path: &std::sync::Arc<str>| path.split(['/', '.']).any(|part| part == top);
+    if judge.names.top_level(judge.file, top).is_none()
+        && judge.names.layout.sources().any(is_a_part)
+    {
+        block(format!(
+            "this path starts at `{top}`, which does not resolve; if it is the workspace's, add its folder to `roots`"
+        ))
+    } else {
+        Verdict::OTHER
+    }
 }
 
 impl Convention for Mock {
@@ -73,13 +92,11 @@ impl Convention for Mock {
                 && [".return_value", ".side_effect"]
                     .iter()
                     .any(|setting| site.after().ends_with(setting));
-        if is_setting
-            && judge.family.is_attribute()
-            && super::keys::mapping_with_key(index, site.node).is_some()
+        if is_setting && judge.family.is_attribute() && mapping_with_key(index, site.node).is_some()
         {
             return Some(block("this key configures a mock's attribute of that name"));
         }
-        let whole = shapes::whole_string(index, site.node);
+        let whole = whole_string(index, site.node);
         let call = index.call_taking(whole).filter(|_| judge.family.is_attribute())?;
         let method = patcher(judge, call)?;
         let target = index.argument(call, 0, "target")?;
@@ -89,14 +106,14 @@ impl Convention for Mock {
                     dotted::spelled_anywhere(judge, &path, Reading::Patch).is_none()
                 })
             };
-            return (!shapes::of(judge, judge.here(whole)).iter().all(is_other)).then(|| {
+            return (!shapes::of(&judge.flow, judge.here(whole)).iter().all(is_other)).then(|| {
                 block("this patch target is put together from parts, and may name the target")
             });
         }
         if target == whole {
             return Some(
                 dotted::component(judge, site.content, site.word, Reading::Patch)
-                    .unwrap_or(Verdict::OTHER),
+                    .unwrap_or_else(|| unresolved(judge, site)),
             );
         }
         let is_attribute = method != "patch"
@@ -112,11 +129,9 @@ impl Convention for Mock {
     fn unspelled(&self, judge: &Judge, findings: &mut Findings) {
         let index = judge.index;
         let is_ours = |name: &str| {
-            judge
-                .family
-                .functions
-                .iter()
-                .any(|&function| judge.of(function).scope_name(function.scope) == Some(name))
+            judge.family.functions.iter().any(|&function| {
+                judge.names.for_scope(function).scope_name(function.scope) == Some(name)
+            })
         };
         if judge.family.functions.is_empty() {
             return;
@@ -137,8 +152,9 @@ impl Convention for Mock {
             .iter()
             .filter(|store| index.name_of(store.target).is_some_and(is_ours))
             .filter_map(|store| store.value);
-        for replacement in
-            patched.chain(assigned).flat_map(|node| judge.eval(judge.here(node)).known)
+        for replacement in patched
+            .chain(assigned)
+            .flat_map(|node| judge.flow.seen(judge.flow.eval(judge.here(node))))
         {
             if let Value::Function(function) = replacement
                 && function.file == judge.file
@@ -146,7 +162,7 @@ impl Convention for Mock {
                 && let Some(param) = index
                     .param(function.scope, judge.name)
                     .filter(|param| param.kind.takes_keyword())
-                && crate::resolve::exposure(judge.db, judge.subject).is_named
+                && callables(judge.db, judge.subject).is_named
             {
                 findings.sites.push((
                     index[param.node].range,
@@ -168,8 +184,8 @@ impl Convention for Mock {
                 let target = index.argument(call, 0, "target")?;
                 return Some(judge.member_of("the patched object", || {
                     index.string(target).map_or_else(
-                        || judge.values(judge.here(target)),
-                        |path| judge.value_at_path(judge.file, path),
+                        || judge.flow.values(judge.here(target)),
+                        |path| judge.flow.value_at_path(judge.file, path),
                     )
                 }));
             }
@@ -185,11 +201,12 @@ impl Convention for Mock {
             _ => return None,
         };
         // The keyword makes an attribute, which is only in doubt if the mock goes somewhere.
-        let is_idle =
-            judge.with_effort(Effort::Flow, || match judge.eval(judge.here(mock)).known[..] {
-                [Value::Mock(made)] => judge.trace(made).is_empty(),
+        let is_idle = judge.flow.with_effort(Effort::Flow, || {
+            match judge.flow.eval(judge.here(mock)).closed() {
+                Ok(&[Value::Mock(made)]) => judge.flow.trace(made).is_empty(),
                 _ => false,
-            });
-        (!is_idle).then(|| judge.member_of("the mock", || judge.eval(judge.here(mock))))
+            }
+        });
+        (!is_idle).then(|| judge.member_of("the mock", || judge.flow.eval(judge.here(mock))))
     }
 }

@@ -7,44 +7,40 @@ mod attributes;
 mod attrs;
 mod celery;
 mod click;
-mod computed;
-mod computed_imports;
+
 mod declarations;
-mod dispatch;
+
 mod django;
 mod docstring_params;
 mod dotted;
-mod duck_typing;
+
 mod embedded_code;
-mod enums;
+
 mod examples;
 mod file_paths;
 mod flask;
 mod installed_copy;
 mod keys;
-mod lookups;
+
 mod mock;
-mod namespaces;
-mod own_name;
+
 mod packaging;
-mod printed;
+
 mod pydantic;
 mod pytest;
-mod shapes;
+
 mod sphinx;
 mod templates;
 mod typed_dict;
-mod visitors;
 
-use ruff_text_size::{TextRange, TextSize};
+use ruff_text_size::TextRange;
 
-pub(crate) use computed::{files_that_may_compute, triggers};
+use crate::index::{Bound, Index, Kind, NodeId, Parent, ScopeId};
+use crate::judge::{Findings, Judge, Verdict, exposure};
+use crate::names::ScopeRef;
+use crate::report::{Evidence, Reason};
 
-use crate::index::{Bound, Index, Kind, NodeId, Op, Parent, ScopeId};
-use crate::report::{Evidence, Reason, WarningCode};
-use crate::resolve::{Judge, ScopeRef, Verdict};
-
-/// The conventions in the order in which they are asked. The first answer holds.
+/// Every convention is asked, and their verdicts are joined.
 static ALL: &[&dyn Convention] = &[
     &declarations::Declarations,
     &attributes::Attributes,
@@ -56,7 +52,6 @@ static ALL: &[&dyn Convention] = &[
     &packaging::Packaging,
     &dotted::Dotted,
     &file_paths::FilePaths,
-    &namespaces::Namespaces,
     &click::Click,
     &pydantic::Pydantic,
     &attrs::Attrs,
@@ -66,19 +61,14 @@ static ALL: &[&dyn Convention] = &[
     &keys::Keys,
     &templates::Templates,
     &embedded_code::EmbeddedCode,
-    &dispatch::Dispatch,
-    &computed::Computed,
-    &enums::Enums,
-    &visitors::Visitors,
-    &own_name::OwnName,
     &examples::Examples,
-    &duck_typing::DuckTyping,
     &installed_copy::InstalledCopy,
 ];
 
 /// One way in which a name reaches the target without being an identifier that refers to it.
 ///
-/// A hook answers `None` for what it does not recognise. It gives [`edit`] only with proof, and
+/// A hook answers `None` for what it does not recognise, which leaves the site to [`exposure`].
+/// It gives [`edit`] only with proof, and
 /// [`block`] where the name may reach the target and no edit is proven.
 trait Convention: Sync {
     /// What reports call it.
@@ -142,13 +132,6 @@ struct Definition<'a> {
     new: &'a str,
 }
 
-/// Sites and warnings that are not occurrences of the name.
-#[derive(Debug, Default, PartialEq, Eq)]
-pub(crate) struct Findings {
-    pub(crate) sites: Vec<(TextRange, Verdict)>,
-    pub(crate) warnings: Vec<(TextRange, WarningCode, String)>,
-}
-
 impl Literal<'_> {
     /// Whether the name is the string's whole value.
     fn is_whole(&self) -> bool {
@@ -198,104 +181,59 @@ fn edit() -> Verdict {
     Verdict::target(Evidence::Convention)
 }
 
-fn block(why: impl Into<String>) -> Verdict {
-    Verdict::unsure(Reason::Dynamic, why)
-}
-
 /// An edit where `condition` holds, and otherwise a name of something else.
 fn edit_if(condition: bool) -> Verdict {
     if condition { edit() } else { Verdict::OTHER }
 }
 
-/// The text of the line that holds `word`, before it and after it. Very long lines are cut.
-pub(crate) fn line_around(index: &Index, word: TextRange) -> (&str, &str) {
-    let text = &index.source.text;
-    let (start, end) = (usize::from(word.start()), usize::from(word.end()));
-    let before = &text[text.floor_char_boundary(start.saturating_sub(400))..start];
-    let after = &text[end..text.ceil_char_boundary(end + 400)];
-    (
-        before.rsplit(['\n', '\r']).next().unwrap_or_default(),
-        after.split(['\n', '\r']).next().unwrap_or_default(),
-    )
+fn block(why: impl Into<String>) -> Verdict {
+    Verdict::dynamic(why)
 }
 
-/// `word` with the word characters, and those of `extra`, on either side of it.
-fn widen(index: &Index, word: TextRange, extra: &str) -> TextRange {
-    let belongs = |c| crate::scan::is_word_char(c) || extra.contains(c);
-    let (before, after) = line_around(index, word);
-    let grown = |whole: &str, rest: &str| TextSize::of(whole) - TextSize::of(rest);
-    word.sub_start(grown(before, before.trim_end_matches(belongs)))
-        .add_end(grown(after, after.trim_start_matches(belongs)))
-}
-
-fn indent(line: &str) -> usize {
-    line.len() - line.trim_start().len()
-}
-
-/// Whether the file imports `package` or something from it.
-fn imports(index: &Index, package: &str) -> bool {
-    index.imports.iter().any(|import| {
-        import.level == 0
-            && index[import.parts].first().and_then(|&top| index.name_of(top)) == Some(package)
-    })
-}
-
-/// Whether `node` is only part of a string: it is concatenated, formatted or an f-string's text.
-pub(crate) fn is_fragment(index: &Index, node: NodeId) -> bool {
-    !index.is_plain(node)
-        || index.parent(node).is_some_and(|parent| match index[parent].kind {
-            Kind::Binary { op: Op::Add, .. } | Kind::Formatted(_) => true,
-            Kind::Binary { op: Op::Modulo, left, .. } => left == node,
-            Kind::Attr { name, .. } => matches!(&index[name], "format" | "format_map"),
-            _ => false,
-        })
-}
-
-fn signed(convention: &dyn Convention, mut verdict: Verdict) -> Verdict {
-    match &mut verdict {
-        Verdict::Target { evidence, rule, .. } => {
-            *rule = Some(convention.rule());
-            // Closed-world evidence is counted apart, wherever it is used.
-            if *evidence != Evidence::UniqueName {
-                *evidence = Evidence::Convention;
-            }
-        }
-        Verdict::Unsure(doubt) => doubt.rule = Some(convention.rule()),
-        Verdict::Stays(_) => {}
+/// What the conventions say together. Unless that settles the site, `exposed` has its say too.
+fn ask(
+    judge: &Judge,
+    question: impl Fn(&dyn Convention) -> Option<Verdict>,
+    exposed: impl FnOnce() -> Option<Verdict>,
+) -> Option<Verdict> {
+    let verdicts =
+        ALL.iter().filter_map(|&it| Some(judge.checked(|| question(it))?.by_rule(it.rule())));
+    match verdicts.reduce(Verdict::join) {
+        open @ (None | Some(Verdict::Stays(Reason::String))) => judge.checked(exposed).or(open),
+        settled => settled,
     }
-    verdict
-}
-
-fn ask(question: impl Fn(&dyn Convention) -> Option<Verdict>) -> Option<Verdict> {
-    ALL.iter().find_map(|&convention| Some(signed(convention, question(convention)?)))
 }
 
 pub(crate) fn in_string(judge: &Judge, node: NodeId, word: TextRange) -> Verdict {
     let (index, content) = (judge.index, judge.index[node].focus());
-    match (index[node].kind, index[node].parent) {
-        (Kind::Bytes, _) => printed::printed_module(judge, word, false)
-            .map_or(Verdict::Stays(Reason::String), |it| signed(&own_name::OwnName, it)),
+    let exposed = || exposure::in_string(judge, node, word);
+    let verdict = match (index[node].kind, index[node].parent) {
         // A prefix such as the `r` of `r"..."` can spell a name too.
-        _ if !content.contains_range(word) => Verdict::Stays(Reason::String),
+        _ if !content.contains_range(word) => None,
+        (Kind::Bytes, _) => judge.checked(exposed),
         (_, Parent::Docstring) => {
-            in_prose(judge, &Prose { word, content, scope: index[node].scope })
-                .unwrap_or(Verdict::Stays(Reason::Docstring))
+            let prose = Prose { word, content, scope: index[node].scope };
+            return in_prose(judge, &prose).unwrap_or(Verdict::Stays(Reason::Docstring));
         }
-        _ => ask(|convention| convention.string(judge, &Literal { node, word, content, index }))
-            .unwrap_or(Verdict::Stays(Reason::String)),
-    }
+        _ => ask(judge, |it| it.string(judge, &Literal { node, word, content, index }), exposed),
+    };
+    verdict.unwrap_or(Verdict::Stays(Reason::String))
 }
 
 pub(crate) fn in_prose(judge: &Judge, prose: &Prose) -> Option<Verdict> {
-    ask(|convention| convention.prose(judge, prose))
+    ask(
+        judge,
+        |it| it.prose(judge, prose),
+        || exposure::in_docstring(judge, prose.word, prose.content),
+    )
 }
 
 pub(crate) fn in_text(judge: &Judge, word: TextRange) -> Option<Verdict> {
-    ask(|convention| convention.text(judge, word))
+    ask(judge, |it| it.text(judge, word), || exposure::in_text(judge, word))
 }
 
 pub(crate) fn as_keyword(judge: &Judge, node: NodeId) -> Option<Verdict> {
-    ask(|convention| convention.keyword(judge, node))
+    ask(judge, |it| it.keyword(judge, node), || exposure::in_keyword(judge, node))
 }
 
 /// The definitions in the judge's file that are bound by a contract, given the `new` name.
@@ -311,21 +249,28 @@ pub(crate) fn contracts(judge: &Judge, new: &str) -> Vec<(TextRange, Verdict)> {
             None
         };
         let value = if let Some(Bound::Value(value)) = bound { Some(value) } else { None };
-        let verdict = ask(|convention| {
-            convention.contract(judge, &Definition { owner, defined, value, new }).map(block)
-        })?;
+        let definition = Definition { owner, defined, value, new };
+        let verdict = ask(
+            judge,
+            |it| it.contract(judge, &definition).map(block),
+            || exposure::at_definition(judge, owner, new),
+        )?;
         Some((index[node].focus(), verdict))
     };
     judge.family.scopes().filter(|owner| owner.file == judge.file).filter_map(contract).collect()
 }
 
-pub(crate) fn unspelled(judge: &Judge) -> Findings {
+/// What the judge's file does with the target without spelling its name, given the `new` one.
+pub(crate) fn unspelled(judge: &Judge, new: &str) -> Findings {
     let mut all = Findings::default();
+    exposure::unspelled(judge, new, &mut all);
     for &convention in ALL {
         let mut found = Findings::default();
-        convention.unspelled(judge, &mut found);
+        if let Err(limit) = judge.flow.checked(|| convention.unspelled(judge, &mut found)) {
+            found.sites.push((TextRange::default(), Verdict::cut_short(limit).in_form(None)));
+        }
         all.sites.extend(
-            found.sites.into_iter().map(|(range, verdict)| (range, signed(convention, verdict))),
+            found.sites.into_iter().map(|(range, it)| (range, it.by_rule(convention.rule()))),
         );
         all.warnings.append(&mut found.warnings);
     }
@@ -357,7 +302,11 @@ mod tests {
             listed("conventions", "Rules"),
             sorted(super::ALL.iter().map(|convention| convention.rule()))
         );
-        assert_eq!(listed("evidence", "The ladder"), sorted(Evidence::ALL));
+        assert_eq!(listed("evidence", "Evidence"), sorted(Evidence::ALL));
+        assert_eq!(
+            listed("evidence", "Budgets"),
+            sorted(crate::budget::LIMITS.map(|(name, _)| name))
+        );
         assert_eq!(listed("reports", "Residue"), sorted(Reason::ALL));
         assert_eq!(listed("reports", "Warnings"), sorted(WarningCode::ALL));
         assert_eq!(listed("reports", "Refusals"), sorted(RefusalCode::ALL));

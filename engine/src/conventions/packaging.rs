@@ -3,8 +3,9 @@
 use ruff_text_size::TextRange;
 
 use super::dotted::{self, Reading};
-use super::{Convention, Literal, is_fragment, line_around};
-use crate::resolve::{Judge, Verdict};
+use super::{Convention, Literal};
+use crate::facts::{is_fragment, line_around};
+use crate::judge::{Judge, Verdict};
 use crate::workspace::paths;
 
 /// The keys whose values are modules, where even a name without a dot is one.

@@ -1,7 +1,8 @@
 //! pydantic, whose fields are the keys of the data that a model reads and writes.
 
 use super::{Convention, Definition, Literal, edit_if};
-use crate::resolve::{Judge, Record, Verdict};
+use crate::judge::{Judge, Verdict};
+use crate::names::Record;
 
 pub(super) struct Pydantic;
 
@@ -21,8 +22,8 @@ impl Convention for Pydantic {
     fn contract(&self, judge: &Judge, definition: &Definition) -> Option<String> {
         let (index, name) = (judge.index, judge.name);
         let class = definition.class(judge).filter(|&class| {
-            judge.record(class) == Some(Record::Model)
-                && !judge.derives_from_library(class, |package, _| package == "django")
+            judge.names.record(class) == Some(Record::Model)
+                && !judge.names.derives_from_library(class, |package, _| package == "django")
         })?;
         if matches!(name, "Config" | "model_config") {
             return Some(format!("pydantic looks up `{name}` by its name"));

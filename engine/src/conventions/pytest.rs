@@ -1,8 +1,9 @@
 //! pytest: fixtures and parameters that are named by strings, and names that it collects.
 
-use super::{Convention, Definition, Findings, Literal, block, edit_if};
+use super::{Convention, Definition, Literal, block, edit_if};
 use crate::index::{Parent, ScopeId, ScopeKind};
-use crate::resolve::{Judge, ScopeRef, Verdict};
+use crate::judge::{Findings, Judge, Verdict};
+use crate::names::ScopeRef;
 use crate::workspace::paths;
 
 /// Names that pytest or unittest look up in a test module or class.
@@ -45,15 +46,16 @@ impl Convention for Pytest {
             {
                 let tests =
                     index.scope_ids().map(|scope| judge.file.scope(scope)).filter(|&test| {
-                        judge.is_test(test) && judge.parametrize_marks(test).contains(&call)
+                        judge.names.is_test(test)
+                            && judge.names.parametrize_marks(test).contains(&call)
                     });
                 // A name that the test does not take overrides a fixture that it uses through
                 // others.
                 let filled = |test: ScopeRef| {
                     if index.param(test.scope, judge.name).is_some() {
-                        judge.origins(test, judge.name)
+                        judge.names.origins(test, judge.name)
                     } else {
-                        judge.fixtures(test, judge.name)
+                        judge.names.fixtures(test, judge.name)
                     }
                 };
                 Some(judge.symbols(&tests.flat_map(filled).collect::<Vec<_>>()))
@@ -64,12 +66,27 @@ impl Convention for Pytest {
                 } else {
                     index[call].scope
                 };
-                Some(edit_if(
+                // One that is not visible from here may be a plugin's, and so the target.
+                let fixtures = judge.names.fixtures(judge.file.scope(scope), judge.name);
+                let is_a_fixture = |owner| {
                     judge
-                        .fixtures(judge.file.scope(scope), judge.name)
-                        .iter()
-                        .any(|fixture| judge.family.has(fixture)),
-                ))
+                        .names
+                        .defined_in(owner, judge.name)
+                        .into_iter()
+                        .any(|it| judge.names.fixture_name(it) == Some(judge.name))
+                };
+                let is_unseen =
+                    judge.names.fixture_functions(judge.file.scope(scope), judge.name).is_empty()
+                        && judge
+                            .family
+                            .scopes()
+                            .any(|it| is_a_fixture(it) && !is_collected(it.file.path(judge.db)));
+                Some(match is_unseen {
+                    true => block(
+                        "no `conftest.py` above this defines the fixture, so it may be the target",
+                    ),
+                    false => edit_if(fixtures.iter().any(|fixture| judge.family.has(fixture))),
+                })
             }
             _ => None,
         }
@@ -78,13 +95,13 @@ impl Convention for Pytest {
     fn contract(&self, judge: &Judge, definition: &Definition) -> Option<String> {
         let (index, name, owner) = (judge.index, judge.name, definition.owner);
         let is_test_case =
-            |class| judge.derives_from_library(class, |_, base| base.ends_with("TestCase"));
+            |class| judge.names.derives_from_library(class, |_, base| base.ends_with("TestCase"));
         if index[owner.scope].kind == ScopeKind::Function {
             let is_hook = index
                 .scope_name(owner.scope)
                 .is_some_and(|function| function.starts_with("pytest_"))
                 && index.param(owner.scope, name).is_some();
-            let is_requested = judge.requests_fixture(owner, name)
+            let is_requested = judge.names.requests_fixture(owner, name)
                 && !index
                     .class_of(owner.scope)
                     .is_some_and(|class| is_test_case(judge.file.scope(class)));
@@ -101,7 +118,7 @@ impl Convention for Pytest {
         }
         let defined = definition
             .defined
-            .filter(|&defined| is_in_test && judge.fixture_name(defined).is_none())?;
+            .filter(|&defined| is_in_test && judge.names.fixture_name(defined).is_none())?;
         let is_class = index[defined.scope].kind == ScopeKind::Class;
         let prefix = if is_class { "Test" } else { "test" };
         (name.starts_with(prefix)
@@ -115,9 +132,10 @@ impl Convention for Pytest {
         let (index, name, db) = (judge.index, judge.name, judge.db);
         let is_fixture = |owner: &ScopeRef| {
             judge
+                .names
                 .defined_in(*owner, name)
                 .into_iter()
-                .any(|function| judge.fixture_name(function) == Some(name))
+                .any(|function| judge.names.fixture_name(function) == Some(name))
         };
         for owner in
             judge.family.scopes().filter(|owner| owner.scope == ScopeId::MODULE).filter(is_fixture)
@@ -127,9 +145,9 @@ impl Convention for Pytest {
             for function in index.scope_ids().map(|scope| judge.file.scope(scope)) {
                 if let Some(param) = index.param(function.scope, name)
                     && (!is_collected(owner.file.path(db))
-                        || (is_below && judge.fixture_name(function).is_some()))
-                    && judge.requests_fixture(function, name)
-                    && judge.fixture_functions(function, name).is_empty()
+                        || (is_below && judge.names.fixture_name(function).is_some()))
+                    && judge.names.requests_fixture(function, name)
+                    && judge.names.fixture_functions(function, name).is_empty()
                 {
                     findings.sites.push((
                         index[param.node].range,

@@ -3,8 +3,10 @@
 use ruff_text_size::{TextRange, TextSize};
 
 use super::dotted::{self, Reading};
-use super::{Convention, Prose, indent, line_around, widen};
-use crate::resolve::{Exactness, Judge, Value, Values, Verdict};
+use super::{Convention, Prose};
+use crate::facts::{indent, line_around, widen};
+use crate::flow::{Exactness, Value, Values};
+use crate::judge::{Judge, Verdict};
 
 const ROLES: &[&str] =
     &["func", "class", "meth", "attr", "mod", "data", "const", "exc", "obj", "any", "deco", "type"];
@@ -77,16 +79,17 @@ impl Convention for Sphinx {
             surroundings(judge, site).into_iter().find_map(|start| {
                 let owners = head
                     .split_terminator('.')
-                    .fold(start, |owners, name| judge.step_into(&owners, name));
+                    .fold(start, |owners, name| judge.flow.step_into(&owners, name));
                 let has = |owner: &Value| match *owner {
-                    Value::Module(module) => !judge.module_member(module, judge.name).is_empty(),
-                    Value::Class(class, _) => !judge.owners(class, judge.name).is_empty(),
+                    Value::Module(module) => {
+                        !judge.names.module_member(module, judge.name).is_empty()
+                    }
+                    Value::Class(class, _) => !judge.names.owners(class, judge.name).is_empty(),
                     _ => false,
                 };
                 owners
-                    .known
-                    .iter()
                     .any(has)
+                    .is_seen()
                     .then(|| judge.member_of("the reference", || owners.clone()))
             })
         };
@@ -94,6 +97,7 @@ impl Convention for Sphinx {
         let by_suffix = || {
             let ends = |scope| {
                 judge
+                    .names
                     .target_name(scope, judge.name)
                     .replace(':', ".")
                     .ends_with(&format!(".{head}{}", judge.name))
@@ -120,7 +124,7 @@ fn surroundings(judge: &Judge, site: &Prose) -> Vec<Values> {
             .map(|class| Value::Class(judge.file.scope(class), Exactness::Exact));
         return class
             .into_iter()
-            .chain([Value::Module(judge.layout.module_of(judge.db, judge.file))])
+            .chain([Value::Module(judge.names.layout.module_of(judge.db, judge.file))])
             .map(Values::from)
             .collect();
     }
@@ -135,7 +139,7 @@ fn surroundings(judge: &Judge, site: &Prose) -> Vec<Values> {
     {
         match directive(line) {
             Some(("module" | "currentmodule", name)) => {
-                module = Some(judge.value_at_path(judge.file, name));
+                module = Some(judge.flow.value_at_path(judge.file, name));
                 break;
             }
             Some(("class" | "exception", name)) if indent(line) < least => {
@@ -146,11 +150,11 @@ fn surroundings(judge: &Judge, site: &Prose) -> Vec<Values> {
         least = least.min(indent(line));
     }
     let in_module = class.zip(module.clone()).map(|(class, module)| {
-        class.split('.').fold(module, |owners, name| judge.step_into(&owners, name))
+        class.split('.').fold(module, |owners, name| judge.flow.step_into(&owners, name))
     });
     in_module
         .into_iter()
-        .chain(class.map(|class| judge.value_at_path(judge.file, class)))
+        .chain(class.map(|class| judge.flow.value_at_path(judge.file, class)))
         .chain(module)
         .collect()
 }

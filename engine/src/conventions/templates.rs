@@ -4,7 +4,7 @@ use ruff_text_size::TextRange;
 
 use super::{Convention, Literal, block};
 use crate::index::{Ctx, Kind};
-use crate::resolve::{Judge, Verdict};
+use crate::judge::{Judge, Verdict};
 use crate::workspace::paths;
 
 pub(super) struct Templates;
@@ -20,7 +20,7 @@ fn in_template(judge: &Judge, before: &str, after: &str) -> Option<Verdict> {
             .family
             .functions
             .iter()
-            .filter_map(|&function| judge.of(function).scope_name(function.scope))
+            .filter_map(|&function| judge.names.for_scope(function).scope_name(function.scope))
             .any(|name| tag.contains(name))
     };
     (is_attribute || (after.starts_with('=') && calls_target()))

@@ -1,17 +1,17 @@
 //! The keys of a `TypedDict`.
 
-use super::keys::mapping_with_key;
 use super::{Convention, Literal, block};
+use crate::facts::mapping_with_key;
+use crate::flow::{Effort, Exactness, Sink, Value, Values};
 use crate::index::{Ctx, Kind, NodeId};
+use crate::judge::{Judge, Verdict};
+use crate::names::{NodeRef, Record, ScopeRef};
 use crate::report::Reason;
-use crate::resolve::{
-    Effort, Exactness, Judge, NodeRef, Record, ScopeRef, Sink, Value, Values, Verdict,
-};
 
 pub(super) struct TypedDict;
 
 fn is_field(judge: &Judge) -> bool {
-    judge.family.classes.iter().any(|&class| judge.record(class) == Some(Record::TypedDict))
+    judge.family.classes.iter().any(|&class| judge.names.record(class) == Some(Record::TypedDict))
 }
 
 impl Convention for TypedDict {
@@ -47,8 +47,8 @@ fn may_become_key(judge: &Judge, string: NodeId) -> bool {
     });
     variables.filter_map(|(key, _)| Some((key, mapping_with_key(index, key)?))).any(
         |(key, mapping)| {
-            let keys = judge.with_effort(Effort::Flow, || judge.eval(judge.here(key)));
-            keys.known.contains(&string) && verdict(judge, mapping).may_be_target()
+            let keys = judge.flow.with_effort(Effort::Flow, || judge.flow.eval(judge.here(key)));
+            keys.any(|key| *key == string).is_seen() && verdict(judge, mapping).may_be_target()
         },
     )
 }
@@ -58,14 +58,15 @@ fn verdict(judge: &Judge, mapping: NodeId) -> Verdict {
     let is_display = matches!(judge.index[mapping].kind, Kind::Dict(_))
         || judge.index.callee_name(mapping) == Some("dict");
     for effort in [Effort::Local, Effort::Types, Effort::Flow] {
-        let (declared, open) = judge.with_effort(effort, || {
+        let (declared, open) = judge.flow.with_effort(effort, || {
             let values = if is_display {
                 Value::Literal(judge.here(mapping)).into()
             } else {
-                judge.values(judge.here(mapping))
+                judge.flow.values(judge.here(mapping))
             };
-            let (mut declared, mut open) = (Vec::new(), values.open);
-            for value in &values.known {
+            let (known, rest) = values.split();
+            let (mut declared, mut open) = (Vec::new(), rest.is_some());
+            for value in known {
                 match *value {
                     Value::Instance(class, _) => declared.push(Some(class)),
                     Value::Literal(display) => open |= !declared_as(judge, display, &mut declared),
@@ -95,43 +96,57 @@ fn verdict(judge: &Judge, mapping: NodeId) -> Verdict {
     )
 }
 
-fn classes_in(values: &Values, found: &mut Vec<ScopeRef>) {
-    found.extend(values.classes());
-    for value in &values.known {
+fn classes_in(judge: &Judge, values: &Values, found: &mut Vec<ScopeRef>) {
+    for value in judge.flow.seen(values.clone()) {
+        found.extend(value.class());
         if let Value::Collection(_, parts) = value {
-            parts.iter().for_each(|part| classes_in(part, found));
+            parts.iter().for_each(|part| classes_in(judge, part, found));
         }
     }
 }
 
 /// Adds the `TypedDict`s that a dict display is used as. Returns whether that settles it.
 fn declared_as(judge: &Judge, display: NodeRef, declared: &mut Vec<Option<ScopeRef>>) -> bool {
-    let (index, sinks, mut found) = (judge.at(display), judge.trace(display), Vec::new());
+    let (index, sinks, mut found) =
+        (judge.names.for_node(display), judge.flow.trace(display), Vec::new());
     for sink in &sinks {
         if let Sink::Declared(annotation) = sink {
-            classes_in(&judge.declared(*annotation), &mut found);
+            classes_in(judge, &judge.flow.declared(*annotation), &mut found);
         }
     }
     // It may also be given to the class itself, be compared with one, or be a field of another.
     if let Some(call) = index.call_taking(display.node) {
-        let made = judge.eval(display.file.node(call));
+        let made = judge.flow.eval(display.file.node(call));
         let field = index.parent(display.node).and_then(|keyword| index.name_of(keyword));
-        classes_in(&field.map_or(made.clone(), |field| judge.attribute(&made, field)), &mut found);
+        classes_in(
+            judge,
+            &field.map_or(made.clone(), |field| judge.flow.attribute(&made, field)),
+            &mut found,
+        );
     }
-    let mut is_known = !sinks.contains(&Sink::Lost);
+    let lost = sinks
+        .iter()
+        .filter_map(|it| if let Sink::Lost(cause) = it { Some(*cause) } else { None })
+        .max();
+    lost.into_iter().for_each(|cause| judge.flow.assume_nothing(cause));
+    let mut is_known = lost.is_none();
     match index.parent(display.node).map(|parent| index[parent].kind) {
         Some(Kind::Binary { left, right, .. }) => {
-            let other =
-                judge.values(display.file.node(if left == display.node { right } else { left }));
-            is_known &= !other.open;
-            classes_in(&other, &mut found);
+            let other = judge.flow.values(display.file.node(if left == display.node {
+                right
+            } else {
+                left
+            }));
+            is_known &= !other.is_open();
+            classes_in(judge, &other, &mut found);
         }
         Some(Kind::Pair { key, .. }) if let Some(field) = index.string(key) => {
             for outer in std::mem::take(&mut found) {
-                let inner = judge.declares(outer, field).then(|| {
-                    judge.attribute(&Value::Instance(outer, Exactness::Exact).into(), field)
+                let inner = judge.names.declares(outer, field).then(|| {
+                    judge.flow.attribute(&Value::Instance(outer, Exactness::Exact).into(), field)
                 });
                 classes_in(
+                    judge,
                     &inner.unwrap_or_else(|| Value::Instance(outer, Exactness::Exact).into()),
                     &mut found,
                 );
@@ -139,7 +154,7 @@ fn declared_as(judge: &Judge, display: NodeRef, declared: &mut Vec<Option<ScopeR
         }
         _ => {}
     }
-    found.retain(|&class| judge.record(class) == Some(Record::TypedDict));
+    found.retain(|&class| judge.names.record(class) == Some(Record::TypedDict));
     declared.extend(found.iter().copied().map(Some));
     is_known || !found.is_empty()
 }

@@ -81,7 +81,7 @@ impl Builder<'_> {
         let index = &self.index;
         let mut fields: Vec<_> = (index.stores.iter())
             .filter_map(|&store| match index[store.target].kind {
-                Kind::Attr { value, name, .. } => {
+                Kind::Attr { value, name, .. } if !store.is_augmented => {
                     Some(Field { class: index.class_of_receiver(value)?, name, store })
                 }
                 _ => None,
@@ -99,7 +99,12 @@ impl Builder<'_> {
             ) {
                 spelled.push((
                     class,
-                    Store { target, value: index.positional(call, 2), annotation: None },
+                    Store {
+                        target,
+                        is_augmented: false,
+                        value: index.positional(call, 2),
+                        annotation: None,
+                    },
                 ));
             }
         }
@@ -113,7 +118,10 @@ impl Builder<'_> {
             {
                 let entries = index.strings_in(value).0;
                 spelled.extend(entries.into_iter().map(|target| {
-                    (binding.scope, Store { target, value: None, annotation: None })
+                    (
+                        binding.scope,
+                        Store { target, is_augmented: false, value: None, annotation: None },
+                    )
                 }));
             }
         }

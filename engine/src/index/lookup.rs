@@ -70,6 +70,50 @@ impl Index {
             || self.cooked.values().any(|text| text.contains(name))
     }
 
+    /// Whether `name` is an identifier here, or the whole of a string. Comments do not count.
+    pub(crate) fn uses_in_code(&self, name: &str) -> bool {
+        self.name_id(name).is_some()
+            || self.fault.is_some()
+            || !self.strings_equal_to(name).is_empty()
+    }
+
+    /// The string literals, other than docstrings, whose value is `text`.
+    pub(crate) fn strings_equal_to(&self, text: &str) -> Vec<NodeId> {
+        let source = &self.source.text;
+        let is_quoted = |word: TextRange| source[..word.start().into()].ends_with(['"', '\'']);
+        if !crate::scan::occurrences(source, text).any(is_quoted)
+            && self.cooked.values().all(|it| **it != *text)
+        {
+            return Vec::new();
+        }
+        // The test of its text spares unpacking every string.
+        let is_it = |(id, node): &(NodeId, Node)| match node.kind {
+            _ if node.parent == Parent::Docstring => false,
+            Kind::Str { plain: true, .. } => self.text(node.focus()) == text,
+            Kind::Str { .. } => self.cooked.get(id).is_some_and(|value| **value == *text),
+            _ => false,
+        };
+        self.nodes().filter(is_it).map(|(id, _)| id).collect()
+    }
+
+    /// Whether `name` is a part of any import.
+    pub(crate) fn imports_name(&self, name: &str) -> bool {
+        let is_imported = |&it: &NodeId| {
+            matches!(self[it].kind, Kind::ImportPart { .. } | Kind::ImportMember { .. })
+        };
+        self.nodes_named(name).iter().any(is_imported)
+            || self.fault.is_some()
+            || !self.strings_equal_to(name).is_empty()
+    }
+
+    /// Whether the file imports `package`, or something from it.
+    pub(crate) fn imports_package(&self, package: &str) -> bool {
+        self.imports.iter().any(|import| {
+            import.level == 0
+                && self[import.parts].first().and_then(|&top| self.name_of(top)) == Some(package)
+        })
+    }
+
     /// The nodes inside `range` that spell `name`.
     pub(crate) fn nodes_named_in(
         &self,
@@ -309,6 +353,21 @@ impl Index {
         self.parent(node)
             .filter(|&parent| matches!(self[parent].kind, Kind::Sequence(..)))
             .unwrap_or(node)
+    }
+
+    /// The `value` of `target op= value`.
+    pub(crate) fn augmentation(&self, target: NodeId) -> Option<NodeId> {
+        match self[target].kind {
+            Kind::Name { name, ctx: Ctx::Store } => {
+                let bindings = self.bindings(self.lookup(self[target].scope, name), name);
+                let bound = bindings.iter().find(|it| it.node == target)?.bound;
+                if let Bound::Augmented(value) = bound { Some(value) } else { None }
+            }
+            Kind::Attr { ctx: Ctx::Store, .. } | Kind::Subscript { ctx: Ctx::Store, .. } => {
+                self.stores.iter().find(|it| it.target == target && it.is_augmented)?.value
+            }
+            _ => None,
+        }
     }
 
     /// The bindings that give `value` to a name.

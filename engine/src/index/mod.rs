@@ -65,3 +65,9 @@ pub(crate) fn interface(db: &dyn Db, file: File) -> &Arc<Index> {
 
     &interface(db, file).0
 }
+
+#[cfg(test)]
+pub(crate) fn index_of(code: &str) -> Index {
+    let source = crate::workspace::Source::decode("test.py", code.as_bytes().to_vec(), false);
+    build::index(Arc::new(source), &"test.py".into(), &Arc::default())
+}

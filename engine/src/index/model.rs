@@ -364,6 +364,8 @@ pub(crate) enum ImportForm {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Store {
     pub(crate) target: NodeId,
+    /// Whether it is `target op= value`, which changes what is there and declares nothing.
+    pub(crate) is_augmented: bool,
     pub(crate) value: Option<NodeId>,
     pub(crate) annotation: Option<NodeId>,
 }

@@ -277,8 +277,10 @@ impl Builder<'_> {
             }
             _ => {
                 let target = self.expression(target);
+                let added = if let Bound::Augmented(more) = bound { Some(more) } else { None };
+                let (value, is_augmented) = (value.or(added), added.is_some());
                 if value.is_some() || annotation.is_some() {
-                    self.index.stores.push(Store { target, value, annotation });
+                    self.index.stores.push(Store { target, is_augmented, value, annotation });
                 }
             }
         }

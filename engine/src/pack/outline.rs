@@ -6,7 +6,7 @@ use std::fmt::Write;
 
 use super::{Action, Changes, Entry, Flag, Role, path};
 
-/// Nothing binds this name, so the resolver takes its value for unknown.
+/// Nothing binds this name, so flow takes its value for unknown.
 const UNKNOWN: &str = "_unknown";
 
 /// A module, or a name in one.

@@ -4,19 +4,19 @@ use rustc_hash::FxHashSet;
 
 use crate::db::{Db, File, Place};
 use crate::index::file_index;
+use crate::names::{Former, Names, Symbol};
 use crate::report::Plan;
-use crate::resolve::{Former, Resolver, Symbol};
 use crate::workspace::paths;
 
 /// The test files that `plan` changes, or that import from a file that it changes. Sorted.
 pub(crate) fn affected_tests(db: &dyn Db, plan: &Plan) -> Vec<String> {
-    let resolver = Resolver::new(db, Former::NONE);
+    let names = Names::new(db, Former::NONE);
     let edited: FxHashSet<&str> = plan.edits.iter().map(|edit| &*edit.at.path).collect();
     let is_changed = |file: File| {
         edited.contains(&**file.path(db))
             || plan.moves.iter().any(|moved| paths::below(file.path(db), &moved.from).is_some())
     };
-    let mut tests: Vec<_> = resolver
+    let mut tests: Vec<_> = names
         .layout
         .sources()
         .filter(|path| paths::is_test(path))
@@ -26,16 +26,14 @@ pub(crate) fn affected_tests(db: &dyn Db, plan: &Plan) -> Vec<String> {
         file_index(db, *file);
     });
     let imports_change = |test: File| {
-        resolver.index(test).import_ids().any(|import| {
+        names.index(test).import_ids().any(|import| {
             let members =
-                resolver.imported(test, import).into_iter().filter_map(|symbol| match symbol {
+                names.imported(test, import).into_iter().filter_map(|symbol| match symbol {
                     Symbol::In(scope) => Some(scope.file),
                     Symbol::Module(module) => Some(module.0),
                     Symbol::Unresolved(_) => None,
                 });
-            members
-                .chain(resolver.import_source(test, import).map(|module| module.0))
-                .any(is_changed)
+            members.chain(names.import_source(test, import).map(|module| module.0)).any(is_changed)
         })
     };
     tests.retain(|&test| is_changed(test) || imports_change(test));

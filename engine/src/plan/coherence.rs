@@ -2,9 +2,10 @@
 
 use super::file::Draft;
 use super::job::{Rename, Spec};
+use crate::family::family;
 use crate::index::Bound;
+use crate::judge::Verdict;
 use crate::report::{Location, Reason, Refusal, RefusalCode};
-use crate::resolve::{Verdict, family};
 
 /// What one file does with one of the job's renames.
 #[derive(Debug, PartialEq, Eq)]
@@ -18,7 +19,7 @@ pub(super) struct Share {
 
 /// `positions` are those of the draft's renames. Call this once its verdicts are final.
 pub(super) fn shares(draft: &Draft, positions: &[u32]) -> Vec<Share> {
-    let (db, index) = (draft.resolver.db, draft.index);
+    let (db, index) = (draft.names.db, draft.index);
     if draft.spec.decisions.is_empty() {
         return Vec::new();
     }

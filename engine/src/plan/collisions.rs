@@ -3,37 +3,49 @@
 use ruff_python_ast::name::Name;
 
 use super::job::{Job, Rename, Spec, private_to};
+use crate::budget::Limit;
 use crate::db::Db;
+use crate::facts::outside_stores;
+use crate::family::family;
+use crate::flow::{Effort, Flow};
 use crate::index::{ScopeId, mangle};
+use crate::judge::exposure::callables;
+use crate::names::{ScopeRef, declaring_classes};
 use crate::report::{Refusal, RefusalCode};
-use crate::resolve::{
-    Effort, Resolver, ScopeRef, declaring_classes, exposure, family, outside_stores,
-};
 use crate::scan::{Among, files_with};
 use crate::workspace::Locator;
 
 #[salsa::tracked]
 pub(super) fn check<'db>(db: &'db dyn Db, job: Job<'db>) -> Option<Refusal> {
     let spec = job.spec(db);
-    let resolver = Resolver::new(db, &spec.former);
+    let flow = Flow::new(db, &spec.former);
     let renames =
         spec.renames.iter().filter(|rename| !spec.is_lookup && !spec.is_repair && !rename.is_local);
-    let Some(message) = renames.clone().find_map(|rename| {
-        resolver.with_effort(Effort::Flow, || collision(&resolver, spec, rename))
-    }) else {
-        return renames.into_iter().find_map(|rename| {
-            resolver.with_effort(resolver.speculative_effort(), || probe(&resolver, spec, rename))
-        });
-    };
-    Some(Refusal::new(
-        RefusalCode::Collision,
-        format!("{message}; choose another name, or rename both at once"),
-    ))
+    let checked = flow.checked(|| {
+        let message = renames
+            .clone()
+            .find_map(|rename| flow.with_effort(Effort::Flow, || collision(&flow, spec, rename)));
+        let advice = "choose another name, or rename both at once";
+        let collision =
+            message.map(|it| Refusal::new(RefusalCode::Collision, format!("{it}; {advice}")));
+        collision.or_else(|| {
+            renames.clone().find_map(|it| flow.with_effort(Effort::Flow, || probe(&flow, spec, it)))
+        })
+    });
+    checked.unwrap_or_else(|limit| Some(out_of_budget(limit)))
+}
+
+/// The refusal where no one site can block for a limit.
+pub(super) fn out_of_budget(limit: Limit) -> Refusal {
+    let message = format!(
+        "checking the new name passed the budget `{limit}`; raise it with `RENYM_BUDGET={limit}=N`, or choose a rarer name"
+    );
+    Refusal::new(RefusalCode::LimitExceeded, message)
 }
 
 /// A `hasattr` or `getattr` that asks the target's class for the new name, and today gets nothing.
-fn probe(resolver: &Resolver, spec: &Spec, rename: &Rename) -> Option<Refusal> {
-    let (db, ours) = (resolver.db, family(resolver.db, spec.subject(resolver.db, rename)));
+fn probe(flow: &Flow, spec: &Spec, rename: &Rename) -> Option<Refusal> {
+    let (db, ours) = (flow.db, family(flow.db, spec.subject(flow.db, rename)));
     let files =
         if ours.classes.is_empty() || spec.renames.iter().any(|other| other.name == rename.new) {
             &[]
@@ -41,14 +53,12 @@ fn probe(resolver: &Resolver, spec: &Spec, rename: &Rename) -> Option<Refusal> {
             files_with(db, &rename.new, Among::Code)
         };
     files.iter().find_map(|&file| {
-        let index = resolver.index(file);
+        let index = flow.names.index(file);
         let asks_ours = |&call: &_| {
             index.positional(call, 1).and_then(|key| index.string(key)) == Some(&rename.new)
                 && index.positional(call, 0).is_some_and(|object| {
-                    resolver
-                        .eval(file.node(object))
-                        .classes()
-                        .any(|class| ours.classes.iter().any(|&own| resolver.derives(class, own)))
+                    flow.seen_classes(flow.eval(file.node(object)))
+                        .any(|class| ours.classes.iter().any(|&own| flow.names.derives(class, own)))
                 })
         };
         let at = Locator::new(file.path(db), &index.source)
@@ -63,24 +73,24 @@ fn probe(resolver: &Resolver, spec: &Spec, rename: &Rename) -> Option<Refusal> {
     })
 }
 
-fn place(resolver: &Resolver, scope: ScopeRef, name: &str) -> String {
-    let index = resolver.index(scope.file);
-    match index.definition(scope.scope, name).filter(|_| resolver.is_ours(scope.file)) {
+fn place(flow: &Flow, scope: ScopeRef, name: &str) -> String {
+    let index = flow.names.index(scope.file);
+    match index.definition(scope.scope, name).filter(|_| flow.names.in_workspace(scope.file)) {
         Some(node) => format!(
             "`{name}` at {}",
-            Locator::new(scope.file.path(resolver.db), &index.source).locate(index[node].focus())
+            Locator::new(scope.file.path(flow.db), &index.source).locate(index[node].focus())
         ),
-        None => format!("`{}`", resolver.target_name(scope, name)),
+        None => format!("`{}`", flow.names.target_name(scope, name)),
     }
 }
 
-fn collision(resolver: &Resolver, spec: &Spec, rename: &Rename) -> Option<String> {
-    let db = resolver.db;
+fn collision(flow: &Flow, spec: &Spec, rename: &Rename) -> Option<String> {
+    let db = flow.db;
     let family_of = |rename| family(db, spec.subject(db, rename));
     let ours = family_of(rename);
     let first = ours.scopes().next()?;
     let new = Name::new(
-        private_to(resolver, first)
+        private_to(&flow.names, first)
             .and_then(|class| mangle(class, &rename.new))
             .as_deref()
             .unwrap_or(&rename.new),
@@ -88,9 +98,9 @@ fn collision(resolver: &Resolver, spec: &Spec, rename: &Rename) -> Option<String
     let clash = |own, other, name: &str| {
         Some(format!(
             "{} cannot become `{}`, because of {}",
-            place(resolver, own, &rename.name),
+            place(flow, own, &rename.name),
             rename.new,
-            place(resolver, other, name)
+            place(flow, other, name)
         ))
     };
     let stays = |scope: &ScopeRef| {
@@ -101,7 +111,7 @@ fn collision(resolver: &Resolver, spec: &Spec, rename: &Rename) -> Option<String
     }) {
         return Some(format!(
             "{} is given two names, `{}` and `{}`",
-            place(resolver, first, &rename.name),
+            place(flow, first, &rename.name),
             rename.new,
             other.new
         ));
@@ -114,7 +124,7 @@ fn collision(resolver: &Resolver, spec: &Spec, rename: &Rename) -> Option<String
     let declarers = files.iter().flat_map(|&file| {
         declaring_classes(db, file, new.clone()).iter().map(move |&class| file.scope(class))
     });
-    let inherited = ours.classes.iter().flat_map(|&class| resolver.owners(class, &new));
+    let inherited = ours.classes.iter().flat_map(|&class| flow.names.owners(class, &new));
     let taken = inherited.chain(declarers).filter(stays).map(|class| (class, new.as_str()));
     let merging = spec
         .renames
@@ -126,15 +136,15 @@ fn collision(resolver: &Resolver, spec: &Spec, rename: &Rename) -> Option<String
     for (other, name) in taken.chain(merging) {
         // Searching from the other class, which seldom has many subclasses, keeps this cheap.
         let meets = |class: &&ScopeRef| {
-            resolver.derives(**class, other)
-                || (resolver.is_ours(other.file) && resolver.may_meet(other, **class))
+            flow.names.derives(**class, other)
+                || (flow.names.in_workspace(other.file) && flow.may_meet(other, **class))
         };
         if let Some(&own) = ours.classes.iter().find(meets) {
             return clash(own, other, name);
         }
     }
     for &file in files {
-        let index = resolver.index(file);
+        let index = flow.names.index(file);
         for store in outside_stores(db, file, new.clone())
             .iter()
             .map(|&store| index.stores[store].target)
@@ -142,16 +152,16 @@ fn collision(resolver: &Resolver, spec: &Spec, rename: &Rename) -> Option<String
         {
             let objects = index
                 .receiver(store)
-                .map(|object| resolver.eval(file.node(object)))
+                .map(|object| flow.seen_classes(flow.eval(file.node(object))).collect::<Vec<_>>())
                 .unwrap_or_default();
             if let Some(&own) = ours
                 .classes
                 .iter()
-                .find(|&&own| objects.classes().any(|class| resolver.derives(class, own)))
+                .find(|&&own| objects.iter().any(|&class| flow.names.derives(class, own)))
             {
                 return Some(format!(
                     "{} cannot become `{new}`, which is set at {}",
-                    place(resolver, own, &rename.name),
+                    place(flow, own, &rename.name),
                     Locator::new(file.path(db), &index.source).locate(index[store].focus())
                 ));
             }
@@ -159,15 +169,16 @@ fn collision(resolver: &Resolver, spec: &Spec, rename: &Rename) -> Option<String
     }
 
     for own in ours.scopes().filter(|scope| scope.scope == ScopeId::MODULE) {
-        let submodule = resolver
-            .submodule(resolver.layout.module_of(db, own.file), &new)
+        let submodule = flow
+            .names
+            .submodule(flow.names.layout.module_of(db, own.file), &new)
             .filter(|module| spec.relocation(*module).is_none());
         if let Some(module) =
             submodule.filter(|module| !ours.scopes().any(|scope| scope.file == module.0))
         {
             return Some(format!(
                 "{} cannot become `{new}`, which is the submodule {}",
-                place(resolver, own, &rename.name),
+                place(flow, own, &rename.name),
                 module.0.path(db)
             ));
         }
@@ -175,12 +186,12 @@ fn collision(resolver: &Resolver, spec: &Spec, rename: &Rename) -> Option<String
     // A function that hands its `**kwargs` on would keep the new keyword for itself.
     let own = *ours.functions.first().filter(|_| !files_with(db, &new, Among::Code).is_empty())?;
     let keeps = |forwarder: &&ScopeRef| {
-        resolver
-            .of(**forwarder)
+        flow.names
+            .for_scope(**forwarder)
             .param(forwarder.scope, &new)
             .is_some_and(|param| param.kind.takes_keyword())
             && !ours.has_scope(**forwarder)
             && stays(forwarder)
     };
-    clash(own, *exposure(db, spec.subject(db, rename)).callables.iter().find(keeps)?, &new)
+    clash(own, *callables(db, spec.subject(db, rename)).all.iter().find(keeps)?, &new)
 }

@@ -1,10 +1,11 @@
 //! The user's answers for blocking sites.
 
 use super::file::{Draft, Site};
+use crate::facts::line_around;
 use crate::index::{Index, Kind};
+use crate::judge::Verdict;
 use crate::report::{Evidence, Reason};
 use crate::request::{self, Anchor, Answer, Decision};
-use crate::resolve::Verdict;
 use crate::workspace::paths;
 
 const MAX_ANCHOR_CHARS: usize = 200;
@@ -21,7 +22,7 @@ pub(super) fn anchor(index: &Index, site: &Site) -> Anchor {
         }
         None if !site.is_candidate => index.text(site.range).to_owned(),
         _ => {
-            let (before, after) = crate::conventions::line_around(index, site.range);
+            let (before, after) = line_around(index, site.range);
             [before, index.text(site.range), after].concat()
         }
     };
@@ -63,7 +64,7 @@ impl Precision {
 /// Settles the sites that the job's decisions select, and returns those decisions' positions. A
 /// server's answer counts only in the pass `with_server`, and only where the user has given none.
 pub(super) fn apply(draft: &mut Draft, with_server: bool) -> Vec<usize> {
-    let (path, index) = (&**draft.file.path(draft.resolver.db), draft.index);
+    let (path, index) = (&**draft.file.path(draft.names.db), draft.index);
     let is_open = |site: &Site| matches!(site.verdict, Verdict::Unsure(_));
     let has_open = draft.sites.iter().any(is_open);
     let concerns_file = |decision: &Decision| match &decision.site {

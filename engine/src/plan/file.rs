@@ -1,15 +1,20 @@
 //! One file's share of a plan.
 
+use std::rc::Rc;
+
 use ruff_python_ast::name::Name;
 use ruff_text_size::TextRange;
 
 use super::job::{Job, Rename, Spec};
-use super::verdicts::verdicts;
+use super::verdicts::{unspelled, verdicts};
 use crate::conventions;
 use crate::db::{Db, File};
+use crate::family::family;
+use crate::flow::{Effort, Flow, Value};
 use crate::index::{Index, NodeId, file_index};
+use crate::judge::{Judge, Verdict};
+use crate::names::Names;
 use crate::report::{Edit, Evidence, Reason, Refusal, Residue, Warning, WarningCode};
-use crate::resolve::{Judge, Resolver, Verdict, family};
 use crate::workspace::{Locator, paths};
 
 /// The positions of the job's renames and literals that concern a file.
@@ -61,7 +66,8 @@ pub(super) struct Replacement {
 
 /// A file while its plan is made.
 pub(super) struct Draft<'db> {
-    pub(super) resolver: Resolver<'db>,
+    pub(super) names: Rc<Names<'db>>,
+    pub(super) flow: Flow<'db>,
     pub(super) spec: &'db Spec,
     pub(super) renames: Vec<&'db Rename>,
     pub(super) file: File,
@@ -76,8 +82,10 @@ pub(super) fn file_plan<'db>(db: &'db dyn Db, task: Task<'db>) -> FilePlan {
     let (spec, file) = (task.job(db).spec(db), task.file(db));
     let renames =
         task.parts(db).renames.iter().map(|&position| &spec.renames[position as usize]).collect();
+    let flow = Flow::new(db, &spec.former);
     let mut draft = Draft {
-        resolver: Resolver::new(db, &spec.former),
+        names: Rc::clone(&flow.names),
+        flow,
         spec,
         renames,
         file,
@@ -111,12 +119,20 @@ pub(super) fn file_plan<'db>(db: &'db dyn Db, task: Task<'db>) -> FilePlan {
         planned.or_else(
             |refusal| if spec.is_migration() { draft.held_back(refusal) } else { Err(refusal) },
         );
+    let planned = draft.flow.finish().map_err(super::collisions::out_of_budget).and(planned);
     planned.unwrap_or_else(|refusal| FilePlan { refusal: Some(refusal), ..FilePlan::default() })
 }
 
 impl<'db> Draft<'db> {
     pub(super) fn locator(&self) -> Locator<'db> {
-        Locator::new(self.file.path(self.resolver.db), &self.index.source)
+        Locator::new(self.file.path(self.names.db), &self.index.source)
+    }
+
+    /// The values that `node` is seen to have.
+    pub(super) fn seen(&self, node: NodeId) -> Vec<Value> {
+        self.flow
+            .seen(self.flow.with_effort(Effort::Local, || self.flow.eval(self.file.node(node))))
+            .collect()
     }
 
     /// A range as messages name it.
@@ -137,7 +153,7 @@ impl<'db> Draft<'db> {
     }
 
     fn gather(&mut self) {
-        let db = self.resolver.db;
+        let db = self.names.db;
         for &rename in &self.renames {
             let subject = self.spec.subject(db, rename);
             let found = verdicts(
@@ -146,6 +162,7 @@ impl<'db> Draft<'db> {
                 self.file,
                 rename.words.iter().map(|(word, _)| word.clone()).collect(),
             );
+            let findings = unspelled(db, subject, self.file, rename.new.clone());
             let first = self.sites.len();
             let site = |range, node, verdict: &Verdict, new: &Name, is_candidate| Site {
                 range,
@@ -162,8 +179,7 @@ impl<'db> Draft<'db> {
                     .map(|at| site(at.range, at.node, &at.verdict, &rename.words[at.word].1, true)),
             );
             self.sites.extend(
-                found
-                    .findings
+                findings
                     .sites
                     .iter()
                     .map(|(range, verdict)| site(*range, None, verdict, &rename.new, false)),
@@ -171,7 +187,7 @@ impl<'db> Draft<'db> {
             // A listing of its package finds a module under any name, but not once it has left.
             let leaves =
                 rename.relocation.as_ref().is_some_and(|moved| self.spec.changes_parent(moved));
-            for (range, code, message) in &found.findings.warnings {
+            for (range, code, message) in findings.warnings.iter().chain(&found.warnings) {
                 if leaves && *code == WarningCode::ComputedName {
                     self.sites.push(site(
                         *range,
@@ -278,7 +294,7 @@ impl<'db> Draft<'db> {
         }
         if (moves_modules || self.spec.is_migration())
             && self.index.fault.is_none()
-            && !paths::is_generated(self.file.path(self.resolver.db))
+            && !paths::is_generated(self.file.path(self.names.db))
         {
             super::imports::rewrite(self)?;
             super::module_uses::check_leftovers(self);

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use ruff_text_size::TextRange;
 
 use super::file::{Draft, FilePlan, Replacement};
+use crate::judge::{Form, Verdict};
 use crate::report::{Edit, Reason, Refusal, RefusalCode, Remedy, Residue, Warning};
-use crate::resolve::{Form, Verdict};
 
 impl Draft<'_> {
     /// What would refuse a rename only withholds one file of a migration.
@@ -68,7 +68,7 @@ impl Draft<'_> {
                 ),
             ));
         }
-        if self.spec.held.binary_search(self.file.path(self.resolver.db)).is_ok() {
+        if self.spec.held.binary_search(self.file.path(self.names.db)).is_ok() {
             let edited =
                 self.sites.iter_mut().filter(|site| is_replaced(&self.replacements, site.range));
             edited.for_each(|site| site.verdict = Verdict::Stays(Reason::Withheld));

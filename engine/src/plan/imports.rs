@@ -3,10 +3,11 @@
 use ruff_text_size::{TextRange, TextSize};
 
 use super::file::{Draft, Replacement};
-use crate::conventions::line_around;
+use crate::facts::line_around;
 use crate::index::{Bound, Import, ImportForm, ImportId};
+use crate::judge::Verdict;
+use crate::names::Symbol;
 use crate::report::{Evidence, Reason, Refusal, RefusalCode};
-use crate::resolve::Verdict;
 use crate::workspace::{Module, paths};
 
 pub(super) fn rewrite(draft: &mut Draft) -> Result<(), Refusal> {
@@ -46,14 +47,14 @@ type Edits = Vec<(TextRange, String)>;
 /// How the file must spell the module of `import` afterwards, or the package that holds `member`
 /// if that module leaves it. Empty for the top level, and `None` if the path is not concerned.
 fn new_path(draft: &Draft, id: ImportId, member: Option<Module>) -> Option<String> {
-    let (resolver, db, import) = (&draft.resolver, draft.resolver.db, &draft.index[id]);
-    let names: Vec<_> =
+    let (names, db, import) = (&draft.names, draft.names.db, &draft.index[id]);
+    let parts: Vec<_> =
         draft.index[import.parts].iter().filter_map(|&part| draft.index.name_of(part)).collect();
-    let (depth, module) = (0..=names.len())
+    let (depth, module) = (0..=parts.len())
         .rev()
-        .find_map(|depth| Some((depth, resolver.import_prefix(draft.file, id, depth)?)))?;
+        .find_map(|depth| Some((depth, names.import_prefix(draft.file, id, depth)?)))?;
     let is_through_move = (1..=depth).any(|depth| {
-        resolver
+        names
             .import_prefix(draft.file, id, depth)
             .is_some_and(|module| draft.spec.relocation(module).is_some())
     });
@@ -68,7 +69,7 @@ fn new_path(draft: &Draft, id: ImportId, member: Option<Module>) -> Option<Strin
     let with_rest = |head: String| {
         [head.as_str()]
             .iter()
-            .chain(&names[depth..])
+            .chain(&parts[depth..])
             .filter(|part| !part.is_empty())
             .copied()
             .collect::<Vec<_>>()
@@ -92,14 +93,13 @@ fn new_path(draft: &Draft, id: ImportId, member: Option<Module>) -> Option<Strin
         if importer.is_package(db) { &importer_stem } else { paths::parent(&importer_stem) };
     let as_written = paths::ancestors(&paths::join(package, "_"))
         .nth(import.level as usize - 1)
-        .map(|base| paths::join(base, &names[..depth].join("/")));
-    let root = resolver.layout.root_of(&importer_stem);
+        .map(|base| paths::join(base, &parts[..depth].join("/")));
+    let root = names.layout.root_of(&importer_stem);
     let shared = std::iter::once(package)
         .chain(paths::ancestors(package))
         .enumerate()
         .find(|(_, folder)| paths::below(&target, folder).is_some());
-    match shared
-        .filter(|(_, folder)| folder.len() > root.len() || resolver.layout.is_package(folder))
+    match shared.filter(|(_, folder)| folder.len() > root.len() || names.layout.is_package(folder))
     {
         Some(_) if as_written.as_ref() == Some(&target) => None,
         Some((up, folder)) => {
@@ -111,15 +111,15 @@ fn new_path(draft: &Draft, id: ImportId, member: Option<Module>) -> Option<Strin
 
 /// Edits the module path of `import`: name by name where its shape stays, and otherwise whole.
 fn set_path(draft: &Draft, import: &Import, new: &str, edits: &mut Edits) {
-    let (index, names) = (draft.index, new.trim_start_matches('.'));
+    let (index, written) = (draft.index, new.trim_start_matches('.'));
     let parts = &index[import.parts];
     let changed: Vec<_> = parts
         .iter()
-        .zip(names.split('.'))
+        .zip(written.split('.'))
         .filter(|(part, name)| index.name_of(**part) != Some(name))
         .collect();
-    if new.len() - names.len() == import.level as usize
-        && names.split_terminator('.').count() == parts.len()
+    if new.len() - written.len() == import.level as usize
+        && written.split_terminator('.').count() == parts.len()
         && changed.len() <= 1
     {
         edits.extend(changed.into_iter().map(|(&part, name)| (index[part].range, name.to_owned())));
@@ -183,18 +183,18 @@ fn plain(draft: &Draft, id: ImportId, edits: &mut Edits) -> Result<(), Refusal> 
 }
 
 fn from(draft: &Draft, statement: &[ImportId], edits: &mut Edits) {
-    let (index, resolver, first) = (draft.index, &draft.resolver, &draft.index[statement[0]]);
+    let (index, names, first) = (draft.index, &draft.names, &draft.index[statement[0]]);
     let own = new_path(draft, statement[0], None);
-    let source = resolver.import_source(draft.file, statement[0]);
+    let source = names.import_source(draft.file, statement[0]);
     // For each name that leaves the package, the path of its new one.
     let leaves = |&id: &ImportId| {
         let ImportForm::Member(member) = index[id].form else { return None };
         if let Some(departure) = draft.spec.departure(source?, index.name_of(member)?) {
             return Some(departure.home().to_owned());
         }
-        let module = resolver.submodule(source?, index.name_of(member)?).filter(|module| {
-            resolver.imported(draft.file, id).contains(&crate::resolve::Symbol::Module(*module))
-        })?;
+        let module = names
+            .submodule(source?, index.name_of(member)?)
+            .filter(|module| names.imported(draft.file, id).contains(&Symbol::Module(*module)))?;
         draft.spec.relocation(module).filter(|moved| draft.spec.changes_parent(moved))?;
         Some(new_path(draft, id, Some(module)).unwrap_or_else(|| index.text(first.path).to_owned()))
     };

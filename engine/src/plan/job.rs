@@ -7,11 +7,12 @@ use ruff_python_ast::name::Name;
 use super::migration::{self, Departure};
 use super::moves::{self, Relocation};
 use crate::db::Db;
+use crate::family::{Finder, Named, Problem, Subject, family};
 use crate::index::{Bound, ScopeId, ScopeKind, mangle};
+use crate::names::{Former, Names, Record, ScopeRef, Symbol};
 use crate::pack::{Changes, Flag};
 use crate::report::{Location, Refusal, RefusalCode, SymbolKind, Target};
 use crate::request::{Change, ChangeKind, Decision, Request, check_name};
-use crate::resolve::{Former, Named, Problem, Resolver, ScopeRef, Subject, Symbol, family};
 use crate::scan::normalize;
 use crate::workspace::{Locator, paths};
 
@@ -154,7 +155,7 @@ pub(super) fn prepare(
     } else {
         Arc::default()
     };
-    let resolver = Resolver::new(db, &former);
+    let names = Names::new(db, &former);
     let (literals, changes): (Vec<_>, Vec<_>) = request
         .changes
         .iter()
@@ -187,7 +188,7 @@ pub(super) fn prepare(
         if spec.is_repair && !super::landed::is_gone(db, change, &former) {
             continue;
         }
-        match entry(&resolver, &spec, change) {
+        match entry(&names, &spec, change) {
             Ok(found) => entries.push((found, change)),
             Err(refusal) => refusals.push(refusal),
         }
@@ -203,12 +204,12 @@ pub(super) fn prepare(
         ));
     }
 
-    let mut relocations = moves::relocations(&resolver, &spec, &entries)?.into_iter();
+    let mut relocations = moves::relocations(&names, &spec, &entries)?.into_iter();
     let planned: Vec<_> = entries
         .iter()
         .map(|(named, change)| {
             rename(
-                &resolver,
+                &names,
                 &spec,
                 named,
                 change,
@@ -217,7 +218,7 @@ pub(super) fn prepare(
         })
         .collect();
     planned.iter().for_each(|rename| spec.add(rename.clone()));
-    follow_private_names(&resolver, &mut spec);
+    follow_private_names(&names, &mut spec);
     super::search_ahead(db, &spec);
     let external = spec
         .renames
@@ -230,7 +231,7 @@ pub(super) fn prepare(
     let targets = entries
         .iter()
         .zip(&planned)
-        .map(|((named, _), rename)| describe(&resolver, &spec, named, rename))
+        .map(|((named, _), rename)| describe(&names, &spec, named, rename))
         .collect();
     Ok((Arc::new(spec), targets))
 }
@@ -241,13 +242,14 @@ fn validate_name(name: &str) -> Result<(), Refusal> {
     })
 }
 
-fn entry(resolver: &Resolver, spec: &Spec, change: &Change) -> Result<Named, Refusal> {
+fn entry(names: &Names, spec: &Spec, change: &Change) -> Result<Named, Refusal> {
     let named = match change.kind {
         ChangeKind::Move => change.to.split('.').try_for_each(validate_name).and_then(|()| {
-            Ok(Named::module(resolver.db, resolver.find_module(&change.from)?, &change.from))
+            Ok(Named::module(names.db, Finder::new(names).find_module(&change.from)?, &change.from))
         })?,
-        _ if spec.is_lookup => resolver.find_target(&change.from)?,
-        _ => validate_name(&change.to).and_then(|()| Ok(resolver.find_target(&change.from)?))?,
+        _ if spec.is_lookup => Finder::new(names).find_target(&change.from)?,
+        _ => validate_name(&change.to)
+            .and_then(|()| Ok(Finder::new(names).find_target(&change.from)?))?,
     };
     if change.kind == ChangeKind::Rename && normalize(&change.to) == named.spelled {
         return Err(Refusal::new(
@@ -258,19 +260,19 @@ fn entry(resolver: &Resolver, spec: &Spec, change: &Change) -> Result<Named, Ref
     match &named.symbol {
         Symbol::In(class)
             if change.to.starts_with('_')
-                && resolver.of(*class)[class.scope].kind == ScopeKind::Class
-                && resolver.record(*class) == Some(crate::resolve::Record::NamedTuple)
-                && resolver.defined_in(*class, &named.name).is_empty() =>
+                && names.for_scope(*class)[class.scope].kind == ScopeKind::Class
+                && names.record(*class) == Some(Record::NamedTuple)
+                && names.defined_in(*class, &named.name).is_empty() =>
         {
             Err(Refusal::new(
                 RefusalCode::InvalidName,
                 "a named tuple's field cannot start with an underscore; choose another name",
             ))
         }
-        Symbol::Module(module) if !resolver.is_ours(module.0) && !spec.is_repair => {
+        Symbol::Module(module) if !names.in_workspace(module.0) && !spec.is_repair => {
             Err(Problem::External(format!(
                 "the module `{}` is not part of the workspace",
-                module.name(resolver.db)
+                module.name(names.db)
             ))
             .into())
         }
@@ -279,13 +281,13 @@ fn entry(resolver: &Resolver, spec: &Spec, change: &Change) -> Result<Named, Ref
 }
 
 /// The name of the class to which the names in `scope` are private.
-pub(super) fn private_to<'db>(resolver: &Resolver<'db>, scope: ScopeRef) -> Option<&'db str> {
-    let index = resolver.of(scope);
+pub(super) fn private_to<'db>(names: &Names<'db>, scope: ScopeRef) -> Option<&'db str> {
+    let index = names.for_scope(scope);
     index.scope_name(index.enclosing_class(scope.scope)?)
 }
 
 fn rename(
-    resolver: &Resolver,
+    names: &Names,
     spec: &Spec,
     named: &Named,
     change: &Change,
@@ -302,12 +304,12 @@ fn rename(
         if named.name != named.spelled {
             words.push((
                 named.name.clone(),
-                private_to(resolver, scope)
+                private_to(names, scope)
                     .and_then(|class| mangle(class, &new))
                     .map_or(new.clone(), Name::new),
             ));
         }
-        let index = resolver.of(scope);
+        let index = names.for_scope(scope);
         is_local = !matches!(index[scope.scope].kind, ScopeKind::Module | ScopeKind::Class)
             && index.param(scope.scope, &named.name).is_none();
     }
@@ -320,18 +322,18 @@ fn rename(
 }
 
 /// A renamed class changes how its private members are spelled outside it.
-fn follow_private_names(resolver: &Resolver, spec: &mut Spec) {
+fn follow_private_names(names: &Names, spec: &mut Spec) {
     for renamed in spec.renames.clone() {
         let owners = renamed
             .seeds
             .iter()
             .filter_map(|seed| if let Symbol::In(owner) = seed { Some(*owner) } else { None });
         for class in owners
-            .flat_map(|owner| resolver.defined_in(owner, &renamed.name))
-            .filter(|class| resolver.of(*class)[class.scope].kind == ScopeKind::Class)
+            .flat_map(|owner| names.defined_in(owner, &renamed.name))
+            .filter(|class| names.for_scope(*class)[class.scope].kind == ScopeKind::Class)
         {
             let (index, prefix) =
-                (resolver.of(class), format!("_{}", renamed.name.trim_start_matches('_')));
+                (names.for_scope(class), format!("_{}", renamed.name.trim_start_matches('_')));
             let members = index
                 .bindings_in(class.scope)
                 .iter()
@@ -371,11 +373,11 @@ fn follow_private_names(resolver: &Resolver, spec: &mut Spec) {
     }
 }
 
-fn describe(resolver: &Resolver, spec: &Spec, named: &Named, rename: &Rename) -> Target {
-    let db = resolver.db;
+fn describe(names: &Names, spec: &Spec, named: &Named, rename: &Rename) -> Target {
+    let db = names.db;
     let place = |symbol: &Symbol| match *symbol {
-        Symbol::In(scope) if resolver.is_ours(scope.file) => {
-            let index = resolver.index(scope.file);
+        Symbol::In(scope) if names.in_workspace(scope.file) => {
+            let index = names.index(scope.file);
             Some(
                 Locator::new(scope.file.path(db), &index.source)
                     .locate(index[index.definition(scope.scope, &named.name)?].focus()),
@@ -395,7 +397,7 @@ fn describe(resolver: &Resolver, spec: &Spec, named: &Named, rename: &Rename) ->
     family.sort();
     let (name, kind, file) = match named.symbol {
         Symbol::In(scope) => {
-            let index = resolver.of(scope);
+            let index = names.for_scope(scope);
             let in_class = index[scope.scope].kind == ScopeKind::Class;
             let kind = match index
                 .bindings_named(scope.scope, &named.name)
@@ -422,7 +424,7 @@ fn describe(resolver: &Resolver, spec: &Spec, named: &Named, rename: &Rename) ->
             let is_reachable = scope.scope == ScopeId::MODULE
                 || ((in_class || kind == SymbolKind::Parameter)
                     && index.enclosing_function(index[scope.scope].parent).is_none());
-            (resolver.target_name(scope, &named.spelled), kind, is_reachable.then_some(scope.file))
+            (names.target_name(scope, &named.spelled), kind, is_reachable.then_some(scope.file))
         }
         Symbol::Module(module) => (module.name(db), SymbolKind::Module, Some(module.0)),
         Symbol::Unresolved(ref path) => (path.to_string(), SymbolKind::Variable, None),
@@ -432,14 +434,13 @@ fn describe(resolver: &Resolver, spec: &Spec, named: &Named, rename: &Rename) ->
             || matches!(part, "tests" | "test" | "conftest")
     };
     let is_packaged = |path: &str| {
-        !paths::is_test(path)
-            && resolver.layout.is_package(paths::parent(path.trim_end_matches('/')))
+        !paths::is_test(path) && names.layout.is_package(paths::parent(path.trim_end_matches('/')))
     };
     let public = !name.split(['.', ':']).any(is_hidden)
         && file.is_some_and(|file| is_packaged(file.path(db)));
     let new = match &rename.relocation {
         _ if spec.is_lookup => String::new(),
-        Some(moved) => resolver.layout.dotted(&moved.to),
+        Some(moved) => names.layout.dotted(&moved.to),
         None => rename.new.to_string(),
     };
     Target { name, new, kind, public, family }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use super::{Purpose, plan};
 use crate::db::{Db, catch_panic};
+use crate::family::{Finder, Subject, family};
+use crate::names::{Former, FormerModule, FormerName, Names, Symbol};
 use crate::request::{Change, ChangeKind, Request};
-use crate::resolve::{Former, FormerModule, FormerName, Resolver, Subject, Symbol, family};
 use crate::scan::{Among, normalize, prefetch};
 
 /// The last name of a dotted target, and what stands before it, with its separator.
@@ -52,15 +53,16 @@ fn former_in_order<'db>(db: &'db dyn Db, landed: Landed<'db>) -> Arc<Former> {
         changes.iter().map(|change| (split(&change.to).1, Among::Code)).collect();
     let mut has_searched = false;
     for change in changes {
-        let resolver = Resolver::new(db, &former);
+        let names = Names::new(db, &former);
         // The new name may have been renamed again since.
         let same = |a: &str, b: &str| a.replace(':', ".") == b.replace(':', ".");
         let steps = std::iter::successors(Some(change), |last| {
             changes.iter().find(|next| same(&next.from, &destination(last)))
         })
         .take(changes.len());
-        let Some(named) =
-            steps.into_iter().find_map(|step| resolver.find_target(&destination(step)).ok())
+        let Some(named) = steps
+            .into_iter()
+            .find_map(|step| Finder::new(&names).find_target(&destination(step)).ok())
         else {
             continue;
         };
@@ -97,8 +99,8 @@ pub(super) fn is_gone(db: &dyn Db, change: &Change, former: &Former) -> bool {
     let mut without = former.clone();
     without.modules.retain(|module| module.old != change.from);
     without.names.retain(|name| !name.old.ends_with(split(&change.from).1));
-    Resolver::new(db, &without).find_target(&change.from).is_err()
-        && Resolver::new(db, former).find_target(&change.from).is_ok()
+    Finder::new(&Names::new(db, &without)).find_target(&change.from).is_err()
+        && Finder::new(&Names::new(db, former)).find_target(&change.from).is_ok()
 }
 
 /// For each of `changes`, whether it has landed. The rest of them, and `others`, may have too.
@@ -107,7 +109,7 @@ pub(crate) fn have_landed(db: &dyn Db, changes: &[Change], others: &[Change]) ->
     let has_landed = |change: &Change| {
         if is_symbolic(change) {
             // An old name that still resolves settles it, without a look at the other entries.
-            return Resolver::new(db, Former::NONE).find_target(&change.from).is_err()
+            return Finder::new(&Names::new(db, Former::NONE)).find_target(&change.from).is_err()
                 && is_gone(db, change, &former);
         }
         let matches = |from: &str, to: &str| {

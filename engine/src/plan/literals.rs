@@ -3,12 +3,13 @@
 use ruff_python_ast::name::Name;
 
 use super::file::{Draft, Site};
-use crate::conventions::is_fragment;
+use crate::facts::is_fragment;
 use crate::index::{Kind, Parent};
+use crate::judge::{Form, Verdict};
 use crate::report::{Evidence, Reason, Refusal, RefusalCode};
 use crate::request::{Change, ChangeKind};
-use crate::resolve::{Form, Verdict};
-use crate::scan::{candidates, is_word_char};
+use crate::scan::candidates;
+use crate::scan::is_word_char;
 use crate::workspace::paths;
 
 const MAX_LITERAL_BYTES: usize = 4096;
@@ -56,7 +57,7 @@ pub(super) fn gather<'a>(
     draft: &mut Draft,
     literals: impl Iterator<Item = &'a Change>,
 ) -> Result<(), Refusal> {
-    let (db, index, renamed) = (draft.resolver.db, draft.index, draft.sites.len());
+    let (db, index, renamed) = (draft.names.db, draft.index, draft.sites.len());
     let mut literals = literals.peekable();
     let mut strings: Vec<_> = literals
         .peek()

@@ -33,12 +33,13 @@ pub(crate) use landed::have_landed;
 pub(crate) use migration::{is_described_by_library, migrate};
 pub(crate) use replay::{replay, rewrites};
 
-use crate::conventions;
 use crate::db::{Db, File, Place, Revisions};
-use crate::index::{ScopeId, file_index};
+use crate::family::family;
+use crate::index::{ScopeId, ScopeKind, file_index};
+use crate::judge::{exposure, option_spelling};
+use crate::names::{Names, Symbol};
 use crate::report::{Evidence, Plan, Refusal, RefusalCode, Warning, WarningCode};
 use crate::request::Request;
-use crate::resolve::{Symbol, family, option_spelling};
 use crate::scan::{Among, files_with, prefetch};
 use crate::workspace::{layout, paths};
 use file::{Parts, Task, file_plan};
@@ -108,7 +109,7 @@ fn concerned<'db>(db: &'db dyn Db, job: Job<'db>) -> Vec<Task<'db>> {
             note(files_with(db, &rename.new, Among::Code), &add);
         }
         if !spec.is_repair {
-            note(conventions::files_that_may_compute(db, subject), &add);
+            note(exposure::files_reaching(db, subject), &add);
             note(
                 &rename
                     .relocation
@@ -132,25 +133,32 @@ fn concerned<'db>(db: &'db dyn Db, job: Job<'db>) -> Vec<Task<'db>> {
 fn search_ahead(db: &dyn Db, spec: &Spec) {
     let mut words: Vec<(&str, Among)> =
         spec.literals.iter().map(|literal| (literal.from.as_str(), Among::All)).collect();
+    let mut reflective = Vec::new();
     for rename in spec.renames.iter().filter(|rename| !rename.is_local) {
         words.extend(rename.words.iter().map(|(word, _)| (word.as_str(), Among::All)));
         words.extend((!spec.is_lookup).then_some((rename.new.as_str(), Among::Code)));
-        words.extend(
-            conventions::triggers(rename.relocation.is_some())
-                .iter()
-                .map(|word| (*word, Among::Code)),
-        );
+        let is_attribute = |seed: &Symbol| match *seed {
+            Symbol::In(owner) => {
+                Names::new(db, &spec.former).for_scope(owner)[owner.scope].kind
+                    != ScopeKind::Function
+            }
+            _ => true,
+        };
+        if !spec.is_repair && rename.seeds.iter().any(is_attribute) {
+            reflective.extend(exposure::searches(&rename.name));
+        }
     }
-    // The rivals of a member are often asked for, and one more word costs less than one more pass.
+    // The namesakes of a member are often asked for, and one more word costs less than one more pass.
     let is_inner =
         |seed: &Symbol| matches!(seed, Symbol::In(owner) if owner.scope != ScopeId::MODULE);
     let members = spec.renames.iter().filter(|it| !it.is_local && it.seeds.iter().any(is_inner));
     let options: Vec<_> = members.filter_map(|it| option_spelling(&it.name)).collect();
     words.extend(options.iter().map(|option| (option.as_str(), Among::Code)));
-    words.sort_by_key(|(word, among)| (*word, *among == Among::All));
+    words.extend(reflective.iter().map(|(word, among)| (word.as_str(), *among)));
+    words.sort_by_key(|(word, among)| (*word, *among as u8));
     words.dedup();
     prefetch(db, &words);
-    // One wave for all the renames keeps the threads busier than one for each does.
+    // One parallel run for all the renames keeps the threads busier than one for each does.
     if spec.renames.len() > 1 {
         let names = spec.renames.iter().filter(|it| !it.is_local).map(|it| it.name.clone());
         index_users(db, names.collect(), Among::Code);

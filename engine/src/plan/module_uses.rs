@@ -4,9 +4,11 @@ use ruff_text_size::TextRange;
 
 use super::file::{Draft, Site};
 use super::moves::Relocation;
+use crate::flow::Value;
 use crate::index::{Bound, Ctx, ImportForm, Kind, NodeId, ScopeId};
+use crate::judge::{Form, Verdict};
+use crate::names::Symbol;
 use crate::report::{Reason, Refusal, RefusalCode};
-use crate::resolve::{Form, Value};
 use crate::workspace::{Module, paths};
 
 /// A range and its new text, nothing if the import's rewrite covers it, or why the site blocks.
@@ -15,9 +17,9 @@ type Outcome = Result<Option<(TextRange, String)>, String>;
 impl Draft<'_> {
     /// The dotted name that `module` gets, for a file that now spells it with `parts` names.
     pub(super) fn final_name(&self, module: Module, parts: usize) -> String {
-        let (db, layout) = (self.resolver.db, self.resolver.layout);
+        let (db, layout) = (self.names.db, self.names.layout);
         let stem = self.spec.final_stem(db, module);
-        if !self.resolver.is_ours(module.0) {
+        if !self.names.in_workspace(module.0) {
             // A library's relocations are of dotted names, since it has no place in the workspace.
             let moves = self.spec.relocations().filter(|_| self.spec.is_migration());
             let name = module.name(db);
@@ -73,18 +75,15 @@ pub(super) fn replacement(
     moved: &Relocation,
     form: Form,
 ) -> Result<Outcome, Refusal> {
-    let (index, resolver, db) = (draft.index, &draft.resolver, draft.resolver.db);
+    let (index, names, db) = (draft.index, &draft.names, draft.names.db);
     let leaf = Ok(Some((site.range, site.new.to_string())));
     let node = site.node.filter(|&node| index[node].name().is_some());
     if let Some(Kind::ImportMember { .. } | Kind::Attr { .. }) = node.map(|node| index[node].kind)
-        && let Some(package) = resolver
+        && let Some(package) = names
             .layout
             .module_at(db, crate::db::Place::Workspace, paths::parent(&moved.to))
             .filter(|package| !package.is_namespace(db))
-        && resolver
-            .global(package.0, &site.new)
-            .iter()
-            .any(|origin| matches!(origin, crate::resolve::Symbol::In(_)))
+        && names.global(package.0, &site.new).iter().any(|origin| matches!(origin, Symbol::In(_)))
         && draft.spec.renames.iter().all(|rename| rename.name != site.new)
     {
         let message = format!(
@@ -103,7 +102,7 @@ pub(super) fn replacement(
     };
     // Another module may hand this one on. If that imports it by `import name`, the name goes away.
     let through = |owner: Module| {
-        let holder = (!owner.is_namespace(db)).then(|| resolver.outline(owner.0));
+        let holder = (!owner.is_namespace(db)).then(|| names.interface(owner.0));
         let bindings = holder.map_or(&[][..], |holder| {
             holder.bindings_named(ScopeId::MODULE, index.text(site.range))
         });
@@ -128,9 +127,9 @@ pub(super) fn replacement(
         (Form::Path(range), _) => Ok(Some((range, moved.to.clone()))),
         (_, Some((_, Kind::ImportPart { .. }))) => Ok(None),
         (_, Some((_, Kind::ImportMember { import, .. }))) => {
-            match resolver.import_source(draft.file, import) {
+            match names.import_source(draft.file, import) {
                 Some(owner)
-                    if resolver.submodule(owner, index.text(site.range)) != Some(moved.module) =>
+                    if names.submodule(owner, index.text(site.range)) != Some(moved.module) =>
                 {
                     through(owner)
                 }
@@ -143,12 +142,12 @@ pub(super) fn replacement(
                 .unwrap_or(node);
             let passes_through = |&import: &crate::index::ImportId| {
                 (1..=index[index[import].parts].len()).any(|depth| {
-                    resolver.import_prefix(draft.file, import, depth) == Some(moved.module)
+                    names.import_prefix(draft.file, import, depth) == Some(moved.module)
                 })
             };
-            match resolver.eval(draft.file.node(value)).known[..] {
+            match *draft.seen(value) {
                 [Value::Module(owner)]
-                    if resolver.submodule(owner, index.text(site.range)) == Some(moved.module)
+                    if names.submodule(owner, index.text(site.range)) == Some(moved.module)
                         && draft.plain_imports(root).iter().any(passes_through) =>
                 {
                     whole(index[node].range)
@@ -177,10 +176,7 @@ pub(super) fn replacement(
         (_, Some(_)) => leaf,
         // An entry of `__all__`, or a relative reference, follows a name that the file binds.
         _ if index.declares(ScopeId::MODULE, index.text(site.range))
-            || matches!(
-                site.verdict,
-                crate::resolve::Verdict::Target { rule: Some("sphinx" | "prose"), .. }
-            ) =>
+            || matches!(site.verdict, Verdict::Target { rule: Some("sphinx" | "prose"), .. }) =>
         {
             leaf
         }
@@ -190,7 +186,7 @@ pub(super) fn replacement(
 
 /// Blocks what a move would break without any import showing it.
 pub(super) fn check_leftovers(draft: &mut Draft) {
-    let (index, db) = (draft.index, draft.resolver.db);
+    let (index, db) = (draft.index, draft.names.db);
     let mut open = Vec::new();
     // `import a.b` also binds `a`, which `a.other` may have relied on.
     for binding in index.all_bindings() {

@@ -2,10 +2,11 @@
 
 use super::job::Spec;
 use crate::db::{Db, File, Place, Revisions};
+use crate::family::Named;
 use crate::index::{Bound, ScopeId};
+use crate::names::{Names, Symbol};
 use crate::report::{Move, MoveMode, Refusal, RefusalCode};
 use crate::request::{Change, ChangeKind};
-use crate::resolve::{Named, Resolver, Symbol};
 use crate::scan::{Among, files_with};
 use crate::workspace::{Layout, Module, layout, paths};
 
@@ -46,11 +47,11 @@ impl Spec {
 
 /// The relocation of each module among `entries`, in their order.
 pub(super) fn relocations(
-    resolver: &Resolver,
+    names: &Names,
     spec: &Spec,
     entries: &[(Named, &Change)],
 ) -> Result<Vec<Relocation>, Refusal> {
-    let (db, layout) = (resolver.db, resolver.layout);
+    let (db, layout) = (names.db, names.layout);
     let modules: Vec<_> = entries
         .iter()
         .filter_map(|(named, change)| {
@@ -108,7 +109,7 @@ pub(super) fn relocations(
         }
         moves[at].to = to;
     }
-    moves.iter().try_for_each(|moved| check(resolver, moved, &moves))?;
+    moves.iter().try_for_each(|moved| check(names, moved, &moves))?;
     Ok(moves)
 }
 
@@ -159,8 +160,8 @@ fn destination(
     }
 }
 
-fn check(resolver: &Resolver, moved: &Relocation, moves: &[Relocation]) -> Result<(), Refusal> {
-    let (db, layout) = (resolver.db, resolver.layout);
+fn check(names: &Names, moved: &Relocation, moves: &[Relocation]) -> Result<(), Refusal> {
+    let (db, layout) = (names.db, names.layout);
     let (old, new, leaf) =
         (layout.dotted(&moved.from), layout.dotted(&moved.to), paths::name(&moved.to));
     let refuse = |code, message: String| Err(Refusal::new(code, message));
@@ -219,11 +220,11 @@ fn check(resolver: &Resolver, moved: &Relocation, moves: &[Relocation]) -> Resul
         .any(|other| paths::name(&other.from) == leaf && paths::parent(&other.from) == folder);
     if layout.is_package(folder) {
         let package = layout.module_at(db, Place::Workspace, folder).map(|package| package.0);
-        let index = package.map(|package| resolver.outline(package));
+        let index = package.map(|package| names.interface(package));
         let is_from_it = |bound: Bound| match (bound, package) {
             (Bound::Import(import), Some(package)) => {
-                resolver.import_source(package, import) == Some(moved.module)
-                    || resolver.imported(package, import).contains(&Symbol::Module(moved.module))
+                names.import_source(package, import) == Some(moved.module)
+                    || names.imported(package, import).contains(&Symbol::Module(moved.module))
             }
             _ => false,
         };
@@ -245,7 +246,7 @@ fn check(resolver: &Resolver, moved: &Relocation, moves: &[Relocation]) -> Resul
         }
     } else if (layout.is_root(folder) || !new.contains('.')) && !is_freed {
         let importer = files_with(db, leaf, Among::Code).iter().find(|&&file| {
-            let index = resolver.index(file);
+            let index = names.index(file);
             index.imports.iter().any(|import| {
                 import.level == 0
                     && index[import.parts].first().and_then(|&top| index.name_of(top)) == Some(leaf)
@@ -254,7 +255,7 @@ fn check(resolver: &Resolver, moved: &Relocation, moves: &[Relocation]) -> Resul
                 folder.strip_suffix("src").unwrap_or(folder).trim_end_matches('/'),
             )
             .is_some()
-                || resolver.top_level(file, leaf).is_none_or(|top| !resolver.is_ours(top.0)))
+                || names.top_level(file, leaf).is_none_or(|top| !names.in_workspace(top.0)))
         });
         if Layout::is_standard(leaf) || importer.is_some() {
             let hidden = importer.map_or("the standard library's".to_owned(), |file| {

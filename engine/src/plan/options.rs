@@ -1,10 +1,10 @@
 //! What `prose` and `keep` change in one file's verdicts.
 
 use super::file::Draft;
-use crate::conventions;
+use crate::facts::line_around;
 use crate::index::{Kind, NodeId};
+use crate::judge::{Form, Verdict};
 use crate::report::{Evidence, Reason};
-use crate::resolve::{Form, Verdict};
 use crate::workspace::{Language, paths};
 
 impl Draft<'_> {
@@ -33,11 +33,11 @@ impl Draft<'_> {
             let is_docs = index.source.language == Language::Prose
                 || self
                     .file
-                    .path(self.resolver.db)
+                    .path(self.names.db)
                     .split('/')
                     .any(|folder| folder == "docs" || folder == "doc");
             for site in self.sites.iter_mut().filter(|site| site.rename.is_some() && !means_other) {
-                let (before, after) = conventions::line_around(index, site.range);
+                let (before, after) = line_around(index, site.range);
                 let is_dotted =
                     |dot: Option<&str>, beside: fn(&str) -> bool| dot.is_some_and(beside);
                 let is_code = (before.contains('`')
@@ -67,7 +67,7 @@ impl Draft<'_> {
         }
         if !self.spec.keep.is_empty()
             && paths::globs(&self.spec.keep)
-                .is_ok_and(|keep| keep.is_match(&**self.file.path(self.resolver.db)))
+                .is_ok_and(|keep| keep.is_match(&**self.file.path(self.names.db)))
         {
             for position in 0..self.sites.len() {
                 let site = &self.sites[position];

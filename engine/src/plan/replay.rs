@@ -8,8 +8,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::db::{Database, Db, File, Place};
 use crate::index::{Ctx, Index, Kind, NodeId, ScopeId, file_index};
+use crate::names::{Former, Names, Symbol, is_builtin};
 use crate::report::{Edit, Plan, Reason, Refusal, RefusalCode, Rewrite};
-use crate::resolve::{Former, Resolver, Symbol, Value};
 use crate::workspace::{Locator, Source, paths, source};
 
 pub(crate) fn rewrites(db: &dyn Db, plan: &Plan) -> Result<Vec<Rewrite>, Refusal> {
@@ -136,16 +136,13 @@ impl Replay<'_> {
 
     fn file(&self, before: File, after: File, edits: &[Edit]) -> Result<(), String> {
         let (old, new) =
-            (Resolver::new(self.before, Former::NONE), Resolver::new(self.after, Former::NONE));
+            (Names::new(self.before, Former::NONE), Names::new(self.after, Former::NONE));
         let (was, is, path) = (old.index(before), new.index(after), before.path(self.before));
         if let (None, Some(fault)) = (&was.fault, &is.fault) {
             return Err(format!("after the edits, {path} could not be analysed: {fault}"));
         }
-        let broken = |resolver: &Resolver, file, index: &Index| {
-            index
-                .import_ids()
-                .filter(|&import| resolver.import_source(file, import).is_none())
-                .count()
+        let broken = |names: &Names, file, index: &Index| {
+            index.import_ids().filter(|&import| names.import_source(file, import).is_none()).count()
         };
         if !self.moves.is_empty()
             && was.imports.len() == is.imports.len()
@@ -193,8 +190,7 @@ impl Replay<'_> {
                 continue;
             };
             let Some(mut meant) = meaning(&old, before, node).filter(|meant| {
-                !meant.is_empty()
-                    || crate::resolve::is_builtin(was.name_of(node).unwrap_or_default())
+                !meant.is_empty() || is_builtin(was.name_of(node).unwrap_or_default())
             }) else {
                 continue;
             };
@@ -231,21 +227,18 @@ impl Replay<'_> {
 
 /// What a name, or an attribute of a module, binds to. `None` where binding alone does not say.
 fn meaning(
-    resolver: &Resolver,
+    names: &Names,
     file: File,
     node: NodeId,
 ) -> Option<Vec<(Place, String, Option<ScopeId>)>> {
-    let (db, index) = (resolver.db, resolver.index(file));
+    let (db, index) = (names.db, names.index(file));
     let symbols = match index[node].kind {
-        Kind::ImportMember { import, .. } => resolver.imported(file, import),
+        Kind::ImportMember { import, .. } => names.imported(file, import),
         Kind::Attr { value, name, .. } if index.class_of_receiver(value).is_none() => {
-            match resolver.eval(file.node(value)).known[..] {
-                [Value::Module(module)] => resolver.module_member(module, &index[name]),
-                _ => return None,
-            }
+            names.module_member(names.module_denoted(file.node(value))?, &index[name])
         }
         Kind::Attr { .. } => return None,
-        _ => resolver.name_origins(file.node(node)),
+        _ => names.name_origins(file.node(node)),
     };
     let origin = |symbol: &Symbol| match *symbol {
         Symbol::In(scope) => {

@@ -4,9 +4,12 @@ use rustc_hash::FxHashMap;
 
 use super::file::Draft;
 use super::job::{Rename, private_to};
+use crate::family::family;
+use crate::flow::{Truth, Unknown};
 use crate::index::{Binding, Bound, ImportForm, Kind, NameId, NodeId, Resolution, ScopeId, mangle};
+use crate::judge::Judge;
+use crate::names::{Symbol, is_builtin};
 use crate::report::{Refusal, RefusalCode};
-use crate::resolve::{Judge, Symbol, family, is_builtin};
 use crate::workspace::paths;
 
 /// The file's identifiers that change, and what each becomes.
@@ -62,7 +65,7 @@ fn capture(message: String) -> Result<(), Refusal> {
 }
 
 fn variables(draft: &Draft, renamed: &Renamed, rename: &Rename) -> Result<(), Refusal> {
-    let (index, resolver, new) = (draft.index, &draft.resolver, rename.new.as_str());
+    let (index, names, new) = (draft.index, &draft.names, rename.new.as_str());
     let place = |node: NodeId| draft.place(index[node].focus());
     let ends_as_new = |node: NodeId| {
         renamed.get(&node).map_or(index.name_of(node) == Some(new), |name| *name == new)
@@ -92,19 +95,19 @@ fn variables(draft: &Draft, renamed: &Renamed, rename: &Rename) -> Result<(), Re
         }
     }
 
-    let mut names: Vec<_> = renamed
+    let mut nodes: Vec<_> = renamed
         .keys()
         .copied()
         .chain(index.nodes_named(new))
         .filter(|&node| matches!(index[node].kind, Kind::Name { .. }) && ends_as_new(node))
         .collect();
-    names.sort_by_key(|&node| index[node].range.start());
-    let declared: FxHashMap<ScopeId, NameId> = names
+    nodes.sort_by_key(|&node| index[node].range.start());
+    let declared: FxHashMap<ScopeId, NameId> = nodes
         .iter()
         .filter_map(|&node| Some((index[node].scope, index[node].name()?)))
         .filter(|&(scope, name)| index.declaration(scope, name).is_some())
         .collect();
-    for node in names {
+    for node in nodes {
         let Some(name) = index[node].name() else { continue };
         let before = match index.resolve(node) {
             Resolution::In(scope) if renamed.contains_key(&node) => scope,
@@ -120,8 +123,8 @@ fn variables(draft: &Draft, renamed: &Renamed, rename: &Rename) -> Result<(), Re
             continue;
         };
         if draft.spec.is_repair
-            && resolver.origins(draft.file.scope(after), &index[taker.name])
-                == resolver.name_origins(draft.file.node(node))
+            && names.origins(draft.file.scope(after), &index[taker.name])
+                == names.name_origins(draft.file.node(node))
         {
             continue;
         }
@@ -145,10 +148,10 @@ fn variables(draft: &Draft, renamed: &Renamed, rename: &Rename) -> Result<(), Re
 
 /// Inside a class, Python gives a name that starts with two underscores that class's prefix.
 fn privacy(draft: &Draft, rename: &Rename) -> Result<(), Refusal> {
-    let (index, resolver) = (draft.index, &draft.resolver);
+    let (index, names) = (draft.index, &draft.names);
     let Some(Symbol::In(owner)) = rename.seeds.first() else { return Ok(()) };
     let spelled = |class: Option<&str>| class.and_then(|class| mangle(class, &rename.new));
-    let defined = spelled(private_to(resolver, *owner));
+    let defined = spelled(private_to(names, *owner));
     let mut sites = draft.sites.iter().filter(|site| {
         site.verdict.is_target()
             && site.rename == Some(rename)
@@ -157,7 +160,7 @@ fn privacy(draft: &Draft, rename: &Rename) -> Result<(), Refusal> {
     });
     let differs = |node: NodeId| match index[node].kind {
         Kind::Name { .. } | Kind::Attr { .. } | Kind::ImportMember { .. } => {
-            spelled(private_to(resolver, draft.file.scope(index[node].scope))) != defined
+            spelled(private_to(names, draft.file.scope(index[node].scope))) != defined
         }
         Kind::Keyword { .. } => defined.is_some(),
         _ => false,
@@ -173,8 +176,8 @@ fn privacy(draft: &Draft, rename: &Rename) -> Result<(), Refusal> {
 }
 
 fn stars(draft: &Draft, renamed: &Renamed, rename: &Rename) -> Result<(), Refusal> {
-    let (index, resolver, new) = (draft.index, &draft.resolver, rename.new.as_str());
-    let ours = family(resolver.db, draft.spec.subject(resolver.db, rename));
+    let (index, names, new) = (draft.index, &draft.names, rename.new.as_str());
+    let ours = family(names.db, draft.spec.subject(names.db, rename));
     let is_global = |&node: &NodeId| {
         matches!(index[node].kind, Kind::Name { .. } | Kind::ImportMember { .. })
             && index.resolve(node) == Resolution::In(ScopeId::MODULE)
@@ -194,33 +197,30 @@ fn stars(draft: &Draft, renamed: &Renamed, rename: &Rename) -> Result<(), Refusa
     };
     let is_renamed_away = |origin: &Symbol| {
         draft.spec.renames.iter().any(|other| {
-            other.name == new
-                && family(resolver.db, draft.spec.subject(resolver.db, other)).has(origin)
+            other.name == new && family(names.db, draft.spec.subject(names.db, other)).has(origin)
         })
     };
     for star in index
         .import_ids()
         .filter(|&import| index[import].form == ImportForm::Star && !draft.spec.is_repair)
     {
-        let Some(module) = resolver
-            .import_source(draft.file, star)
-            .filter(|module| !module.is_namespace(resolver.db))
+        let Some(module) =
+            names.import_source(draft.file, star).filter(|module| !module.is_namespace(names.db))
         else {
             continue;
         };
         let (at, place) = (index[star].reach.start(), draft.place(index[star].statement));
-        let has_target =
-            resolver.global(module.0, &rename.name).iter().any(|origin| ours.has(origin));
-        let gives_old = has_target && resolver.star_exports(module, &rename.name);
-        let is_listed = resolver.outline(module.0).exports.as_ref().is_some_and(|exports| {
+        let has_target = names.global(module.0, &rename.name).iter().any(|origin| ours.has(origin));
+        let gives_old = has_target && names.star_exports(module, &rename.name);
+        let is_listed = names.interface(module.0).exports.as_ref().is_some_and(|exports| {
             exports
                 .entries
                 .iter()
-                .any(|&entry| resolver.outline(module.0).string(entry) == Some(&rename.name))
+                .any(|&entry| names.interface(module.0).string(entry) == Some(&rename.name))
         });
-        let gives_new = has_target && (is_listed || resolver.star_exports(module, new));
-        let has_other = resolver.star_exports(module, new)
-            && resolver.global(module.0, new).iter().any(|origin| !is_renamed_away(origin));
+        let gives_new = has_target && (is_listed || names.star_exports(module, new));
+        let has_other = names.star_exports(module, new)
+            && names.global(module.0, new).iter().any(|origin| !is_renamed_away(origin));
         match (old_use, new_use) {
             (Some(node), _) if gives_old && !gives_new => {
                 return capture(format!(
@@ -239,7 +239,7 @@ fn stars(draft: &Draft, renamed: &Renamed, rename: &Rename) -> Result<(), Refusa
             (_, Some(node))
                 if gives_new
                     && bound_at(new).is_none_or(|bound| bound < at)
-                    && (is_builtin(new) || !resolver.global(draft.file, new).is_empty()) =>
+                    && (is_builtin(new) || !names.global(draft.file, new).is_empty()) =>
             {
                 return capture(format!(
                     "`{new}` at {} would mean the target, through the star import at {place}",
@@ -255,7 +255,7 @@ fn stars(draft: &Draft, renamed: &Renamed, rename: &Rename) -> Result<(), Refusa
 /// A keyword that now goes to `**kwargs`, or a parameter that names another fixture, would go to
 /// the target instead.
 fn keywords(draft: &Draft, renamed: &Renamed, rename: &Rename) -> Result<(), Refusal> {
-    let (index, db, new) = (draft.index, draft.resolver.db, rename.new.as_str());
+    let (index, db, new) = (draft.index, draft.names.db, rename.new.as_str());
     let judge = Judge::new(db, draft.spec.subject(db, rename), draft.file);
     let takes_any =
         || judge.family.functions.iter().any(|&function| judge.uses_of_kwargs(function).is_some());
@@ -266,16 +266,27 @@ fn keywords(draft: &Draft, renamed: &Renamed, rename: &Rename) -> Result<(), Ref
     {
         let scope = draft.file.scope(index[node].scope);
         let is_captured = match index[node].kind {
-            Kind::Keyword { .. } => index.parent(node).is_some_and(|call| {
-                (takes_any()
-                    || index.arguments(call).iter().any(|argument| renamed.contains_key(argument)))
-                    && judge.keyword_of(draft.file.node(call)).is_target()
-            }),
+            Kind::Keyword { .. } => {
+                let is_beside =
+                    |call| index.arguments(call).iter().any(|it| renamed.contains_key(it));
+                let call = index.parent(node).filter(|&call| takes_any() || is_beside(call));
+                match call.map(|call| draft.file.node(call)) {
+                    Some(call) if judge.keyword_of(call).is_target() => true,
+                    Some(call)
+                        if let Truth::Unknown(Unknown::Limit(limit)) =
+                            judge.keyword_reach(call) =>
+                    {
+                        return Err(super::collisions::out_of_budget(limit));
+                    }
+                    _ => false,
+                }
+            }
             _ => {
                 paths::is_python(draft.file.path(db))
                     && index.param(scope.scope, new).is_some_and(|param| param.node == node)
-                    && judge.requests_fixture(scope, new)
+                    && judge.names.requests_fixture(scope, new)
                     && judge
+                        .names
                         .fixtures(scope, &rename.name)
                         .iter()
                         .any(|fixture| judge.family.has(fixture))
@@ -289,5 +300,5 @@ fn keywords(draft: &Draft, renamed: &Renamed, rename: &Rename) -> Result<(), Ref
             ));
         }
     }
-    Ok(())
+    judge.flow.finish().map_err(super::collisions::out_of_budget)
 }

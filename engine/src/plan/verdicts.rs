@@ -1,15 +1,17 @@
-//! A verdict for each candidate of one file: where the scanner's answer meets the resolver's.
+//! A verdict for each candidate of one file: where the scanner's answer meets the judge's.
 
 use std::sync::atomic::Ordering;
 
 use ruff_python_ast::name::Name;
 use ruff_text_size::TextRange;
 
-use crate::conventions::{self, Findings, Prose};
+use crate::conventions::{self, Prose};
 use crate::db::{Db, File, catch_panic};
+use crate::family::Subject;
+use crate::family::family;
 use crate::index::{Index, Kind, Node, NodeId, ScopeId, file_index};
+use crate::judge::{Findings, Judge, Verdict};
 use crate::report::{Reason, WarningCode};
-use crate::resolve::{Judge, Subject, Verdict};
 use crate::scan::candidates;
 use crate::workspace::{Language, paths};
 
@@ -26,7 +28,7 @@ pub(super) struct Occurrence {
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(super) struct Verdicts {
     pub(super) occurrences: Vec<Occurrence>,
-    pub(super) findings: Findings,
+    pub(super) warnings: Vec<(TextRange, WarningCode, String)>,
 }
 
 #[salsa::tracked]
@@ -48,7 +50,7 @@ pub(super) fn verdicts<'db>(
             .iter()
             .map(|&(word, range)| Occurrence { range, word, node: None, verdict: verdict.clone() })
             .collect(),
-        findings: Findings::default(),
+        warnings: Vec::new(),
     };
     let unparseable = |fault: &str| {
         Verdict::unsure(
@@ -78,7 +80,16 @@ pub(super) fn verdicts<'db>(
         } else {
             Verdict::Stays(Reason::Text)
         };
-        all(&found.iter().copied().chain(whole).collect::<Vec<_>>(), verdict)
+        let mut verdicts = all(&found.iter().copied().chain(whole).collect::<Vec<_>>(), verdict);
+        let family = family(db, subject);
+        if !family.is_attribute() && family.scopes().all(|it| it.file != file) && whole.is_none() {
+            let idle = verdicts
+                .occurrences
+                .iter_mut()
+                .filter(|it| !may_be_keyword(&index.source.text, it.range));
+            idle.for_each(|it| it.verdict = Verdict::Stays(Reason::Text));
+        }
+        verdicts
     });
     judged.unwrap_or_else(|panic| {
         all(
@@ -86,6 +97,31 @@ pub(super) fn verdicts<'db>(
             unparseable(&format!("renym failed on it ({panic}), which is worth a bug report")),
         )
     })
+}
+
+/// What `file` does with the subject without spelling its name. It is a query of its own, since
+/// the verdicts serve any `new` name.
+#[salsa::tracked]
+pub(super) fn unspelled<'db>(
+    db: &'db dyn Db,
+    subject: Subject<'db>,
+    file: File,
+    new: Name,
+) -> Findings {
+    if !subject.former(db).is_empty()
+        || paths::is_generated(file.path(db))
+        || file_index(db, file).fault.is_some()
+    {
+        return Findings::default();
+    }
+    catch_panic(db, || conventions::unspelled(&Judge::new(db, subject, file), &new)).unwrap_or_else(
+        |panic| {
+            let why = format!("renym failed on this file ({panic}), which is worth a bug report");
+            let site =
+                (TextRange::default(), Verdict::unsure(Reason::Unparseable, why).in_form(None));
+            Findings { sites: vec![site], ..Findings::default() }
+        },
+    )
 }
 
 fn judge_file(judge: &Judge, found: &[(usize, TextRange)]) -> Verdicts {
@@ -97,15 +133,11 @@ fn judge_file(judge: &Judge, found: &[(usize, TextRange)]) -> Verdicts {
         .collect();
     named.sort_unstable();
     let mut leaves = None;
-    let mut findings = if judge.subject.former(judge.db).is_empty() {
-        conventions::unspelled(judge)
-    } else {
-        Findings::default()
-    };
+    let mut warnings = Vec::new();
     let mut judge_one = |range: TextRange| {
         if let Ok(position) = named.binary_search_by_key(&range.start(), |(start, _)| *start) {
             let node = named[position].1;
-            let verdict = judge.identifier(node);
+            let verdict = judge.checked(|| Some(judge.identifier(node))).unwrap_or(Verdict::OTHER);
             let by_convention = (verdict == Verdict::OTHER
                 && matches!(index[node].kind, Kind::Keyword { .. }))
             .then(|| conventions::as_keyword(judge, node));
@@ -113,7 +145,7 @@ fn judge_file(judge: &Judge, found: &[(usize, TextRange)]) -> Verdicts {
                 && std::iter::successors(Some(node), |&node| index.parent(node))
                     .any(|node| matches!(index[node].kind, Kind::Echo(_)))
             {
-                findings.warnings.push((
+                warnings.push((
                     range,
                     WarningCode::ObservableName,
                     "this f-string prints the name itself".to_owned(),
@@ -130,6 +162,7 @@ fn judge_file(judge: &Judge, found: &[(usize, TextRange)]) -> Verdicts {
     let occurrences: Vec<_> = (found.iter())
         .map(|&(word, range)| {
             let (node, verdict) = judge_one(range);
+            tracing::debug!(path = %judge.file.path(judge.db), ?range, ?verdict, "judged a site");
             Occurrence { range, word, node, verdict }
         })
         .collect();
@@ -139,13 +172,24 @@ fn judge_file(judge: &Judge, found: &[(usize, TextRange)]) -> Verdicts {
             || (paths::parent(path).ends_with("migrations")
                 && occurrences.iter().any(|site| site.verdict.is_target()))
     }) {
-        findings.warnings.push((
+        warnings.push((
             first.range,
             WarningCode::StoredData,
             format!("this file records `{}` as it was when the data was stored", judge.name),
         ));
     }
-    Verdicts { occurrences, findings }
+    Verdicts { occurrences, warnings }
+}
+
+/// Whether `word` can name a parameter, in code of any dialect: as `f(word=1)`, as a key, or as the
+/// parameter of an override.
+fn may_be_keyword(text: &str, word: TextRange) -> bool {
+    let (before, after) =
+        (text[..word.start().into()].trim_end(), text[word.end().into()..].trim_start());
+    let line = before.rsplit('\n').next().unwrap_or_default();
+    let is_listed = before.ends_with(['(', ',']) || line.contains('#');
+    before.ends_with(['"', '\''])
+        || (is_listed && (after.starts_with(['=', ':']) || line.contains("def ")))
 }
 
 /// The identifiers and strings of the file, by where they start.

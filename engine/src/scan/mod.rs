@@ -1,8 +1,9 @@
 //! The scanner: where a name occurs, by text alone.
 //!
 //! It is the oracle that a plan is held against, so it knows nothing of symbols and shares no
-//! logic with the resolver. It over-matches on purpose.
+//! logic with the judge. It over-matches on purpose.
 
+mod fragments;
 mod packages;
 mod search;
 mod words;
@@ -14,6 +15,7 @@ use ruff_python_ast::name::Name;
 use ruff_text_size::{TextRange, TextSize};
 use unicode_normalization::UnicodeNormalization;
 
+pub(crate) use fragments::joins_a_part;
 pub(crate) use packages::PackageWords;
 pub(crate) use search::{Among, Memory, Searches, preload};
 

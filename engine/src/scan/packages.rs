@@ -15,7 +15,10 @@ use crate::db::{Db, File, Place};
 use crate::workspace::{Library, paths};
 
 /// Part of each cache file's name. Change it when [`WordSet`] changes.
-const CACHE_VERSION: u32 = 1;
+const CACHE_VERSION: u32 = 2;
+
+/// Folders inside a library whose code a program that uses the library does not run.
+const NOT_IMPORTED: &[&str] = &["tests", "site-packages", "idlelib", "lib2to3", "__pycache__"];
 
 type Sets = Vec<(String, WordSet)>;
 
@@ -33,13 +36,20 @@ impl PackageWords {
         let probe = Probe::new(word);
         sets.iter()
             .filter(|(_, set)| set.may_hold(&probe))
+            // No index can confirm a hit in a compiled module.
+            .filter(|(path, _)| {
+                let holds = |bytes: Vec<u8>| {
+                    memchr::memmem::find(&bytes, format!("\0{word}\0").as_bytes()).is_some()
+                };
+                !paths::is_compiled(path) || db.shared().library.read(place, path).is_ok_and(holds)
+            })
             .map(|(path, _)| db.file(place, path))
             .collect()
     }
 }
 
 fn load(library: &Library, pool: &rayon::ThreadPool, place: Place, top: &str) -> Sets {
-    let cache = cache_path(place, top);
+    let cache = cache_path(library, place, top);
     if let Some(sets) =
         cache.as_ref().and_then(|cache| serde_json::from_slice(&fs::read(cache).ok()?).ok())
     {
@@ -51,12 +61,22 @@ fn load(library: &Library, pool: &rayon::ThreadPool, place: Place, top: &str) ->
         _ => files.extend(
             ignore::WalkBuilder::new(top)
                 .standard_filters(false)
+                .filter_entry(|entry| {
+                    entry.depth() == 0 || !NOT_IMPORTED.iter().any(|it| entry.file_name() == *it)
+                })
                 .build()
                 .flatten()
                 .filter_map(|entry| Some(entry.path().to_str()?.replace('\\', "/"))),
         ),
     }
-    files.retain(|path| paths::is_python(path));
+    // The standard library's own tests are most of its files. Django's `test` is part of its API.
+    let is_standard =
+        place == Place::Installed && library.environment().standard.as_deref() == Some(top);
+    let is_own_test = |path: &str| {
+        is_standard
+            && paths::below(path, top).is_some_and(|it| it.split('/').any(|it| it == "test"))
+    };
+    files.retain(|path| (paths::is_python(path) || paths::is_compiled(path)) && !is_own_test(path));
     files.sort();
     let set =
         |path: String| Some(WordSet::of(&library.read(place, &path).ok()?)).map(|set| (path, set));
@@ -77,11 +97,13 @@ fn list_bundled(folder: VendoredPathBuf, files: &mut Vec<String>) {
 }
 
 /// Installers replace a package's folder and add one beside it, which the times of both show.
-fn cache_path(place: Place, top: &str) -> Option<PathBuf> {
+fn cache_path(library: &Library, place: Place, top: &str) -> Option<PathBuf> {
     let modified = |path: &str| fs::metadata(path).and_then(|metadata| metadata.modified()).ok();
     let state = match place {
         Place::Stdlib => ty_vendored::SOURCE_COMMIT.to_owned(),
-        _ if paths::name(paths::parent(top)).ends_with("-packages") => {
+        _ if paths::name(paths::parent(top)).ends_with("-packages")
+            || library.environment().standard.as_deref() == Some(top) =>
+        {
             format!("{:?}", [modified(top)?, modified(paths::parent(top))?])
         }
         _ => return None,

@@ -16,6 +16,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfkc_quick};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::fragments::joins_a_part;
 use super::words::{Probe, WordSet, is_word_byte};
 use crate::db::Db;
 use crate::workspace::{Entry, Language, MAX_FILE_SIZE, Opener, Source, Tree, fill};
@@ -30,6 +31,8 @@ pub(crate) enum Among {
     /// Python files, notebooks, and scripts that may be Python.
     Code,
     All,
+    /// The same files as `Code`, for a string that is joined from a part of the word.
+    Fragments,
 }
 
 /// The results of a tree's searches, and the files that have changed since each.
@@ -117,10 +120,10 @@ pub(super) fn find(db: &dyn Db, words: &[(&str, Among)]) -> Vec<Hits> {
         let files: Vec<_> =
             tree.files.iter().filter(|(_, entry)| wants_all || entry.may_be_code).collect();
         for (word, hits) in new.iter().zip(Search::new(&tree, &new).run(&files, cancelled)) {
-            keep(
-                (word.0, Among::Code),
-                hits.iter().filter(|path| tree.files[*path].may_be_code).cloned().collect(),
-            );
+            if word.1 == Among::All {
+                let code = hits.iter().filter(|path| tree.files[*path].may_be_code);
+                keep((word.0, Among::Code), code.cloned().collect());
+            }
             keep(*word, hits.into());
         }
     }
@@ -227,7 +230,8 @@ impl<'a> Search<'a> {
         let is_code = entry.may_be_code;
         let wanted = |word: usize, set: Option<&WordSet>| {
             (is_code || self.words[word].1 == Among::All)
-                && set.is_none_or(|set| set.may_hold(&self.probes[word]))
+                && (self.words[word].1 == Among::Fragments
+                    || set.is_none_or(|set| set.may_hold(&self.probes[word])))
         };
         let mut found = Vec::new();
         let known = entry.memory.words.get().map(|(set, _)| set);
@@ -245,7 +249,10 @@ impl<'a> Search<'a> {
             };
             found.extend((0..self.words.len()).filter(|&word| {
                 wanted(word, known.or(new))
-                    && self.finders[word].find_iter(text).any(|at| whole(word, at))
+                    && match self.words[word] {
+                        (name, Among::Fragments) => joins_a_part(text, name.as_bytes()),
+                        _ => self.finders[word].find_iter(text).any(|at| whole(word, at)),
+                    }
             }));
         });
         // Nothing shows that an unreadable Python file lacks the word.

@@ -23,6 +23,8 @@ pub(crate) struct Environment {
     /// The folders that `.pth` files add, as editable installs do.
     pub(crate) editable: Vec<String>,
     pub(crate) version: Option<PythonVersion>,
+    /// The folder with the source of the interpreter's standard library.
+    pub(crate) standard: Option<String>,
     /// Why the environment that was asked for is not the one in use.
     note: Option<String>,
 }
@@ -96,6 +98,17 @@ impl Library {
                     .to_owned()
             })
         })
+    }
+
+    /// The path of a library's file from the folder that it is installed in.
+    pub(crate) fn shorten<'a>(&self, path: &'a str) -> &'a str {
+        let environment = self.environment();
+        let mut folders = environment
+            .site_packages
+            .iter()
+            .chain(&environment.editable)
+            .chain(&environment.standard);
+        folders.find_map(|folder| super::paths::below(path, folder)).unwrap_or(path)
     }
 
     pub(crate) fn read(&self, place: Place, path: &str) -> io::Result<Vec<u8>> {
@@ -175,7 +188,9 @@ fn discover(root: &Path, python: Option<&Path>) -> Environment {
         folders.into_vec().iter().map(|folder| folder.as_str().replace('\\', "/")).collect();
     let editable =
         site_packages.iter().flat_map(|folder| path_entries(Path::new(folder))).collect();
-    Environment { site_packages, editable, version: version.map(|version| version.version), note }
+    let standard = found.real_stdlib_path(&system).ok().map(|it| it.as_str().replace('\\', "/"));
+    let version = version.map(|version| version.version);
+    Environment { site_packages, editable, version, standard, note }
 }
 
 fn path_entries(site_packages: &Path) -> Vec<String> {

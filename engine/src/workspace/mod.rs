@@ -2,6 +2,7 @@
 
 mod checkout;
 mod encoding;
+mod existence;
 mod library;
 mod locator;
 mod modules;
@@ -15,6 +16,7 @@ mod tree;
 mod walk;
 
 pub(crate) use checkout::hidden_by_checkout;
+pub(crate) use existence::{is_file, is_folder};
 pub(crate) use library::Library;
 pub(crate) use locator::Locator;
 pub(crate) use modules::{Layout, Module, layout};

@@ -56,8 +56,34 @@ pub(crate) fn is_python(path: &str) -> bool {
     matches!(extension(path), "py" | "pyi" | "pyw")
 }
 
+/// Whether `path` is an extension module.
+pub(crate) fn is_compiled(path: &str) -> bool {
+    matches!(extension(path), "so" | "pyd")
+}
+
 pub(crate) fn is_generated(path: &str) -> bool {
     is_python(path) && name(path).contains("_pb2")
+}
+
+/// Whether the program itself is not what reads `path`: it is prose, a record of a build, or the
+/// settings of a development tool.
+pub(crate) fn is_for_people_or_tools(path: &str) -> bool {
+    let stem = name(path).split('.').next().unwrap_or_default();
+    let is_capitals = !stem.is_empty() && !stem.contains(char::is_lowercase);
+    matches!(name(path), "pyproject.toml" | "setup.cfg" | "tox.ini")
+        || (is_capitals && matches!(extension(path), "" | "txt" | "in"))
+        || matches!(extension(path), "lock" | "po" | "pot" | "css" | "svg" | "map")
+        || path.split('/').any(|part| {
+            matches!(part, "doc" | "docs")
+                || part.ends_with(".egg-info")
+                || (part.starts_with('.') && !part.starts_with(".env"))
+        })
+}
+
+/// Whether `path` builds the project or its manual, and so reads its files only to copy from them.
+pub(crate) fn is_packaging(path: &str) -> bool {
+    name(path) == "setup.py"
+        || (name(path) == "conf.py" && path.split('/').any(|it| it.starts_with("doc")))
 }
 
 pub(crate) fn is_test(path: &str) -> bool {

@@ -12,6 +12,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::walk::{Listing, Rules, Walk};
 use super::{Source, paths, read_limited};
+use crate::budget::Budgets;
 use crate::index::Kept;
 use crate::scan::{Memory, Searches};
 
@@ -67,6 +68,7 @@ pub(crate) struct Tree {
     pub(super) links: BTreeMap<Arc<str>, Arc<str>>,
     pub(crate) skipped: BTreeMap<Arc<str>, String>,
     pub(crate) searches: Searches,
+    pub(crate) budgets: Budgets,
     /// Threads for reading files. They never touch the database.
     pub(crate) pool: Arc<rayon::ThreadPool>,
     folders: FxHashMap<Arc<str>, Rules>,
@@ -84,9 +86,10 @@ impl Tree {
         root: PathBuf,
         roots: GlobSet,
         exclude: GlobSet,
+        budgets: Budgets,
         pool: Arc<rayon::ThreadPool>,
     ) -> Self {
-        let mut tree = Self::empty(root, roots, exclude, pool);
+        let mut tree = Self::empty(root, roots, exclude, budgets, pool);
         let listing = tree.list("", &Rules::above(&tree.root));
         tree.files.extend(listing.files.into_iter().map(|(path, route)| {
             let entry = Entry::new(&path, route);
@@ -102,11 +105,13 @@ impl Tree {
         root: PathBuf,
         roots: GlobSet,
         exclude: GlobSet,
+        budgets: Budgets,
         pool: Arc<rayon::ThreadPool>,
     ) -> Self {
         Self {
             root,
             roots,
+            budgets,
             exclude,
             pool,
             files: IndexMap::default(),
@@ -134,6 +139,7 @@ impl Tree {
             self.root.clone(),
             self.roots.clone(),
             self.exclude.clone(),
+            self.budgets,
             Arc::clone(&self.pool),
         );
         for (path, entry) in &self.files {

@@ -4,12 +4,13 @@
 use ruff_python_ast::name::Name;
 use ruff_text_size::TextRange;
 
+use crate::flow::Value;
 use crate::index::{Bound, ImportForm, ImportId, Kind, NodeId, ScopeId};
+use crate::judge::{Form, Verdict};
 use crate::pack::path;
 use crate::plan::file::{Draft, Replacement, Site};
 use crate::plan::job::{Rename, Spec};
 use crate::report::{Evidence, Reason};
-use crate::resolve::{Form, Value, Verdict};
 use crate::workspace::Module;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -35,21 +36,19 @@ impl Spec {
 
 /// The departure that `site` reaches through the old module itself.
 fn departure_at<'db>(draft: &Draft<'db>, site: &Site) -> Option<&'db Departure> {
-    let (index, resolver, name) = (draft.index, &draft.resolver, &site.rename?.name);
+    let (index, names, name) = (draft.index, &draft.names, &site.rename?.name);
     let module = match (site.node.map(|node| index[node].kind), &site.verdict) {
-        (Some(Kind::ImportMember { import, .. }), _) => {
-            resolver.import_source(draft.file, import)?
-        }
+        (Some(Kind::ImportMember { import, .. }), _) => names.import_source(draft.file, import)?,
         (Some(Kind::Attr { value, .. }), _) => {
-            let owners = resolver.eval(draft.file.node(value));
-            let mut owners = owners.known.iter().filter(|owner| **owner != Value::None);
+            let owners = draft.seen(value);
+            let mut owners = owners.iter().filter(|owner| **owner != Value::None);
             let (Some(&Value::Module(module)), None) = (owners.next(), owners.next()) else {
                 return None;
             };
             module
         }
         (_, Verdict::Target { form: Form::Dotted(range), .. }) => {
-            resolver.module_named(draft.file, path::parent(index.text(*range))?)?
+            names.module_named(draft.file, path::parent(index.text(*range))?)?
         }
         _ => return None,
     };
@@ -84,7 +83,7 @@ pub(super) fn verdict(draft: &Draft, site: &Site, rename: &Rename) -> Option<Ver
     };
     let is_starred = |import: ImportId| {
         let source = (index[import].form == ImportForm::Star)
-            .then(|| draft.resolver.import_source(draft.file, import));
+            .then(|| draft.names.import_source(draft.file, import));
         source.flatten().is_some_and(|module| draft.spec.departure(module, name).is_some())
     };
     let is_bound = index.declares(ScopeId::MODULE, name);
@@ -95,16 +94,19 @@ pub(super) fn verdict(draft: &Draft, site: &Site, rename: &Rename) -> Option<Ver
         }
         (Some(Kind::Name { .. } | Kind::ImportMember { .. }), _) => true,
         (Some(Kind::Attr { value, .. }), _) => {
-            let owners = draft.resolver.eval(draft.file.node(value));
+            let owners = draft.flow.eval(draft.file.node(value));
             let is_any = |test: &dyn Fn(Module) -> bool| {
-                owners.known.iter().any(|it| matches!(*it, Value::Module(module) if test(module)))
+                draft
+                    .seen(value)
+                    .iter()
+                    .any(|it| matches!(*it, Value::Module(module) if test(module)))
             };
             match is_any(&|module| draft.spec.departure(module, name).is_some()) {
                 // The old module is only a fallback for the new one.
                 true => {
-                    *name == rename.new && is_any(&|module| module.name(draft.resolver.db) == home)
+                    *name == rename.new && is_any(&|module| module.name(draft.names.db) == home)
                 }
-                false => !owners.open || site.verdict.is_target() || *name != rename.new,
+                false => !owners.is_open() || site.verdict.is_target() || *name != rename.new,
             }
         }
         (
@@ -187,10 +189,10 @@ fn importers(draft: &Draft, node: NodeId, home: &str) -> Result<Vec<ImportId>, S
     }
 
     let top = path::top(home);
-    let rivals = index.name_id(top).map(bindings).unwrap_or_default();
+    let namesakes = index.name_id(top).map(bindings).unwrap_or_default();
     let is_placeholder =
         |bound| matches!(bound, Bound::Value(value) if index[value].kind == Kind::None);
-    if let Some(taken) = rivals
+    if let Some(taken) = namesakes
         .iter()
         .find(|it| !import(it.bound).is_some_and(is_plain) && !is_placeholder(it.bound))
     {
@@ -200,9 +202,9 @@ fn importers(draft: &Draft, node: NodeId, home: &str) -> Result<Vec<ImportId>, S
         ));
     }
     let gives_home = |id: ImportId| {
-        let module = draft.resolver.import_source(draft.file, id).filter(|_| is_plain(id));
+        let module = draft.names.import_source(draft.file, id).filter(|_| is_plain(id));
         let name = module.map_or_else(
-            || draft.resolver.written_path(draft.file, id, usize::MAX),
+            || draft.names.written_path(draft.file, id, usize::MAX),
             |it| draft.final_name(it, 0),
         );
         is_plain(id) && path::lineage(&name).any(|it| it == home)
@@ -212,7 +214,8 @@ fn importers(draft: &Draft, node: NodeId, home: &str) -> Result<Vec<ImportId>, S
         index.is_unconditional(index[id].scope, index[id].reach)
             || index[id].reach.contains_range(use_)
     };
-    let in_sight = imports.iter().copied().chain(rivals.iter().filter_map(|it| import(it.bound)));
+    let in_sight =
+        imports.iter().copied().chain(namesakes.iter().filter_map(|it| import(it.bound)));
     if in_sight.filter(|&id| gives_home(id)).any(|id| is_sure(id, index[node].range)) {
         return Ok(Vec::new());
     }

@@ -1,17 +1,18 @@
-//! The sites of a migration that a person must look at, although the resolver could tell.
+//! The sites of a migration that a person must look at, although the judge could tell.
 
 use ruff_python_ast::name::Name;
 
-use crate::conventions::line_around;
 use crate::db::Db;
+use crate::facts::line_around;
+use crate::family::{Subject, family};
+use crate::flow::{Exactness, Value};
 use crate::index::{Ctx, Index, Kind, NodeId, Op, ScopeKind};
+use crate::judge::Verdict;
+use crate::names::{Names, ScopeRef, declaring_classes};
 use crate::pack::Flag;
 use crate::plan::file::Draft;
 use crate::plan::job::Rename;
 use crate::report::Reason;
-use crate::resolve::{
-    Exactness, Resolver, ScopeRef, Subject, Value, Verdict, declaring_classes, family,
-};
 use crate::scan::{Among, candidates, files_with};
 use crate::workspace::Module;
 
@@ -40,7 +41,7 @@ pub(in crate::plan) fn review(draft: &mut Draft) {
 /// Whether a file that cannot be analysed lacks a word that any use would need.
 fn is_out_of_reach(draft: &Draft, rename: &Rename) -> bool {
     let (index, lacks) = (draft.index, |word: &Name| {
-        candidates(draft.resolver.db, draft.file, word.clone()).is_empty()
+        candidates(draft.names.db, draft.file, word.clone()).is_empty()
     });
     index.fault.is_some()
         && !index.source.text.is_empty()
@@ -97,39 +98,38 @@ fn overriding(draft: &Draft, node: NodeId, rename: &Rename) -> Option<String> {
 /// The workspace's classes that have the subject's member from the library, and `new` of their own.
 #[salsa::tracked]
 fn capturers<'db>(db: &'db dyn Db, subject: Subject<'db>, new: Name) -> Vec<ScopeRef> {
-    let (resolver, family) = (Resolver::new(db, subject.former(db)), family(db, subject));
+    let (names, family) = (Names::new(db, subject.former(db)), family(db, subject));
     let files = files_with(db, &new, Among::Code).iter().filter(|_| !family.classes.is_empty());
     let classes = files.flat_map(|&file| {
         declaring_classes(db, file, new.clone()).iter().map(move |&it| file.scope(it))
     });
     let inherits = |class: &ScopeRef| {
-        resolver.owners(*class, subject.name(db)).iter().any(|it| family.has_scope(*it))
+        names.owners(*class, subject.name(db)).iter().any(|it| family.has_scope(*it))
     };
     classes.filter(inherits).collect()
 }
 
 /// Under the new name, the use would reach a subclass's own member, which may well be its caller.
 fn captured(draft: &Draft, node: NodeId, rename: &Rename) -> Option<String> {
-    let resolver = &draft.resolver;
+    let names = &draft.names;
     let Kind::Attr { value, .. } = draft.index[node].kind else { return None };
-    let capturers =
-        capturers(resolver.db, draft.spec.subject(resolver.db, rename), rename.new.clone());
-    let receivers = (!capturers.is_empty()).then(|| resolver.eval(draft.file.node(value)))?;
+    let capturers = capturers(names.db, draft.spec.subject(names.db, rename), rename.new.clone());
+    let receivers = (!capturers.is_empty()).then(|| draft.flow.eval(draft.file.node(value)))?;
     let reaches = |capturer: ScopeRef, receiver: &Value| match *receiver {
-        Value::Super(class) => class != capturer && resolver.derives(class, capturer),
+        Value::Super(class) => class != capturer && names.derives(class, capturer),
         Value::Instance(class, exactness) | Value::Class(class, exactness) => {
-            resolver.derives(class, capturer)
-                || (exactness != Exactness::Exact && resolver.derives(capturer, class))
+            names.derives(class, capturer)
+                || (exactness != Exactness::Exact && names.derives(capturer, class))
         }
         _ => false,
     };
-    let capturer = capturers.iter().find(|&&it| {
-        receivers.open || receivers.known.iter().any(|receiver| reaches(it, receiver))
-    })?;
+    let capturer = capturers
+        .iter()
+        .find(|&&it| receivers.any(|receiver| reaches(it, receiver)).is_possible())?;
     Some(format!(
         "as `{0}`, this may reach the `{0}` that `{1}` defines, and not the library's",
         rename.new,
-        resolver.title(*capturer)
+        names.title(*capturer)
     ))
 }
 
@@ -138,12 +138,11 @@ fn patching(draft: &Draft, node: NodeId, rename: &Rename) -> Option<String> {
     let Kind::Attr { value, ctx: Ctx::Store, .. } = draft.index[node].kind else { return None };
     let is_library = |owner: &Value| match *owner {
         Value::Module(Module(file)) | Value::Class(ScopeRef { file, .. }, _) => {
-            !draft.resolver.is_ours(file)
+            !draft.names.in_workspace(file)
         }
         _ => false,
     };
-    let owners = draft.resolver.eval(draft.file.node(value));
-    owners.known.iter().any(is_library).then(|| {
+    draft.seen(value).iter().any(is_library).then(|| {
         format!(
             "this sets `{}` in the library, perhaps for code that still needs the old name",
             rename.name

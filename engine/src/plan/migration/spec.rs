@@ -6,19 +6,21 @@ use ruff_python_ast::name::Name;
 
 use super::Departure;
 use crate::db::Db;
-use crate::pack::{Action, Changes, path};
+use crate::family::Finder;
+use crate::names::{Former, FormerHome, FormerModule, FormerName, Names, Symbol};
+use crate::pack::Action;
+use crate::pack::{Changes, path};
 use crate::plan::job::{Rename, Spec};
 use crate::plan::moves::Relocation;
 use crate::report::{Refusal, RefusalCode};
-use crate::resolve::{Former, FormerHome, FormerModule, FormerName, Resolver, Symbol};
 use crate::scan::{Among, files_with, prefetch};
 use crate::workspace::{Layout, Module};
 
 /// Whether the library, in whichever release is installed, has a definition for every entry.
 pub(crate) fn is_described_by_library(db: &dyn Db, changes: &Changes) -> bool {
     let former = former(db, changes);
-    let resolver = Resolver::new(db, &former);
-    changes.entries.keys().all(|old| !resolver.in_library(old).is_empty())
+    let names = Names::new(db, &former);
+    changes.entries.keys().all(|old| !Finder::new(&names).in_library(old).is_empty())
 }
 
 fn module_of(symbol: &Symbol) -> Option<Module> {
@@ -27,8 +29,8 @@ fn module_of(symbol: &Symbol) -> Option<Module> {
 
 /// Gives the new release its old names again. With only the old one installed, that is nothing.
 fn former(db: &dyn Db, changes: &Changes) -> Former {
-    let resolver = Resolver::new(db, Former::NONE);
-    let module = |dotted: &str| resolver.in_library(dotted).iter().find_map(module_of);
+    let names = Names::new(db, Former::NONE);
+    let module = |dotted: &str| Finder::new(&names).in_library(dotted).iter().find_map(module_of);
     let mut former = Former { in_library: true, ..Former::default() };
     for (old, entry) in
         changes.entries.iter().filter(|(_, it)| !matches!(it.action, Action::Flag(_)))
@@ -40,7 +42,7 @@ fn former(db: &dyn Db, changes: &Changes) -> Former {
             former.modules.extend(module(&path).map(|module| FormerModule { old, module }));
             continue;
         }
-        let symbols = resolver.in_library(&path);
+        let symbols = Finder::new(&names).in_library(&path);
         if let (Action::Move(_), false, Some(home)) =
             (&entry.action, symbols.is_empty(), module(path::module(&path)))
         {
@@ -66,18 +68,18 @@ pub(in crate::plan) fn prepare(
     mut spec: Spec,
 ) -> Result<Spec, Refusal> {
     let former = Arc::new(former(db, changes));
-    let (resolver, today) = (Resolver::new(db, &former), Resolver::new(db, Former::NONE));
+    let (names, today) = (Names::new(db, &former), Names::new(db, Former::NONE));
     spec.former = Arc::clone(&former);
     let tops = changes.tops();
     let foreign = || tops.iter().filter(|top| !Layout::is_standard(top));
-    let own = foreign()
-        .flat_map(|top| resolver.layout.all_named(db, top))
-        .find(|it| !it.is_namespace(db));
+    let own =
+        foreign().flat_map(|top| names.layout.all_named(db, top)).find(|it| !it.is_namespace(db));
     if let Some(module) = own {
         return Err(in_workspace(db, module));
     }
-    let names = changes.entries.keys().map(|old| (path::last(old), Among::All));
-    let mut words: Vec<_> = names.chain(foreign().map(|top| (top.as_str(), Among::Code))).collect();
+    let listed = changes.entries.keys().map(|old| (path::last(old), Among::All));
+    let mut words: Vec<_> =
+        listed.chain(foreign().map(|top| (top.as_str(), Among::Code))).collect();
     words.sort_by_key(|(word, among)| (*word, *among == Among::All));
     words.dedup();
     prefetch(db, &words);
@@ -94,7 +96,7 @@ pub(in crate::plan) fn prepare(
         {
             continue;
         }
-        let mut seeds = resolver.in_library(old);
+        let mut seeds = Finder::new(&names).in_library(old);
         if seeds.is_empty() {
             let message =
                 format!("the standard library's stubs have neither `{old}` nor what it became");
@@ -102,10 +104,10 @@ pub(in crate::plan) fn prepare(
         }
         let (name, new_name) = (Name::new(path::last(old)), Name::new(path::last(&new)));
         // Half-migrated code has the old name on the new release, and both may be installed.
-        let successors = today.in_library(&new);
+        let successors = Finder::new(&today).in_library(&new);
         let is_alias = !successors.is_empty()
             && path::top(old) == path::top(&new)
-            && !today.in_library(old).is_empty();
+            && !Finder::new(&today).in_library(old).is_empty();
         if name != new_name || path::is_module(old) {
             seeds.extend(successors);
         }
@@ -115,10 +117,10 @@ pub(in crate::plan) fn prepare(
             let holders = [path::module(old).to_owned(), changes.forward(path::module(old))];
             let left = holders
                 .iter()
-                .flat_map(|it| resolver.in_library(it))
+                .flat_map(|it| Finder::new(&names).in_library(it))
                 .filter_map(|it| module_of(&it));
             let left: Vec<_> = left.collect();
-            seeds.extend(left.iter().flat_map(|&module| resolver.module_member(module, &name)));
+            seeds.extend(left.iter().flat_map(|&module| names.module_member(module, &name)));
             spec.departures.push(Departure { name: name.clone(), left, to: to.clone() });
         }
         for seed in seeds {
@@ -127,7 +129,7 @@ pub(in crate::plan) fn prepare(
                 Symbol::Module(module) => module.0,
                 Symbol::Unresolved(_) => continue,
             };
-            if resolver.is_ours(file) {
+            if names.in_workspace(file) {
                 return Err(in_workspace(db, Module(file)));
             }
             let flag =

@@ -10,12 +10,14 @@ use rustc_hash::FxHashSet;
 use super::review::is_tested;
 use crate::conventions;
 use crate::db::{Db, File, Place};
+use crate::family::family;
 use crate::index::{NodeId, file_index};
+use crate::judge::Judge;
+use crate::names::{Names, Symbol};
 use crate::pack::Changes;
 use crate::plan::job::{Rename, Spec};
 use crate::plan::verdicts::verdicts;
 use crate::report::{Location, Plan, Withheld};
-use crate::resolve::{Judge, Resolver, Symbol, family};
 use crate::scan::candidates;
 
 pub(super) fn files(db: &dyn Db, spec: &Spec, changes: &Changes, plan: &Plan) -> Vec<Withheld> {
@@ -86,7 +88,7 @@ fn ties<'a>(
             }
             // A patch by name misses the code that has stopped using that name.
             let is_patched = |source| is_by_string && spells(db, rename, source);
-            let sources = judge.workspace_files_read().into_iter();
+            let sources = judge.names.workspace_files_read().into_iter();
             sources
                 .filter(|&it| shares_objects || is_patched(it) || rebinds(db, spec, rename, it))
                 .for_each(|it| tie(file, it));
@@ -94,7 +96,7 @@ fn ties<'a>(
     }
     // One release's `except` does not catch the other's exceptions, however far they have come.
     for &file in files.iter().filter(|_| !testers.is_empty()) {
-        let imported = imported_by(&Resolver::new(db, &spec.former), file);
+        let imported = imported_by(&Names::new(db, &spec.former), file);
         imported
             .into_iter()
             .filter(|it| testers.contains(it) || testers.contains(&file))
@@ -134,15 +136,15 @@ fn rebinds(db: &dyn Db, spec: &Spec, rename: &Rename, file: File) -> bool {
 }
 
 /// The workspace files that `start` imports, at any remove.
-fn imported_by(resolver: &Resolver, start: File) -> FxHashSet<File> {
+fn imported_by(names: &Names, start: File) -> FxHashSet<File> {
     let (mut found, mut pending) = (FxHashSet::default(), vec![start]);
     while let Some(file) = pending.pop() {
-        for import in resolver.index(file).import_ids() {
-            let members = resolver.imported(file, import).into_iter();
+        for import in names.index(file).import_ids() {
+            let members = names.imported(file, import).into_iter();
             let submodules = members
                 .filter_map(|it| if let Symbol::Module(module) = it { Some(module) } else { None });
-            let modules = submodules.chain(resolver.import_source(file, import));
-            let ours = modules.filter(|it| resolver.is_ours(it.0) && !it.is_namespace(resolver.db));
+            let modules = submodules.chain(names.import_source(file, import));
+            let ours = modules.filter(|it| names.in_workspace(it.0) && !it.is_namespace(names.db));
             pending.extend(ours.map(|it| it.0).filter(|it| found.insert(*it)));
         }
     }

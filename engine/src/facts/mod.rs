@@ -1,0 +1,9 @@
+//! What one file does, from its syntax alone and whatever the target is.
+
+mod by_name;
+mod stores;
+mod syntax;
+
+pub(crate) use by_name::{Operation, Owner, files_operating, operations};
+pub(crate) use stores::outside_stores;
+pub(crate) use syntax::{indent, is_fragment, line_around, mapping_with_key, whole_string, widen};

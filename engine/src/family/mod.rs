@@ -1,0 +1,600 @@
+//! Families: the symbols that must take a new name together.
+
+mod positions;
+mod protocols;
+mod targets;
+
+use std::sync::Arc;
+
+pub(crate) use protocols::{satisfies, uses_of_instances};
+pub(crate) use targets::{Finder, Named, Problem};
+
+use ruff_python_ast::name::Name;
+use rustc_hash::FxHashSet;
+
+use crate::budget::Limit;
+use crate::db::{Db, File};
+use crate::flow::{Exactness, Flow, Truth, Value};
+use crate::index::{Bound, ImportForm, Kind, ScopeId, ScopeKind, file_index};
+use crate::names::{
+    Former, Names, ScopeRef, Symbol, compiled_has, declared_in_library, declaring_classes,
+};
+use crate::scan::{Among, files_with};
+use crate::workspace::paths;
+
+/// One old name and the symbols that a request gives one new name.
+#[salsa::interned(debug)]
+pub(crate) struct Subject<'db> {
+    pub(crate) name: Name,
+    pub(crate) seeds: Vec<Symbol>,
+    pub(crate) former: Arc<Former>,
+    #[returns(copy)]
+    pub(crate) strict: bool,
+}
+
+/// It holds no offsets, so an edit that leaves the family as it is goes no further.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(crate) struct Family {
+    pub(crate) symbols: Vec<Symbol>,
+    set: FxHashSet<Symbol>,
+    /// The classes that have the name as a member.
+    pub(crate) classes: Vec<ScopeRef>,
+    /// The functions that have it as a parameter that takes a keyword.
+    pub(crate) functions: Vec<ScopeRef>,
+    /// Whether it is a module, or a module's variable.
+    pub(crate) is_global: bool,
+    /// The file that alone can mention it, if it is a local.
+    pub(crate) only_in: Option<File>,
+    /// Why it is not the workspace's to rename.
+    pub(crate) external: Option<String>,
+    /// Definitions that may have to keep their name, or to take the new one, and why.
+    pub(crate) doubts: Vec<(ScopeRef, String)>,
+    /// The limit that kept it from being worked out in full.
+    pub(crate) limit: Option<Limit>,
+}
+
+impl Family {
+    pub(crate) fn has(&self, symbol: &Symbol) -> bool {
+        self.set.contains(symbol)
+    }
+
+    /// Whether it can stand after a dot.
+    pub(crate) fn is_attribute(&self) -> bool {
+        self.is_global || !self.classes.is_empty()
+    }
+
+    pub(crate) fn has_scope(&self, scope: ScopeRef) -> bool {
+        self.has(&Symbol::In(scope))
+    }
+
+    pub(crate) fn scopes(&self) -> impl Iterator<Item = ScopeRef> {
+        self.symbols
+            .iter()
+            .filter_map(|symbol| if let Symbol::In(scope) = symbol { Some(*scope) } else { None })
+    }
+
+    pub(crate) fn modules(&self) -> impl Iterator<Item = crate::workspace::Module> {
+        self.symbols.iter().filter_map(|symbol| {
+            if let Symbol::Module(module) = symbol { Some(*module) } else { None }
+        })
+    }
+}
+
+#[salsa::tracked]
+pub(crate) fn family<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Family {
+    let flow = Flow::new(db, subject.former(db));
+    let mut growth = Growth {
+        flow: &flow,
+        subject,
+        name: subject.name(db),
+        family: Family::default(),
+        visited: 0,
+    };
+    subject.seeds(db).iter().for_each(|seed| growth.join(seed.clone()));
+    let grown = flow.checked(|| {
+        while growth.visited < growth.family.symbols.len() {
+            while let Some(symbol) = growth.family.symbols.get(growth.visited).cloned() {
+                growth.visited += 1;
+                growth.visit(&symbol);
+            }
+            growth.join_variables();
+            growth.join_members();
+            growth.join_constructors();
+        }
+    });
+    growth.family.limit = grown.err();
+    tracing::debug!(name = %growth.name, symbols = growth.family.symbols.len(), "found a family");
+    growth.finish()
+}
+
+/// For each variable of `file` that has several origins, those origins.
+#[salsa::tracked]
+fn merged_origins<'db>(db: &'db dyn Db, subject: Subject<'db>, file: File) -> Vec<Vec<Symbol>> {
+    let (index, name) = (file_index(db, file), subject.name(db));
+    let names = Names::new(db, subject.former(db));
+    let mut scopes: Vec<_> = index
+        .name_id(name)
+        .iter()
+        .flat_map(|&name| index.all_bindings().iter().filter(move |binding| binding.name == name))
+        .map(|binding| binding.scope)
+        .collect();
+    let lone_import = matches!(scopes[..], [ScopeId::MODULE]);
+    if index.imports.iter().any(|import| import.form == ImportForm::Star) {
+        scopes.insert(0, ScopeId::MODULE);
+    } else if lone_import {
+        // One binding merges nothing that its source does not merge itself.
+        return Vec::new();
+    }
+    scopes.dedup();
+    let origins = scopes
+        .into_iter()
+        .filter(|&scope| index[scope].kind != ScopeKind::Doctest)
+        .map(|scope| names.origins(file.scope(scope), name));
+    origins.filter(|origins| origins.len() > 1).map(|origins| origins.into_vec()).collect()
+}
+
+/// The classes whose methods pass the keyword `name` to `cls(...)` or `type(self)(...)`.
+#[salsa::tracked]
+fn constructing_themselves(db: &dyn Db, file: File, name: Name) -> Result<Vec<ScopeRef>, Limit> {
+    let (index, flow) = (file_index(db, file), Flow::new(db, Former::NONE));
+    let calls = index
+        .nodes_named(&name)
+        .into_iter()
+        .filter(|&node| matches!(index[node].kind, Kind::Keyword { .. }))
+        .filter_map(|node| index.parent(node));
+    let callees = calls.flat_map(|call| flow.seen(flow.eval(file.node(index.callee(call)))));
+    flow.checked(|| {
+        callees
+            .filter_map(|callee| {
+                if let Value::Class(class, Exactness::This | Exactness::OrSubclass) = callee {
+                    Some(class)
+                } else {
+                    None
+                }
+            })
+            .collect()
+    })
+}
+
+struct Growth<'r, 'db> {
+    flow: &'r Flow<'db>,
+    subject: Subject<'db>,
+    name: &'db Name,
+    family: Family,
+    visited: usize,
+}
+
+impl<'db> Growth<'_, 'db> {
+    fn join(&mut self, symbol: Symbol) {
+        // A pack speaks for its own library, and not for one that code imports in its place.
+        let is_unrelated = || match symbol {
+            Symbol::In(scope) => {
+                !self.flow.names.in_workspace(scope.file) && scope.scope == ScopeId::MODULE
+            }
+            _ => true,
+        };
+        if self.flow.names.is_following_library()
+            && is_unrelated()
+            && !self.subject.seeds(self.flow.db).contains(&symbol)
+        {
+            return;
+        }
+        if self.family.set.insert(symbol.clone()) {
+            self.family.symbols.push(symbol);
+        }
+    }
+
+    fn doubt(&mut self, scope: ScopeRef, why: String) {
+        if self.family.doubts.iter().all(|(doubted, _)| *doubted != scope) {
+            self.family.doubts.push((scope, why));
+        }
+    }
+
+    fn files(&self) -> &'db [File] {
+        files_with(self.flow.db, self.name, Among::Code)
+    }
+
+    /// The files that may declare the member, which spell a private one without its class.
+    fn member_files(&self) -> Vec<File> {
+        let mut files: Vec<_> = self
+            .family
+            .classes
+            .iter()
+            .map(|class| class.file)
+            .filter(|file| self.flow.names.in_workspace(*file) && !self.files().contains(file))
+            .collect();
+        files.dedup();
+        files.extend(self.files());
+        files
+    }
+
+    fn visit(&mut self, symbol: &Symbol) {
+        let (flow, name) = (self.flow, self.name);
+        let Symbol::In(scope) = *symbol else {
+            self.family.is_global = true;
+            return;
+        };
+        let index = flow.names.for_scope(scope);
+        let is_param = |function: ScopeRef| {
+            flow.names
+                .for_scope(function)
+                .param(function.scope, flow.names.current_name(function, name))
+                .is_some_and(|param| param.kind.takes_keyword())
+        };
+        match index[scope.scope].kind {
+            ScopeKind::Module => self.family.is_global = true,
+            ScopeKind::Class => self.family.classes.push(scope),
+            _ if is_param(scope) => self.family.functions.push(scope),
+            _ => {}
+        }
+        if !flow.names.in_workspace(scope.file) {
+            return;
+        }
+        if index[scope.scope].kind == ScopeKind::Function {
+            flow.names.index(scope.file);
+        }
+        flow.names.origins(scope, name).into_iter().for_each(|origin| self.join(origin));
+        let has_namesake =
+            |other: &ScopeRef| flow.names.for_scope(*other).param(other.scope, name).is_some();
+        let relatives = match index[scope.scope].kind {
+            ScopeKind::Module | ScopeKind::Class => flow
+                .names
+                .siblings(scope)
+                .into_iter()
+                .chain(flow.names.across_facades(scope, name))
+                .filter(|sibling| flow.names.declares(*sibling, name))
+                .collect(),
+            ScopeKind::Function if is_param(scope) => {
+                self.alternatives(scope).into_iter().filter(|&other| is_param(other)).collect()
+            }
+            ScopeKind::Function if has_namesake(&scope) => {
+                flow.names.siblings(scope).into_iter().filter(has_namesake).collect()
+            }
+            _ => Vec::new(),
+        };
+        for relative in relatives {
+            flow.names.origins(relative, name).into_iter().for_each(|origin| self.join(origin));
+        }
+    }
+
+    /// The functions that a call meant for `function` may run instead.
+    fn alternatives(&mut self, function: ScopeRef) -> Vec<ScopeRef> {
+        let (flow, db) = (self.flow, self.flow.db);
+        let index = flow.names.for_scope(function);
+        let mut found = flow.names.siblings(function);
+        let owner = function.file.scope(index.owner(function.scope));
+        let Some(name) = index.scope_name(function.scope).filter(|_| {
+            index[owner.scope].kind != ScopeKind::Function && !flow.names.is_test(function)
+        }) else {
+            return found;
+        };
+        if ["singledispatch", "singledispatchmethod"]
+            .iter()
+            .any(|decorator| index.has_decorator(function.scope, decorator))
+        {
+            for &file in files_with(db, name, Among::Code) {
+                let index = file_index(db, file);
+                let registers = |&decorator: &_| {
+                    index.callee_name(decorator) == Some("register")
+                        && index
+                            .receiver(index.callee(decorator))
+                            .and_then(|generic| index.name_of(generic))
+                            == Some(name)
+                };
+                found.extend(
+                    index
+                        .scope_ids()
+                        .filter(|&scope| index[index[scope].decorators].iter().any(registers))
+                        .map(|scope| file.scope(scope)),
+                );
+            }
+        }
+        if matches!(name, "__init__" | "__new__") {
+            // One call fills both.
+            found.extend(
+                ["__init__", "__new__"]
+                    .into_iter()
+                    .flat_map(|special| flow.names.defined_in(owner, special)),
+            );
+            return found;
+        }
+        // The same seed for each member of a hierarchy spares working it out for each.
+        if self.family.functions.iter().any(|&other| {
+            other != function
+                && flow.names.for_scope(other).scope_name(other.scope) == Some(name)
+                && !self.subject.seeds(db).contains(&Symbol::In(function))
+        }) {
+            return found;
+        }
+        let overrides = family(
+            db,
+            Subject::new(db, Name::new(name), vec![Symbol::In(owner)], Arc::default(), false),
+        );
+        flow.found(overrides.limit.map_or(Ok(()), Err));
+        if let Some((_, why)) = overrides.doubts.iter().find(|(doubted, _)| *doubted == owner) {
+            self.doubt(function, why.clone());
+        }
+        found.extend(overrides.scopes().flat_map(|owner| flow.names.defined_in(owner, name)));
+        found
+    }
+
+    /// Joins the origins that share a variable with the family, as an import does with its
+    /// fallback.
+    fn join_variables(&mut self) {
+        let (db, subject) = (self.flow.db, self.subject);
+        let has_fixture = || {
+            self.family
+                .classes
+                .iter()
+                .flat_map(|&class| self.flow.names.defined_in(class, self.name))
+                .any(|method| self.flow.names.fixture_name(method).is_some())
+        };
+        let is_local_import = || {
+            self.family.scopes().any(|scope| {
+                self.flow
+                    .names
+                    .for_scope(scope)
+                    .bindings_named(scope.scope, self.name)
+                    .iter()
+                    .any(|binding| matches!(binding.bound, Bound::Import(_)))
+            })
+        };
+        if !(self.family.is_global
+            || has_fixture()
+            || (self.family.symbols.len() > 1 && is_local_import()))
+        {
+            return;
+        }
+        db.warm(self.files(), |db, file| {
+            merged_origins(db, subject, *file);
+        });
+        for origins in self.files().iter().flat_map(|&file| merged_origins(db, subject, file)) {
+            if origins.iter().any(|origin| self.family.has(origin)) {
+                origins.iter().for_each(|origin| self.join(origin.clone()));
+            }
+        }
+    }
+
+    fn join_members(&mut self) {
+        let (flow, db, name) = (self.flow, self.flow.db, self.name);
+        if self.family.classes.is_empty() {
+            return;
+        }
+        let files = self.member_files();
+        db.warm(&files, |db, file| {
+            declaring_classes(db, *file, name.clone());
+        });
+        let declarers: Vec<_> = files
+            .iter()
+            .flat_map(|&file| {
+                declaring_classes(db, file, name.clone())
+                    .iter()
+                    .map(move |&scope| file.scope(scope))
+            })
+            .collect();
+        let members = self.family.classes.clone();
+        for &class in members.iter().chain(&declarers) {
+            self.join_through(class);
+        }
+        if self.visited < self.family.symbols.len() {
+            return;
+        }
+
+        // Classes that are no relatives can still meet in a subclass of both.
+        let unrelated: Vec<_> =
+            declarers.into_iter().filter(|&class| !self.family.has_scope(class)).collect();
+        let ours: Vec<_> =
+            members.iter().copied().filter(|class| flow.names.in_workspace(class.file)).collect();
+        // Such a subclass is found from whichever side declares the name, and can be searched.
+        let is_declared_outside =
+            !ours.is_empty() && declared_in_library(db, name.clone(), false).is_some();
+        let mut subclasses =
+            flow.names.descendants_of(if is_declared_outside { &ours } else { &unrelated });
+        subclasses.extend(flow.names.subclasses_near(&ours, name));
+        for subclass in subclasses {
+            self.join_through(subclass);
+        }
+        for &outsider in &unrelated {
+            let imitated = if flow.names.is_following_library() { &members } else { &ours };
+            if let Some(why) = imitated
+                .iter()
+                .find_map(|&member| protocols::stands_in(flow, outsider, member, name))
+            {
+                self.doubt(outsider, why);
+            }
+            if flow.names.is_following_library() && flow.names.derives_from_outline(outsider) {
+                let class = flow.names.title(outsider);
+                self.doubt(
+                    outsider,
+                    format!(
+                        "the pack does not say what the base of `{class}` inherits, so this may \
+                         override the library's `{name}`"
+                    ),
+                );
+            }
+            let overrides = flow.computed_bases(outsider).any(|base| {
+                let owners =
+                    base.class().map(|base| flow.names.owners(base, name)).unwrap_or_default();
+                owners.iter().any(|&owner| self.family.has_scope(owner))
+            });
+            if overrides == Truth::Yes {
+                self.join(Symbol::In(outsider));
+            } else if overrides.is_possible() && !ours.is_empty() {
+                self.doubt(
+                    outsider,
+                    format!(
+                        "the base of `{}` is computed at run time, so this may override the target",
+                        flow.names.title(outsider)
+                    ),
+                );
+            }
+        }
+        self.family.doubts.retain(|(scope, _)| {
+            members.contains(scope) || !self.family.set.contains(&Symbol::In(*scope))
+        });
+        for (class, why) in protocols::structural_relatives(flow, name, &members, &unrelated) {
+            match why {
+                Some(why) => self.doubt(class, why),
+                None => self.join(Symbol::In(class)),
+            }
+        }
+    }
+
+    /// If `class` inherits the family's member, joins every other declaration that it inherits.
+    fn join_through(&mut self, class: ScopeRef) {
+        let mut owners = self.flow.names.owners(class, self.name);
+        // What a metaclass sets on `cls` is the class's own attribute.
+        let metaclasses = self.flow.names.metaclasses(class).into_iter();
+        owners.extend(metaclasses.flat_map(|it| self.flow.names.owners(it, self.name)).filter(
+            |&it| {
+                self.flow.names.in_workspace(it.file)
+                    && !self.flow.names.for_scope(it).fields(it.scope, self.name).is_empty()
+            },
+        ));
+        let Some(&own) = owners.iter().find(|&&owner| self.family.has_scope(owner)) else { return };
+        owners.into_iter().for_each(|owner| self.join(Symbol::In(owner)));
+        let ancestry = self.flow.names.ancestry(class);
+        let may_have_it = |base: &&String| {
+            compiled_has(self.flow.db, (*base).clone(), self.name.clone()) != Some(false)
+        };
+        let is_public = !self.name.starts_with('_') || self.name.ends_with("__");
+        if let Some(base) = ancestry
+            .unresolved
+            .iter()
+            .find(may_have_it)
+            .filter(|_| is_public && self.flow.names.in_workspace(own.file))
+        {
+            let is_field = self.flow.names.record(class).is_some()
+                && self.flow.names.defined_in(own, self.name).is_empty();
+            let computed = self.flow.computed_bases(class);
+            let bases: Vec<_> =
+                computed.closed().into_iter().flatten().filter_map(Value::class).collect();
+            let is_followed = ancestry.unresolved.len() == 1
+                && !bases.is_empty()
+                && bases.into_iter().all(|base| {
+                    self.flow.names.ancestry(base).unresolved.is_empty()
+                        && self
+                            .flow
+                            .names
+                            .owners(base, self.name)
+                            .iter()
+                            .all(|owner| self.flow.names.in_workspace(owner.file))
+                });
+            // A base that is only computed has the name if some other class does.
+            let is_unique = !ancestry.misses_an_import && self.is_alone();
+            if !is_field && !is_followed && !is_unique && !self.flow.names.is_enum(class) {
+                let class = self.flow.names.title(class);
+                self.doubt(
+                    own,
+                    format!(
+                        "`{class}` derives from `{base}`, which does not resolve, so this may \
+                         override one of its members; pass --python with an environment that has \
+                         it"
+                    ),
+                );
+            }
+        }
+    }
+
+    /// Whether every class that declares the name, here or in a library, is a relative.
+    fn is_alone(&self) -> bool {
+        let (names, db) = (&self.flow.names, self.flow.db);
+        let is_relative =
+            |class| names.owners(class, self.name).iter().any(|&it| self.family.has_scope(it));
+        let roots: Vec<_> =
+            self.family.classes.iter().flat_map(|&it| names.owners(it, self.name)).collect();
+        let declarers = |&file: &File| {
+            declaring_classes(db, file, self.name.clone()).iter().map(move |&it| file.scope(it))
+        };
+        !self.subject.strict(db)
+            && declared_in_library(db, self.name.clone(), false).is_none()
+            && self
+                .files()
+                .iter()
+                .flat_map(declarers)
+                .all(|it| is_relative(it) || roots.iter().any(|&root| names.derives(it, root)))
+    }
+
+    /// Joins the constructors that one `cls(name=...)` call can reach.
+    fn join_constructors(&mut self) {
+        let (flow, db, name) = (self.flow, self.flow.db, self.name);
+        let is_constructor = |function: &ScopeRef| {
+            flow.names.for_scope(*function).scope_name(function.scope) == Some("__init__")
+        };
+        if !self.family.functions.iter().any(is_constructor) {
+            return;
+        }
+        db.warm(self.files(), |db, file| {
+            constructing_themselves(db, *file, name.clone());
+        });
+        let class_of = |function: &ScopeRef| {
+            Some(function.file.scope(flow.names.for_scope(*function).class_of(function.scope)?))
+        };
+        let classes: Vec<_> = self.family.functions.iter().filter_map(class_of).collect();
+        for class in self
+            .files()
+            .iter()
+            .flat_map(|&file| flow.found(constructing_themselves(db, file, name.clone()).clone()))
+        {
+            if !classes
+                .iter()
+                .any(|&ours| flow.names.derives(ours, class) || flow.names.derives(class, ours))
+            {
+                continue;
+            }
+            let subclasses = flow.names.descendants_of(&[class]);
+            let inits = subclasses
+                .iter()
+                .chain([&class])
+                .flat_map(|&subclass| flow.names.owners(subclass, "__init__").into_iter().take(1))
+                .flat_map(|owner| flow.names.defined_in(owner, "__init__"));
+            let reached: Vec<_> = inits
+                .filter(|init| {
+                    flow.names
+                        .for_scope(*init)
+                        .param(init.scope, name)
+                        .is_some_and(|param| param.kind.takes_keyword())
+                })
+                .collect();
+            if reached.iter().any(|&init| self.family.has_scope(init)) {
+                reached.into_iter().for_each(|init| self.join(Symbol::In(init)));
+            }
+        }
+    }
+
+    fn finish(mut self) -> Family {
+        let (flow, db, name) = (self.flow, self.flow.db, self.name);
+        let is_shared = self.family.is_global || !self.family.classes.is_empty();
+        let foreign = |symbol: &Symbol| match symbol {
+            Symbol::Unresolved(path) => {
+                Some(format!("`{path}` is imported from outside the workspace"))
+            }
+            Symbol::Module(module) if !flow.names.in_workspace(module.0) => {
+                Some(format!("the module `{}` is not part of the workspace", module.name(db)))
+            }
+            Symbol::In(scope) if !flow.names.in_workspace(scope.file) => Some(format!(
+                "`{}` is defined outside the workspace",
+                flow.names.target_name(*scope, name)
+            )),
+            Symbol::In(ScopeRef { file, .. }) | Symbol::Module(crate::workspace::Module(file)) => {
+                paths::is_generated(file.path(db)).then(|| {
+                    format!("`{name}` is defined in {}, which is generated", file.path(db))
+                })
+            }
+        };
+        let is_special =
+            is_shared && name.len() > 4 && name.starts_with("__") && name.ends_with("__");
+        self.family.external = self.family.symbols.iter().find_map(foreign).or_else(|| {
+            is_special.then(|| {
+                format!(
+                    "`{name}` is a special name, which Python and tools look up by its spelling"
+                )
+            })
+        });
+        let files: Vec<_> = self.family.scopes().map(|scope| scope.file).collect();
+        self.family.only_in = files.first().copied().filter(|first| {
+            !is_shared && self.family.functions.is_empty() && files.iter().all(|file| file == first)
+        });
+        self.family
+    }
+}

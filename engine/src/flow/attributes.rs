@@ -1,0 +1,334 @@
+//! The values of attributes.
+
+use ruff_python_ast::name::Name;
+
+use super::memo::Question;
+use super::reflection::literal_sets;
+use super::{Exactness, Flow, Truth, Unknown, Value, Values};
+use crate::db::File;
+use crate::facts::{Owner, outside_stores};
+use crate::index::Bound;
+use crate::names::{NodeRef, ScopeRef};
+use crate::report::Evidence;
+
+const PROPERTIES: &[&str] = &["property", "cached_property", "abstractproperty", "classproperty"];
+
+impl Flow<'_> {
+    pub(crate) fn attribute(&self, owners: &Values, name: &str) -> Values {
+        owners.then(|owner| match owner {
+            Value::Module(module) => match self.names.module_member(*module, name) {
+                symbols if symbols.is_empty() => Values::unknown(),
+                symbols => symbols.iter().map(|symbol| self.symbol_value(symbol, name)).collect(),
+            },
+            Value::Class(..) | Value::Function(_) | Value::Method(..) if name == "return_value" => {
+                self.return_value(owner)
+            }
+            Value::Instance(class, exactness) if name == "__class__" => {
+                Value::Class(*class, *exactness).into()
+            }
+            Value::Instance(..) | Value::Class(..) | Value::Super(_) => self
+                .answer(Question::Attribute(owner.clone(), Name::new(name)), || {
+                    self.member(owner, name).by(Evidence::Hierarchy)
+                }),
+            Value::Function(_) | Value::Method(..)
+                if matches!(name, "__wrapped__" | "__func__") =>
+            {
+                owner.clone().into()
+            }
+            Value::Unresolved(path) if path.len() < 200 => {
+                Value::Unresolved(format!("{path}.{name}").into()).into()
+            }
+            other => self.beyond(other),
+        })
+    }
+
+    fn member(&self, receiver: &Value, name: &str) -> Values {
+        let (class, exactness, skipped) = match *receiver {
+            Value::Instance(class, exactness) | Value::Class(class, exactness) => {
+                (class, exactness, 0)
+            }
+            Value::Super(class) => (class, Exactness::This, 1),
+            _ => return Values::unknown(),
+        };
+        let ancestry = self.names.ancestry(class);
+        let owners: Vec<_> = ancestry
+            .order
+            .iter()
+            .skip(skipped)
+            .copied()
+            .filter(|&owner| self.names.declares(owner, name))
+            .collect();
+        if let Some(declared) =
+            owners.iter().find_map(|&owner| self.declared_member(owner, receiver, exactness, name))
+        {
+            let is_method = |value: &Value| matches!(*value, Value::Method(it, ..) if self.names.for_scope(it).scope_name(it.scope) == Some(name));
+            return match receiver {
+                Value::Instance(..) if declared.known.iter().any(is_method) => declared
+                    .with(owners.iter().map(|&owner| self.hiding_method(owner, name)).collect()),
+                _ => declared,
+            };
+        }
+        let in_body = owners.iter().find(|owner| {
+            !self
+                .names
+                .for_scope(**owner)
+                .bindings_named(owner.scope, self.names.current_name(**owner, name))
+                .is_empty()
+        });
+        let mut values: Values = in_body
+            .into_iter()
+            .map(|&owner| self.class_variable(owner, receiver, exactness, name))
+            .collect();
+        if !matches!(receiver, Value::Super(_)) {
+            values.add(owners.iter().map(|&owner| self.stored_by(owner, name)).collect());
+        }
+        if !self.names.in_workspace(class.file) || skipped > 0 {
+            return if owners.is_empty() { self.undeclared(class) } else { values };
+        }
+        // Nothing declares its type, so every other place that may set it counts.
+        let elsewhere = match self.stored_elsewhere(class, exactness, receiver, name) {
+            Ok(elsewhere) => elsewhere,
+            Err(cause) => return values.with(cause.into()),
+        };
+        if owners.is_empty()
+            && (elsewhere.known.is_empty()
+                || self.names.forwards(class)
+                || !ancestry.unresolved.is_empty())
+        {
+            values.add(self.undeclared(class));
+        }
+        values.with(elsewhere).by(Evidence::Flow)
+    }
+
+    pub(crate) fn is_function(&self, object: NodeRef) -> Truth {
+        self.eval(object).any(|value| matches!(value, Value::Function(_)))
+    }
+
+    fn undeclared(&self, class: ScopeRef) -> Values {
+        match self.names.ancestry(class).unresolved.first() {
+            Some(base) if base.contains('.') && !base.contains('(') => {
+                Value::Unresolved(format!("{base}()").into()).into()
+            }
+            _ => Values::unknown(),
+        }
+    }
+
+    /// The member, if `owner` settles what it is: by an annotation, a `def`, a `class` or as an
+    /// enum's member.
+    fn declared_member(
+        &self,
+        owner: ScopeRef,
+        receiver: &Value,
+        exactness: Exactness,
+        name: &str,
+    ) -> Option<Values> {
+        let (index, current) = (self.names.for_scope(owner), self.names.current_name(owner, name));
+        let bindings = index.bindings_named(owner.scope, current);
+        let annotations = bindings
+            .iter()
+            .map(|binding| binding.annotation)
+            .chain(index.fields(owner.scope, current).iter().map(|field| field.store.annotation));
+        if let Some(declared) = annotations
+            .flatten()
+            .next()
+            .map(|annotation| self.declared(owner.file.node(annotation)))
+            .filter(|declared| !declared.is_open())
+        {
+            return Some(self.through_descriptors(&declared));
+        }
+        let is_definition = |binding: &crate::index::Binding| {
+            matches!(binding.bound, Bound::Function(_) | Bound::Class(_))
+        };
+        if !bindings.is_empty() && bindings.iter().all(is_definition) {
+            return Some(self.class_variable(owner, receiver, exactness, name));
+        }
+        (!bindings.is_empty()
+            && !name.starts_with('_')
+            && self.names.is_enum(owner)
+            && self.names.in_workspace(owner.file))
+        .then(|| Value::Instance(owner, Exactness::Exact).into())
+    }
+
+    /// Whether the metaclass of `owner` may put something else in the place of a `field` object.
+    ///
+    /// ```python
+    /// class Loan(models.Model):
+    ///     book = models.ForeignKey(Book)    # `loan.book` is a `Book`
+    /// ```
+    fn may_be_installed_in(&self, field: ScopeRef, owner: ScopeRef) -> bool {
+        let is_standard = |class: &ScopeRef| class.file.place(self.db) == crate::db::Place::Stdlib;
+        !is_standard(&field)
+            && self.names.owners(field, "__get__").is_empty()
+            && (!self.names.metaclasses(owner).iter().all(is_standard)
+                || !self.names.ancestry(owner).unresolved.is_empty())
+    }
+
+    fn through_descriptors(&self, values: &Values) -> Values {
+        values.then(|value| match value {
+            Value::Instance(class, _) if !self.names.owners(*class, "__get__").is_empty() => {
+                Values::unknown()
+            }
+            _ => value.clone().into(),
+        })
+    }
+
+    /// What the body of `owner` binds as `name`, as `receiver` sees it.
+    fn class_variable(
+        &self,
+        owner: ScopeRef,
+        receiver: &Value,
+        exactness: Exactness,
+        name: &str,
+    ) -> Values {
+        let index = self.names.for_scope(owner);
+        let class = Values::from(receiver.clone()).classes().next().unwrap_or(owner);
+        let bound: Values = index
+            .bindings_named(owner.scope, self.names.current_name(owner, name))
+            .iter()
+            .map(|binding| self.bound_value(owner.file, binding))
+            .collect();
+        self.through_descriptors(&bound).then(|value| {
+            if matches!(*value, Value::Instance(it, _) if self.may_be_installed_in(it, owner)) {
+                return Unknown::Hidden.into();
+            }
+            let Value::Function(function) = *value else { return value.clone().into() };
+            let decorated =
+                |name: &str| self.names.for_scope(function).has_decorator(function.scope, name);
+            let method = Value::Method(function, class, exactness);
+            match receiver {
+                _ if decorated("setter") || decorated("deleter") => Values::default(),
+                _ if decorated("staticmethod") => value.clone().into(),
+                _ if decorated("classmethod") => method.into(),
+                Value::Class(..) => value.clone().into(),
+                _ if PROPERTIES.iter().any(|name| decorated(name)) => self.invoke(&method, None),
+                // Another decorator may make a property of it, or anything else.
+                _ if !self.keeps_result(function)
+                    && self.names.for_scope(function).params(function.scope).len() == 1 =>
+                {
+                    Values::from(method).with(Values::unknown())
+                }
+                _ => method.into(),
+            }
+        })
+    }
+
+    /// What the methods of `class` assign to `self.name`.
+    fn stored_by(&self, class: ScopeRef, name: &str) -> Values {
+        let name = self.names.current_name(class, name);
+        if self.names.for_scope(class).fields(class.scope, name).is_empty() {
+            return Values::default();
+        }
+        let stores =
+            self.names.index(class.file).fields(class.scope, name).iter().map(|field| field.store);
+        stores
+            .filter(|store| store.value.is_some() || store.annotation.is_some())
+            .map(|store| self.assigned(class.file, store.value, store.annotation))
+            .collect()
+    }
+
+    /// What the methods of `class` assign to `self.name` in place of a method. A wrapper of that
+    /// method passes for it.
+    fn hiding_method(&self, class: ScopeRef, name: &str) -> Values {
+        if !self.names.in_workspace(class.file)
+            || self.names.for_scope(class).fields(class.scope, name).is_empty()
+        {
+            return Values::default();
+        }
+        let index = self.names.index(class.file);
+        let values = index.fields(class.scope, name).iter().filter_map(|field| field.store.value);
+        values
+            .filter(|&value| index.nodes_named_in(name, index[value].range).next().is_none())
+            .map(|value| self.eval(class.file.node(value)).by(Evidence::Flow))
+            .collect()
+    }
+
+    /// What subclasses, and code outside the class, give the attribute.
+    fn stored_elsewhere(
+        &self,
+        class: ScopeRef,
+        exactness: Exactness,
+        receiver: &Value,
+        name: &str,
+    ) -> Result<Values, Unknown> {
+        let mut files = self.search_stores(name)?;
+        let mut values = self.set_by_key(class, name);
+        let mut relatives = self.names.ancestry(class).order.clone();
+        if exactness != Exactness::Exact {
+            for &subclass in self.subclasses(class)?.iter() {
+                for owner in self.names.owners(subclass, name) {
+                    if !relatives.contains(&owner) {
+                        relatives.push(owner);
+                        values.add(
+                            self.declared_member(owner, receiver, exactness, name).unwrap_or_else(
+                                || {
+                                    self.class_variable(owner, receiver, exactness, name)
+                                        .with(self.stored_by(owner, name))
+                                },
+                            ),
+                        );
+                    }
+                }
+                files.push(subclass.file);
+            }
+        }
+        // `self.items += more` is in the files of the class's relatives.
+        files.extend(
+            relatives.iter().map(|it| it.file).filter(|&file| self.names.in_workspace(file)),
+        );
+        let is_related = |object: &Value| {
+            object.class().is_some_and(|other| {
+                self.names.derives(class, other)
+                    || (exactness != Exactness::Exact && self.names.derives(other, class))
+            })
+        };
+        let mut seen = rustc_hash::FxHashSet::default();
+        for file in files.into_iter().filter(|file| seen.insert(*file)) {
+            values.add(self.stored_in(file, name, |objects| objects.any(is_related).is_possible()));
+        }
+        Ok(values)
+    }
+
+    /// What `file` puts in the attribute `name` of the objects that `count`.
+    fn stored_in(&self, file: File, name: &str, counts: impl Fn(&Values) -> bool) -> Values {
+        let index = self.names.index(file);
+        let assigned =
+            outside_stores(self.db, file, Name::new(name)).iter().filter_map(|&position| {
+                let store = index.stores[position];
+                Some((index.receiver(store.target)?, store.value?, store.is_augmented))
+            });
+        let set = literal_sets(self.db, file, name).filter_map(|operation| match operation.owner {
+            Owner::Object(object) => Some((object, operation.value?, false)),
+            _ => None,
+        });
+        let stores =
+            assigned.chain(set).filter(|&(object, ..)| counts(&self.eval(file.node(object))));
+        stores
+            .map(|(_, value, is_augmented)| {
+                if is_augmented {
+                    self.added(file.node(value))
+                } else {
+                    self.eval(file.node(value))
+                }
+            })
+            .collect()
+    }
+
+    /// What other modules assign to the variable `name` of `module`.
+    pub(super) fn set_from_outside(&self, module: File, name: &str) -> Values {
+        let is_it = |value: &Value| *value == Value::Module(crate::workspace::Module(module));
+        let stored = |file| self.stored_in(file, name, |objects| objects.any(is_it).is_seen());
+        match if self.names.in_workspace(module) {
+            self.search_stores(name)
+        } else {
+            Ok(Vec::new())
+        } {
+            Ok(files) => files
+                .into_iter()
+                .map(stored)
+                .filter(|it| *it != Values::default())
+                .map(|it| it.by(Evidence::Flow))
+                .collect(),
+            Err(cause) => cause.into(),
+        }
+    }
+}

@@ -1,0 +1,453 @@
+//! Where a value goes, followed forwards from where it is made.
+
+use rustc_hash::FxHashSet;
+
+use super::{Flow, Reads, Unknown, Value, Values};
+use crate::facts::{Operation, Owner, operations};
+use crate::index::{Ctx, Kind, Op, Parent, ScopeId, ScopeKind};
+use crate::models::Action;
+use crate::models::standard::{COPYING, LOOKING_BUILTINS, LOOKING_METHODS};
+use crate::names::{NodeRef, ScopeRef};
+
+/// A use of a traced value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Sink {
+    /// This call calls it.
+    Called(NodeRef),
+    /// It decorates this function or class.
+    Decorates(ScopeRef),
+    /// This node is one of its attributes.
+    Attribute(NodeRef),
+    /// This node is a subscript of it.
+    Subscripted(NodeRef),
+    /// This node tests whether it contains something.
+    Searched(NodeRef),
+    /// It is compared with this, or looked for in it.
+    Compared(NodeRef),
+    /// It is stored as a key of this mapping.
+    Key(NodeRef),
+    /// It is what this operation by name is given as its key.
+    Named(NodeRef),
+    /// This operation by name works on its names.
+    Reflected(NodeRef),
+    /// This operator or f-string makes something else of it.
+    Combined(NodeRef),
+    /// This node is an element of it, or a key.
+    Iterated(NodeRef),
+    /// `+=` adds this to it.
+    Extended(NodeRef),
+    /// It is a base of this class.
+    Derived(ScopeRef),
+    /// This call unpacks it into keywords.
+    Unpacked(NodeRef),
+    /// This call, or this assignment's target, hands it to code outside the workspace.
+    Library { at: NodeRef, argument: NodeRef },
+    /// It becomes something that has this annotation.
+    Declared(NodeRef),
+    /// It cannot be followed any further.
+    Lost(Unknown),
+}
+
+struct Trace<'r, 'db> {
+    flow: &'r Flow<'db>,
+    /// Nodes that hold the value, inside this many containers.
+    pending: Vec<(NodeRef, u8)>,
+    sinks: Vec<Sink>,
+    /// Whether the value is a string, which a [`Sink::Key`] then stands for in its mapping.
+    is_text: bool,
+}
+
+impl<'db> Flow<'db> {
+    pub(crate) fn trace(&self, start: NodeRef) -> Vec<Sink> {
+        self.trace_all(Reads::all(vec![start]))
+    }
+
+    pub(crate) fn trace_all(&self, starts: Reads) -> Vec<Sink> {
+        self.trace_nested(starts, 0, false)
+    }
+
+    /// The key that a use of a mapping reads, sets or tests for.
+    pub(crate) fn key_at(&self, sink: Sink) -> Option<NodeRef> {
+        let (Sink::Subscripted(at) | Sink::Searched(at) | Sink::Attribute(at)) = sink else {
+            return None;
+        };
+        let index = self.names.for_node(at);
+        let key = match index[at.node].kind {
+            Kind::Subscript { index: key, .. } | Kind::Binary { left: key, .. } => key,
+            Kind::Attr { name, .. } if matches!(&index[name], "get" | "pop" | "setdefault") => {
+                index.positional(index.call_of(at.node)?, 0)?
+            }
+            _ => return None,
+        };
+        Some(at.file.node(key))
+    }
+
+    /// Follows a value that lies inside `nesting` containers at each start.
+    pub(super) fn trace_nested(&self, starts: Reads, nesting: u8, is_text: bool) -> Vec<Sink> {
+        let mut trace = Trace { flow: self, pending: Vec::new(), sinks: Vec::new(), is_text };
+        trace.go(starts, nesting);
+        let mut seen = FxHashSet::default();
+        let ((), met) = self.watching_limits(|| {
+            while let Some((at, nesting)) = trace.pending.pop() {
+                match self.step() {
+                    Err(cause) => trace.sinks.push(Sink::Lost(cause)),
+                    // A value that is put in itself, as by `a = [a]`, would never end.
+                    Ok(()) if nesting > 3 => trace.lose(),
+                    Ok(()) if seen.insert((at, nesting)) => trace.follow(at, nesting),
+                    Ok(()) => {}
+                }
+            }
+        });
+        if let Some(limit) =
+            met.filter(|_| trace.sinks.iter().any(|it| matches!(it, Sink::Lost(_))))
+        {
+            trace.sinks.push(Sink::Lost(limit.into()));
+        }
+        trace.sinks.dedup();
+        trace.sinks
+    }
+}
+
+impl Trace<'_, '_> {
+    fn go(&mut self, reads: Reads, nesting: u8) {
+        self.pending.extend(reads.found.into_iter().map(|node| (node, nesting)));
+        self.sinks.extend(reads.rest.map(Sink::Lost));
+    }
+
+    fn go_to(&mut self, node: Option<NodeRef>, nesting: u8) {
+        match node {
+            Some(node) => self.pending.push((node, nesting)),
+            None => self.lose(),
+        }
+    }
+
+    fn lose(&mut self) {
+        self.sinks.push(Sink::Lost(Unknown::Untraced));
+    }
+
+    fn follow(&mut self, at: NodeRef, nesting: u8) {
+        let (flow, file) = (self.flow, at.file);
+        let index = flow.names.index(file);
+        if let Some(more) = index.augmentation(at.node) {
+            return self.sinks.extend((nesting == 0).then_some(Sink::Extended(file.node(more))));
+        }
+        let is_key = |it: &Operation| it.key == Some(at.node) && it.action != Action::Unpack;
+        let operation = operations(flow.db, file).iter().find(|it| is_key(it));
+        if let Some(operation) = operation.filter(|_| nesting == 0) {
+            return self.sinks.push(Sink::Named(file.node(operation.at)));
+        }
+        let on_it = operations(flow.db, file)
+            .iter()
+            .filter(|it| nesting == 0 && it.owner == Owner::Object(at.node));
+        self.sinks.extend(on_it.map(|it| Sink::Reflected(file.node(it.at))));
+        match index[at.node].parent {
+            Parent::Consumed | Parent::Annotation | Parent::Docstring => {}
+            Parent::Base(class) => self.sinks.push(Sink::Derived(file.scope(class))),
+            Parent::Lost => self.lose(),
+            Parent::Decorator(decorated) => self.sinks.push(Sink::Decorates(file.scope(decorated))),
+            Parent::Assigned => self.assigned(at, nesting),
+            Parent::Default(function) => {
+                let param =
+                    index.params(function).iter().find(|param| param.default == Some(at.node));
+                match param {
+                    Some(param) => {
+                        self.go(flow.reads(file.scope(function), &index[param.name]), nesting)
+                    }
+                    None => self.lose(),
+                }
+            }
+            Parent::Returned => {
+                let Some(function) = index.enclosing_function(index[at.node].scope) else { return };
+                self.sinks.extend(
+                    index[function].returns.map(|annotation| Sink::Declared(file.node(annotation))),
+                );
+                let callers = flow.callers(file.scope(function));
+                let found = callers.calls.iter().map(|site| site.call).collect();
+                self.go(Reads { found, rest: callers.rest }, nesting);
+                // A decorator may make a property of it, whose reads are its calls.
+                let may_be_property = index.class_of(function).is_some()
+                    && index.params(function).len() == 1
+                    && !index[index[function].decorators].is_empty();
+                if may_be_property {
+                    self.go(flow.reads_of_definition(file.scope(function)), nesting);
+                }
+            }
+            Parent::Node(parent) => self.operand(at, file.node(parent), nesting),
+        }
+    }
+
+    fn assigned(&mut self, at: NodeRef, nesting: u8) {
+        let (flow, file) = (self.flow, at.file);
+        let index = flow.names.index(file);
+        for binding in index.bindings_of_value(at.node) {
+            // An enum's own methods read the values of its members.
+            if index[binding.scope].kind == ScopeKind::Class
+                && flow.names.is_enum(file.scope(binding.scope))
+            {
+                let reads = index
+                    .nodes_named_in("value", index[binding.scope].range)
+                    .filter(|&it| index.receiver(it).is_some());
+                self.pending.extend(reads.map(|it| (file.node(it), nesting)));
+            }
+            // As in `filter_backends = [Search]`, which a library's base class reads.
+            if index[binding.scope].kind == ScopeKind::Class
+                && flow.names.may_have_library_base(file.scope(binding.scope))
+            {
+                self.sinks.push(Sink::Library { at: file.node(binding.node), argument: at });
+            }
+            self.sinks
+                .extend(binding.annotation.map(|annotation| Sink::Declared(file.node(annotation))));
+            self.go(flow.reads(file.scope(binding.scope), &index[binding.name]), nesting);
+        }
+        for store in index.stores.iter().filter(|store| store.value == Some(at.node)) {
+            let Kind::Attr { value: object, name, .. } = index[store.target].kind else {
+                self.lose();
+                continue;
+            };
+            let owners = flow.eval(file.node(object));
+            self.sinks.extend(owners.rest.map(Sink::Lost));
+            for owner in &owners.known {
+                match *owner {
+                    Value::Instance(class, _) | Value::Class(class, _)
+                        if flow.names.in_workspace(class.file) =>
+                    {
+                        self.go(flow.reads(class, &index[name]), nesting)
+                    }
+                    Value::Module(module) if flow.names.in_workspace(module.0) => {
+                        self.go(flow.reads(module.0.scope(ScopeId::MODULE), &index[name]), nesting)
+                    }
+                    _ => {
+                        self.sinks.push(Sink::Library { at: file.node(store.target), argument: at })
+                    }
+                }
+            }
+        }
+    }
+
+    fn operand(&mut self, at: NodeRef, parent: NodeRef, nesting: u8) {
+        let (flow, file) = (self.flow, at.file);
+        let index = flow.names.index(file);
+        let grandparent = index.parent(parent.node).map(|node| file.node(node));
+        match (index[parent.node].kind, nesting.checked_sub(1)) {
+            (Kind::Call { func, .. }, _) if func == at.node => {
+                self.sinks.extend((nesting == 0).then_some(Sink::Called(parent)))
+            }
+            (Kind::Call { .. }, _) => self.argument(at, parent, nesting),
+            (Kind::Keyword { .. }, _) => match grandparent {
+                Some(call) => self.argument(parent, call, nesting),
+                None => self.lose(),
+            },
+            (Kind::Attr { name, .. }, None) => {
+                self.sinks.push(Sink::Attribute(parent));
+                if &index[name] == "__class__" {
+                    self.pending.push((parent, 0));
+                } else if &index[name] == "copy" {
+                    self.pending
+                        .extend(index.call_of(parent.node).map(|call| (file.node(call), 0)));
+                }
+            }
+            (Kind::Attr { name, .. }, Some(inner)) => {
+                let result = match &index[name] {
+                    "get" | "pop" | "setdefault" | "popleft" => inner,
+                    "values" | "keys" | "copy" | "popitem" => nesting,
+                    "items" => nesting + 1,
+                    _ => return,
+                };
+                self.go_to(index.call_of(parent.node).map(|call| file.node(call)), result);
+            }
+            (Kind::Subscript { value, ctx, .. }, _) if value != at.node => {
+                self.sinks.push(if ctx == Ctx::Store { Sink::Key } else { Sink::Compared }(
+                    file.node(value),
+                ))
+            }
+            (Kind::Pair { key, .. }, None) if key == at.node && self.is_text => {
+                self.sinks.extend(grandparent.map(Sink::Key))
+            }
+            (Kind::Element(_) | Kind::Star(_) | Kind::Item { .. }, None) => {
+                self.sinks.push(Sink::Iterated(parent))
+            }
+            (Kind::Subscript { index: key, .. }, None) => {
+                self.sinks.push(Sink::Subscripted(parent));
+                // A generic class with its arguments is still that class.
+                if index.call_of(parent.node).is_some()
+                    && matches!(index[key].kind, Kind::Name { .. } | Kind::Subscript { .. })
+                    && flow.eval(at).known.iter().any(|value| matches!(value, Value::Class(..)))
+                {
+                    self.pending.push((parent, 0));
+                }
+            }
+            (Kind::Subscript { index: key, .. }, Some(_)) if index[key].kind == Kind::Slice => {
+                self.pending.push((parent, nesting))
+            }
+            (Kind::Subscript { .. } | Kind::Element(_) | Kind::Star(_), Some(inner)) => {
+                self.pending.push((parent, inner))
+            }
+            // Only the last of the parts is the node's parent, so all of them are looked up.
+            (Kind::Item { .. }, Some(inner)) => {
+                let items = index.node_ids().filter(|&node| match index[node].kind {
+                    Kind::Item { of, .. } | Kind::Element(of) => of == at.node,
+                    _ => false,
+                });
+                self.pending.extend(items.map(|item| (file.node(item), inner)));
+            }
+            (Kind::DoubleStar(_), _) => match grandparent {
+                Some(call)
+                    if matches!(index[call.node].kind, Kind::Call { .. }) && nesting == 0 =>
+                {
+                    self.sinks.push(Sink::Unpacked(call));
+                    if index.callee_name(call.node) == Some("dict") {
+                        self.pending.push((call, 0));
+                    }
+                }
+                Some(dict) if matches!(index[dict.node].kind, Kind::Dict(_)) => {
+                    self.pending.push((dict, nesting))
+                }
+                _ => self.lose(),
+            },
+            (Kind::Same(_), _) => {
+                self.pending.push((parent, nesting));
+                self.assigned(at, nesting);
+            }
+            (Kind::Binary { op: Op::Contains, right, .. }, None) if right == at.node => {
+                self.sinks.push(Sink::Searched(parent))
+            }
+            (
+                Kind::Either(..)
+                | Kind::Await(_)
+                | Kind::Entered(_)
+                | Kind::Pair { .. }
+                | Kind::Binary { op: Op::Union, .. },
+                _,
+            )
+            | (Kind::Binary { op: Op::Add, .. }, Some(_)) => self.pending.push((parent, nesting)),
+            (Kind::Binary { op: Op::Equal | Op::NotEqual | Op::Contains, left, right }, _) => self
+                .sinks
+                .push(Sink::Compared(file.node(if left == at.node { right } else { left }))),
+            (Kind::Sequence(..) | Kind::Dict(_) | Kind::Comprehension { .. }, _) => {
+                self.pending.push((parent, nesting + 1))
+            }
+            // As in `items * 2`, or `names - {"id"}`.
+            (Kind::Binary { op: Op::Other, .. }, Some(_)) => self.pending.push((parent, nesting)),
+            (Kind::Binary { .. } | Kind::Formatted(_) | Kind::Echo(_), _) => {
+                self.sinks.push(Sink::Combined(parent))
+            }
+            (Kind::InstanceOf(_) | Kind::Not(_), _) => {}
+            _ => self.lose(),
+        }
+    }
+
+    /// `argument` is a positional argument of `call`, or one of its keyword nodes.
+    fn argument(&mut self, argument: NodeRef, call: NodeRef, nesting: u8) {
+        let flow = self.flow;
+        let callees = flow.eval(call.file.node(flow.names.index(call.file).callee(call.node)));
+        let (functions, only_ours) = flow.functions_called(&callees);
+        if functions.is_empty() && self.standard_call(argument, call, nesting, &callees) {
+            return;
+        }
+        let is_foreign = |callee: &Value| match callee.definition() {
+            // A class of the workspace may inherit its constructor.
+            Some(scope) => {
+                !flow.names.in_workspace(scope.file) || matches!(callee, Value::Class(..))
+            }
+            None => matches!(callee, Value::Unresolved(_) | Value::Instance(..)),
+        };
+        if !only_ours && callees.known.iter().any(is_foreign) {
+            self.sinks.push(Sink::Library { at: call, argument });
+        }
+        if callees.is_open()
+            || (!only_ours && !callees.known.iter().all(is_foreign))
+            || (only_ours && functions.is_empty())
+        {
+            self.sinks.push(Sink::Lost(callees.rest.unwrap_or(Unknown::Untraced)));
+        }
+        for (function, bound) in functions {
+            let Some((param, is_packed)) = flow.parameter_for(function, bound, call, argument)
+            else {
+                self.lose();
+                continue;
+            };
+            self.sinks.extend(param.annotation.map(|it| Sink::Declared(function.file.node(it))));
+            let name = &flow.names.for_scope(function)[param.name];
+            self.go(flow.reads(function, name), nesting + u8::from(is_packed));
+        }
+    }
+
+    /// Follows `argument` through a builtin, or a method of a builtin type. False for any other call.
+    fn standard_call(
+        &mut self,
+        argument: NodeRef,
+        call: NodeRef,
+        nesting: u8,
+        callees: &Values,
+    ) -> bool {
+        let (flow, file) = (self.flow, call.file);
+        let index = flow.names.index(file);
+        let callee = index.callee(call.node);
+        let is_first = index.positional(call.node, 0) == Some(argument.node);
+        let receiver = index.receiver(callee).map(|it| file.node(it));
+        // A variable that is called `copy` or `len` may hold anything.
+        let name = index
+            .name_of(callee)
+            .filter(|_| receiver.is_some() || !callees.is_open())
+            .unwrap_or_default();
+        match (name, receiver) {
+            ("join" | "format", Some(_)) | ("str" | "format", None) if self.is_text => {
+                self.sinks.push(Sink::Combined(call))
+            }
+            (name, _) if name.starts_with("assert") && !name.starts_with("assertRaises") => {
+                let others = index.arguments(call.node).iter().filter(|&&it| it != argument.node);
+                self.sinks.extend(
+                    others
+                        .map(|&it| file.node(it))
+                        .chain(receiver.filter(|_| name.contains("_call")))
+                        .map(Sink::Compared),
+                )
+            }
+            (
+                "get" | "pop" | "startswith" | "endswith" | "count" | "index" | "remove"
+                | "discard",
+                Some(receiver),
+            ) if is_first => self.sinks.push(Sink::Compared(receiver)),
+            ("setdefault", Some(receiver)) if is_first && self.is_text => {
+                self.sinks.push(Sink::Key(receiver))
+            }
+            ("param" | "parametrize" | "skip" | "skipif" | "xfail", _)
+                if matches!(index.name_of(argument.node), Some("id" | "ids" | "reason")) => {}
+            ("raises" | "warns", _) if self.is_text => self.sinks.push(Sink::Compared(call)),
+            ("get" | "pop", Some(_)) | ("getattr" | "next", None) if !is_first => {
+                self.pending.push((call, nesting))
+            }
+            ("type", None) if index.arguments(call.node).len() > 1 => return false,
+            ("type", None)
+                if nesting == 0 && !self.is_text && index.arguments(call.node).len() == 1 =>
+            {
+                self.pending.push((call, 0))
+            }
+            (name, None) if LOOKING_BUILTINS.contains(&name) => {}
+            (name, _) if LOOKING_METHODS.contains(&name) => {}
+            ("print", None) if index.name_of(argument.node) != Some("file") => {}
+            ("getattr" | "setattr" | "__setattr__" | "__getattribute__", _)
+                if is_first && nesting == 0 =>
+            {
+                self.sinks.push(Sink::Attribute(call))
+            }
+            (name, _) if COPYING.contains(&name) && is_first => self.pending.push((call, nesting)),
+            ("dict", None) => self.pending.push((call, nesting + 1)),
+            ("cast" | "staticmethod" | "classmethod", _) if nesting == 0 => {
+                self.pending.push((call, 0))
+            }
+            ("wraps", _) if nesting == 0 => {}
+            ("enumerate" | "zip", None) if nesting > 0 => self.pending.push((call, nesting + 1)),
+            ("enumerate" | "zip", None) => self.sinks.push(Sink::Iterated(call)),
+            // The container now has the argument's items, so its readers are followed.
+            ("update" | "extend", Some(container)) if is_first => {
+                self.go(flow.holders(container), nesting)
+            }
+            ("append" | "add", Some(container)) if is_first && callees.is_open() => {
+                self.go(flow.holders(container), nesting + 1)
+            }
+            _ => return false,
+        }
+        true
+    }
+}

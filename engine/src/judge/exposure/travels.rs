@@ -1,0 +1,297 @@
+//! Where the target's owners go, followed forwards from where they are made.
+
+use ruff_python_ast::name::Name;
+use ruff_text_size::TextRange;
+
+use super::reach::definitions;
+use crate::db::{Db, File, Place};
+use crate::facts::{files_operating, operations};
+use crate::family::{Subject, family, uses_of_instances};
+use crate::flow::shapes::Shape;
+use crate::flow::{Effort, Flow, Sink, Truth, Unknown, shapes};
+use crate::index::{Ctx, Kind, Node, NodeId, Parent, ScopeId, ScopeKind, file_index};
+use crate::judge::Judge;
+use crate::models::Action;
+use crate::models::standard::TRANSPARENT;
+use crate::names::{Former, Names, NodeRef, ScopeRef};
+use crate::scan::{Among, files_with, is_word_char, occurrences};
+use crate::workspace::{Language, Module, paths, source};
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(super) struct Travels {
+    /// The operations by name that they are seen to reach.
+    operations: Vec<NodeRef>,
+    /// The calls that hand them to a library.
+    pub(super) handed: Vec<NodeRef>,
+    /// Why they may go elsewhere too.
+    pub(super) rest: Option<Unknown>,
+}
+
+impl Travels {
+    pub(super) fn reaches(&self, operation: NodeRef) -> Truth {
+        Truth::from(self.operations.contains(&operation))
+            .or(self.rest.map_or(Truth::No, Truth::Unknown))
+    }
+
+    /// Whether no unknown value can be one of them.
+    pub(super) fn is_still(&self) -> bool {
+        *self == Self::default()
+    }
+
+    fn add(&mut self, sinks: impl IntoIterator<Item = Sink>) {
+        for sink in sinks {
+            if let Sink::Library { at, .. } = sink {
+                self.handed.push(at);
+            }
+            match sink {
+                Sink::Reflected(at) => self.operations.push(at),
+                Sink::Lost(cause) => self.rest = self.rest.max(Some(cause)),
+                Sink::Library { .. } | Sink::Key(_) => {
+                    self.rest = self.rest.max(Some(Unknown::Untraced))
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Instances also turn up where no value is seen to go: in `except`, or from `__subclasses__`.
+    fn add_class(&mut self, db: &dyn Db, class: ScopeRef) {
+        self.add(
+            uses_of_class(db, class.file, class.scope)
+                .iter()
+                .copied()
+                .chain([Sink::Lost(Unknown::Untraced)]),
+        );
+    }
+}
+
+#[salsa::tracked]
+pub(super) fn uses_of_class(db: &dyn Db, file: File, class: ScopeId) -> Vec<Sink> {
+    uses_of_instances(&Flow::new(db, Former::NONE), file.scope(class))
+}
+
+/// The classes, instances and modules that have the target.
+#[salsa::tracked]
+pub(super) fn of_owners<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Travels {
+    let (family, flow) = (family(db, subject), &Flow::new(db, subject.former(db)));
+    let mut travels = Travels::default();
+    let is_root =
+        |class: &&ScopeRef| flow.names.owners(**class, subject.name(db)).last() == Some(class);
+    family.classes.iter().filter(is_root).for_each(|&class| travels.add_class(db, class));
+    if family.is_global {
+        let holders = holders(db, subject);
+        for start in holders.iter().flat_map(|it| as_values(db, it.0)) {
+            travels.add(flow.with_effort(Effort::Flow, || flow.trace(*start)));
+        }
+        // An import whose path comes from elsewhere gives a holder only if something spells that.
+        let is_spelled = holders.iter().any(|it| is_spelled_as_path(db, *it));
+        for (start, shapes) in imported_by_key(db) {
+            let fits = |shape: &Shape| holders.iter().any(|it| shape.can_spell(&it.name(db)));
+            let is_likely = |shape: &Shape| fits(shape) && (is_spelled || shape.has_letters());
+            if shapes.iter().any(is_likely) {
+                travels.add(flow.with_effort(Effort::Flow, || flow.trace(*start)));
+            } else if shapes.iter().any(fits) {
+                let sinks =
+                    flow.with_effort(Effort::File(start.file), || flow.trace(*start)).into_iter();
+                travels.add(
+                    sinks.filter(|it| {
+                        matches!(it, Sink::Reflected(_) | Sink::Lost(Unknown::Limit(_)))
+                    }),
+                );
+            }
+        }
+    }
+    travels
+}
+
+/// The functions and classes that are renamed.
+#[salsa::tracked]
+pub(super) fn of_definitions<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Travels {
+    let mut travels = Travels::default();
+    let Some(first) = family(db, subject).scopes().next() else { return travels };
+    let judge = &Judge::new(db, subject, first.file);
+    for defined in definitions(judge) {
+        let index = judge.names.for_scope(defined);
+        if index[defined.scope].kind == ScopeKind::Class {
+            travels.add_class(db, defined);
+            continue;
+        }
+        let flow = &judge.flow;
+        travels.add(
+            flow.with_effort(Effort::Flow, || flow.trace_all(flow.reads_of_definition(defined))),
+        );
+        let decorators =
+            index[index[defined.scope].decorators].iter().map(|&it| defined.file.node(it));
+        for decorator in decorators {
+            // A decorator's first parameter is the function.
+            let (takers, only_ours) =
+                flow.with_effort(Effort::Flow, || flow.functions_called(&flow.eval(decorator)));
+            let is_plain =
+                index.callee_name(decorator.node).is_some_and(|it| TRANSPARENT.contains(&it));
+            travels.add((!only_ours && !is_plain).then_some(Sink::Lost(Unknown::Untraced)));
+            for (taker, bound) in takers {
+                let header = judge.names.for_scope(taker);
+                let reads = || {
+                    header
+                        .params(taker.scope)
+                        .get(bound)
+                        .map_or(Unknown::Untraced.into(), |it| flow.reads(taker, &header[it.name]))
+                };
+                travels.add(flow.with_effort(Effort::Flow, || flow.trace_all(reads())));
+            }
+        }
+    }
+    travels
+}
+
+/// Each import by a computed path, with the shapes of that path.
+#[salsa::tracked]
+fn imported_by_key(db: &dyn Db) -> Vec<(NodeRef, Vec<Shape>)> {
+    let (flow, mut found) = (&Flow::new(db, Former::NONE), Vec::new());
+    for &file in files_operating(db, &[Action::Import]) {
+        for import in operations(db, file).iter().filter(|it| it.action == Action::Import) {
+            let Some(path) = import.key.filter(|&key| !file_index(db, file).is_plain(key)) else {
+                continue;
+            };
+            let mut shapes = flow.with_effort(Effort::Local, || shapes::of(flow, file.node(path)));
+            // What a relative path starts from is any package.
+            if shapes.iter().any(|it| it.starts_with(".")) {
+                shapes = shapes::joined(flow, [vec![Shape::any()], shapes]);
+            }
+            found.push((file.node(import.at), shapes));
+        }
+    }
+    found
+}
+
+/// Whether a string or a file that is not Python has the dotted name of `module`.
+fn is_spelled_as_path(db: &dyn Db, module: Module) -> bool {
+    let dotted = module.name(db);
+    files_with(db, &dotted, Among::All).iter().any(|&file| {
+        let source = source(db, file);
+        let is_whole = |it: TextRange| !source.text[it.end().into()..].starts_with('.');
+        let is_quoted = |it: TextRange| source.text[..it.start().into()].ends_with(['"', '\'']);
+        match source.language {
+            Language::Prose => false,
+            Language::Text => {
+                !paths::is_for_people_or_tools(file.path(db))
+                    && occurrences(&source.text, &dotted).any(is_whole)
+            }
+            _ => occurrences(&source.text, &dotted).any(|it| is_quoted(it) && is_whole(it)),
+        }
+    })
+}
+
+/// Whether a module that holds the family is ever used as a value, other than by a lookup.
+#[salsa::tracked(returns(copy))]
+pub(crate) fn module_escapes<'db>(db: &'db dyn Db, subject: Subject<'db>) -> bool {
+    let is_looked_into = |at: &NodeRef| {
+        let index = file_index(db, at.file);
+        let callee = index.call_taking(at.node).and_then(|call| index.callee_name(call));
+        matches!(
+            callee,
+            Some("object" | "setattr" | "getattr" | "hasattr" | "delattr" | "reload" | "dir")
+        )
+    };
+    !holders(db, subject).iter().flat_map(|it| as_values(db, it.0)).all(is_looked_into)
+}
+
+/// The modules that define the family, and the packages that hand it on.
+#[salsa::tracked]
+fn holders<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Vec<Module> {
+    let (family, name) = (family(db, subject), subject.name(db));
+    let names = Names::new(db, subject.former(db));
+    let packages = files_with(db, name, Among::Code).iter().filter(|file| {
+        Module(**file).is_package(db)
+            && names.global(**file, name).iter().any(|origin| family.has(origin))
+    });
+    let parents = family.modules().filter_map(|module| {
+        names.layout.module_at(db, Place::Workspace, paths::parent(module.stem(db)))
+    });
+    let own =
+        family.scopes().filter(|scope| scope.scope == ScopeId::MODULE).map(|scope| scope.file);
+    let holders = own.chain(packages.copied()).chain(parents.map(|parent| parent.0));
+    holders.map(|file| names.layout.module_of(db, file)).collect()
+}
+
+/// Whether the module `leaf` of the package `parent` can be a value in `text`: it is imported by
+/// that name, or reached through its package. Most files need no parsing to rule that out.
+fn may_have_as_value(text: &str, parent: &str, leaf: &str) -> bool {
+    let is_imported = |before: &str| {
+        let mut lines = before.rsplit('\n').map(|line| line.split('#').next().unwrap_or(line));
+        let is_list = |line: &&str| line.chars().all(|c| is_word_char(c) || " \t\r,\\".contains(c));
+        lines
+            .find(|line| line.contains("import") || !is_list(line))
+            .is_some_and(|line| line.contains("import"))
+    };
+    occurrences(text, leaf).any(|word| {
+        let (before, after) = (&text[..word.start().into()], &text[word.end().into()..]);
+        !after.starts_with('.')
+            && !after.starts_with(" import")
+            && match before.strip_suffix('.') {
+                Some(owner) => {
+                    owner.ends_with(parent)
+                        || owner.ends_with(['"', '\''])
+                        || text.contains(&format!("{parent} as "))
+                }
+                None => is_imported(before),
+            }
+    })
+}
+
+/// Where the module of `file` stands other than before a dot.
+#[salsa::tracked]
+fn as_values(db: &dyn Db, file: File) -> Vec<NodeRef> {
+    let (names, module) = (&Names::new(db, Former::NONE), Module(file));
+    let (parent, leaf) =
+        (paths::name(paths::parent(module.stem(db))), paths::name(module.stem(db)));
+    #[salsa::tracked(returns(copy))]
+    fn may_have(db: &dyn Db, file: File, parent: Name, leaf: Name) -> bool {
+        may_have_as_value(&source(db, file).text, &parent, &leaf)
+    }
+    let mut files = files_with(db, leaf, Among::Code).to_vec();
+    db.warm(&files, |db, file| _ = may_have(db, *file, parent.into(), leaf.into()));
+    files.retain(|&file| may_have(db, file, parent.into(), leaf.into()));
+    db.warm(&files, |db, file| _ = file_index(db, *file));
+    let mut found = Vec::new();
+    for file in files {
+        let index = names.index(file);
+        let aliases = index.imports.iter().filter(|it| index.text(it.entry).contains(leaf));
+        let spellings = aliases.filter_map(|it| index.name_of(it.alias?)).chain([leaf]);
+        let is_value = |&node: &NodeId| {
+            matches!(
+                index[node].kind,
+                Kind::Name { ctx: Ctx::Load, .. } | Kind::Attr { ctx: Ctx::Load, .. }
+            ) && index[node].parent != Parent::Consumed
+                && index.parent(node).is_none_or(|parent| index.receiver(parent).is_none())
+                && names.may_denote(file.node(node), module)
+        };
+        found.extend(
+            spellings.flat_map(|it| index.nodes_named(it)).filter(is_value).map(|it| file.node(it)),
+        );
+        // A string that names the module lets it be imported, or mocked, out of sight.
+        let fetching = |(node, it): (NodeId, Node)| {
+            let text = matches!(it.kind, Kind::Str { .. }).then(|| index.text(it.focus()))?;
+            let call = text
+                .strip_suffix(leaf)
+                .filter(|it| it.ends_with('.'))
+                .and_then(|_| index.call_taking(node))?;
+            let callee = index.callee_name(call)?;
+            (callee.contains("patch") || callee.contains("import") || callee == "setattr")
+                .then(|| file.node(call))
+        };
+        found.extend(index.nodes().filter_map(fetching));
+    }
+    found
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_module_is_a_value_only_where_it_is_imported_or_reached() {
+        let may = |code| super::may_have_as_value(code, "shop", "cart");
+        assert!(may("from shop import (\n    tax,  # (x)\n    cart,\n)") && may("f(shop.cart)"));
+        assert!(may("import shop as s\nf(s.cart)") && may("import shop.cart as c"));
+        assert!(!may("from shop.cart import x\nf(\n    cart,\n    order.cart)"));
+    }
+}

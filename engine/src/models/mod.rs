@@ -1,0 +1,6 @@
+//! What Python and its standard library do with names and values, as tables.
+
+mod primitives;
+pub(crate) mod standard;
+
+pub(crate) use primitives::{Action, PRIMITIVES, Primitive, Syntax, words_for};

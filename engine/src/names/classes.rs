@@ -1,0 +1,336 @@
+//! The ancestors of a class, its kind, and which classes declare a member.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashSet;
+
+use super::denotation::Denoted;
+use super::{Names, ScopeRef, Symbol};
+use crate::db::{Db, File, Place};
+use crate::index::{Bound, Kind, NodeId, ScopeId, ScopeKind, file_index};
+use crate::pack::Role;
+use ruff_python_ast::name::Name;
+
+#[derive(Debug, Default)]
+pub(crate) struct Ancestry {
+    /// The class, and then its ancestors in the order in which members are looked up.
+    pub(crate) order: Vec<ScopeRef>,
+    /// Ancestors that do not resolve, by their imported names or their text.
+    pub(crate) unresolved: Vec<String>,
+    /// Whether one of those comes from an import, and is not merely held in a variable.
+    pub(crate) misses_an_import: bool,
+}
+
+/// A class whose annotated attributes are also its constructor's keywords.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Record {
+    Dataclass,
+    Attrs,
+    NamedTuple,
+    TypedDict,
+    Model,
+}
+
+/// Bases that add no member that a subclass could override.
+const MARKERS: &[&str] =
+    &["builtins.object", "typing.Generic", "typing.Protocol", "typing.TypedDict", "abc.ABC"];
+
+impl<'db> Names<'db> {
+    /// The base expressions of `class`, without their type arguments.
+    pub(crate) fn bases(&self, class: ScopeRef) -> impl Iterator<Item = NodeId> + use<'db> {
+        let index = self.for_scope(class);
+        index[index[class.scope].bases].iter().filter_map(|&base| match index[base].kind {
+            Kind::Keyword { .. } | Kind::DoubleStar(_) => None,
+            Kind::Subscript { value, .. } => Some(value),
+            _ => Some(base),
+        })
+    }
+
+    pub(crate) fn ancestry(&self, class: ScopeRef) -> Rc<Ancestry> {
+        if let Some(known) = self.ancestries.borrow().get(&class) {
+            return Rc::clone(known);
+        }
+        // A class that is its own ancestor finds this.
+        self.ancestries
+            .borrow_mut()
+            .insert(class, Rc::new(Ancestry { order: vec![class], ..Ancestry::default() }));
+        let mut ancestry = Ancestry::default();
+        let index = self.for_scope(class);
+        let mut pending: Vec<_> = self.bases(class).collect();
+        pending.reverse();
+        while let Some(base) = pending.pop() {
+            let at = class.file.node(base);
+            let last = index.name_of(base).unwrap_or_default();
+            if MARKERS.iter().any(|marker| marker.rsplit('.').next() == Some(last))
+                && self.refers_to(at, MARKERS)
+            {
+                continue;
+            }
+            if matches!(index.callee_name(base), Some("with_metaclass")) {
+                pending.extend(index.arguments(base).iter().skip(1).rev());
+                continue;
+            }
+            let denoted = self.builtin_base(at).unwrap_or_else(|| self.denoted(at));
+            for alternative in &denoted {
+                if let Denoted::Class(base) = alternative {
+                    let inherited = self.ancestry(*base);
+                    ancestry.order.extend(&inherited.order);
+                    ancestry.unresolved.extend(inherited.unresolved.iter().cloned());
+                    ancestry.misses_an_import |= inherited.misses_an_import;
+                }
+            }
+            if denoted.is_empty() || denoted.iter().any(|it| !matches!(it, Denoted::Class(_))) {
+                // `self.base` and a parameter are values. A variable of the module may hold any call.
+                let root =
+                    index.root_variable(base).map(|(scope, name)| index.bindings(scope, name));
+                let is_local = |it: &crate::index::Binding| {
+                    it.scope != ScopeId::MODULE && !matches!(it.bound, Bound::Import(_))
+                };
+                ancestry.misses_an_import |=
+                    !root.is_some_and(|all| !all.is_empty() && all.iter().all(is_local));
+                ancestry.unresolved.push(
+                    self.qualified(at).unwrap_or_else(|| index.text(index[base].range).to_owned()),
+                );
+            }
+        }
+        // Keeping each class's last place puts a shared base after all that derive from it.
+        let mut seen = FxHashSet::from_iter([class]);
+        ancestry.order.reverse();
+        ancestry.order.retain(|ancestor| seen.insert(*ancestor));
+        ancestry.order.push(class);
+        ancestry.order.reverse();
+
+        ancestry.unresolved.sort();
+        ancestry.unresolved.dedup();
+        let ancestry = Rc::new(ancestry);
+        self.ancestries.borrow_mut().insert(class, Rc::clone(&ancestry));
+        ancestry
+    }
+
+    pub(crate) fn derives(&self, class: ScopeRef, ancestor: ScopeRef) -> bool {
+        self.ancestry(class).order.contains(&ancestor)
+    }
+
+    /// Whether `class` derives from a library class that `matches`, installed or not. A library
+    /// class is offered as its top-level package and its name.
+    pub(crate) fn derives_from_library(
+        &self,
+        class: ScopeRef,
+        matches: impl Fn(&str, &str) -> bool,
+    ) -> bool {
+        let offered = |path: &str| {
+            matches(
+                path.split('.').next().unwrap_or_default(),
+                path.rsplit('.').next().unwrap_or_default(),
+            )
+        };
+        self.ancestry(class).order.iter().any(|&ancestor| {
+            let by_base = || {
+                self.bases(ancestor).any(|base| {
+                    self.qualified(ancestor.file.node(base)).is_some_and(|path| offered(&path))
+                })
+            };
+            match self.in_workspace(ancestor.file) {
+                true => by_base(),
+                // `TypedDict` is no ancestor, so only the bases show that a pack's class is one.
+                false => {
+                    offered(self.target_name(ancestor, "").replace(':', ".").trim_end_matches('.'))
+                        || (self.is_following_library() && by_base())
+                }
+            }
+        })
+    }
+
+    /// Whether an installed class, or one that does not resolve, is among the ancestors of `class`.
+    pub(crate) fn may_have_library_base(&self, class: ScopeRef) -> bool {
+        let ancestry = self.ancestry(class);
+        !ancestry.unresolved.is_empty()
+            || ancestry.order.iter().any(|it| it.file.place(self.db) == Place::Installed)
+    }
+
+    pub(crate) fn declares(&self, class: ScopeRef, name: &str) -> bool {
+        // The stubs list a `visit_` method for each kind of node, and Python has none of them.
+        let is_imagined = name.starts_with("visit_") && class.file.place(self.db) == Place::Stdlib;
+        !is_imagined && self.for_scope(class).declares(class.scope, self.current_name(class, name))
+    }
+
+    /// The classes among `class` and its ancestors that declare `name`, nearest first.
+    pub(crate) fn owners(&self, class: ScopeRef, name: &str) -> Vec<ScopeRef> {
+        self.ancestry(class)
+            .order
+            .iter()
+            .copied()
+            .filter(|&ancestor| self.declares(ancestor, name))
+            .collect()
+    }
+
+    /// Whether instances of `class` make up attributes as they are asked for.
+    pub(crate) fn forwards(&self, class: ScopeRef) -> bool {
+        !self.owners(class, "__getattr__").is_empty()
+            || self.owners(class, "__getattribute__").iter().any(|owner| {
+                owner.file.place(self.db) != Place::Stdlib
+                    || self.title(*owner) == "SimpleNamespace"
+            })
+    }
+
+    pub(crate) fn metaclasses(&self, class: ScopeRef) -> Vec<ScopeRef> {
+        let of = |&class: &ScopeRef| {
+            let index = self.for_scope(class);
+            let keyword = index[index[class.scope].bases]
+                .iter()
+                .find(|&&base| index.name_of(base) == Some("metaclass"));
+            let Some(Kind::Keyword { value, .. }) = keyword.map(|&keyword| index[keyword].kind)
+            else {
+                return Vec::new();
+            };
+            let denoted = self.denoted(class.file.node(value)).into_iter();
+            denoted
+                .filter_map(|it| if let Denoted::Class(class) = it { Some(class) } else { None })
+                .collect()
+        };
+        self.ancestry(class).order.iter().flat_map(of).collect()
+    }
+
+    pub(crate) fn is_protocol(&self, class: ScopeRef) -> bool {
+        self.bases(class).any(|base| self.for_scope(class).name_of(base) == Some("Protocol"))
+    }
+
+    pub(crate) fn is_enum(&self, class: ScopeRef) -> bool {
+        self.derives_from_library(class, |package, name| {
+            (package == "enum" && (name.ends_with("Enum") || name.ends_with("Flag")))
+                || (package == "django" && name.ends_with("Choices"))
+        })
+    }
+
+    pub(crate) fn record(&self, class: ScopeRef) -> Option<Record> {
+        let index = self.for_scope(class);
+        let decorated = index[index[class.scope].decorators].iter().find_map(|&decorator| {
+            let callee = class.file.node(index.callee(decorator));
+            match self.qualified(callee).as_deref() {
+                Some(
+                    "attrs.s" | "attrs.attrs" | "attrs.define" | "attrs.frozen" | "attrs.mutable"
+                    | "attrs.dataclass",
+                ) => Some(Record::Attrs),
+                Some(name) if name.ends_with(".dataclass") => Some(Record::Dataclass),
+                _ => self
+                    .definitions(callee)
+                    .iter()
+                    .any(|(file, binding)| match binding.bound {
+                        Bound::Function(function) => {
+                            self.interface(*file).has_decorator(function, "dataclass_transform")
+                        }
+                        _ => false,
+                    })
+                    .then_some(Record::Dataclass),
+            }
+        });
+        let by_base = |wanted: &str| {
+            self.derives_from_library(class, |package, name| package == "typing" && name == wanted)
+        };
+        let is_model = |package: &str, name: &str| {
+            matches!(
+                (package, name),
+                ("pydantic" | "pydantic_settings", "BaseModel" | "BaseSettings" | "RootModel")
+                    | ("sqlmodel", "SQLModel")
+                    | ("msgspec", "Struct")
+                    | ("django", "Model")
+            )
+        };
+        let transformed = || {
+            self.ancestry(class).order.iter().copied().chain(self.metaclasses(class)).any(|base| {
+                base != class
+                    && self.for_scope(base).has_decorator(base.scope, "dataclass_transform")
+            })
+        };
+        decorated
+            .or_else(|| {
+                (self
+                    .bases(class)
+                    .any(|base| self.refers_to(class.file.node(base), &["typing.NamedTuple"])))
+                .then_some(Record::NamedTuple)
+            })
+            .or_else(|| by_base("TypedDict").then_some(Record::TypedDict))
+            .or_else(|| self.derives_from_library(class, is_model).then_some(Record::Model))
+            .or_else(|| transformed().then_some(Record::Dataclass))
+    }
+
+    /// What a pack must call the attribute that `class` declares in its body.
+    pub(crate) fn role_in(&self, class: ScopeRef) -> Role {
+        match self.record(class) {
+            Some(Record::TypedDict) => Role::Key,
+            _ if self.generates_init(class) => Role::Field,
+            _ if self.is_enum(class) => Role::Member,
+            _ => Role::Attribute,
+        }
+    }
+
+    /// Whether `class` is a record whose constructor is made from its fields.
+    pub(crate) fn generates_init(&self, class: ScopeRef) -> bool {
+        let index = self.for_scope(class);
+        let declines = |&decorator: &NodeId| {
+            index
+                .keyword(decorator, "init")
+                .is_some_and(|init| index[init].kind == Kind::Bool(false))
+        };
+        !index[index[class.scope].decorators].iter().any(declines) && self.record(class).is_some()
+    }
+
+    /// The other definitions of the same function or class: overloads, a property's parts, the
+    /// branches of a condition, and the stub. `scope` is among them.
+    pub(crate) fn siblings(&self, scope: ScopeRef) -> Vec<ScopeRef> {
+        let index = self.for_scope(scope);
+        if scope.scope == ScopeId::MODULE {
+            return std::iter::once(scope)
+                .chain(
+                    self.layout.twin(self.db, scope.file).map(|twin| twin.scope(ScopeId::MODULE)),
+                )
+                .collect();
+        }
+        let Some(name) = index.scope_name(scope.scope).filter(|name| *name != "_") else {
+            return vec![scope];
+        };
+        let owner = scope.file.scope(index.owner(scope.scope));
+        let owners = if index[owner.scope].kind == ScopeKind::Function {
+            vec![owner]
+        } else {
+            [self.siblings(owner), self.across_facades(owner, name)].concat()
+        };
+        let kind = index[scope.scope].kind;
+        let mut found: Vec<_> = owners
+            .into_iter()
+            .flat_map(|owner| self.defined_in(owner, name))
+            .filter(|sibling| self.for_scope(*sibling)[sibling.scope].kind == kind)
+            .collect();
+        if !found.contains(&scope) {
+            found.push(scope);
+        }
+        found
+    }
+
+    /// The functions and classes that `owner` defines as `name`.
+    pub(crate) fn defined_in(&self, owner: ScopeRef, name: &str) -> Vec<ScopeRef> {
+        if let Some(moved) = self.new_home(owner, name) {
+            let origins = self.module_member(moved.home, &moved.new).into_iter();
+            let scopes = origins
+                .filter_map(|it| if let Symbol::In(scope) = it { Some(scope) } else { None });
+            return scopes.flat_map(|scope| self.defined_in(scope, &moved.new)).collect();
+        }
+        let bindings =
+            self.for_scope(owner).bindings_named(owner.scope, self.current_name(owner, name));
+        let scope = |binding: &crate::index::Binding| match binding.bound {
+            Bound::Function(scope) | Bound::Class(scope) => Some(owner.file.scope(scope)),
+            _ => None,
+        };
+        bindings.iter().filter_map(scope).collect()
+    }
+}
+
+/// The classes of `file` that declare `name`.
+#[salsa::tracked]
+pub(crate) fn declaring_classes(db: &dyn Db, file: File, name: Name) -> Vec<ScopeId> {
+    let index = file_index(db, file);
+    index
+        .scope_ids()
+        .filter(|&scope| index[scope].kind == ScopeKind::Class && index.declares(scope, &name))
+        .collect()
+}

@@ -1,0 +1,125 @@
+//! What a name refers to, by Python's rules for scopes, imports and inheritance.
+//!
+//! Nothing here follows a value, and nothing has a budget.
+
+mod classes;
+mod denotation;
+mod facades;
+mod fixtures;
+mod former;
+mod imports;
+mod libraries;
+mod qualified;
+mod subclasses;
+mod symbols;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use ruff_python_ast::name::Name;
+use rustc_hash::FxHashMap;
+
+pub(crate) use classes::{Record, declaring_classes};
+pub(crate) use former::{Former, FormerHome, FormerModule, FormerName};
+pub(crate) use imports::{is_aliased, is_builtin};
+pub(crate) use libraries::{
+    compiled_has, declared_in_library, declarer, imported_packages, is_named_in_code, takers,
+};
+pub(crate) use subclasses::subclasses_within_budget;
+pub(crate) use symbols::{NodeRef, ScopeRef, Symbol};
+
+use crate::db::{Db, File, Place};
+use crate::index::{Index, file_index, interface};
+use crate::workspace::{Layout, layout};
+
+/// Scratch space for one query. It reads files through salsa and keeps its own memos, so that
+/// cyclic imports need no salsa cycles and give the same answer at any thread count.
+pub(crate) struct Names<'db> {
+    pub(crate) db: &'db dyn Db,
+    pub(crate) layout: &'db Layout,
+    former: &'db Former,
+    /// Each file that was read, and whether its function bodies were.
+    indexes: RefCell<FxHashMap<File, (&'db Index, bool)>>,
+    ancestries: RefCell<FxHashMap<ScopeRef, Rc<classes::Ancestry>>>,
+    globals: RefCell<FxHashMap<(File, Name), imports::Symbols>>,
+}
+
+impl<'db> Names<'db> {
+    pub(crate) fn new(db: &'db dyn Db, former: &'db Former) -> Self {
+        Self {
+            db,
+            layout: layout(db),
+            former,
+            indexes: RefCell::default(),
+            ancestries: RefCell::default(),
+            globals: RefCell::default(),
+        }
+    }
+
+    fn read(&self, file: File, bodies: bool) -> &'db Index {
+        if let Some(&(index, read_bodies)) = self.indexes.borrow().get(&file)
+            && (read_bodies || !bodies)
+        {
+            return index;
+        }
+        self.db.unwind_if_cancelled();
+        let index = if bodies { file_index(self.db, file) } else { interface(self.db, file) };
+        self.indexes.borrow_mut().insert(file, (index, bodies));
+        index
+    }
+
+    /// All of a file's index.
+    pub(crate) fn index(&self, file: File) -> &'db Index {
+        self.read(file, true)
+    }
+
+    /// A file's index, for looking outside its function bodies.
+    pub(crate) fn interface(&self, file: File) -> &'db Index {
+        self.read(file, false)
+    }
+
+    /// The index that holds `node`.
+    pub(crate) fn for_node(&self, node: NodeRef) -> &'db Index {
+        let index = self.interface(node.file);
+        if index.node_is_in_body(node.node) { self.index(node.file) } else { index }
+    }
+
+    /// The index that holds `scope`, for its header or, if it is no function, its variables.
+    pub(crate) fn for_scope(&self, scope: ScopeRef) -> &'db Index {
+        let index = self.interface(scope.file);
+        if index.scope_is_in_body(scope.scope) { self.index(scope.file) } else { index }
+    }
+
+    pub(crate) fn in_workspace(&self, file: File) -> bool {
+        file.place(self.db) == Place::Workspace
+    }
+
+    /// A function or class as a message names it.
+    pub(crate) fn title(&self, scope: ScopeRef) -> String {
+        match self.for_scope(scope).qualified_name(scope.scope) {
+            name if name.is_empty() => self.layout.module_of(self.db, scope.file).name(self.db),
+            name => name,
+        }
+    }
+
+    /// `name` in `scope`, as a target spells it.
+    pub(crate) fn target_name(&self, scope: ScopeRef, name: &str) -> String {
+        let module = self.layout.module_of(self.db, scope.file).name(self.db);
+        match self.for_scope(scope).qualified_name(scope.scope) {
+            owner if owner.is_empty() => format!("{module}:{name}"),
+            owner => format!("{module}:{owner}.{name}"),
+        }
+    }
+
+    /// The file and line of `at`, as a message gives them.
+    pub(crate) fn place(&self, at: NodeRef) -> String {
+        let (index, path) = (self.index(at.file), at.file.path(self.db));
+        let line =
+            crate::workspace::Locator::new(path, &index.source).locate(index[at.node].range).line;
+        match at.file.place(self.db) {
+            Place::Workspace => format!("{path}:{line}"),
+            // Where a library is installed is the machine's affair, and no part of a report.
+            _ => format!("{}:{line}", self.db.shared().library.shorten(path)),
+        }
+    }
+}
