@@ -14,23 +14,27 @@ use crate::workspace::paths;
 
 pub(super) struct EmbeddedCode;
 
+/// The statement that `text` ends in, as far as it is on the last line.
+fn last_statement(text: &str) -> &str {
+    let line = text.rsplit(['\n', '\r', ';', '"', '\'']).next().unwrap_or_default();
+    line.rsplit("\\n").next().unwrap_or_default()
+}
+
 /// Blocks if `word`, in `code`, is the target as an import statement there spells it.
 fn imported(judge: &Judge, code: &str, word: TextRange) -> Option<Verdict> {
     let index = judge.index;
     let path = judge.family.is_global.then(|| widen(index, word, "."))?;
-    let statement =
-        line_around(index, path).0.rsplit([';', '"', '\'']).next()?.rsplit("\\n").next()?;
-    // A name inside the brackets of an import belongs to the line that opens them.
     let text = &index.source.text;
-    let end = usize::from(word.start());
+    let end = usize::from(path.start());
     let above = &text[text.floor_char_boundary(end.saturating_sub(2000))..end];
-    let opening = above
+    // A backslash, or the brackets of an import, carry a statement over several lines.
+    let joined = above.replace("\r\n", "\n").replace("\\\n", " ").replace(r"\\\n", " ");
+    let opening = joined
         .rsplit_once('(')
-        .filter(|(head, list)| head.ends_with(" import ") && !list.contains(')'))
-        .and_then(|(head, _)| head.rsplit(['\n', ';', '"', '\'']).next());
-    let statement = opening.unwrap_or(statement);
+        .filter(|(head, list)| head.trim_end().ends_with(" import") && !list.contains(')'))
+        .map_or(&*joined, |(head, _)| head);
     let names = |path: &str, reading| dotted::spelled_anywhere(judge, path, reading).is_some();
-    let is_imported = match statement.split_whitespace().collect::<Vec<_>>()[..] {
+    let imports = |statement: &str| match statement.split_whitespace().collect::<Vec<_>>()[..] {
         ["from"] => {
             line_around(index, path).1.contains("import")
                 && names(index.text(path), Reading::Module)
@@ -48,7 +52,10 @@ fn imported(judge: &Judge, code: &str, word: TextRange) -> Option<Verdict> {
                 && names(index.text(path), Reading::Patch)
         }
     };
-    is_imported.then(|| block("this text is code that imports the target"))
+    // The backslash may be a shell's, and so the line may be a statement by itself.
+    let (line, whole) = (last_statement(above), last_statement(opening));
+    (imports(line) || whole != line && imports(whole))
+        .then(|| block("this text is code that imports the target"))
 }
 
 /// Whether `word` may be the target in code that runs in `scope`.
