@@ -112,11 +112,11 @@ pub(super) fn picked_by_affix(judge: &Judge, operation: &Operation, new: &str) -
         let is_passed = function(node) == function(operation.at)
             && index.name_of(node).is_some()
             && index.positional(index.parent(node).unwrap_or(node), 1).is_none();
-        let searched = is_passed
-            .then(|| {
-                judge.flow.with_effort(Effort::Flow, || shapes::of(&judge.flow, judge.here(node)))
-            })
-            .unwrap_or_default();
+        let searched = if is_passed {
+            judge.flow.with_effort(Effort::Flow, || shapes::of(&judge.flow, judge.here(node)))
+        } else {
+            Default::default()
+        };
         if let Some(limit) =
             searched.iter().find_map(Shape::limit).filter(|_| reach(judge, operation).is_possible())
         {
