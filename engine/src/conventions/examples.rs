@@ -42,12 +42,12 @@ fn pages_run_by(db: &dyn Db, file: File) -> Vec<String> {
 /// A file that may run the code blocks of `page`.
 #[salsa::tracked(returns(copy))]
 fn runner_of(db: &dyn Db, page: File) -> Option<File> {
-    let words = || TESTERS.iter();
-    prefetch(db, &words().map(|word| (*word, Among::Code)).collect::<Vec<_>>());
+    prefetch(db, &TESTERS.iter().map(|word| (*word, Among::Code)).collect::<Vec<_>>());
     let name = paths::name(page.path(db));
     let is_it =
         |ending: &String| name == ending || name.ends_with(ending) && ending.starts_with('.');
-    let mut files = words()
+    let mut files = TESTERS
+        .iter()
         .flat_map(|word| files_with(db, word, Among::Code))
         .chain(files_operating(db, &[Action::Evaluate]))
         .copied();

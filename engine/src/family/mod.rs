@@ -546,8 +546,7 @@ impl<'db> Growth<'_, 'db> {
             let inits = subclasses
                 .iter()
                 .chain([&class])
-                .flat_map(|&subclass| flow.names.owners(subclass, "__init__").into_iter().take(1))
-                .flat_map(|owner| flow.names.defined_in(owner, "__init__"));
+                .flat_map(|&subclass| flow.names.nearest_definitions(subclass, "__init__"));
             let reached: Vec<_> = inits
                 .filter(|init| {
                     flow.names

@@ -193,10 +193,8 @@ impl<'db> Flow<'db> {
         for callee in &callees.known {
             let method = |class, name| {
                 self.names
-                    .owners(class, name)
+                    .nearest_definitions(class, name)
                     .into_iter()
-                    .take(1)
-                    .flat_map(|owner| self.names.defined_in(owner, name))
                     .map(|function| (function, 1))
                     .collect()
             };

@@ -209,10 +209,7 @@ impl Flow<'_> {
                     results.add(self.subclasses(class).map_or_else(Values::from, |subclasses| {
                         let overrides = subclasses
                             .iter()
-                            .flat_map(|&subclass| {
-                                self.names.owners(subclass, name).into_iter().take(1)
-                            })
-                            .flat_map(|owner| self.names.defined_in(owner, name));
+                            .flat_map(|&subclass| self.names.nearest_definitions(subclass, name));
                         overrides
                             .filter(|other| {
                                 *other != function

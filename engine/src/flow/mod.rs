@@ -126,6 +126,11 @@ impl<'db> Flow<'db> {
         self.relied_on.replace(outer).map_or(Ok(answer), Err)
     }
 
+    /// [`Flow::checked`] for a question whose answer can itself say that a budget cut it short.
+    pub(crate) fn checked_truth(&self, ask: impl FnOnce() -> Truth) -> Truth {
+        self.checked(ask).unwrap_or_else(|limit| Truth::Unknown(limit.into()))
+    }
+
     /// Fails if anything outside [`Flow::checked`] has rested on something that was cut short.
     pub(crate) fn finish(&self) -> Result<(), Limit> {
         self.relied_on.take().map_or(Ok(()), Err)

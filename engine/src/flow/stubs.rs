@@ -51,13 +51,7 @@ impl Flow<'_> {
         call: NodeRef,
         argument: NodeRef,
     ) -> Vec<Option<NodeRef>> {
-        let special = |class, name| {
-            self.names
-                .owners(class, name)
-                .into_iter()
-                .take(1)
-                .flat_map(move |it| self.names.defined_in(it, name))
-        };
+        let special = |class, name| self.names.nearest_definitions(class, name).into_iter();
         let (functions, bound): (Vec<_>, _) = match *callee {
             Value::Function(function) => (self.names.siblings(function), 0),
             Value::Method(function, ..) => (self.names.siblings(function), 1),

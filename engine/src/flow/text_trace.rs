@@ -194,18 +194,11 @@ impl TextTrace<'_, '_> {
             }
         }
         let names_it = |callee: &Value| {
-            let inits = |class| {
-                flow.names
-                    .owners(class, "__init__")
-                    .into_iter()
-                    .take(1)
-                    .flat_map(|it| flow.names.defined_in(it, "__init__"))
-            };
             let functions: Vec<_> = match *callee {
                 Value::Class(class, _) if flow.names.generates_init(class) => {
                     return !flow.names.owners(class, self.name).is_empty();
                 }
-                Value::Class(class, _) => inits(class).collect(),
+                Value::Class(class, _) => flow.names.nearest_definitions(class, "__init__"),
                 _ => {
                     callee.definition().into_iter().flat_map(|it| flow.names.siblings(it)).collect()
                 }

@@ -132,13 +132,13 @@ impl Trace<'_, '_> {
             return self.sinks.extend((nesting == 0).then_some(Sink::Extended(file.node(more))));
         }
         let is_key = |it: &Operation| it.key == Some(at.node) && it.action != Action::Unpack;
-        let operation = operations(flow.db, file).iter().find(|it| is_key(it));
+        let operations = operations(flow.db, file);
+        let operation = operations.iter().find(|it| is_key(it));
         if let Some(operation) = operation.filter(|_| nesting == 0) {
             return self.sinks.push(Sink::Named(file.node(operation.at)));
         }
-        let on_it = operations(flow.db, file)
-            .iter()
-            .filter(|it| nesting == 0 && it.owner == Owner::Object(at.node));
+        let on_it =
+            operations.iter().filter(|it| nesting == 0 && it.owner == Owner::Object(at.node));
         self.sinks.extend(on_it.map(|it| Sink::Reflected(file.node(it.at))));
         match index[at.node].parent {
             Parent::Consumed | Parent::Annotation | Parent::Docstring => {}

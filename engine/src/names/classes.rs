@@ -141,6 +141,12 @@ impl<'db> Names<'db> {
         })
     }
 
+    /// The definitions of `name` in the first of `class` and its ancestors that has it.
+    pub(crate) fn nearest_definitions(&self, class: ScopeRef, name: &str) -> Vec<ScopeRef> {
+        let owner = self.owners(class, name).first().copied();
+        owner.map(|owner| self.defined_in(owner, name)).unwrap_or_default()
+    }
+
     /// Whether an installed class, or one that does not resolve, is among the ancestors of `class`.
     pub(crate) fn may_have_library_base(&self, class: ScopeRef) -> bool {
         let ancestry = self.ancestry(class);

@@ -86,9 +86,9 @@ fn without_a_use(judge: &Judge, owner: ScopeRef) -> Option<String> {
         && is_callable
         && !judge.name.starts_with('_')
         && is_unused(judge.db, judge.subject);
-    let fetches = |judge: &Judge, operation: &Operation| keys::takes_any_string(judge, operation);
-    let lookup =
-        is_waiting.then(|| strongest(judge.db, judge.subject, &[Action::Get], fetches))??;
+
+    let lookup = is_waiting
+        .then(|| strongest(judge.db, judge.subject, &[Action::Get], keys::takes_any_string))??;
     lookup.truth.is_seen().then(|| {
         format!(
             "nothing uses this by name, and the lookup at {} can fetch it by a computed one",

@@ -233,10 +233,7 @@ fn strongest_in<'db>(
     for file in files {
         let judge = &Judge::new(db, subject, file);
         for operation in operations(db, file).iter().filter(|it| actions.contains(&it.action)) {
-            let truth = judge
-                .flow
-                .checked(|| test(judge, operation))
-                .unwrap_or_else(|limit| Truth::Unknown(limit.into()));
+            let truth = judge.flow.checked_truth(|| test(judge, operation));
             if truth.is_seen() {
                 return Some(Exposed::at(&judge.names, judge.here(operation.at), truth));
             }

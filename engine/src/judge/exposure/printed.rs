@@ -16,8 +16,7 @@ use crate::workspace::{Module, paths};
 
 /// Whether the `__repr__` of `class` has the class's name written out, and so will not change.
 fn spells_own_name(judge: &Judge, class: ScopeRef) -> bool {
-    let owner = judge.names.owners(class, "__repr__").first().copied();
-    owner.into_iter().flat_map(|owner| judge.names.defined_in(owner, "__repr__")).any(|method| {
+    judge.names.nearest_definitions(class, "__repr__").into_iter().any(|method| {
         let index = judge.names.index(method.file);
         occurrences(index.text(index[method.scope].range), judge.name).next().is_some()
     })

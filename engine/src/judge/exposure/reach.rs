@@ -88,13 +88,13 @@ pub(super) fn reach(judge: &Judge, operation: &Operation) -> Truth {
                 Action::Signature => Truth::Yes,
                 _ => travels::of_owners(judge.db, judge.subject).reaches(judge.here(operation.at)),
             };
-            // Past its own file, the value is followed from both ends, and either may rule it out.
             let local =
                 judge.flow.with_effort(Effort::Local, || judge.flow.eval(judge.here(object)));
             if let Err(cut @ Unknown::Limit(_)) = local.closed() {
                 return Truth::Unknown(cut);
             }
-            match ask(Effort::Local) {
+            // Past its own file, the value is followed from both ends, and either may rule it out.
+            match judge.flow.with_effort(Effort::Local, || test(&local)) {
                 Truth::Unknown(_) if ask(Effort::File(judge.file)).is_seen() => Truth::Yes,
                 Truth::Unknown(_) if arrives() == Truth::No => Truth::No,
                 Truth::Unknown(_) => ask(Effort::Flow).and(arrives()),

@@ -160,10 +160,7 @@ fn follow(
                         _ if operation.key.is_some() => reach(there, operation),
                         _ => Truth::No,
                     };
-                    let truth = there
-                        .flow
-                        .checked(meets)
-                        .unwrap_or_else(|limit| Truth::Unknown(limit.into()));
+                    let truth = there.flow.checked_truth(meets);
                     if truth.is_possible() {
                         return block(
                             if operation.action == Action::Evaluate {

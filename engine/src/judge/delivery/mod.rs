@@ -1,19 +1,17 @@
 //! Follows one keyword from a call to what takes it, through any forwarding.
 
-use std::sync::Arc;
+mod constructors;
+mod elimination;
 
 use super::exposure::callables;
-use super::namesakes::{keyword_namesake, member_namesakes};
 use super::verdict::Gap;
 use super::{Judge, Tally};
-use crate::family::Subject;
 use crate::flow::{Effort, Exactness, Sink, Truth, Unknown, Value, Values};
-use crate::index::{Bound, Kind, ParamKind};
+use crate::index::{Ctx, Kind, ParamKind};
 use crate::models::standard::{CALLS_ITS_ARGUMENT, MOCK_ASSERTIONS};
-use crate::names::{Names, NodeRef, Record, ScopeRef, Symbol};
+use crate::names::{NodeRef, Record, ScopeRef, Symbol};
 use crate::pack::path;
 use crate::report::Evidence;
-use crate::scan::{Among, files_with};
 use crate::workspace::Module;
 
 /// One keyword on its way to a parameter.
@@ -31,10 +29,9 @@ pub(super) struct Delivery<'j, 'db> {
 /// Whether a use of a mapping reads a key and leaves it there.
 pub(super) fn only_looks(judge: &Judge, sink: Sink) -> bool {
     match sink {
-        Sink::Subscripted(at) => matches!(
-            judge.names.for_node(at)[at.node].kind,
-            Kind::Subscript { ctx: crate::index::Ctx::Load, .. }
-        ),
+        Sink::Subscripted(at) => {
+            matches!(judge.names.for_node(at)[at.node].kind, Kind::Subscript { ctx: Ctx::Load, .. })
+        }
         Sink::Attribute(at) => judge.names.for_node(at).name_of(at.node) == Some("get"),
         _ => true,
     }
@@ -178,21 +175,14 @@ impl<'j, 'db> Delivery<'j, 'db> {
                 self.function(function, call);
                 // An override may name what this one leaves to `**kwargs`, or lacks.
                 let name = judge.names.for_scope(function).scope_name(function.scope);
-                let is_override =
-                    |other: &ScopeRef| {
-                        judge.names.for_scope(*other).scope_name(other.scope) == name
-                            && judge.names.for_scope(*other).class_of(other.scope).is_some_and(
-                                |owner| owner != class.scope || other.file != class.file,
-                            )
-                            && judge.names.for_scope(*other).class_of(other.scope).is_some_and(
-                                |owner| judge.names.derives(other.file.scope(owner), class),
-                            )
-                    };
-                let through_super = judge
-                    .names
-                    .for_node(call)
-                    .text(judge.names.for_node(call)[call.node].range)
-                    .starts_with("super(");
+                let is_override = |other: &ScopeRef| {
+                    let header = judge.names.for_scope(*other);
+                    let owner = header.class_of(other.scope).map(|it| other.file.scope(it));
+                    header.scope_name(other.scope) == name
+                        && owner.is_some_and(|it| it != class && judge.names.derives(it, class))
+                };
+                let index = judge.names.for_node(call);
+                let through_super = index.text(index[call.node].range).starts_with("super(");
                 self.tally.target |= !through_super
                     && name != Some("__init__")
                     && judge.family.functions.iter().any(is_override);
@@ -263,104 +253,6 @@ impl<'j, 'db> Delivery<'j, 'db> {
             ));
         }
         self.tally.other(None);
-    }
-
-    fn construct(&mut self, class: ScopeRef, exactness: Exactness, call: NodeRef) {
-        let judge = self.judge;
-        let ancestry = judge.names.ancestry(class);
-        let fields = || {
-            judge
-                .names
-                .owners(class, judge.name)
-                .into_iter()
-                .filter(|&owner| {
-                    judge.names.record(owner).is_some()
-                        && !judge
-                            .names
-                            .for_scope(owner)
-                            .bindings_named(
-                                owner.scope,
-                                judge.names.current_name(owner, judge.name),
-                            )
-                            .is_empty()
-                })
-                .collect::<Vec<_>>()
-        };
-        let maker = ancestry.order.iter().find(|&&ancestor| {
-            judge.names.declares(ancestor, "__init__")
-                || (judge.names.generates_init(ancestor) && !fields().is_empty())
-        });
-        let inits =
-            maker.map(|&maker| judge.names.defined_in(maker, "__init__")).unwrap_or_default();
-        let names_it = |function: &ScopeRef| {
-            judge
-                .names
-                .for_scope(*function)
-                .param(function.scope, judge.names.current_name(*function, judge.name))
-                .is_some()
-        };
-        let news = judge
-            .names
-            .owners(class, "__new__")
-            .into_iter()
-            .take(1)
-            .flat_map(|owner| judge.names.defined_in(owner, "__new__"));
-        let news: Vec<_> = news
-            .filter(|new| names_it(new) || (maker.is_none() && judge.names.in_workspace(new.file)))
-            .collect();
-        // A model's own `__init__` hands its keywords on to the fields. Another record's takes
-        // their place.
-        let has_own_init = !inits.is_empty()
-            && !matches!(judge.names.record(class), Some(Record::Model | Record::NamedTuple));
-        if !fields().is_empty() && !has_own_init && !inits.iter().chain(&news).any(names_it) {
-            judge.count_owners(&fields(), self.tally);
-        } else if inits.is_empty() && news.is_empty() {
-            if maker.is_some() {
-                self.unknown.push(call)
-            } else if judge.names.derives_from_outline(class) {
-                self.enter_library()
-            } else {
-                self.foreign(call)
-            }
-        } else {
-            inits.iter().chain(&news).for_each(|&function| self.function(function, call));
-        }
-        if exactness != Exactness::Exact {
-            self.construct_subclasses(class);
-        }
-    }
-
-    /// The call may make any subclass of `class`. If that can fill the target, it can also fill
-    /// the namesakes in other subclasses' constructors.
-    fn construct_subclasses(&mut self, class: ScopeRef) {
-        let judge = self.judge;
-        let is_subclass =
-            |subclass: ScopeRef| subclass != class && judge.names.derives(subclass, class);
-        let makes_subclass = |function: &ScopeRef| {
-            let index = judge.names.for_scope(*function);
-            matches!(index.scope_name(function.scope), Some("__init__" | "__new__"))
-                && index
-                    .class_of(function.scope)
-                    .is_some_and(|it| is_subclass(function.file.scope(it)))
-        };
-        let is_record =
-            |&record: &ScopeRef| judge.names.generates_init(record) && is_subclass(record);
-        if !judge.family.functions.iter().any(makes_subclass)
-            && !judge.family.classes.iter().any(is_record)
-        {
-            return;
-        }
-        self.tally.target = true;
-        for &file in files_with(judge.db, judge.name, Among::Code) {
-            let index = judge.names.index(file);
-            let takers = index.scope_ids().filter(|&function| {
-                index.param(function, judge.name).is_some_and(|param| param.kind.takes_keyword())
-            });
-            takers
-                .map(|function| file.scope(function))
-                .filter(|function| !judge.family.has_scope(*function) && makes_subclass(function))
-                .for_each(|function| self.tally.other(Some(function)));
-        }
     }
 
     fn function(&mut self, function: ScopeRef, call: NodeRef) {
@@ -471,148 +363,4 @@ impl<'j, 'db> Delivery<'j, 'db> {
             )));
         }
     }
-
-    /// Decides about a callee of unknown value by what it cannot be. `written` is the callee, or
-    /// the call if there is no expression for it.
-    fn by_elimination(&mut self, written: NodeRef) {
-        let (judge, db) = (self.judge, self.judge.db);
-        if !judge.flow.effort().searches() {
-            return self.tally.gap(Gap::Untraced);
-        }
-        let (index, callables) = (judge.names.for_node(written), callables(db, judge.subject));
-        if let Some(Unknown::Limit(limit)) = callables.escape {
-            return self.tally.gap(Gap::Limit(limit));
-        }
-        // Followed forwards, the target comes to this very call.
-        let call = index.call_of(written.node).unwrap_or(written.node);
-        let is_reached = callables.calls.contains(&written.file.node(call));
-        let may_be_target = callables.escape.is_some() || is_reached;
-        let named = |callable: &ScopeRef| called_as(&judge.names, *callable);
-        let attribute = matches!(index[written.node].kind, Kind::Attr { .. })
-            .then(|| index.name_of(written.node))
-            .flatten();
-        let owners: Vec<_> = callables
-            .all
-            .iter()
-            .filter_map(named)
-            .filter(|(name, _)| Some(*name) == attribute)
-            .map(|(_, owner)| Symbol::In(owner))
-            .collect();
-        let may_guess = !judge.subject.strict(db)
-            && self.tally.others.is_empty()
-            && judge.flow.effort() == Effort::FlowWithTypes;
-        let is_unique = match attribute {
-            Some(name) if !owners.is_empty() => {
-                may_guess
-                    && (member_namesakes(
-                        db,
-                        Subject::new(
-                            db,
-                            ruff_python_ast::name::Name::new(name),
-                            owners,
-                            Arc::default(),
-                            false,
-                        ),
-                    )
-                    .is_empty()
-                        || (keyword_namesake(db, judge.subject).is_none()
-                            && !judge.takes_any_keyword(name, &callables.all)))
-            }
-            // Under another name, it can only be the target if the target was stored there.
-            Some(name) => {
-                let holds = if may_be_target { judge.may_hold_a_function(name) } else { Ok(false) };
-                return match holds {
-                    Ok(false) => self.tally.other(None),
-                    Ok(true) => self.tally.gap(Gap::Untraced),
-                    Err(cause) => self.tally.gap(cause.into()),
-                };
-            }
-            None if index.callee_name(written.node) == Some("call")
-                || index.name_of(written.node).is_some_and(|name| name.contains("mock")) =>
-            {
-                let mentions = |(name, _): (&str, ScopeRef)| {
-                    crate::scan::occurrences(&index.source.text, name).next().is_some()
-                };
-                if !callables.all.iter().filter_map(named).any(mentions) {
-                    return self.tally.other(None);
-                }
-                may_guess && keyword_namesake(db, judge.subject).is_none()
-            }
-            None if !may_be_target => return self.tally.other(None),
-            _ => may_guess && keyword_namesake(db, judge.subject).is_none(),
-        };
-        if is_unique {
-            self.tally.target = true;
-            self.tally.rests_on(Evidence::UniqueName);
-        } else {
-            self.tally.gap(Gap::Untraced);
-        }
-    }
-}
-
-impl Judge<'_> {
-    /// Whether the callee at `path`, which does not resolve, may be one that takes the target.
-    fn may_be_ours(&self, path: &str) -> bool {
-        let callables = callables(self.db, self.subject).all.iter();
-        let mut names = callables.filter_map(|&it| Some(called_as(&self.names, it)?.0));
-        !self.names.is_following_library()
-            && names.any(|name| path.rsplit('.').next() == Some(name))
-    }
-
-    /// Whether the workspace gives an attribute called `name` a value that may be a function,
-    /// other than by `def` or `class`.
-    fn may_hold_a_function(&self, name: &str) -> Result<bool, Unknown> {
-        let holds = |file: crate::db::File| {
-            let index = self.names.index(file);
-            let may_be_called = |value| {
-                let values =
-                    self.flow.with_effort(Effort::Local, || self.flow.eval(file.node(value)));
-                values
-                    .any(|it| {
-                        it.definition().is_some()
-                            || matches!(it, Value::Partial(_) | Value::Instance(..))
-                    })
-                    .is_possible()
-            };
-            let mut shared = index.all_bindings().iter().filter(|binding| {
-                &index[binding.name] == name
-                    && index.enclosing_function(binding.scope) != Some(binding.scope)
-            });
-            let is_bound = shared.any(|binding| match binding.bound {
-                Bound::Function(it) => {
-                    ["property", "cached_property"].iter().any(|name| index.has_decorator(it, name))
-                }
-                Bound::Class(_) | Bound::Import(_) => false,
-                Bound::Value(value) => may_be_called(value),
-                _ => true,
-            });
-            let mut stores =
-                index.stores.iter().filter(|store| index.name_of(store.target) == Some(name));
-            is_bound || stores.any(|store| store.value.is_none_or(may_be_called))
-        };
-        Ok(self.flow.search(name)?.into_iter().any(holds))
-    }
-
-    /// Whether a function called `name`, other than `known`, or a library's, may take any keyword.
-    fn takes_any_keyword(&self, name: &str, known: &[ScopeRef]) -> bool {
-        let takes = |file: crate::db::File| {
-            let index = self.names.index(file);
-            index.scope_ids().any(|scope| {
-                index.scope_name(scope) == Some(name)
-                    && !known.contains(&file.scope(scope))
-                    && index.params(scope).iter().any(|param| param.kind == ParamKind::Kwargs)
-            })
-        };
-        matches!(name, "format" | "update" | "render")
-            || self.flow.search(name).map_or(true, |files| files.into_iter().any(takes))
-    }
-}
-
-/// The name by which `callable` is called, which for a constructor is its class's, and the scope
-/// that has that name.
-fn called_as<'db>(names: &Names<'db>, callable: ScopeRef) -> Option<(&'db str, ScopeRef)> {
-    let header = names.for_scope(callable);
-    let is_special = header.scope_name(callable.scope).is_some_and(|name| name.starts_with("__"));
-    let scope = header.class_of(callable.scope).filter(|_| is_special).unwrap_or(callable.scope);
-    Some((header.scope_name(scope)?, callable.file.scope(header.owner(scope))))
 }
