@@ -39,6 +39,12 @@ pub(crate) fn files_with<'db>(db: &'db dyn Db, word: &str, among: Among) -> &'db
     files(db, Name::new(word), among)
 }
 
+/// Whether `file` is among [`files_with`] these arguments.
+pub(crate) fn may_hold(db: &dyn Db, file: File, word: &str, among: Among) -> bool {
+    let files = files_with(db, word, among);
+    files.binary_search_by_key(&file.path(db), |it| it.path(db)).is_ok_and(|at| files[at] == file)
+}
+
 /// Searches for several words in one pass over the files, for [`files_with`] to find ready.
 pub(crate) fn prefetch(db: &dyn Db, words: &[(&str, Among)]) {
     search::find(db, words);

@@ -119,6 +119,7 @@ pub(super) fn find(db: &dyn Db, words: &[(&str, Among)]) -> Vec<Hits> {
         let wants_all = new.iter().any(|(_, among)| *among == Among::All);
         let files: Vec<_> =
             tree.files.iter().filter(|(_, entry)| wants_all || entry.may_be_code).collect();
+        tracing::debug!(words = ?new, "searching the tree");
         for (word, hits) in new.iter().zip(Search::new(&tree, &new).run(&files, cancelled)) {
             if word.1 == Among::All {
                 let code = hits.iter().filter(|path| tree.files[*path].may_be_code);

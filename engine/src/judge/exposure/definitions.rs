@@ -169,7 +169,7 @@ fn in_other_spelling(judge: &Judge) -> Option<String> {
         });
         let is_data = |file: &&File| {
             source(judge.db, **file).language == Language::Text
-                && super::spellings::may_be_read(judge.db, **file)
+                && super::data_files::may_be_read(judge.db, **file)
         };
         let in_data = || {
             files_with(judge.db, &other, Among::All)

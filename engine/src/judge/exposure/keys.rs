@@ -10,7 +10,7 @@ use crate::judge::{Findings, Judge, Verdict};
 use crate::models::Action;
 use crate::names::{NodeRef, Symbol, declaring_classes};
 use crate::report::WarningCode;
-use crate::scan::{Among, files_with, is_word_char, occurrences};
+use crate::scan::{Among, files_with, is_word_char, may_hold, occurrences};
 use crate::workspace::paths;
 
 pub(super) fn shapes_of(judge: &Judge, key: NodeId) -> Vec<Shape> {
@@ -279,7 +279,7 @@ fn across_owners(judge: &Judge, operation: &Operation, shapes: &[Shape]) -> Opti
 pub(super) fn passed_on(judge: &Judge, findings: &mut Findings) {
     let (index, file_name) =
         (judge.index, judge.family.modules().next().map(|_| format!("{}.py", judge.name)));
-    let has_part = |word: &str| files_with(judge.db, word, Among::Fragments).contains(&judge.file);
+    let has_part = |word: &str| may_hold(judge.db, judge.file, word, Among::Fragments);
     if !judge.family.is_attribute()
         || !(has_part(judge.name) || file_name.as_deref().is_some_and(has_part))
     {

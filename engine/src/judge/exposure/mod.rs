@@ -5,7 +5,9 @@
 //! of the name that is not proved to end elsewhere. A library that the owner derives from, or is
 //! handed to, is such an operation, whose keys are the names that its code uses.
 
+mod data_files;
 mod definitions;
+mod fate;
 mod handover;
 mod imports;
 mod keys;
@@ -15,13 +17,15 @@ mod listings;
 mod printed;
 mod reach;
 mod spellings;
+mod standing;
 mod travels;
 mod unpacking;
 
+pub(crate) use data_files::in_text;
 pub(crate) use definitions::at_definition;
 pub(crate) use listings::trims_its_slots;
 pub(crate) use printed::in_docstring;
-pub(crate) use spellings::{in_keyword, in_string, in_text};
+pub(crate) use spellings::{in_keyword, in_string};
 pub(crate) use travels::module_escapes;
 pub(crate) use unpacking::callables;
 

@@ -1,5 +1,7 @@
 //! Where the target's owners go, followed forwards from where they are made.
 
+use std::cell::LazyCell;
+
 use ruff_python_ast::name::Name;
 use ruff_text_size::TextRange;
 
@@ -14,7 +16,7 @@ use crate::judge::Judge;
 use crate::models::Action;
 use crate::models::standard::TRANSPARENT;
 use crate::names::{Former, Names, NodeRef, ScopeRef};
-use crate::scan::{Among, files_with, is_word_char, occurrences};
+use crate::scan::{Among, files_with, is_word_char, occurrences, prefetch};
 use crate::workspace::{Language, Module, paths, source};
 
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -84,10 +86,14 @@ pub(super) fn of_owners<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Travels 
             travels.add(flow.with_effort(Effort::Flow, || flow.trace(*start)));
         }
         // An import whose path comes from elsewhere gives a holder only if something spells that.
-        let is_spelled = holders.iter().any(|it| is_spelled_as_path(db, *it));
+        let is_spelled = LazyCell::new(|| {
+            let paths: Vec<_> = holders.iter().map(|it| it.name(db)).collect();
+            prefetch(db, &paths.iter().map(|it| (it.as_str(), Among::All)).collect::<Vec<_>>());
+            holders.iter().any(|it| is_spelled_as_path(db, *it))
+        });
         for (start, shapes) in imported_by_key(db) {
             let fits = |shape: &Shape| holders.iter().any(|it| shape.can_spell(&it.name(db)));
-            let is_likely = |shape: &Shape| fits(shape) && (is_spelled || shape.has_letters());
+            let is_likely = |shape: &Shape| fits(shape) && (shape.has_letters() || *is_spelled);
             if shapes.iter().any(is_likely) {
                 travels.add(flow.with_effort(Effort::Flow, || flow.trace(*start)));
             } else if shapes.iter().any(fits) {
@@ -211,7 +217,11 @@ fn holders<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Vec<Module> {
     let own =
         family.scopes().filter(|scope| scope.scope == ScopeId::MODULE).map(|scope| scope.file);
     let holders = own.chain(packages.copied()).chain(parents.map(|parent| parent.0));
-    holders.map(|file| names.layout.module_of(db, file)).collect()
+    let holders: Vec<_> = holders.map(|file| names.layout.module_of(db, file)).collect();
+    // Each one's uses are looked for next, and a thousand packages may import one class.
+    let leaves = holders.iter().map(|it| (paths::name(it.stem(db)), Among::Code));
+    prefetch(db, &leaves.collect::<Vec<_>>());
+    holders
 }
 
 /// Whether the module `leaf` of the package `parent` can be a value in `text`: it is imported by

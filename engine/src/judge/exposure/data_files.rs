@@ -1,0 +1,93 @@
+//! The name in a file that is not Python, which the program may read.
+
+use ruff_text_size::TextRange;
+
+use super::Channel;
+use super::spellings::{as_data, through};
+use super::standing::{Standing, is_code, is_field};
+use crate::db::{Db, File};
+use crate::facts::line_around;
+use crate::flow::Truth;
+use crate::index::{Kind, Node, Parent, file_index};
+use crate::judge::{Judge, Verdict};
+use crate::scan::{Among, files_with, is_word_char};
+use crate::workspace::{paths, source};
+
+/// The verdict for `word` in a file that is not Python, which the program may read.
+pub(crate) fn in_text(judge: &Judge, word: TextRange) -> Option<Verdict> {
+    let (before, after) = line_around(judge.index, word);
+    let is_comment = before.trim_start().starts_with(['#', ';']) || before.contains(" # ");
+    // A dot file at the top is more often a tool's than the program's.
+    let is_dot_file = judge.file.path(judge.db).starts_with('.')
+        && paths::parent(judge.file.path(judge.db)).is_empty();
+    let is_read = may_be_read(judge.db, judge.file);
+    if is_comment || !(is_read || is_dot_file) {
+        return None;
+    }
+    let owner =
+        before.strip_suffix('.').map(|it| it.trim_end_matches(|c| is_word_char(c) || c == '.'));
+    if is_read
+        && !judge.family.classes.is_empty()
+        && owner.is_some_and(|it| is_field(it, after) && it.ends_with('{') && !it.ends_with("${"))
+    {
+        return Some(
+            Verdict::dynamic("this may be a format field that reads the attribute")
+                .by_rule("template"),
+        );
+    }
+    // As in `name: 1`, `"name",` and `hook = name`.
+    let is_cell = before
+        .trim_end_matches([' ', '\t', '"', '\'', '-'])
+        .chars()
+        .next_back()
+        .is_none_or(|c| ":=,[{".contains(c))
+        && after
+            .trim_start_matches([' ', '\t', '"', '\''])
+            .chars()
+            .next()
+            .is_none_or(|c| ":=,]}".contains(c));
+    let is_in_tag = ["${", "<%", "{{", "{%"].iter().any(|it| before.contains(it))
+        || before.trim_start().starts_with('%');
+    None.or_else(|| {
+        is_cell.then(|| {
+            as_data(judge, if is_read { Truth::is_possible } else { Truth::is_seen })
+                .or_else(|| through(judge, Channel::Listing, Truth::is_seen))
+        })?
+    })
+    .or_else(|| {
+        (is_read && Standing::of(before, after) > Standing::Sentence)
+            .then(|| as_data(judge, Truth::is_seen))?
+    })
+    .or_else(|| {
+        is_field(before, after).then(|| through(judge, Channel::Listing, Truth::is_seen))?
+    })
+    .or_else(|| {
+        (is_in_tag && is_code(judge, before, after))
+            .then(|| through(judge, Channel::Code, Truth::is_possible))?
+    })
+}
+
+/// Whether the program may read `file`. One that is for people or tools counts if code names it.
+#[salsa::tracked(returns(copy))]
+pub(super) fn may_be_read(db: &dyn Db, file: File) -> bool {
+    let (path, source) = (file.path(db), source(db, file));
+    let name = paths::name(path);
+    // `index.html` alone is the name of too many files.
+    let is_its_path = |text: &str| {
+        let text = text.trim_start_matches("./").trim_start_matches("../");
+        **path == *text || (text.contains('/') && path.ends_with(text))
+    };
+    let names_it = |user: &File| {
+        let index = file_index(db, *user);
+        let is_path = |it: Node| {
+            matches!(it.kind, Kind::Str { .. })
+                && it.parent != Parent::Docstring
+                && is_its_path(index.text(it.focus()))
+        };
+        !paths::is_packaging(user.path(db)) && index.nodes().any(|(_, it)| is_path(it))
+    };
+    name != "renym.toml"
+        && !(paths::extension(path) == "toml" && crate::pack::is_pack(&source.text))
+        && (!paths::is_for_people_or_tools(path)
+            || files_with(db, name, Among::Code).iter().any(names_it))
+}
