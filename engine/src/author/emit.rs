@@ -109,8 +109,7 @@ fn role(names: &Names, scope: ScopeRef, name: &str) -> Option<Option<Role>> {
             Some(Some(if is_in_body { names.role_in(scope) } else { Role::Attribute }))
         }
         _ => {
-            let is_keyword =
-                index.param(scope.scope, name).is_some_and(|param| param.kind.takes_keyword());
+            let is_keyword = index.takes_keyword(scope.scope, name);
             (is_keyword && index.scope_name(scope.scope).is_some()).then_some(Some(Role::Parameter))
         }
     }

@@ -124,10 +124,7 @@ fn declared_as(judge: &Judge, display: NodeRef, declared: &mut Vec<Option<ScopeR
             &mut found,
         );
     }
-    let lost = sinks
-        .iter()
-        .filter_map(|it| if let Sink::Lost(cause) = it { Some(*cause) } else { None })
-        .max();
+    let lost = Sink::loss(&sinks);
     lost.into_iter().for_each(|cause| judge.flow.assume_nothing(cause));
     let mut is_known = lost.is_none();
     match index.parent(display.node).map(|parent| index[parent].kind) {

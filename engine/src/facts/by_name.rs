@@ -58,6 +58,18 @@ pub(crate) fn operations(db: &dyn Db, file: File) -> Vec<Operation> {
     operations_in(file_index(db, file))
 }
 
+/// The operations that lie in the function or class `scope` of `file`.
+pub(crate) fn operations_within(
+    db: &dyn Db,
+    file: File,
+    scope: ScopeId,
+) -> impl Iterator<Item = &Operation> {
+    let index = file_index(db, file);
+    operations(db, file)
+        .iter()
+        .filter(move |it| index[scope].range.contains_range(index[it.at].range))
+}
+
 fn operations_in(index: &Index) -> Vec<Operation> {
     let mut found = Vec::new();
     for primitive in PRIMITIVES {

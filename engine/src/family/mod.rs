@@ -218,8 +218,7 @@ impl<'db> Growth<'_, 'db> {
         let is_param = |function: ScopeRef| {
             flow.names
                 .for_scope(function)
-                .param(function.scope, flow.names.current_name(function, name))
-                .is_some_and(|param| param.kind.takes_keyword())
+                .takes_keyword(function.scope, flow.names.current_name(function, name))
         };
         match index[scope.scope].kind {
             ScopeKind::Module => self.family.is_global = true,
@@ -548,12 +547,7 @@ impl<'db> Growth<'_, 'db> {
                 .chain([&class])
                 .flat_map(|&subclass| flow.names.nearest_definitions(subclass, "__init__"));
             let reached: Vec<_> = inits
-                .filter(|init| {
-                    flow.names
-                        .for_scope(*init)
-                        .param(init.scope, name)
-                        .is_some_and(|param| param.kind.takes_keyword())
-                })
+                .filter(|init| flow.names.for_scope(*init).takes_keyword(init.scope, name))
                 .collect();
             if reached.iter().any(|&init| self.family.has_scope(init)) {
                 reached.into_iter().for_each(|init| self.join(Symbol::In(init)));

@@ -69,7 +69,7 @@ impl Finder<'_, '_> {
             symbols.extend(
                 classes
                     .iter()
-                    .filter(|&&class| self.names.owners(class, name).last() == Some(&class))
+                    .filter(|&&class| self.names.introduces(class, name))
                     .map(|&class| Symbol::In(class)),
             );
         }

@@ -48,6 +48,16 @@ pub(crate) enum Sink {
     Lost(Unknown),
 }
 
+impl Sink {
+    /// The weightiest cause for which a value with these `sinks` was lost, if it was.
+    pub(crate) fn loss(sinks: &[Self]) -> Option<Unknown> {
+        sinks
+            .iter()
+            .filter_map(|it| if let Self::Lost(cause) = it { Some(*cause) } else { None })
+            .max()
+    }
+}
+
 struct Trace<'r, 'db> {
     flow: &'r Flow<'db>,
     /// Nodes that hold the value, inside this many containers.

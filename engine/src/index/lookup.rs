@@ -179,6 +179,11 @@ impl Index {
         self.params(function).iter().find(|param| &self[param.name] == name)
     }
 
+    /// Whether `function` has a parameter `name` that a keyword can fill.
+    pub(crate) fn takes_keyword(&self, function: ScopeId, name: &str) -> bool {
+        self.param(function, name).is_some_and(|param| param.kind.takes_keyword())
+    }
+
     pub(crate) fn bindings(&self, scope: ScopeId, name: NameId) -> &[Binding] {
         equal_range(&self.bindings, (scope, name), |binding| (binding.scope, binding.name))
     }

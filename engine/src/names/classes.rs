@@ -141,6 +141,11 @@ impl<'db> Names<'db> {
         })
     }
 
+    /// Whether `class` declares `name`, and none of its ancestors does.
+    pub(crate) fn introduces(&self, class: ScopeRef, name: &str) -> bool {
+        self.owners(class, name).last() == Some(&class)
+    }
+
     /// The definitions of `name` in the first of `class` and its ancestors that has it.
     pub(crate) fn nearest_definitions(&self, class: ScopeRef, name: &str) -> Vec<ScopeRef> {
         let owner = self.owners(class, name).first().copied();

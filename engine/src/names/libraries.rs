@@ -54,9 +54,7 @@ pub(crate) fn declarer(
 }
 
 pub(crate) fn takers<'a>(index: &'a Index, name: &'a str) -> impl Iterator<Item = ScopeId> + 'a {
-    index.scope_ids().filter(move |&scope| {
-        index.param(scope, name).is_some_and(|param| param.kind.takes_keyword())
-    })
+    index.scope_ids().filter(move |&scope| index.takes_keyword(scope, name))
 }
 
 /// Standard modules whose objects a program has only if it asks for the module by name.

@@ -1,6 +1,6 @@
 //! What a name refers to, by Python's rules for scopes, imports and inheritance.
 //!
-//! Nothing here follows a value, and nothing has a budget.
+//! Nothing here follows a value. Only the search for subclasses that flow uses has a budget.
 
 mod classes;
 mod denotation;

@@ -186,10 +186,7 @@ fn collision(flow: &Flow, spec: &Spec, rename: &Rename) -> Option<String> {
     // A function that hands its `**kwargs` on would keep the new keyword for itself.
     let own = *ours.functions.first().filter(|_| !files_with(db, &new, Among::Code).is_empty())?;
     let keeps = |forwarder: &&ScopeRef| {
-        flow.names
-            .for_scope(**forwarder)
-            .param(forwarder.scope, &new)
-            .is_some_and(|param| param.kind.takes_keyword())
+        flow.names.for_scope(**forwarder).takes_keyword(forwarder.scope, &new)
             && !ours.has_scope(**forwarder)
             && stays(forwarder)
     };

@@ -246,16 +246,13 @@ fn check(names: &Names, moved: &Relocation, moves: &[Relocation]) -> Result<(), 
         }
     } else if (layout.is_root(folder) || !new.contains('.')) && !is_freed {
         let importer = files_with(db, leaf, Among::Code).iter().find(|&&file| {
-            let index = names.index(file);
-            index.imports.iter().any(|import| {
-                import.level == 0
-                    && index[import.parts].first().and_then(|&top| index.name_of(top)) == Some(leaf)
-            }) && (paths::below(
-                file.path(db),
-                folder.strip_suffix("src").unwrap_or(folder).trim_end_matches('/'),
-            )
-            .is_some()
-                || names.top_level(file, leaf).is_none_or(|top| !names.in_workspace(top.0)))
+            names.index(file).imports_package(leaf)
+                && (paths::below(
+                    file.path(db),
+                    folder.strip_suffix("src").unwrap_or(folder).trim_end_matches('/'),
+                )
+                .is_some()
+                    || names.top_level(file, leaf).is_none_or(|top| !names.in_workspace(top.0)))
         });
         if Layout::is_standard(leaf) || importer.is_some() {
             let hidden = importer.map_or("the standard library's".to_owned(), |file| {

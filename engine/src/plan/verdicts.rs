@@ -12,7 +12,7 @@ use crate::family::family;
 use crate::index::{Index, Kind, Node, NodeId, ScopeId, file_index};
 use crate::judge::{Findings, Judge, Verdict};
 use crate::report::{Reason, WarningCode};
-use crate::scan::candidates;
+use crate::scan::{Among, candidates, may_hold};
 use crate::workspace::{Language, paths};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -68,11 +68,7 @@ pub(super) fn verdicts<'db>(
             return judge_file(&Judge::new(db, subject, file), &found);
         };
         // With no text to point into, one item stands for the whole file.
-        let holds_name = || {
-            words.iter().any(|word| {
-                crate::scan::files_with(db, word, crate::scan::Among::All).contains(&file)
-            })
-        };
+        let holds_name = || words.iter().any(|word| may_hold(db, file, word, Among::All));
         let whole =
             (index.source.text.is_empty() && holds_name()).then_some((0, TextRange::default()));
         let verdict = if index.source.language.is_code() {

@@ -2,7 +2,7 @@
 
 use super::Delivery;
 use crate::flow::Exactness;
-use crate::names::{NodeRef, Record, ScopeRef};
+use crate::names::{NodeRef, Record, ScopeRef, takers};
 use crate::scan::{Among, files_with};
 
 impl Delivery<'_, '_> {
@@ -77,11 +77,7 @@ impl Delivery<'_, '_> {
         }
         self.tally.target = true;
         for &file in files_with(judge.db, judge.name, Among::Code) {
-            let index = judge.names.index(file);
-            let takers = index.scope_ids().filter(|&function| {
-                index.param(function, judge.name).is_some_and(|param| param.kind.takes_keyword())
-            });
-            takers
+            takers(judge.names.index(file), judge.name)
                 .map(|function| file.scope(function))
                 .filter(|function| !judge.family.has_scope(*function) && makes_subclass(function))
                 .for_each(|function| self.tally.other(Some(function)));

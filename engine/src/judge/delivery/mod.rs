@@ -115,11 +115,9 @@ impl<'j, 'db> Delivery<'j, 'db> {
             .find(|(name, _)| !is_ours && index.callee_name(call.node) == Some(name))
             .and_then(|&(_, position)| argument(position));
         let is_its_own = |callee: &Value| match *callee {
-            Value::Function(function) | Value::Method(function, ..) => judge
-                .names
-                .for_scope(function)
-                .param(function.scope, judge.name)
-                .is_some_and(|param| param.kind.takes_keyword()),
+            Value::Function(function) | Value::Method(function, ..) => {
+                judge.names.for_scope(function).takes_keyword(function.scope, judge.name)
+            }
             _ => false,
         };
         match handed.map(|handed| (handed, judge.flow.values(handed))) {
@@ -270,17 +268,12 @@ impl<'j, 'db> Delivery<'j, 'db> {
             for (_, wrapper) in
                 judge.flow.wrappers(function.file.node(decorator)).unwrap_or_default()
             {
-                if judge
-                    .names
-                    .for_scope(wrapper)
-                    .param(wrapper.scope, name)
-                    .is_some_and(|param| param.kind.takes_keyword())
-                {
+                if judge.names.for_scope(wrapper).takes_keyword(wrapper.scope, name) {
                     judge.count_symbols(&[Symbol::In(wrapper)], self.tally);
                 }
             }
         }
-        if index.param(function.scope, name).is_some_and(|param| param.kind.takes_keyword()) {
+        if index.takes_keyword(function.scope, name) {
             return judge.count_symbols(
                 &judge
                     .names

@@ -3,7 +3,7 @@
 use super::library_code::{Library, library_of};
 use super::{Exposed, travels};
 use crate::db::{File, Place};
-use crate::facts::{Operation, operations};
+use crate::facts::operations_within;
 use crate::flow::{Effort, Exactness, Sink, Truth, Unknown, Value};
 use crate::index::{Kind, Node, NodeId};
 use crate::judge::Judge;
@@ -140,12 +140,9 @@ pub(super) fn to_reflection(judge: &Judge) -> Option<Exposed> {
             return false;
         };
         let index = names.index(function.file);
-        let is_inside =
-            |it: &&Operation| index[function.scope].range.contains_range(index[it.at].range);
+
         function.file.place(judge.db) == Place::Installed
-            && operations(judge.db, function.file)
-                .iter()
-                .filter(is_inside)
+            && operations_within(judge.db, function.file, function.scope)
                 .any(|it| Action::LISTING.contains(&it.action) || it.computed_key(index).is_some())
     };
     let is_reflective = |call: &&NodeRef| {

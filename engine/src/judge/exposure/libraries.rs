@@ -11,7 +11,7 @@ use super::travels::uses_of_class;
 use super::{Exposed, module_escapes};
 use crate::budget::Limit;
 use crate::db::{Db, File, Place};
-use crate::facts::{Operation, operations};
+use crate::facts::operations_within;
 use crate::family::Subject;
 use crate::flow::{Effort, Sink, Truth, Unknown, annotation_mentions};
 use crate::index::{Ctx, Kind, NodeId};
@@ -44,11 +44,7 @@ pub(super) fn reflective_base(judge: &Judge) -> Option<Exposed> {
         }
         Place::Installed => {
             let index = names.index(base.file);
-            let is_inside =
-                |it: &&Operation| index[base.scope].range.contains_range(index[it.at].range);
-            operations(judge.db, base.file)
-                .iter()
-                .filter(is_inside)
+            operations_within(judge.db, base.file, base.scope)
                 .any(|it| it.computed_key(index).is_some())
         }
     };
@@ -132,11 +128,7 @@ fn uses_member(judge: &Judge) -> Option<String> {
         let line = line_using(judge, &library, name, false, &relatives)?;
         Some(format!("the library of the base `{title}` uses `{name}` at {line}"))
     };
-    let roots = judge
-        .family
-        .classes
-        .iter()
-        .filter(|&&class| names.owners(class, name).last() == Some(&class));
+    let roots = judge.family.classes.iter().filter(|&&class| names.introduces(class, name));
     relatives.iter().find_map(by_base).or_else(|| by_unreadable_base(judge, &relatives)).or_else(
         || {
             let mut sinks: Vec<_> =
@@ -319,16 +311,26 @@ fn at_boundary(judge: &Judge, sinks: &[Sink], relatives: &[ScopeRef]) -> Option<
         _ => None,
     };
     sinks.iter().find_map(by_sink).or_else(|| {
-        let cause = sinks.iter().filter_map(|it| if let Sink::Lost(cause) = it { Some(*cause) } else { None }).max()?;
+        let cause = Sink::loss(sinks)?;
         if let Unknown::Limit(_) = cause {
             // With more effort it could have been seen to reach any library.
-            let is_spelled = || imported(judge.db).chain([Library::Standard(None)]).any(|it| spelling(&it).is_some());
-            if declared_in_library(judge.db, name.into(), false).is_some() || is_spelled() || (is_hook(judge) && misses_a_library(judge)) {
+            let is_spelled = || {
+                imported(judge.db)
+                    .chain([Library::Standard(None)])
+                    .any(|it| spelling(&it).is_some())
+            };
+            if declared_in_library(judge.db, name.into(), false).is_some()
+                || is_spelled()
+                || (is_hook(judge) && misses_a_library(judge))
+            {
                 judge.flow.assume_nothing(cause);
             }
             return None;
         }
         let line = is_unused().then(|| imported(judge.db).find_map(|it| spelling(&it)))??;
-        Some(format!("nothing in the workspace uses `{name}`, and its owner may reach the library that does at {line}"))
+        Some(format!(
+            "nothing in the workspace uses `{name}`, and its owner may reach the library that \
+             does at {line}"
+        ))
     })
 }

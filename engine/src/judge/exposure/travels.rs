@@ -77,8 +77,7 @@ pub(super) fn uses_of_class(db: &dyn Db, file: File, class: ScopeId) -> Vec<Sink
 pub(super) fn of_owners<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Travels {
     let (family, flow) = (family(db, subject), &Flow::new(db, subject.former(db)));
     let mut travels = Travels::default();
-    let is_root =
-        |class: &&ScopeRef| flow.names.owners(**class, subject.name(db)).last() == Some(class);
+    let is_root = |class: &&ScopeRef| flow.names.introduces(**class, subject.name(db));
     family.classes.iter().filter(is_root).for_each(|&class| travels.add_class(db, class));
     if family.is_global {
         let holders = holders(db, subject);
@@ -86,13 +85,13 @@ pub(super) fn of_owners<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Travels 
             travels.add(flow.with_effort(Effort::Flow, || flow.trace(*start)));
         }
         // An import whose path comes from elsewhere gives a holder only if something spells that.
+        let paths: Vec<_> = holders.iter().map(|it| it.name(db)).collect();
         let is_spelled = LazyCell::new(|| {
-            let paths: Vec<_> = holders.iter().map(|it| it.name(db)).collect();
             prefetch(db, &paths.iter().map(|it| (it.as_str(), Among::All)).collect::<Vec<_>>());
-            holders.iter().any(|it| is_spelled_as_path(db, *it))
+            paths.iter().any(|it| is_spelled_as_path(db, it))
         });
         for (start, shapes) in imported_by_key(db) {
-            let fits = |shape: &Shape| holders.iter().any(|it| shape.can_spell(&it.name(db)));
+            let fits = |shape: &Shape| paths.iter().any(|it| shape.can_spell(it));
             let is_likely = |shape: &Shape| fits(shape) && (shape.has_letters() || *is_spelled);
             if shapes.iter().any(is_likely) {
                 travels.add(flow.with_effort(Effort::Flow, || flow.trace(*start)));
@@ -170,10 +169,9 @@ fn imported_by_key(db: &dyn Db) -> Vec<(NodeRef, Vec<Shape>)> {
     found
 }
 
-/// Whether a string or a file that is not Python has the dotted name of `module`.
-fn is_spelled_as_path(db: &dyn Db, module: Module) -> bool {
-    let dotted = module.name(db);
-    files_with(db, &dotted, Among::All).iter().any(|&file| {
+/// Whether a string or a file that is not Python has the `dotted` name of a module.
+fn is_spelled_as_path(db: &dyn Db, dotted: &str) -> bool {
+    files_with(db, dotted, Among::All).iter().any(|&file| {
         let source = source(db, file);
         let is_whole = |it: TextRange| !source.text[it.end().into()..].starts_with('.');
         let is_quoted = |it: TextRange| source.text[..it.start().into()].ends_with(['"', '\'']);
@@ -181,9 +179,9 @@ fn is_spelled_as_path(db: &dyn Db, module: Module) -> bool {
             Language::Prose => false,
             Language::Text => {
                 !paths::is_for_people_or_tools(file.path(db))
-                    && occurrences(&source.text, &dotted).any(is_whole)
+                    && occurrences(&source.text, dotted).any(is_whole)
             }
-            _ => occurrences(&source.text, &dotted).any(|it| is_quoted(it) && is_whole(it)),
+            _ => occurrences(&source.text, dotted).any(|it| is_quoted(it) && is_whole(it)),
         }
     })
 }
