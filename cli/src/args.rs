@@ -425,6 +425,9 @@ pub(crate) struct Synth {
 pub(crate) struct Undo {
     /// A number from `renym runs`. By default the newest applied run
     pub run: Option<u64>,
+    /// Restore files that changed after the run too, and keep their later contents in the run's folder
+    #[arg(long)]
+    pub force: bool,
     #[command(flatten)]
     pub listing: Listing,
 }

@@ -114,7 +114,7 @@ impl Database {
                 counter.queries.fetch_add(1, Ordering::Relaxed);
             }
         })));
-        let system = WorkspaceSystem::new(Arc::clone(&tree));
+        let system = WorkspaceSystem::new(Arc::clone(&tree), Arc::clone(&library));
         let budgets = tree.read().budgets;
         let shared = Shared {
             tree,

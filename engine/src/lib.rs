@@ -29,7 +29,7 @@ mod workspace;
 
 pub use api::{Cancelled, Canceller, Migration, OpenError, Options, Stats, Workspace};
 pub use report::{
-    Edit, Evidence, Location, Move, MoveMode, Plan, Reason, Refusal, RefusalCode, Remedy, Residue,
-    Rewrite, Summary, SymbolKind, Target, Warning, WarningCode, Withheld,
+    Edit, Evidence, Location, Move, MoveMode, Plan, Reason, Refusal, RefusalCode, Relink, Remedy,
+    Residue, Rewrite, Summary, SymbolKind, Target, Warning, WarningCode, Withheld,
 };
 pub use request::{Anchor, Answer, Change, ChangeKind, Decision, Request, Site};

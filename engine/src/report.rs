@@ -4,10 +4,12 @@
 //! characters. `start` and `end` are a half-open range of the file's own bytes.
 
 use std::collections::BTreeMap;
+use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::db::Db;
 use crate::request::Anchor;
 
 /// Declares a closed list of words that the JSON report uses.
@@ -51,6 +53,9 @@ pub struct Plan {
     pub edits: Vec<Edit>,
     /// Files and folders that move. The moves are simultaneous, and edits use the old paths.
     pub moves: Vec<Move>,
+    /// Symbolic links that get a new target, so that they lead to the same files after the moves.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub links: Vec<Relink>,
     /// Every occurrence of an old name that is not edited, and computed names that can spell one.
     pub residue: Vec<Residue>,
     /// What changes although no reference breaks.
@@ -64,6 +69,30 @@ pub struct Plan {
     pub withheld: Vec<Withheld>,
     /// Counts of the above.
     pub summary: Summary,
+    #[serde(skip)]
+    pub(crate) origin: Origin,
+}
+
+/// Makes a plan from a database.
+pub(crate) type Recipe = dyn Fn(&dyn Db) -> Plan + Send + Sync + RefUnwindSafe;
+
+/// How a plan was made, and a digest of what that gave, for making it again. It is no part of the
+/// plan's value.
+#[derive(Clone, Default)]
+pub(crate) struct Origin(pub(crate) Option<(Arc<Recipe>, u64)>);
+
+impl PartialEq for Origin {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Origin {}
+
+impl std::fmt::Debug for Origin {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("..")
+    }
 }
 
 impl Plan {
@@ -225,6 +254,18 @@ pub struct Move {
     pub to: String,
     /// How it moves.
     pub mode: MoveMode,
+}
+
+/// A symbolic link that gets a new target.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Relink {
+    /// The link, before any move.
+    pub path: String,
+    /// The target that it holds.
+    pub old: String,
+    /// The target that it is to hold.
+    pub new: String,
 }
 
 vocabulary! {

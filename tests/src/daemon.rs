@@ -1,25 +1,22 @@
-//! The daemon: never stale, never in the way, and incremental.
+//! The daemon: never in the way, and incremental.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 
-use fastrand::Rng;
-
-use crate::generator;
 use crate::harness::{Output, Project, RENAME, list, walk};
 
 /// A project with a daemon, which stops when the test ends.
-struct Served(Project);
+pub(crate) struct Served(pub Project);
 
 impl Served {
-    fn new(project: Project, flags: &str) -> Self {
+    pub(crate) fn new(project: Project, flags: &str) -> Self {
         project.renym(&format!("daemon start --idle-timeout 300 {flags}"), 0);
         Self(project)
     }
 
     #[track_caller]
-    fn ask(&self, line: &str) -> Output {
+    pub(crate) fn ask(&self, line: &str) -> Output {
         let output = Output::of(&mut self.0.command(&format!("{line} --format json --stats")));
         assert_eq!(output.stat("source"), "daemon");
         output
@@ -34,58 +31,6 @@ impl Served {
 impl Drop for Served {
     fn drop(&mut self) {
         let _ = self.0.command("daemon stop").output();
-    }
-}
-
-fn change_at_random(project: &Project, random: &mut Rng, step: usize) {
-    let mut modules = walk(&project.root);
-    modules.retain(|(name, _)| name.contains("/module"));
-    let fresh = format!("folder{}/deep{}/module{step}.py", random.u8(..4), random.u8(..2));
-    let Some((name, path)) = random.choice(modules) else {
-        return project.write(&fresh, generator::module(random));
-    };
-    match random.u8(..9) {
-        0 | 1 => project.write(&name, generator::module(random)),
-        2 | 3 => project.write(&fresh, generator::module(random)),
-        4 => fs::remove_file(path).unwrap(),
-        5 => fs::rename(path.parent().unwrap(), project.root.join(format!("moved{step}"))).unwrap(),
-        6 => {
-            project.write("saving.tmp", generator::module(random));
-            fs::rename(project.root.join("saving.tmp"), path).unwrap();
-        }
-        7 => project.write(".gitignore", format!("folder{}/\n", random.u8(..4))),
-        _ => {
-            fs::remove_dir_all(path.parent().unwrap()).unwrap();
-            project.write(&name, generator::module(random));
-        }
-    }
-}
-
-#[test]
-fn warm_equals_cold_after_any_change() {
-    for (seed, flags) in [(1, ""), (2, ""), (3, "--poll")] {
-        let random = &mut Rng::with_seed(seed);
-        let served = Served::new(generator::project(random), flags);
-        for step in 0..40 {
-            change_at_random(&served.0, random, step);
-            let cold = served.0.renym("rename core.target goal --format json --no-daemon", 0);
-            assert_eq!(
-                served.ask("rename core.target goal").text(),
-                cold.text(),
-                "seed {seed}, step {step}"
-            );
-        }
-    }
-}
-
-#[test]
-fn an_answer_sees_the_write_just_before_it() {
-    let served = Served::new(Project::shop(), "");
-    for round in 0..1000 {
-        // Every version has the same size, and many share a timestamp.
-        let (before, after) = ("\n".repeat(round % 7), "\n".repeat(7 - round % 7));
-        served.0.write("a.py", format!("{before}from shop.cart import add{after}"));
-        assert_eq!(served.ask(RENAME).json()["edits"][0]["line"], round % 7 + 1, "round {round}");
     }
 }
 

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::harness::{
-    BLOCKED, MIXED, Output, Project, RENAME, UNSURE, assert_contains, fixtures, list, walk,
+    BLOCKED, MIXED, Output, Project, RENAME, SHOP, UNSURE, assert_contains, fixtures, list, walk,
 };
 
 fn stored(name: &str) -> Vec<u8> {
@@ -74,6 +74,22 @@ fn ci_formats_locate_and_escape_a_blocking_site() {
     let location = &result["locations"][0]["physicalLocation"];
     assert_eq!(location["artifactLocation"]["uri"], "a%2C%20100%25.py");
     assert_eq!(location["region"]["startLine"], 2);
+}
+
+#[test]
+fn ci_formats_count_paths_from_the_top_of_the_repository() {
+    let files = SHOP.iter().chain(&[("report.py", UNSURE), ("pyproject.toml", "")]);
+    let project = Project::new(files.map(|(path, text)| (format!("app/{path}"), text))).committed();
+    let annotations = project.renym(&format!("{BLOCKED} --project app --format github"), 1).text();
+    assert_contains(&annotations, "file=app/report.py,");
+    // A refusal has no place of its own, and code scanning wants one for every result.
+    for (line, status, uri) in
+        [(BLOCKED, 1, "app/report.py"), ("rename shop.nothing any", 3, "app/pyproject.toml")]
+    {
+        let sarif = project.renym(&format!("{line} --project app --format sarif"), status).json();
+        let location = &sarif["runs"][0]["results"][0]["locations"][0]["physicalLocation"];
+        assert_eq!(location["artifactLocation"]["uri"], uri);
+    }
 }
 
 #[test]

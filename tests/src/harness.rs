@@ -92,6 +92,13 @@ impl Project {
         fs::write(path, bytes).unwrap();
     }
 
+    /// Makes `path` a symbolic link, in place of any file or link that is there.
+    #[cfg(unix)]
+    pub(crate) fn link(&self, path: &str, target: impl AsRef<Path>) {
+        let _ = fs::remove_file(self.root.join(path));
+        std::os::unix::fs::symlink(target, self.root.join(path)).unwrap();
+    }
+
     pub(crate) fn read(&self, path: &str) -> String {
         fs::read_to_string(self.root.join(path)).unwrap()
     }

@@ -8,21 +8,31 @@
 mod budgets;
 mod case_file;
 mod cases;
+#[cfg(unix)]
+mod checkouts;
 mod command_line;
 #[cfg(unix)]
 mod daemon;
 mod decisions;
 mod formats;
+#[cfg(unix)]
+mod freshness;
 mod fuzz;
 mod generator;
 mod git;
 mod harness;
 #[cfg(unix)]
 mod hints;
+#[cfg(unix)]
+mod later_work;
+#[cfg(unix)]
+mod links;
 mod lsp;
 mod manifest;
 mod packs;
 mod properties;
+#[cfg(unix)]
+mod races;
 mod saved_plans;
 mod second_opinion;
 #[cfg(unix)]

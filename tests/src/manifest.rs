@@ -102,6 +102,19 @@ fn saved_decisions_survive_edits_and_are_reported_when_they_match_nothing() {
 }
 
 #[test]
+fn saving_an_entry_again_uses_and_keeps_its_decisions() {
+    let project = Project::shop().with("one.py", UNSURE).with("two.py", UNSURE);
+    project.renym(&format!("{BLOCKED} --accept one.py:2 --save"), 1);
+    project.renym(&format!("{BLOCKED} --reject two.py:2 --save"), 0);
+    let manifest = project.read("renym.toml");
+    project.renym(&format!("{BLOCKED} --save"), 0);
+    assert_eq!(project.read("renym.toml"), manifest);
+    project.renym(&format!("{BLOCKED} --save --apply"), 0);
+    assert_contains(&project.read("one.py"), "thing.subtotal()");
+    assert_eq!(project.read("two.py"), UNSURE);
+}
+
+#[test]
 fn check_gives_each_entry_its_own_state() {
     let entry = |from: &str, to: &str| format!("[[rename]]\nfrom = '{from}'\nto = '{to}'\n");
     let manifest = [

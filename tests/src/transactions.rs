@@ -1,12 +1,12 @@
 //! Failures, kills and undo. A `--verify` command is the tests' way to act in the middle of a run.
 
-use std::fs::{self, File};
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
 
 use crate::harness::{MIXED, Output, Project, RENAME, assert_contains, binary, list};
 
 /// Applies [`MIXED`], and runs `script` once the write has been made. `$PPID` is renym.
-fn after_the_write(project: &Project, script: &str, flags: &str) -> Output {
+pub(crate) fn after_the_write(project: &Project, script: &str, flags: &str) -> Output {
     let verify = format!("sh -c 'test -e shop/util.py && exit; {script}'");
     Output::of(
         project
@@ -32,21 +32,6 @@ fn undo_restores_bytes_and_modes_and_runs_lists_it() {
     assert_eq!(project.json("runs", 0)["runs"][0]["state"], "undone");
     project.refuses("undo", "run_not_found");
     project.refuses("undo 1", "run_not_found");
-}
-
-#[test]
-fn undo_never_overwrites_later_work() {
-    let project = Project::shop();
-    let original = project.read("main.py");
-    project.renym(&format!("{MIXED} --apply"), 0);
-    let written = project.read("main.py");
-    project.write("main.py", "later\n");
-    assert_contains(&project.refuses("undo", "modified_since"), ".renym/runs/1/originals");
-    assert_eq!(project.read(".renym/runs/1/originals/main.py"), original);
-
-    project.write("main.py", written);
-    project.write("shop/util.py", "later\n");
-    assert_contains(&project.refuses("undo", "modified_since"), "`shop/util.py` exists again");
 }
 
 #[test]
@@ -83,35 +68,6 @@ fn a_write_that_the_kernel_cuts_short_loses_nothing() {
     assert_contains(&output.text(), "error[write_failed]");
     assert_eq!(project.tree(), before);
     project.renym(&format!("{RENAME} --apply"), 0);
-}
-
-#[test]
-fn a_file_edited_between_plan_and_write_is_kept() {
-    let project = Project::shop();
-    let mut expected = project.tree();
-    expected.insert("main.py".to_owned(), b"edited\n".to_vec());
-    let report =
-        project.json(&format!("{MIXED} --apply --verify \"sh -c 'echo edited > main.py'\""), 3);
-    assert_eq!(report["refusal"]["code"], "stale_plan");
-    assert_eq!(project.tree(), expected);
-}
-
-#[test]
-fn a_folder_swapped_for_a_link_is_not_written_through() {
-    let project = Project::shop();
-    let original = project.read("shop/cart.py");
-    let swap = "sh -c 'mv shop ../elsewhere && ln -s ../elsewhere shop'";
-    let report = project.json(&format!("{RENAME} --apply --verify \"{swap}\""), 3);
-    assert_eq!(report["refusal"]["code"], "path_escape");
-    assert_eq!(project.read("../elsewhere/cart.py"), original);
-    assert_contains(&project.read("main.py"), "import add");
-}
-
-#[test]
-fn a_journal_folder_that_is_a_link_is_refused() {
-    let project = Project::shop();
-    symlink(&project.outside, project.root.join(".renym")).unwrap();
-    project.refuses(&format!("{RENAME} --apply"), "path_escape");
 }
 
 #[test]
@@ -168,13 +124,14 @@ fn verify_needs_a_passing_baseline_and_names_the_affected_tests() {
     assert_eq!(list(&report["verify"], "affected_tests"), ["tests/test_cart.py"]);
 }
 
+#[cfg(target_os = "linux")]
 #[test]
-fn a_second_writer_is_busy() {
+fn extended_attributes_outlive_a_write_and_its_undo() {
     let project = Project::shop();
-    project.renym(&format!("{RENAME} --apply"), 0);
-    let lock = File::open(project.root.join(".renym/lock")).unwrap();
-    lock.lock().unwrap();
-    project.refuses("rename shop.cart.put place --apply", "busy");
-    project.refuses("undo", "busy");
-    project.renym("rename shop.cart.put place", 0);
+    let path = project.root.join("main.py");
+    xattr::set(&path, "user.origin", b"kept").expect("the temporary folder must take attributes");
+    for line in [&format!("{RENAME} --apply"), "undo"] {
+        project.renym(line, 0);
+        assert_eq!(xattr::get(&path, "user.origin").unwrap().as_deref(), Some(&b"kept"[..]));
+    }
 }

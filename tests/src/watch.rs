@@ -103,6 +103,26 @@ fn it_follows_the_manifest_and_a_large_checkout() {
 }
 
 #[test]
+fn it_starts_without_a_manifest_and_follows_the_one_that_appears() {
+    let project = Project::shop();
+    let watching = Watching::start(&project, "watch --format json");
+    watching.report(|it| it["revision"] == 1);
+    project.renym(&format!("{RENAME} --save"), 0);
+    watching.report(|it| it["entries"][0]["state"] == "ready");
+}
+
+#[test]
+fn it_leaves_out_a_file_that_gets_its_output() {
+    let project = Project::shop();
+    let watching = Watching::start(&project, &format!("{RENAME} --watch --format json"));
+    let first = watching.line(|_| true);
+    project.write("out.json", first);
+    project.write("late.py", "from shop.cart import add\n");
+    let report = watching.report(|it| it["summary"]["edits"] == 4);
+    assert_eq!(report["residue"].to_string(), "[]");
+}
+
+#[test]
 fn it_answers_other_commands_and_ctrl_c_leaves_nothing() {
     let project = Project::shop();
     let mut watching = Watching::start(&project, &format!("{BLOCKED} --watch --format json"));

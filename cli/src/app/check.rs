@@ -50,7 +50,7 @@ pub(crate) fn check(
     let mut findings = Findings::default();
     for (group, mut plan) in pending_plans(planner, workspace, rules, &pending)? {
         // Uncommitted work is normal while checking, and says nothing about an entry.
-        apply::inspect_moves(workspace.root(), &mut plan, true);
+        apply::rehearse(workspace, &mut plan, true)?;
         let state = match &plan.refusal {
             Some(_) => State::Refused,
             None if plan.is_complete() => State::Ready,

@@ -66,7 +66,7 @@ impl Job {
         allow_dirty: bool,
     ) -> Result<Report, Cancelled> {
         let plan = self.planner.plan(workspace, &request)?;
-        Ok(Report::planned(workspace, request, plan, allow_dirty))
+        Report::planned(workspace, request, plan, allow_dirty)
     }
 }
 

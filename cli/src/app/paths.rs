@@ -15,6 +15,11 @@ pub(crate) fn relative(root: &Path, path: &Path) -> Option<String> {
     Some(parts.collect::<Option<Vec<_>>>()?.join("/"))
 }
 
+/// [`relative`] for the file that `path` leads to, if it is a symbolic link.
+pub(crate) fn behind_links(root: &Path, path: &Path) -> Option<String> {
+    relative(root, path.canonicalize().as_deref().unwrap_or(path))
+}
+
 pub(crate) fn on_path(program: impl AsRef<Path>) -> Option<PathBuf> {
     let folders = std::env::var_os("PATH")?;
     std::env::split_paths(&folders).map(|folder| folder.join(&program)).find(|path| path.is_file())

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use renym_engine::{Decision, Options, Request, Site, Workspace};
 
 use super::job::{Job, Task};
-use super::manifest::{self, Manifest};
+use super::manifest::{self, Entry, Manifest};
 use super::paths::{on_path, relative};
 use super::planner::Planner;
 use crate::args::{self, Checking, Decisions, Global, Rules};
@@ -30,7 +30,7 @@ impl Project {
         let (manifest, fallback) = match manifest {
             Some(path) => {
                 let named = Manifest::named(&root, path)?;
-                let own = own.filter(|own| own.path != named.path);
+                let own = own.filter(|own| own.name != named.name);
                 (Some(named), own)
             }
             None => (own, None),
@@ -65,6 +65,17 @@ impl Project {
         })
     }
 
+    /// Where the manifest is, or would be made.
+    pub(crate) fn manifest_path(&self) -> PathBuf {
+        self.manifest
+            .as_ref()
+            .map_or_else(|| self.root.join(manifest::FILE_NAME), |it| it.path.clone())
+    }
+
+    pub(crate) fn entries(&self) -> &[Entry] {
+        self.manifest.as_ref().map_or(&[], |it| &it.entries)
+    }
+
     fn manifests(&self) -> impl Iterator<Item = &Manifest> {
         self.fallback.iter().chain(&self.manifest)
     }
@@ -75,8 +86,10 @@ impl Project {
 
     /// The job of `check` and `watch`.
     pub(crate) fn check(&self, args: &Checking) -> Result<Job> {
-        let entries = self.require_manifest()?.entries.clone();
-        Ok(self.job(Task::Check { rules: self.request(&args.rules, &args.decisions)?, entries }))
+        Ok(self.job(Task::Check {
+            rules: self.request(&args.rules, &args.decisions)?,
+            entries: self.entries().to_vec(),
+        }))
     }
 
     pub(crate) fn planner(&self) -> Planner {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use renym_engine::apply::{self, ApplyError};
-use renym_engine::{Change, Edit, Location, Plan, Refusal, Request, Workspace};
+use renym_engine::{Cancelled, Change, Edit, Location, Plan, Refusal, Request, Workspace};
 use serde::Serialize;
 
 use crate::exit::Exit;
@@ -126,15 +126,15 @@ impl Report {
         Self { status, subject, plan, outcome: Outcome::default() }
     }
 
-    /// The report on `request`, with what git has to say about the moves of its plan.
+    /// The report on `request`, which is a refusal if writing its plan would be one.
     pub(crate) fn planned(
         workspace: &Workspace,
         request: Request,
         mut plan: Plan,
         allow_dirty: bool,
-    ) -> Self {
-        apply::inspect_moves(workspace.root(), &mut plan, allow_dirty);
-        Self::new(Subject::Request(request), plan)
+    ) -> Result<Self, Cancelled> {
+        apply::rehearse(workspace, &mut plan, allow_dirty)?;
+        Ok(Self::new(Subject::Request(request), plan))
     }
 
     pub(crate) fn refused(refusal: Refusal) -> Self {

@@ -63,7 +63,7 @@ fn derive(
     let allow_dirty = args.writing.allow_dirty;
     let plan = project.planner().plan(workspace, &request)?;
     match if args.rebase { saved.check_targets(&plan) } else { saved.check_plan(&plan) } {
-        Ok(()) => Ok(Report::planned(workspace, request, plan, allow_dirty)),
+        Ok(()) => Ok(Report::planned(workspace, request, plan, allow_dirty)?),
         Err(refusal) => Ok(Report::refused(refusal)),
     }
 }

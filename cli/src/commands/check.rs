@@ -26,6 +26,7 @@ pub(super) fn run(args: &Check, global: &Global) -> Result<Exit> {
     if let Err(error) = recovered {
         return view.render(&Report::failed(error), &Patch::default()).print();
     }
+    project.require_manifest()?;
     if !args.fix {
         return planning::read_only(&project, &project.check(checking)?, &view, global);
     }
@@ -57,7 +58,7 @@ pub(super) fn run(args: &Check, global: &Global) -> Result<Exit> {
 
 /// Repairs, in one transaction, every landed entry whose repair is complete. `None` if none is.
 fn fix(args: &Checking, project: &Project, workspace: &Workspace) -> Result<Option<Report>> {
-    let entries = &project.require_manifest()?.entries;
+    let entries = project.entries();
     let rules = project.request(&args.rules, &args.decisions)?;
     let plan = progress::planning(workspace, || {
         let done = check::partition(workspace, entries)?.done;

@@ -40,7 +40,10 @@ pub(super) fn run(args: &Migrate, global: &Global) -> Result<Exit> {
 
     let (workspace, planner) = (migration.workspace(), project.planner());
     let plan = |rules: &Request| {
-        let plan = planner.shielded(progress::planning(workspace, || migration.plan(rules))?);
+        let plan = progress::planning(workspace, || {
+            let mut plan = planner.shielded(migration.plan(rules)?);
+            apply::rehearse(workspace, &mut plan, true).map(|()| plan)
+        })?;
         anyhow::Ok(Report::new(Subject::Migration(args.packs.clone()), plan))
     };
     let mut report = plan(&rules)?;

@@ -13,6 +13,7 @@ mod refs;
 mod rename;
 mod run;
 mod runs;
+mod saving;
 mod undo;
 mod watch;
 mod writing;

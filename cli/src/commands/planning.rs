@@ -8,10 +8,11 @@ use renym_engine::apply::{self, SavedPlan};
 use renym_engine::pack::{Pack, Release};
 use renym_engine::{Change, Options, Stats, Workspace};
 
+use super::saving::{record, saved_decisions};
 use super::watch;
-use super::writing::{self, Record, Writer};
-use crate::app::job::{self, Job, Task, Work};
-use crate::app::manifest::{Entry, decisions};
+use super::writing::{self, Writer};
+use crate::app::job::{Job, Task, Work};
+use crate::app::manifest::Entry;
 use crate::app::packs;
 use crate::app::paths;
 use crate::app::project::Project;
@@ -79,6 +80,15 @@ pub(super) fn plan(
     }
     let workspace = project.open()?;
     let mut report = progress::planning(&workspace, || job.answer(&workspace))?;
+    let saved = if args.save { saved_decisions(&project, &report) } else { Vec::new() };
+    if !saved.is_empty() {
+        let mut request = report.request().cloned().unwrap_or_default();
+        // The typed ones come last, so they win ties.
+        request.decisions.splice(..0, saved.iter().cloned());
+        report = progress::planning(&workspace, || {
+            job.report(&workspace, request, args.writing.allow_dirty)
+        })?;
+    }
     if let Some(server) = server.filter(|_| report.status != Status::Refused) {
         report = second_opinion(&server, args, &project, &job, &workspace, report)?;
     }
@@ -91,7 +101,8 @@ pub(super) fn plan(
     let patch = view.patch(&workspace, &mut report);
 
     let saves = args.save && report.status != Status::Refused;
-    let record = saves.then(|| record(args, global, &job, &workspace, &mut report)).transpose()?;
+    let record =
+        saves.then(|| record(args, global, &job, &workspace, saved, &mut report)).transpose()?;
     let pack = args.emit_pack.as_deref().filter(|_| report.status == Status::DryRun);
     let pack = pack.map(|path| pack_for(path, args, &workspace, &report)).transpose()?;
     if writes && report.status == Status::DryRun {
@@ -203,34 +214,6 @@ fn job(
     request.max_edits = args.max_edits;
     request.max_bytes = args.max_bytes;
     Ok(project.job(Task::Plan { request, entries, allow_dirty: args.writing.allow_dirty }))
-}
-
-/// What `--save` adds to the manifest.
-fn record(
-    args: &Planning,
-    global: &Global,
-    job: &Job,
-    workspace: &Workspace,
-    report: &mut Report,
-) -> Result<Record> {
-    let mut request = report.request().cloned().unwrap_or_default();
-    let changes = job::by_name(&request.changes, &report.plan);
-    let undecided = match std::mem::take(&mut request.decisions).is_empty() {
-        true => None,
-        false => Some(job.planner.plan(workspace, &request)?),
-    };
-    let anchored =
-        decisions::anchored(&changes, undecided.as_ref().unwrap_or(&report.plan), &report.plan);
-    report.plan.notes.extend(anchored.unsaved.iter().map(|at| {
-        format!("the decision at {at} is not saved: the same expression in that scope has another answer")
-    }));
-    Ok(Record {
-        entries: changes.into_iter().zip(anchored.by_change).collect(),
-        exclude: global.exclude.clone(),
-        keep: args.rules.keep.clone(),
-        strict: args.rules.strict,
-        prose: args.rules.prose,
-    })
 }
 
 /// `--save-plan` and `--packet`.

@@ -1,5 +1,6 @@
 //! `renym watch`, and `--watch` on one request.
 
+mod echoes;
 mod screen;
 
 use std::path::Path;
@@ -12,20 +13,26 @@ use renym_engine::{Change, Workspace};
 use crate::app::job::{self, Job, Task, Work};
 use crate::app::project::Project;
 use crate::args::{Format, Global, Watch};
-use crate::daemon::server::{Event, Role, Server};
+use crate::daemon::connection::Event;
+use crate::daemon::server::{Role, Server};
 use crate::exit::Exit;
 use crate::output::{Invocation, View};
 use crate::{progress, terminal};
+use echoes::Echoes;
 use screen::Screen;
 
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
-const FOREVER: Duration = Duration::from_secs(3600);
+/// How often it looks for the changes that no event reports.
+const AUDIT_INTERVAL: Duration = Duration::from_secs(2);
 /// After this many plans in a row were cancelled, the next one finishes. Otherwise a file that is
 /// written all the time, such as a log, would keep any answer from appearing.
 const MAX_CANCELLED: u32 = 3;
 
 pub(super) fn run(args: &Watch, global: &Global) -> Result<Exit> {
     let checking = &args.checking;
+    if let Err(absence) = Project::load(global, checking.manifest.as_deref())?.require_manifest() {
+        terminal::note(&absence.to_string());
+    }
     let invoked = |invocation: &mut Invocation| invocation.checking(checking);
     follow(global, checking.manifest.as_deref(), checking.format, args.poll, invoked, |project| {
         project.check(checking)
@@ -59,14 +66,20 @@ pub(super) fn follow(
     let mut screen = Screen::new(view);
     let mut shown: Option<(u64, Job)> = None;
     let mut pinned: Option<Vec<Change>> = None;
+    let mut echoes = Echoes::default();
     let mut cancelled = 0;
     let mut event = Event::Changed;
     loop {
         if server.root_is_gone() {
             bail!("`{}` is gone", project.root.display());
         }
-        let job = Project::load(global, manifest).and_then(|project| {
+        let job = Project::load(global, manifest).and_then(|mut project| {
+            echoes.exclude(&mut project.options);
             server.sync(&project.options)?;
+            if echoes.find(&project.root, server.watcher.changed()) {
+                echoes.exclude(&mut project.options);
+                server.sync(&project.options)?;
+            }
             make_job(&project)
         });
         match (event, &job) {
@@ -99,7 +112,9 @@ pub(super) fn follow(
                         pinned = report.request().map(|it| job::by_name(&it.changes, &report.plan));
                     }
                     let work = Work::between(before, server.watcher.workspace().stats(), started);
-                    if !terminal::print(&screen.revision(&report, work))? {
+                    let revision = screen.revision(&report, work);
+                    echoes.listen_for(&revision);
+                    if !terminal::print(&revision)? {
                         return Ok(Exit::Success);
                     }
                     shown = Some(current);
@@ -108,7 +123,7 @@ pub(super) fn follow(
             }
         }
         let polling = server.watcher.detection() == Detection::Polling;
-        event = server.next(if polling { POLL_INTERVAL } else { FOREVER });
+        event = server.next(if polling { POLL_INTERVAL } else { AUDIT_INTERVAL });
         started = Instant::now();
     }
 }

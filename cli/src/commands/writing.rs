@@ -1,16 +1,15 @@
 //! Handing a complete plan to the engine, with the manifest's update in the same transaction.
 
-use std::path::PathBuf;
-
 use anyhow::{Context, Result};
 use renym_engine::apply::{self, Amendment, ApplyError, ApplyOptions, Verify};
-use renym_engine::{Change, Decision, Plan, Workspace};
+use renym_engine::{Change, Plan, Workspace};
 
+use super::saving::Record;
+use crate::app::job;
 use crate::app::manifest::edit::{self, Editor};
 use crate::app::paths;
 use crate::app::project::{self, Project};
 use crate::app::report::{Branch, Report, Status, Subject, Verification};
-use crate::app::{job, manifest};
 use crate::args::{Global, Writing};
 use crate::{output, progress, terminal};
 
@@ -89,6 +88,10 @@ impl<'a> Writer<'a> {
                 outcome.verify.take_if(|_| outcome.run.is_none());
                 outcome.verify.iter_mut().for_each(|verify| verify.passed = true);
                 report.status = Status::Applied;
+                // A manifest outside the project is no part of the transaction.
+                if let Some(record) = record.filter(|_| options.amendments.is_empty()) {
+                    record.write_pending(project)?;
+                }
             }
             Err(error) => report.fail(error),
         }
@@ -117,8 +120,7 @@ fn amendment(
 ) -> Result<Option<Amendment>> {
     let typed = report.request().map(|it| it.changes.as_slice()).unwrap_or_default();
     let landing: Vec<&Change> = typed.iter().chain(changes).collect();
-    let entries = project.manifest.iter().flat_map(|manifest| &manifest.entries);
-    let marks_an_entry = entries.filter(|entry| !entry.done).any(|entry| {
+    let marks_an_entry = project.entries().iter().filter(|entry| !entry.done).any(|entry| {
         landing
             .iter()
             .any(|it| it.to == entry.change.to && edit::same_target(it, &entry.change.from))
@@ -126,8 +128,8 @@ fn amendment(
     if record.is_none() && !marks_an_entry {
         return Ok(None);
     }
-    let path = manifest_path(project);
-    let Some(name) = paths::relative(&project.root, &path) else {
+    let path = project.manifest_path();
+    let Some(name) = paths::behind_links(&project.root, &path) else {
         terminal::note("the manifest is outside the project, so its entries are not marked done");
         return Ok(None);
     };
@@ -149,45 +151,4 @@ fn amendment(
         }
     }
     Ok(Some(Amendment::new(name, before, editor.finish())))
-}
-
-fn manifest_path(project: &Project) -> PathBuf {
-    project
-        .manifest
-        .as_ref()
-        .map_or_else(|| project.root.join(manifest::FILE_NAME), |it| it.path.clone())
-}
-
-/// A request as `--save` stores it, with the flags that it needs to plan the same way again.
-pub(super) struct Record {
-    pub entries: Vec<(Change, Vec<Decision>)>,
-    pub exclude: Vec<String>,
-    pub keep: Vec<String>,
-    pub strict: bool,
-    pub prose: bool,
-}
-
-impl Record {
-    /// Saves the request without applying it. Returns the manifest's path, for the report.
-    pub(super) fn write_pending(&self, project: &Project) -> Result<PathBuf> {
-        let path = manifest_path(project);
-        let before = project.manifest.as_ref().map(|_| std::fs::read(&path)).transpose()?;
-        let mut editor = Editor::new(&path, before.as_deref())?;
-        self.add_to(&mut editor)?;
-        // A manifest that is a link stays one.
-        apply::replace_file(path.canonicalize().as_ref().unwrap_or(&path), &editor.finish())
-            .with_context(|| format!("cannot write `{}`", path.display()))?;
-        Ok(path.strip_prefix(&project.root).unwrap_or(&path).to_owned())
-    }
-
-    fn add_to(&self, editor: &mut Editor) -> Result<()> {
-        editor.extend("exclude", &self.exclude)?;
-        editor.extend("keep", &self.keep)?;
-        for (key, _) in
-            [("strict", self.strict), ("prose", self.prose)].iter().filter(|(_, on)| *on)
-        {
-            editor.turn_on(key)?;
-        }
-        self.entries.iter().try_for_each(|(change, decisions)| editor.save(change, decisions))
-    }
 }

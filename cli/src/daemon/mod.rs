@@ -3,6 +3,7 @@
 //! The daemon is only ever a shortcut. Whatever goes wrong with it, the client plans by itself.
 
 pub(crate) mod client;
+pub(crate) mod connection;
 pub(crate) mod platform;
 pub(crate) mod protocol;
 pub(crate) mod server;

@@ -2,35 +2,27 @@
 //! changes, questions and signals from one queue.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, Write};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
+use crossbeam_channel::{Receiver, Sender};
 use renym_engine::Options;
 use renym_engine::watch::{Detection, Watcher};
 
-use super::platform::{self, Address, Listener, Stream};
-use super::protocol::{self, Identity, Query, Question, Reply, Status};
+use super::connection::{Client, Event, converse};
+use super::platform::{self, Address, Listener};
+use super::protocol::{self, Identity, Query, Reply, Status};
 use crate::app::job::Work;
 
-/// Past this, a question's heartbeat stops, and its client plans by itself.
-const LONGEST_ANSWER: Duration = Duration::from_secs(60);
 /// Changes are taken in once the disk has been still for this long, or at the latest after that.
 const QUIET: Duration = Duration::from_millis(10);
 const LONGEST_BURST: Duration = Duration::from_secs(1);
 /// Work that takes this long has freed much, which the allocator would keep while the server idles.
 const HEAVY_WORK: Duration = Duration::from_millis(100);
-
-pub(crate) enum Event {
-    Changed,
-    Asked(Box<Query>, Sender<(Reply, Vec<u8>)>),
-    Stop,
-    Timeout,
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Role {
@@ -143,26 +135,26 @@ impl Server {
     }
 
     /// Answers from the workspace as it is, so call [`Server::sync`] first.
-    pub(crate) fn answer(
-        &mut self,
-        query: &Query,
-        client: &Sender<(Reply, Vec<u8>)>,
-        asked: Instant,
-    ) {
+    pub(crate) fn answer(&mut self, query: &Query, client: &Client, asked: Instant) {
         if query.identity != Identity::new(&self.build, &self.options) {
             return;
         }
         let workspace = self.watcher.workspace();
         let before = workspace.stats();
-        let Ok(mut report) = query.job.answer(workspace) else { return };
-        let patch = query.view.patch(workspace, &mut report);
+        let work = || {
+            let mut report = query.job.answer(workspace).ok()?;
+            Some((query.view.patch(workspace, &mut report), report))
+        };
+        let Some((patch, report)) = client.serve(&workspace.canceller(), work) else {
+            return self.watcher.trim();
+        };
         let rendered = query.view.render(&report, &patch);
         let work = Work::between(before, workspace.stats(), asked);
         self.status.lock().unwrap_or_else(PoisonError::into_inner).answers += 1;
         let length = rendered.stdout.len();
         // The reply goes out before the report is freed, so the client does not wait for that.
         let reply = Reply::Answer { exit: rendered.exit, stderr: rendered.stderr, work, length };
-        let _ = client.send((reply, rendered.stdout));
+        let _ = client.replies.send((reply, rendered.stdout));
         drop((report, patch));
         self.watcher.trim();
         if asked.elapsed() > HEAVY_WORK {
@@ -173,44 +165,6 @@ impl Server {
     pub(crate) fn root_is_gone(&self) -> bool {
         !self.options.root.is_dir()
     }
-}
-
-/// One client's connection.
-fn converse(mut stream: Stream, events: &Sender<Event>, status: &Mutex<Status>) -> io::Result<()> {
-    stream.set_read_timeout(Some(protocol::SILENCE))?;
-    stream.set_write_timeout(Some(protocol::SILENCE))?;
-    let mut line = Vec::new();
-    BufReader::new(&stream).read_until(b'\n', &mut line)?;
-    let status = status.lock().unwrap_or_else(PoisonError::into_inner).clone();
-    let mut stop = false;
-    let (reply, body) = match serde_json::from_slice(&line) {
-        Ok(Question::Answer(query)) => {
-            let (sender, answer) = crossbeam_channel::bounded(1);
-            let _ = events.send(Event::Asked(query, sender));
-            let started = Instant::now();
-            loop {
-                match answer.recv_timeout(protocol::HEARTBEAT) {
-                    Ok(answer) => break answer,
-                    Err(RecvTimeoutError::Timeout) if started.elapsed() < LONGEST_ANSWER => {
-                        stream.write_all(b"\n")?;
-                    }
-                    Err(_) => break (Reply::Declined, Vec::new()),
-                }
-            }
-        }
-        Ok(question) => {
-            stop = matches!(question, Question::Stop) && !status.watch;
-            (Reply::Status(status), Vec::new())
-        }
-        Err(_) => (Reply::Declined, Vec::new()),
-    };
-    let mut head = serde_json::to_vec(&reply)?;
-    head.push(b'\n');
-    let sent = stream.write_all(&head).and_then(|()| stream.write_all(&body));
-    if stop {
-        let _ = events.send(Event::Stop);
-    }
-    sent
 }
 
 /// A claim on a root's socket. Dropping it leaves nothing on disk.

@@ -13,6 +13,7 @@ pub(super) struct Client {
     pub shows_progress: bool,
     /// Whether it asks the user before it makes an edit that needs confirmation.
     pub confirms_edits: bool,
+    prepares_renames: bool,
     versions_edits: bool,
     moves_files: bool,
 }
@@ -33,7 +34,8 @@ impl Client {
             shows_progress: capabilities["window"]["workDoneProgress"] == true,
             confirms_edits: versions_edits
                 && edit["changeAnnotationSupport"].is_object()
-                && capabilities["textDocument"]["rename"]["honorsChangeAnnotations"] != false,
+                && capabilities["textDocument"]["rename"]["honorsChangeAnnotations"] == true,
+            prepares_renames: capabilities["textDocument"]["rename"]["prepareSupport"] == true,
             versions_edits,
             moves_files,
         }
@@ -43,6 +45,11 @@ impl Client {
     pub(super) fn greeting(self) -> Value {
         let filter =
             |glob, kind| json!({ "scheme": "file", "pattern": { "glob": glob, "matches": kind } });
+        // The protocol allows the options only to a client that states `prepareSupport`.
+        let rename = match self.prepares_renames {
+            true => json!({ "prepareProvider": true, "workDoneProgress": true }),
+            false => json!(true),
+        };
         json!({
             "serverInfo": { "name": "renym", "version": env!("CARGO_PKG_VERSION") },
             "capabilities": {
@@ -52,7 +59,7 @@ impl Client {
                     "change": lsp_types::TextDocumentSyncKind::INCREMENTAL,
                     "save": true,
                 },
-                "renameProvider": { "prepareProvider": true, "workDoneProgress": true },
+                "renameProvider": rename,
                 "referencesProvider": { "workDoneProgress": true },
                 "codeActionProvider": { "codeActionKinds": ["quickfix"] },
                 "workspace": { "fileOperations": { "willRename": {

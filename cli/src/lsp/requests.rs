@@ -96,6 +96,12 @@ pub(super) fn will_move(
             context.workspace.module_name(to)
         );
     }
+    // The editor moves the files whatever it is told, so the imports had better follow.
+    if let Some(link) = std::mem::take(&mut plan.links).first() {
+        let message =
+            format!("the symbolic link `{}` must now be pointed to `{}`", link.path, link.new);
+        transport::show(MessageType::WARNING, &message);
+    }
     plan.moves.retain(|it| !asked.iter().any(|(from, _)| *from == it.from));
     let edit = editor_edit(context, &plan)?;
     *context.offered = OfferedMoves::new(&plan, &rewrites);

@@ -174,7 +174,7 @@ impl<'a> Session<'a> {
         self.documents.lay_over(watcher);
 
         let rules = project.request(&self.args.rules, &Decisions(Vec::new()))?;
-        let entries = project.manifest.as_ref().map(|it| it.entries.clone()).unwrap_or_default();
+        let entries = project.entries().to_vec();
         let mut context = Context {
             client: self.client,
             workspace: watcher.workspace(),

@@ -11,7 +11,9 @@ use crate::text::{self, Clean, Lines};
 const MARGIN: usize = 120;
 
 pub(super) fn write(out: &mut Lines, plan: &Plan, patch: &Patch) {
-    for (path, file) in patch.0.iter().filter(|(_, file)| file.before != file.after) {
+    for (path, file) in
+        patch.0.iter().filter(|(_, file)| file.before != file.after && !file.is_link)
+    {
         out.styled(text::STRONG, Clean(path)).end();
         let (old, new) = (patch::python_lines(&file.before), patch::python_lines(&file.after));
         let width = old.len().max(new.len()).to_string().len().max(3);
@@ -42,6 +44,13 @@ pub(super) fn write(out: &mut Lines, plan: &Plan, patch: &Patch) {
         out.styled(text::STRONG, "move ").styled(text::REMOVED, Clean(&it.from)).plain(" -> ");
         out.styled(text::ADDED, Clean(&it.to))
             .styled(text::FAINT, format_args!(" ({})", it.mode))
+            .end();
+    }
+    for it in &plan.links {
+        out.styled(text::STRONG, "link ").plain(Clean(&it.path)).plain(": ");
+        out.styled(text::REMOVED, Clean(&it.old))
+            .plain(" -> ")
+            .styled(text::ADDED, Clean(&it.new))
             .end();
     }
     out.blank();

@@ -1,7 +1,13 @@
 //! A report as a flat list of problems, for the formats that CI systems read.
 
-use renym_engine::{Edit, Location, Refusal};
+use std::path::Path;
 
+use renym_engine::{Edit, Location, Refusal};
+use serde::{Deserialize, Serialize};
+
+use crate::app::manifest::PYPROJECT;
+use crate::app::paths;
+use crate::app::project::Project;
 use crate::app::report::Report;
 
 pub(super) struct Finding<'a> {
@@ -27,6 +33,7 @@ impl Level {
     }
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Place<'a> {
     pub path: &'a str,
     pub line: u32,
@@ -62,6 +69,34 @@ pub(super) fn findings(report: &Report) -> Vec<Finding<'_>> {
         place: warning.at.as_ref().map(Place::from),
     }));
     all
+}
+
+/// Where a project lies in its repository, from whose top CI systems count paths.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Checkout {
+    /// The project's folder, with a final `/` unless it is the top.
+    prefix: String,
+    /// The file that stands for the whole project.
+    pub(super) front: String,
+}
+
+impl Checkout {
+    pub(super) fn new(project: &Project) -> Self {
+        let root = &project.root;
+        let top = root.ancestors().find(|folder| folder.join(".git").exists());
+        let folder = top.and_then(|top| paths::relative(top, root)).filter(|it| !it.is_empty());
+        let manifest = project.manifest.as_ref().map(|it| it.name.as_str());
+        let mut files = manifest.into_iter().chain([PYPROJECT, "setup.py", "README.md"]);
+        Self {
+            prefix: folder.map(|it| it + "/").unwrap_or_default(),
+            front: files.find(|it| root.join(it).is_file()).unwrap_or(".").to_owned(),
+        }
+    }
+
+    pub(super) fn path(&self, place: &Place) -> String {
+        let prefix = if Path::new(place.path).is_relative() { &self.prefix } else { "" };
+        format!("{prefix}{}", place.path)
+    }
 }
 
 pub(super) fn stale_message(edit: &Edit) -> String {

@@ -1,16 +1,16 @@
 //! `--format github`: workflow commands, which GitHub Actions shows as annotations.
 
-use super::findings::{Finding, findings};
+use super::findings::{Checkout, Finding, findings};
 use crate::app::report::Report;
 use crate::text::Clean;
 
-pub(super) fn render(report: &Report) -> String {
-    findings(report).iter().map(annotation).collect()
+pub(super) fn render(report: &Report, checkout: &Checkout) -> String {
+    findings(report).iter().map(|it| annotation(it, checkout)).collect()
 }
 
-fn annotation(finding: &Finding) -> String {
+fn annotation(finding: &Finding, checkout: &Checkout) -> String {
     let place = finding.place.as_ref().map(|place| {
-        let file = escape(place.path).replace(':', "%3A").replace(',', "%2C");
+        let file = escape(&checkout.path(place)).replace(':', "%3A").replace(',', "%2C");
         format!(",file={file},line={},col={}", place.line, place.column)
     });
     let (level, rule, message) = (finding.level.as_str(), finding.rule, escape(&finding.message));

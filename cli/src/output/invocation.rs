@@ -120,9 +120,12 @@ impl Invocation {
 
     /// `message`, with the commands that the engine advises aimed at this project.
     pub(crate) fn aim(&self, message: &str) -> String {
-        ["renym undo", "renym runs"].iter().fold(message.to_owned(), |message, command| {
-            message.replace(&format!("`{command}`"), &format!("`{command}{}`", self.project))
-        })
+        ["renym undo", "renym undo --force", "renym runs"].iter().fold(
+            message.to_owned(),
+            |message, command| {
+                message.replace(&format!("`{command}`"), &format!("`{command}{}`", self.project))
+            },
+        )
     }
 
     /// A path under the root, as it must be typed in the current folder.

@@ -49,6 +49,7 @@ pub(crate) struct View {
     pub terminal: bool,
     pub invocation: Invocation,
     pub root: PathBuf,
+    checkout: findings::Checkout,
 }
 
 pub(crate) struct Rendered {
@@ -79,6 +80,7 @@ impl View {
             terminal: std::io::stdout().is_terminal(),
             invocation: Invocation::new(global, &project.root),
             root: project.root.clone(),
+            checkout: findings::Checkout::new(project),
         }
     }
 
@@ -108,8 +110,8 @@ impl View {
             Format::Full => full::render(self, report, patch).into_bytes(),
             Format::Summary => summary::render(self, report).into_bytes(),
             Format::Json => json::render(report, None),
-            Format::Sarif => sarif::render(report),
-            Format::Github => github::render(report).into_bytes(),
+            Format::Sarif => sarif::render(report, &self.checkout),
+            Format::Github => github::render(report, &self.checkout).into_bytes(),
             Format::WorkspaceEdit => {
                 let edit = workspace_edit::render(&self.root, &report.plan, patch);
                 match &edit {

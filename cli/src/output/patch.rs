@@ -16,15 +16,27 @@ pub(super) struct FileChange {
     /// Both are empty for a file that only moves.
     pub before: Vec<u8>,
     pub after: Vec<u8>,
+    /// The bytes are then the link's target.
+    pub is_link: bool,
 }
 
 impl Patch {
     pub(crate) fn new(workspace: &Workspace, plan: &Plan) -> Result<Self, Refusal> {
         let mut files = BTreeMap::new();
         for rewrite in workspace.rewrites(plan)? {
-            let change =
-                FileChange { moved_to: None, before: rewrite.before, after: rewrite.after };
+            let change = FileChange {
+                before: rewrite.before,
+                after: rewrite.after,
+                ..FileChange::default()
+            };
             files.insert(rewrite.path.to_string(), change);
+        }
+        for link in &plan.links {
+            let (before, after) = (link.old.clone().into(), link.new.clone().into());
+            files.insert(
+                link.path.clone(),
+                FileChange { moved_to: None, before, after, is_link: true },
+            );
         }
         for (from, to) in apply::moved_files(workspace.root(), plan) {
             files.entry(from).or_default().moved_to = Some(to);

@@ -1,13 +1,24 @@
 //! `--format sarif`: SARIF 2.1.0.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::findings::{Finding, findings};
+use super::findings::{Checkout, Finding, Place, findings};
 use crate::app::report::Report;
 
-pub(super) fn render(report: &Report) -> Vec<u8> {
+pub(super) fn render(report: &Report, checkout: &Checkout) -> Vec<u8> {
+    // GitHub rejects a result that has no place.
+    let definition = report
+        .plan
+        .targets
+        .iter()
+        .flat_map(|it| &it.family)
+        .find(|it| Path::new(&*it.path).is_relative());
+    let general =
+        definition.map_or(Place { path: &checkout.front, line: 1, column: 1 }, Place::from);
+    let result = |it: &Finding| result(it, &it.place.unwrap_or(general), checkout);
     let findings = findings(report);
     let rules: BTreeSet<&str> = findings.iter().map(|finding| finding.rule).collect();
     let rules: Vec<Value> = rules.into_iter().map(|id| json!({ "id": id })).collect();
@@ -23,19 +34,17 @@ pub(super) fn render(report: &Report) -> Vec<u8> {
     format!("{log:#}\n").into_bytes()
 }
 
-fn result(finding: &Finding) -> Value {
-    let location = finding.place.iter().map(|place| {
-        json!({ "physicalLocation": {
-            "artifactLocation": { "uri": uri(place.path), "uriBaseId": "%SRCROOT%" },
-            "region": { "startLine": place.line, "startColumn": place.column },
-        }})
-    });
+fn result(finding: &Finding, place: &Place, checkout: &Checkout) -> Value {
+    let location = json!({ "physicalLocation": {
+        "artifactLocation": { "uri": uri(&checkout.path(place)), "uriBaseId": "%SRCROOT%" },
+        "region": { "startLine": place.line, "startColumn": place.column },
+    }});
     json!({
         "ruleId": finding.rule,
         "level": finding.level.as_str(),
         // In a SARIF message, brackets make a link and braces a placeholder.
         "message": { "text": finding.message.replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}") },
-        "locations": location.collect::<Vec<_>>(),
+        "locations": [location],
     })
 }
 

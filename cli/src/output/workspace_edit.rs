@@ -68,6 +68,12 @@ impl<'a> Translator<'a> {
         if let Some(refusal) = &plan.refusal {
             bail!("{refusal}");
         }
+        if let Some(link) = plan.links.first() {
+            bail!(
+                "the symbolic link `{}` needs a new target, which an editor cannot give it; use --apply",
+                link.path
+            );
+        }
         let mut by_file: BTreeMap<&str, Vec<_>> = BTreeMap::new();
         for edit in &plan.edits {
             let text_edit = TextEdit::new(self.range(&edit.at)?, edit.new.to_string());

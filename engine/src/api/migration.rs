@@ -53,7 +53,10 @@ impl Migration {
     /// A file with a blocking site is [withheld](Plan::withheld), and the rest can be applied.
     pub fn plan(&self, rules: &Request) -> Result<Plan, Cancelled> {
         let request = Request { changes: Vec::new(), ..rules.clone() };
-        self.workspace.planned(|db| crate::plan::migrate(db, request, &self.packs, &self.changes))
+        let (packs, changes) = (self.packs.clone(), Arc::clone(&self.changes));
+        self.workspace.planned(Arc::new(move |db| {
+            crate::plan::migrate(db, request.clone(), &packs, &changes)
+        }))
     }
 
     /// The workspace to apply the plan to.

@@ -3,21 +3,23 @@
 mod authoring;
 mod budget;
 mod migration;
+mod recheck;
+mod updating;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::RwLock;
-use salsa::Setter;
 
 pub use migration::Migration;
 
-use crate::db::{Database, Db, Meter, Place, Revisions, analyse};
+use crate::db::{Database, Db, Meter, Place, analyse};
 use crate::family::Finder;
 use crate::names::{Former, Names};
 use crate::plan::{self, Purpose};
-use crate::workspace::{Changes, Layout, Library, Locator, Tree, layout, paths};
+use crate::report::{Origin, Recipe};
+use crate::workspace::{Library, Locator, Tree, layout, paths, relinks};
 use crate::{Change, Location, Plan, Refusal, RefusalCode, Request, Rewrite, index};
 use budget::Budget;
 
@@ -96,6 +98,7 @@ pub struct Workspace {
     library: Arc<Library>,
     meter: Arc<Meter>,
     budget: parking_lot::Mutex<Budget>,
+    replays: recheck::Replays,
 }
 
 impl Workspace {
@@ -122,11 +125,22 @@ impl Workspace {
         );
         let budgets = crate::budget::Budgets::new(&options.budgets).map_err(OpenError)?;
         let tree = Tree::open(root.clone(), roots, exclude, budgets, Arc::new(pool));
-        let tree = Arc::new(RwLock::new(tree));
-        let (library, meter) =
-            (Arc::new(Library::new(root.clone(), options.python.clone())), Arc::default());
+        Ok(Self::new(tree, Library::new(root, options.python.clone())))
+    }
+
+    fn new(tree: Tree, library: Library) -> Self {
+        let (root, meter) = (tree.root.clone(), Arc::default());
+        let (tree, library) = (Arc::new(RwLock::new(tree)), Arc::new(library));
         let db = Database::new(Arc::clone(&tree), Arc::clone(&library), Arc::clone(&meter)).into();
-        Ok(Self { root, db, tree, library, meter, budget: Default::default() })
+        Self {
+            root,
+            db,
+            tree,
+            library,
+            meter,
+            budget: Default::default(),
+            replays: Default::default(),
+        }
     }
 
     /// The root, absolute and free of symbolic links.
@@ -199,42 +213,6 @@ impl Workspace {
         self.ask(|db| plan::replay(db, plan, rewrites))?
     }
 
-    /// Takes in changes on disk: files or folders, absolute or relative to the root, that were
-    /// edited, created, removed or moved. A changed `.gitignore` is followed.
-    ///
-    /// Returns whether any of them is, or was, part of the workspace.
-    pub fn refresh(&mut self, paths: &[PathBuf]) -> bool {
-        let inside = |path: &PathBuf| {
-            Some(
-                self.root
-                    .join(path)
-                    .strip_prefix(&self.root)
-                    .ok()?
-                    .to_string_lossy()
-                    .replace(std::path::MAIN_SEPARATOR, "/"),
-            )
-        };
-        let mut inside: Vec<_> = paths
-            .iter()
-            .filter_map(inside)
-            .filter(|path| path.split('/').all(|part| part != ".."))
-            .collect();
-        inside.sort_unstable();
-        inside.dedup();
-        self.update(|tree, changes| inside.iter().for_each(|path| tree.refresh(path, changes)))
-    }
-
-    /// Lists the files again and finds every change, for when changes may have been missed.
-    /// Returns whether anything changed.
-    pub fn rescan(&mut self) -> bool {
-        self.update(|tree, changes| tree.reconcile("", changes))
-    }
-
-    /// Lays an editor's unsaved text over a file, or with `None` takes it off.
-    pub fn set_buffer(&mut self, path: &str, text: Option<String>) {
-        self.update(|tree, changes| tree.set_buffer(path, text, changes));
-    }
-
     /// Reads every file once, so that later searches need not. For a workspace that stays open.
     pub fn preload(&self) {
         crate::scan::preload(&self.tree.read());
@@ -274,13 +252,6 @@ impl Workspace {
         }
     }
 
-    /// Every folder that is not ignored, relative to the root, which is `""`. Sorted.
-    pub(crate) fn folders(&self) -> Vec<Arc<str>> {
-        let mut folders: Vec<_> = self.tree.read().folders().cloned().collect();
-        folders.sort();
-        folders
-    }
-
     /// Every Python file and notebook, relative to the root. Sorted.
     pub(crate) fn python_files(&self) -> Vec<Arc<str>> {
         let mut files: Vec<_> = self
@@ -293,11 +264,6 @@ impl Workspace {
             .collect();
         files.sort();
         files
-    }
-
-    /// The environment's `site-packages` folders. After a change there, open a new workspace.
-    pub(crate) fn environment_folders(&self) -> Vec<PathBuf> {
-        self.library.environment().site_packages.iter().map(PathBuf::from).collect()
     }
 
     /// The test files that `plan` edits, or that import a module that it edits or moves.
@@ -332,12 +298,17 @@ impl Workspace {
 
     fn plan_for(&self, request: Request, purpose: Purpose) -> Result<Plan, Cancelled> {
         self.budget.lock().note(&request);
-        self.planned(|db| plan::plan(db, Arc::new(request), purpose).clone())
+        let request = Arc::new(request);
+        self.planned(Arc::new(move |db| {
+            plan::plan(db, Arc::clone(&request), purpose.clone()).clone()
+        }))
     }
 
-    fn planned(&self, plan: impl FnOnce(&dyn Db) -> Plan + Send) -> Result<Plan, Cancelled> {
+    fn planned(&self, recipe: Arc<Recipe>) -> Result<Plan, Cancelled> {
         self.unless_cancelled(())?;
-        let mut plan = self.ask(plan).unwrap_or_else(Plan::refused);
+        let mut plan = self.ask(|db| recipe(db)).unwrap_or_else(Plan::refused);
+        plan.links = relinks(&self.tree.read(), &plan.moves);
+        plan.origin = Origin(Some((recipe, recheck::digest(&plan))));
         let has_open_sites = plan.blocking().any(|item| item.reason == crate::Reason::Unresolved);
         plan.notes.extend(self.library.note(has_open_sites));
         let tree = self.tree.read();
@@ -352,46 +323,5 @@ impl Workspace {
             },
         ));
         self.unless_cancelled(plan)
-    }
-
-    /// Changes the tree, and tells the database what that changed.
-    fn update(&mut self, change: impl FnOnce(&mut Tree, &mut Changes)) -> bool {
-        let mut changes = Changes::default();
-        change(&mut self.tree.write(), &mut changes);
-        if changes.edited.is_empty() && changes.listed.is_empty() {
-            return false;
-        }
-        let moves_modules = changes
-            .listed
-            .iter()
-            .any(|path| Layout::depends_on(path) || paths::extension(path).is_empty());
-        let db = self.db.get_mut();
-        changes.edited.iter().chain(&changes.listed).for_each(|path| db.touch(path));
-        db.sync_inference(&changes);
-        let revisions = Revisions::get(db);
-        let next = revisions.contents(db) + 1;
-        revisions.set_contents(db).to(next);
-        if !changes.listed.is_empty() {
-            revisions.set_listing(db).to(next);
-        }
-        if moves_modules {
-            revisions.set_modules(db).to(next);
-        }
-        true
-    }
-
-    fn start_afresh(&mut self) {
-        self.budget = Default::default();
-        *self.db.get_mut() = Database::new(
-            Arc::clone(&self.tree),
-            Arc::clone(&self.library),
-            Arc::clone(&self.meter),
-        );
-        let mut tree = self.tree.write();
-        tree.searches.clear();
-        index::repack(&mut tree);
-        let kept = index::kept_bytes(&tree);
-        self.meter.kept.store(kept, Ordering::Relaxed);
-        self.meter.bytes.store(kept, Ordering::Relaxed);
     }
 }

@@ -1,13 +1,16 @@
 //! Committing a plan to a new branch, through a private index and work tree.
 
-use std::collections::HashSet;
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
 use std::fs;
-use std::path::Path;
 
-use super::git::{Git, records};
+use super::git::Git;
+use super::index::{Entry, Index};
 use super::transaction::FileWrite;
-use super::{ApplyError, ApplyOptions, Doing, checked_writes, moves};
-use crate::{Move, MoveMode, Plan, Refusal, RefusalCode, Workspace};
+use super::{ApplyError, ApplyOptions, Doing, checked_writes, disk, submodules};
+use crate::scan::occurrences;
+use crate::workspace::Repository;
+use crate::{MoveMode, Plan, Refusal, RefusalCode, Workspace};
 
 /// Commits `plan` on top of `HEAD` as the new branch `name`, and returns the commit's id.
 ///
@@ -37,9 +40,11 @@ pub fn commit_to_branch(
     if git.run(&["show-ref", "--verify", "--quiet", &reference]).is_ok() {
         return Err(unavailable(format!("the branch `{name}` exists; choose another name")).into());
     }
-    require_committed(&git, plan, &files)?;
+    let index = Index::of(root, |git| git)?;
+    require_committed(&index, plan, &files)?;
+    workspace.confirm(plan)?;
 
-    let commit = write_tree(root, &head, &files, &plan.moves)
+    let commit = write_tree(&index, &head, &files, plan)
         .and_then(|tree| git.line(&["commit-tree", &tree, "-p", &head, "-m", &options.description]))
         .map_err(ApplyError::RolledBack)?;
     // The empty old value makes git fail if the branch has appeared in the meantime.
@@ -49,72 +54,130 @@ pub fn commit_to_branch(
 }
 
 /// The plan was made from the work tree, so it fits `HEAD` only if the two agree.
-fn require_committed(git: &Git, plan: &Plan, files: &[FileWrite]) -> Result<(), Refusal> {
+fn require_committed(index: &Index, plan: &Plan, files: &[FileWrite]) -> Result<(), Refusal> {
     let dirty = |path: &str, what: &str| {
         let message = format!("`{path}` {what}; a branch needs a clean tree, so commit it first");
         Err(Refusal::new(RefusalCode::Dirty, message))
     };
-    if let Some(path) = git.first_change(&[])? {
+    if let Some(path) = index.git.first_change(&[])? {
         return dirty(&path, "has uncommitted changes");
     }
-    let tracked = git.run(&["ls-files", "-z"])?;
-    let tracked: HashSet<&[u8]> = records(&tracked).collect();
+    let entries = index.entries(&[])?;
+    let tracked: HashSet<&[u8]> = entries.iter().map(|it| &*it.path).collect();
     let edited = files.iter().filter(|file| file.before.is_some()).map(|file| &file.path);
     let moved = plan.moves.iter().filter(|it| it.mode != MoveMode::Git).map(|it| &it.from);
-    match edited.filter(|path| !tracked.contains(path.as_bytes())).chain(moved).next() {
-        Some(path) => dirty(path, "is not tracked"),
+    let mut untracked =
+        edited.filter(|it| !tracked.contains(index.full(it).as_bytes())).chain(moved);
+    if let Some(path) = untracked.next() {
+        return dirty(path, "is not tracked");
+    }
+    match hidden_change(index, &entries, plan, files)? {
+        Some(path) => {
+            dirty(&path, "has local changes that skip-worktree or assume-unchanged hides from git")
+        }
         None => Ok(()),
     }
 }
 
+/// A file whose changes `git status` does not show, and that has to do with `plan`: it is written,
+/// or either version spells a name that changes.
+fn hidden_change(
+    index: &Index,
+    entries: &[Entry],
+    plan: &Plan,
+    files: &[FileWrite],
+) -> Result<Option<String>, Refusal> {
+    let written: HashSet<&str> = files.iter().map(|it| &*it.path).collect();
+    let edited = plan.edits.iter().flat_map(|it| [&*it.old, &*it.new]);
+    let named = plan.targets.iter().flat_map(|it| [&*it.name, &*it.new]);
+    let named = named.filter_map(|it| it.rsplit(['.', ':']).next());
+    let words: HashSet<&str> = edited.chain(named).map(str::trim).collect();
+    let spells_one = |bytes: &[u8]| {
+        let text = String::from_utf8_lossy(bytes);
+        words.iter().any(|word| occurrences(&text, word).next().is_some())
+    };
+    let is_sparse = Repository::around(&index.top).is_some_and(|it| it.is_sparse());
+    let is_hidden = |it: &&Entry| {
+        (it.skips_worktree || it.is_assumed_unchanged) && it.mode().starts_with("100")
+    };
+    for entry in entries.iter().filter(is_hidden) {
+        let full = String::from_utf8_lossy(&entry.path);
+        let Some(path) = full.strip_prefix(&index.prefix) else { continue };
+        let local = disk::read_if_present(&index.top.join(&*full))?;
+        // The plan warns of what a sparse checkout leaves out.
+        if local.is_none() && is_sparse {
+            continue;
+        }
+        let (local, committed) = (local.unwrap_or_default(), index.checked_out(entry)?);
+        if local != committed
+            && (written.contains(path) || spells_one(&local) || spells_one(&committed))
+        {
+            return Ok(Some(path.to_owned()));
+        }
+    }
+    Ok(None)
+}
+
 fn write_tree(
-    root: &Path,
+    outer: &Index,
     head: &str,
     files: &[FileWrite],
-    moves: &[Move],
+    plan: &Plan,
 ) -> Result<String, Refusal> {
-    let outer = Git::new(root);
-    let prefix = outer.line(&["rev-parse", "--show-prefix"])?;
     let scratch = tempfile::tempdir().doing("create a folder in", std::env::temp_dir())?;
-    let tree = scratch.path().join("tree");
-    fs::create_dir(&tree).doing("create", &tree)?;
-    let git = Git::new(&tree)
-        .with("GIT_DIR", outer.line(&["rev-parse", "--absolute-git-dir"])?)
-        .with("GIT_WORK_TREE", &tree)
+    let top = scratch.path().join("tree");
+    fs::create_dir(&top).doing("create", &top)?;
+    let git = Git::new(&top)
+        .with("GIT_DIR", outer.git.line(&["rev-parse", "--absolute-git-dir"])?)
+        .with("GIT_WORK_TREE", &top)
         .with("GIT_INDEX_FILE", scratch.path().join("index"));
     git.run(&["read-tree", head])?;
+    let index = Index { git, top, prefix: outer.prefix.clone() };
 
     // Adding real files makes git convert line endings just as `git add` would.
     let mut names = Vec::new();
     for file in files {
-        let name = format!("{prefix}{}", file.path);
-        let path = tree.join(&name);
-        fs::create_dir_all(path.parent().unwrap_or(&tree)).doing("create a folder for", &path)?;
+        let name = index.full(&file.path);
+        let path = index.top.join(&name);
+        fs::create_dir_all(path.parent().unwrap_or(&index.top))
+            .doing("create a folder for", &path)?;
         fs::write(&path, &file.after).doing("write", &path)?;
-        if let Ok(metadata) = fs::metadata(root.join(&file.path)) {
+        if let Ok(metadata) = fs::metadata(outer.top.join(&name)) {
             fs::set_permissions(&path, metadata.permissions()).doing("set the mode of", &path)?;
         }
         names.extend(name.bytes().chain([0]));
     }
-    git.feed(&["update-index", "--add", "-z", "--stdin"], &names)?;
-
-    if !moves.is_empty() {
-        let sources: Vec<String> = moves.iter().map(|it| format!("{prefix}{}", it.from)).collect();
-        let old = git.entries(&sources.iter().map(String::as_str).collect::<Vec<_>>())?;
-        let mut new = Vec::new();
-        for entry in records(&old) {
-            let tab = entry.iter().position(|&byte| byte == b'\t').unwrap_or_default();
-            let (head, path) = entry.split_at(entry.len().min(tab + 1 + prefix.len()));
-            new.extend(head);
-            match moves::carrier(moves, &String::from_utf8_lossy(path)).map(|index| &moves[index]) {
-                Some(it) => {
-                    new.extend(it.to.bytes().chain(path.iter().copied().skip(it.from.len())))
-                }
-                None => new.extend(path),
-            }
-            new.push(0);
-        }
-        git.replace_entries(&old, &new)?;
+    index.git.change(&["update-index", "--add", "-z", "--stdin"], &names)?;
+    if !plan.moves.is_empty() {
+        stage_moves(&index, plan)?;
     }
-    git.line(&["write-tree"])
+    index.git.line(&["write-tree"])
+}
+
+fn stage_moves(index: &Index, plan: &Plan) -> Result<(), Refusal> {
+    const LINK: &str = "120000";
+    let full: Vec<_> =
+        plan.moves.iter().map(|it| (index.full(&it.from), index.full(&it.to))).collect();
+    let mut moves: Vec<_> = full.iter().map(|(from, to)| (&**from, &**to)).collect();
+    // The innermost move is the one that carries a file.
+    moves.sort_by_key(|(from, _)| Reverse(from.len()));
+    let links: HashMap<_, _> =
+        plan.links.iter().map(|it| (index.full(&it.path), &it.new)).collect();
+
+    let (mut old, mut new) = (Vec::new(), Vec::new());
+    for entry in index.entries(&[])? {
+        let path = String::from_utf8_lossy(&entry.path);
+        let link = links.get(&*path).filter(|_| entry.mode() == LINK);
+        let relinked =
+            link.map(|target| index.store(&path, LINK, target.as_bytes())).transpose()?;
+        let carried = relinked.as_ref().unwrap_or(&entry);
+        if let Some(changed) =
+            moves.iter().find_map(|(from, to)| carried.moved(from, to)).or(relinked)
+        {
+            new.push(changed);
+            old.push(entry);
+        }
+    }
+    index.replace(&old, &new)?;
+    submodules::stage_moves(index, &moves)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write as _;
-use std::fs::{self, File};
+use std::fs::{self, File, Metadata};
 use std::io::{self, Write};
 use std::path::{Component, Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -20,20 +20,30 @@ pub(super) fn plan_paths(plan: &Plan) -> impl Iterator<Item = &str> {
 
 /// Joins `path` to `root`, if it stays inside, out of `.git`, and meets no symbolic link.
 pub(super) fn guard(root: &Path, path: &str) -> Result<PathBuf, Refusal> {
-    let escape = |why: String| Refusal::new(RefusalCode::PathEscape, format!("`{path}` {why}"));
-    let mut full = root.to_path_buf();
+    let full = guard_folder(root, path)?;
+    if full.is_symlink() { Err(escape(path, "is a symbolic link")) } else { Ok(full) }
+}
+
+/// Like [`guard`], but what `path` itself names may be a link.
+pub(super) fn guard_folder(root: &Path, path: &str) -> Result<PathBuf, Refusal> {
+    let (mut full, mut last) = (root.to_path_buf(), "");
     for part in path.split('/') {
         let mut components = Path::new(part).components();
         let plain = matches!(components.next(), Some(Component::Normal(name)) if name == part);
         if !plain || part.eq_ignore_ascii_case(".git") {
-            return Err(escape("is not a plain path inside the project".to_owned()));
+            return Err(escape(path, "is not a plain path inside the project"));
+        }
+        if !last.is_empty() && full.is_symlink() {
+            return Err(escape(path, &format!("goes through the symbolic link `{last}`")));
         }
         full.push(part);
-        if full.is_symlink() {
-            return Err(escape(format!("goes through the symbolic link `{part}`")));
-        }
+        last = part;
     }
     Ok(full)
+}
+
+fn escape(path: &str, why: &str) -> Refusal {
+    Refusal::new(RefusalCode::PathEscape, format!("`{path}` {why}"))
 }
 
 /// Whether `path` exists with exactly this spelling, also where the file system ignores case.
@@ -70,20 +80,27 @@ pub(super) fn sha256(bytes: &[u8]) -> String {
 }
 
 /// Creates or replaces one file, so that it is always wholly old or wholly new. It keeps the
-/// file's mode, and takes no part in any transaction.
+/// file's mode and attributes, and takes no part in any transaction.
 pub fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let path = std::path::absolute(path)?;
     let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
     let mut builder = tempfile::Builder::new();
     let mut file = builder.prefix(".renym-").make_in(folder, |path| File::create_new(path))?;
     if let Ok(metadata) = fs::metadata(&path) {
-        platform::copy_owner(file.as_file(), &metadata);
-        file.as_file().set_permissions(metadata.permissions())?;
+        take_after(file.as_file(), &path, &metadata)?;
     }
     file.write_all(bytes)?;
     file.as_file().sync_all()?;
     file.persist(&path)?;
     platform::sync_folder(folder)
+}
+
+/// Gives `file` the attributes, the owner and the mode of the one at `path`.
+fn take_after(file: &File, path: &Path, metadata: &Metadata) -> io::Result<()> {
+    // Only a file that may be written takes attributes, so the mode comes last.
+    platform::copy_attributes(file, path);
+    platform::copy_owner(file, metadata);
+    file.set_permissions(metadata.permissions())
 }
 
 /// Makes a set of files durable: one by one if they are few, else by file system.
@@ -107,8 +124,7 @@ impl Batch {
         let mut file = File::create_new(temporary)?;
         let old = fs::metadata(target).ok();
         if let Some(old) = &old {
-            platform::copy_owner(&file, old);
-            file.set_permissions(old.permissions())?;
+            take_after(&file, target, old)?;
         }
         file.write_all(bytes)?;
         // Python trusts a `.pyc` whose source has the same size and the same time in seconds.
@@ -135,4 +151,9 @@ impl Batch {
         }
         devices.values().try_for_each(|it| platform::sync_file_system(it).doing("sync", it))
     }
+}
+
+pub(super) fn sync_parents(paths: &[&Path]) -> Result<(), Refusal> {
+    let mut parents = paths.iter().filter_map(|path| path.parent()).filter(|it| it.exists());
+    parents.try_for_each(|parent| platform::sync_folder(parent).doing("sync", parent))
 }

@@ -1,69 +1,30 @@
 //! The calls to git, none of which runs a hook or a file system monitor.
 
-use std::collections::HashSet;
 use std::fs::File;
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 
-use super::{Doing, moves, platform};
-use crate::{MoveMode, Plan, Refusal, RefusalCode};
+use super::{Doing, platform};
+use crate::{Refusal, RefusalCode};
 
-/// Asks git about `plan`'s moves: sets the mode of each, and unless `allow_dirty`, turns the plan
-/// into a `dirty` refusal if a source has uncommitted changes. Writes nothing.
-pub fn inspect_moves(root: &Path, plan: &mut Plan, allow_dirty: bool) {
-    if plan.moves.is_empty() || !is_in_repository(root) {
-        return;
-    }
-    let git = Git::new(root);
-    let sources: Vec<&str> = plan.moves.iter().map(|it| it.from.as_str()).collect();
-    let state = git.run(&[&["ls-files", "-z", "--"], &sources[..]].concat()).and_then(|tracked| {
-        let changed = if allow_dirty { None } else { git.first_change(&sources)? };
-        Ok((tracked, changed))
-    });
-    match state {
-        Ok((_, Some(changed))) => {
-            let message = format!(
-                "`{changed}` has uncommitted changes and would move; commit or stash them, or \
-                 pass --allow-dirty"
-            );
-            let targets = std::mem::take(&mut plan.targets);
-            *plan = Plan { targets, ..Plan::refused(Refusal::new(RefusalCode::Dirty, message)) };
-        }
-        Ok((tracked, None)) => {
-            for path in records(&tracked) {
-                if let Some(index) = moves::carrier(&plan.moves, &String::from_utf8_lossy(path)) {
-                    plan.moves[index].mode = MoveMode::Git;
-                }
-            }
-        }
-        Err(error) => plan.notes.push(format!("files move without git, because {error}")),
-    }
-}
-
-/// Refuses with `dirty` if git tracks a file under `root` that has uncommitted changes.
-pub fn require_clean(root: &Path) -> Result<(), Refusal> {
-    let changed = is_in_repository(root).then(|| Git::new(root).first_change(&["."]));
-    match changed.transpose().map(Option::flatten) {
-        Ok(None) => Ok(()),
-        Ok(Some(path)) => Err(format!("`{path}` has uncommitted changes; commit or stash them")),
-        Err(error) => Err(format!("git cannot say whether the tree is clean ({error}); mend that")),
-    }
-    .map_err(|why| Refusal::new(RefusalCode::Dirty, format!("{why}, or pass --allow-dirty")))
-}
-
-fn is_in_repository(root: &Path) -> bool {
-    root.ancestors().any(|folder| folder.join(".git").exists())
-}
-
+#[derive(Clone)]
 pub(super) struct Git {
     folder: PathBuf,
     environment: Vec<(&'static str, PathBuf)>,
+    lock: Option<Arc<File>>,
 }
 
 impl Git {
     pub(super) fn new(folder: &Path) -> Self {
-        Self { folder: folder.to_owned(), environment: Vec::new() }
+        Self { folder: folder.to_owned(), environment: Vec::new(), lock: None }
+    }
+
+    /// Git inherits `lock` for each [`Git::change`], so that if we are killed, no recovery starts
+    /// until git has finished.
+    pub(super) fn holding(self, lock: &Arc<File>) -> Self {
+        Self { lock: Some(Arc::clone(lock)), ..self }
     }
 
     pub(super) fn with(mut self, variable: &'static str, value: impl Into<PathBuf>) -> Self {
@@ -72,7 +33,7 @@ impl Git {
     }
 
     pub(super) fn run(&self, arguments: &[&str]) -> Result<Vec<u8>, Refusal> {
-        self.run_with(arguments, Stdio::null())
+        self.run_with(arguments, Stdio::null(), Stdio::piped())
     }
 
     /// The output of a command that prints one line.
@@ -80,23 +41,24 @@ impl Git {
         Ok(String::from_utf8_lossy(&self.run(arguments)?).trim_end_matches(['\r', '\n']).to_owned())
     }
 
-    /// The input goes through a file, so that neither side can block on a full pipe.
     pub(super) fn feed(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>, Refusal> {
-        let file = tempfile::tempfile().and_then(|mut file| {
-            file.write_all(input)?;
-            file.rewind()?;
-            Ok(file)
-        });
-        self.run_with(arguments, file.doing("write to", std::env::temp_dir())?.into())
+        self.run_with(arguments, as_file(input)?, Stdio::piped())
     }
 
-    /// Git inherits `lock`, so that if we are killed, no recovery starts until git has finished.
-    pub(super) fn rename(&self, from: &str, to: &str, lock: &File) -> Result<(), Refusal> {
-        let lock = lock.try_clone().doing("share the lock on", &self.folder)?;
-        self.run_with(&["mv", "--", from, to], lock.into()).map(drop)
+    /// Runs a command that writes to the repository, and prints nothing.
+    pub(super) fn change(&self, arguments: &[&str], input: &[u8]) -> Result<(), Refusal> {
+        let lock = self.lock.as_deref().map(File::try_clone).transpose();
+        let output =
+            lock.doing("share the lock on", &self.folder)?.map_or(Stdio::null(), Stdio::from);
+        self.run_with(arguments, as_file(input)?, output).map(drop)
     }
 
-    fn run_with(&self, arguments: &[&str], input: Stdio) -> Result<Vec<u8>, Refusal> {
+    fn run_with(
+        &self,
+        arguments: &[&str],
+        input: Stdio,
+        output: Stdio,
+    ) -> Result<Vec<u8>, Refusal> {
         let mut command = Command::new("git");
         command
             .args(["--no-optional-locks", "--literal-pathspecs", "-c", "core.fsmonitor=false"])
@@ -104,7 +66,8 @@ impl Git {
             .args(arguments)
             .envs(self.environment.iter().cloned())
             .current_dir(&self.folder)
-            .stdin(input);
+            .stdin(input)
+            .stdout(output);
         platform::own_group(&mut command);
         let output = command.output().doing("run", "git")?;
         if output.status.success() {
@@ -118,50 +81,35 @@ impl Git {
 
     /// A tracked file under `paths`, or anywhere if there are none, that differs from `HEAD`.
     pub(super) fn first_change(&self, paths: &[&str]) -> Result<Option<String>, Refusal> {
-        let status = ["status", "--porcelain", "-z", "--untracked-files=no", "--no-renames", "--"];
-        let output = self.run(&[&status, paths].concat())?;
+        let status = [
+            "status",
+            "--porcelain",
+            "-z",
+            "--untracked-files=no",
+            "--no-renames",
+            "--ignore-submodules=untracked",
+            "--",
+        ];
+        let output = self.run(&[&status[..], paths].concat())?;
         let path = records(&output).next().and_then(|record| record.get("XY ".len()..));
         Ok(path.map(|path| String::from_utf8_lossy(path).into_owned()))
-    }
-
-    /// The index's entries under `paths`, in the form that `update-index --index-info` reads.
-    pub(super) fn entries(&self, paths: &[&str]) -> Result<Vec<u8>, Refusal> {
-        self.run(&[&["ls-files", "--stage", "--full-name", "-z", "--"], paths].concat())
-    }
-
-    /// Removes the entries `old` from the index and adds `new`, in one step.
-    pub(super) fn replace_entries(&self, old: &[u8], new: &[u8]) -> Result<(), Refusal> {
-        let mut input = Vec::new();
-        for entry in records(old) {
-            // An entry starts with six digits of mode, and mode 0 removes it.
-            input.push(b'0');
-            input.extend(entry.iter().skip(6));
-            input.push(0);
-        }
-        input.extend(new);
-        self.feed(&["update-index", "-z", "--index-info"], &input).map(drop)
-    }
-
-    /// Puts `saved` back in place of the entries under `paths`, and leaves the rest of the index
-    /// alone. Returns whether there was anything to do, since git may be unable to write at all.
-    pub(super) fn restore_entries(&self, paths: &[&str], saved: &[u8]) -> Result<bool, Refusal> {
-        let current = self.entries(paths)?;
-        let known: HashSet<&[u8]> = records(saved).collect();
-        let changed = records(&current).any(|entry| !known.contains(entry));
-        let changed = changed || self.lacks_any(&known)?;
-        if changed {
-            self.replace_entries(&current, saved)?;
-        }
-        Ok(changed)
-    }
-
-    fn lacks_any(&self, entries: &HashSet<&[u8]>) -> Result<bool, Refusal> {
-        let all = self.entries(&[])?;
-        Ok(records(&all).filter(|entry| entries.contains(entry)).count() < entries.len())
     }
 }
 
 /// The records of `-z` output.
 pub(super) fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output.split(|&byte| byte == 0).filter(|record| !record.is_empty())
+}
+
+/// Input goes through a file, so that neither side can block on a full pipe.
+fn as_file(input: &[u8]) -> Result<Stdio, Refusal> {
+    if input.is_empty() {
+        return Ok(Stdio::null());
+    }
+    let file = tempfile::tempfile().and_then(|mut file| {
+        file.write_all(input)?;
+        file.rewind()?;
+        Ok(file)
+    });
+    Ok(file.doing("write to", std::env::temp_dir())?.into())
 }

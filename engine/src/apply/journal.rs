@@ -12,8 +12,9 @@ use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::later_work::SET_ASIDE;
 use super::moves::Step;
-use super::store::{Run, RunState};
+use super::store::{RUNS, Run, RunState};
 use super::transaction::FileWrite;
 use super::{Doing, disk, platform};
 use crate::{Plan, Refusal, RefusalCode};
@@ -187,7 +188,17 @@ impl Journal {
             Phase::Undone => RunState::Undone,
             Phase::RolledBack => RunState::RolledBack,
         };
-        Run { id: self.id, state, description: description.clone(), started, files, moves }
+        let set_aside =
+            self.folder.join(SET_ASIDE).exists().then(|| format!("{RUNS}/{}/{SET_ASIDE}", self.id));
+        Run {
+            id: self.id,
+            state,
+            description: description.clone(),
+            started,
+            files,
+            moves,
+            set_aside,
+        }
     }
 }
 

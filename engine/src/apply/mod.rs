@@ -7,12 +7,17 @@
 mod branch;
 mod disk;
 mod git;
+mod index;
 mod journal;
+mod later_work;
+mod links;
 mod moves;
 mod platform;
+mod rehearsal;
 mod restore;
 mod saved;
 mod store;
+mod submodules;
 #[cfg(test)]
 mod tests;
 mod transaction;
@@ -25,10 +30,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use branch::commit_to_branch;
 pub use disk::replace_file;
-pub use git::{inspect_moves, require_clean};
 pub use moves::{files_beneath, moved_files};
+pub use rehearsal::{inspect_moves, rehearse, require_clean};
 pub use saved::SavedPlan;
-pub use store::{Run, RunState, interrupted, recover, runs, undo};
+pub use store::{Run, RunState, force_undo, interrupted, recover, runs, undo};
 pub use verify::Verify;
 
 use crate::{Plan, Refusal, RefusalCode, Workspace};
@@ -85,7 +90,10 @@ pub enum ApplyError {
 /// Writes `plan`, whole or not at all. Returns the run, or `None` if there was nothing to write.
 ///
 /// Call [`recover`] before planning, so that the plan is not made from a half-written tree, and
-/// [`inspect_moves`] after, so that tracked files move with git.
+/// [`rehearse`] after, so that tracked files move with git.
+///
+/// If any file has changed since `workspace` was opened, the plan is made again under the lock, and
+/// refused with `stale_plan` unless it comes out the same.
 pub fn apply(
     workspace: &Workspace,
     plan: &Plan,
@@ -106,12 +114,19 @@ pub fn apply(
     };
 
     let store = store::Store::lock(root)?;
-    if !store.recover()?.is_empty() {
+    if !store.recover(restore::LaterWork::Refuse)?.is_empty() {
         let message = "an interrupted run was restored after this plan was made; plan again";
         return Err(Refusal::new(RefusalCode::StalePlan, message).into());
     }
     verify(RefusalCode::BaselineFailed)?;
-    let transaction = Transaction { store: &store, plan, files: &files, checkpoint: &checkpoint };
+    let confirm = || workspace.confirm(plan);
+    let transaction = Transaction {
+        store: &store,
+        plan,
+        files: &files,
+        checkpoint: &checkpoint,
+        confirm: &confirm,
+    };
     let run = transaction.run(&options.description, &|| verify(RefusalCode::VerifyFailed));
     store.prune();
     run.map(Some)
@@ -131,7 +146,7 @@ fn checked_writes(
     }
     disk::plan_paths(plan).try_for_each(|path| disk::guard(workspace.root(), path).map(drop))?;
     let rewrites = workspace.rewrites(plan)?;
-    workspace.replay(plan, &rewrites)?;
+    workspace.replay_once(plan, &rewrites)?;
 
     let mut files: Vec<_> = rewrites
         .into_iter()

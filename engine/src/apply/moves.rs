@@ -6,12 +6,14 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::disk::sync_parents;
 use super::git::Git;
+use super::index::Index;
 use super::journal::Journal;
 use super::store::Store;
 use super::transaction::{Checkpoint, require_writable_folder};
-use super::{Doing, disk, platform};
-use crate::{Move, MoveMode, Plan, Refusal, RefusalCode};
+use super::{Doing, disk, links, platform, submodules};
+use crate::{Move, MoveMode, Plan, Refusal, RefusalCode, Relink};
 
 const CACHE: &str = "__pycache__";
 
@@ -73,6 +75,9 @@ pub(super) enum Step {
         path: String,
         mode: u32,
     },
+    Relink {
+        links: Vec<Relink>,
+    },
     /// Stale bytecode goes into the run's folder.
     DropCache {
         path: String,
@@ -81,17 +86,23 @@ pub(super) enum Step {
 }
 
 impl Step {
-    /// Takes the step back if it happened. Git's index is restored separately.
-    pub(super) fn revert(&self, root: &Path) -> Result<(), Refusal> {
+    /// Takes the step back if it happened. The entries of `index` are moved back separately.
+    pub(super) fn revert(&self, root: &Path, index: Option<&Index>) -> Result<(), Refusal> {
         match self {
             Step::Rename { from, to, .. } => {
                 let (old, new) = (disk::guard(root, from)?, disk::guard(root, to)?);
                 if disk::exists_exactly(&new) && !disk::exists_exactly(&old) {
+                    if let Some(index) =
+                        index.filter(|it| new.is_dir() && it.top.join(submodules::LIST).exists())
+                    {
+                        submodules::relocate(index, to, from)?;
+                    }
                     fs::create_dir_all(old.parent().unwrap_or(root)).doing("restore", from)?;
                     fs::rename(&new, &old).doing("move back", to)?;
                     sync_parents(&[&old, &new])?;
                 }
             }
+            Step::Relink { links } => links.iter().try_for_each(|it| links::revert(root, it))?,
             Step::MakeFolder { path } => {
                 let folder = disk::guard(root, path)?;
                 if names_in(&folder) == [CACHE] {
@@ -126,7 +137,12 @@ pub(super) struct Mover<'a> {
 }
 
 impl Mover<'_> {
-    pub(super) fn run(&mut self, moves: &[Move]) -> Result<(), Refusal> {
+    pub(super) fn run(&mut self, Plan { moves, links, .. }: &Plan) -> Result<(), Refusal> {
+        if !links.is_empty() {
+            let root = &self.store.root;
+            let redirect = || links.iter().try_for_each(|it| links::redirect(root, it));
+            self.step(Step::Relink { links: links.clone() }, redirect)?;
+        }
         for it in moves {
             self.drop_bytecode(&it.from)?;
         }
@@ -173,15 +189,14 @@ impl Mover<'_> {
         // What an earlier move by hand left behind is no obstacle.
         self.remove_if_empty(to)?;
         if new.exists() {
-            let message = format!("`{to}` exists, so `{from}` cannot move there");
-            return Err(Refusal::new(RefusalCode::DestinationExists, message));
+            return Err(destination_exists(from, to));
         }
         require_writable_folder(&old).doing("move", from)?;
         require_writable_folder(&new).doing("create", to)?;
         let git = mode == MoveMode::Git;
         self.step(Step::Rename { from: from.to_owned(), to: to.to_owned(), git }, || {
             match git {
-                true => Git::new(root).rename(from, to, lock)?,
+                true => Git::new(root).holding(lock).change(&["mv", "--", from, to], &[])?,
                 false => fs::rename(&old, &new).doing("move", from)?,
             }
             sync_parents(&[&old, &new])
@@ -256,6 +271,11 @@ impl Mover<'_> {
     }
 }
 
+pub(super) fn destination_exists(from: &str, to: &str) -> Refusal {
+    let message = format!("`{to}` exists, so `{from}` cannot move there");
+    Refusal::new(RefusalCode::DestinationExists, message)
+}
+
 /// Whether the move's source overlaps another source or any destination, whatever the letter case.
 fn must_wait(moves: &[Move], index: usize) -> bool {
     let source = moves[index].from.to_lowercase();
@@ -270,9 +290,4 @@ fn must_wait(moves: &[Move], index: usize) -> bool {
 fn names_in(folder: &Path) -> Vec<String> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect()
-}
-
-fn sync_parents(paths: &[&Path]) -> Result<(), Refusal> {
-    let mut parents = paths.iter().filter_map(|path| path.parent()).filter(|it| it.exists());
-    parents.try_for_each(|parent| platform::sync_folder(parent).doing("sync", parent))
 }

@@ -48,6 +48,20 @@ mod imp {
         }
     }
 
+    /// Copies the extended attributes, among which Linux keeps access lists. Some are the system's
+    /// own to set, so a failure is no error.
+    pub(crate) fn copy_attributes(file: &File, from: &Path) {
+        for name in xattr::list(from).into_iter().flatten() {
+            if let Ok(Some(value)) = xattr::get(from, &name) {
+                let _ = xattr::FileExt::set_xattr(file, name, &value);
+            }
+        }
+    }
+
+    pub(crate) fn make_link_like(_: &Path, target: &str, path: &Path) -> io::Result<()> {
+        std::os::unix::fs::symlink(target, path)
+    }
+
     pub(crate) fn is_read_only_folder(metadata: &Metadata) -> bool {
         metadata.permissions().readonly()
     }
@@ -92,6 +106,17 @@ mod imp {
     }
 
     pub(crate) fn copy_owner(_: &File, _: &Metadata) {}
+
+    pub(crate) fn copy_attributes(_: &File, _: &Path) {}
+
+    /// A link is made for a file or for a folder, as `model` was.
+    pub(crate) fn make_link_like(model: &Path, target: &str, path: &Path) -> io::Result<()> {
+        use std::os::windows::fs::{FileTypeExt, symlink_dir, symlink_file};
+        match model.symlink_metadata().is_ok_and(|it| it.file_type().is_symlink_dir()) {
+            true => symlink_dir(target, path),
+            false => symlink_file(target, path),
+        }
+    }
 
     /// On a folder, the read-only attribute does not forbid writing.
     pub(crate) fn is_read_only_folder(_: &Metadata) -> bool {

@@ -6,214 +6,191 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use super::disk::{self, Batch};
-use super::git::Git;
+use super::index::Index;
 use super::journal::{FileRecord, Journal, Phase};
-use super::moves::{Step, beneath};
+use super::later_work::{Changed, Survey, locate, modified_since, steps_taken};
+use super::moves::Step;
+use super::store::Store;
+use super::transaction::Checkpoint;
 use super::{ApplyError, Doing};
+use crate::workspace::Repository;
 use crate::{Refusal, RefusalCode};
 
-/// What has become of a file that the run meant to write.
-#[derive(Clone, Copy, PartialEq)]
-enum Condition {
-    Untouched,
-    Written,
-    ModifiedSince,
+/// What a restore does about a file that was changed after the run wrote it.
+#[derive(Clone, Copy)]
+pub(super) enum LaterWork {
+    Refuse,
+    SetAside,
 }
 
-/// Restores everything, or refuses before the first change if that would lose later work.
-pub(super) fn restore(root: &Path, journal: &mut Journal) -> Result<(), ApplyError> {
-    let records = journal.files()?;
-    let mut written = Vec::new();
-    if journal.state.phase != Phase::Staging {
-        let steps = steps_taken(root, journal);
-        require_reversible(root, journal, steps)?;
-        let conditions = (records.par_iter().enumerate())
-            .map(|(index, record)| condition(root, journal, steps, index, record))
-            .collect::<Result<Vec<_>, _>>()?;
-        let mut modified = Vec::new();
-        for (index, original) in journal.originals(&records)?.into_iter().enumerate() {
-            match conditions[index] {
-                Condition::Untouched => {}
-                Condition::Written => written.push((index, original)),
-                Condition::ModifiedSince => modified.push((records[index].path.as_str(), original)),
-            }
-        }
-        if !modified.is_empty() {
-            return Err(modified_since(journal, &modified).into());
-        }
+pub(super) struct Restore<'a> {
+    pub(super) store: &'a Store,
+    pub(super) journal: &'a mut Journal,
+    pub(super) later_work: LaterWork,
+    /// Asked before each file is put back, and around each step that is taken back.
+    pub(super) checkpoint: Checkpoint<'a>,
+}
+
+impl<'a> Restore<'a> {
+    pub(super) fn new(store: &'a Store, journal: &'a mut Journal, later_work: LaterWork) -> Self {
+        Self { store, journal, later_work, checkpoint: &|| Ok(()) }
     }
-    if journal.state.phase == Phase::Applied {
-        journal.enter(Phase::Undoing)?;
-    }
-    revert_moves(root, journal)
-        .and_then(|index_changed| {
-            revert_files(root, journal, &records, &written)?;
-            if index_changed {
-                // This only refills the index's cached file times.
-                let _ = Git::new(root).run(&["update-index", "-q", "--refresh"]);
-            }
-            Ok(())
-        })
-        .and_then(|()| journal.close())
-        .map_err(|error| {
+
+    /// Restores everything, or refuses and leaves everything. Returns the paths that it set aside.
+    pub(super) fn run(mut self) -> Result<Vec<String>, ApplyError> {
+        let (root, records) = (&self.store.root, self.journal.files()?);
+        let survey = Survey::new(root, self.journal, &records)?;
+        let phase = self.journal.state.phase;
+        if phase == Phase::Applied {
+            self.require_free_index()?;
+        }
+        let set_aside = match self.later_work {
+            LaterWork::Refuse => survey.require_none(self.journal, &records).map(|()| Vec::new()),
+            LaterWork::SetAside => survey.set_aside(root, self.journal),
+        }?;
+        if phase == Phase::Applied {
+            self.journal.enter(Phase::Undoing)?;
+        }
+        let unrestored = |error: Refusal| {
             let message = format!("{error}; put that right, and `renym undo` will finish the job");
             ApplyError::Unrestored(Refusal::new(error.code, message))
-        })
-}
-
-/// The journal's steps, less a last rename that never happened or has been reverted.
-fn steps_taken<'a>(root: &Path, journal: &'a Journal) -> &'a [Step] {
-    match journal.state.steps.as_slice() {
-        [earlier @ .., Step::Rename { from, to, .. }]
-            if journal.state.phase != Phase::Applied
-                && disk::exists_exactly(&root.join(from))
-                && !disk::exists_exactly(&root.join(to)) =>
-        {
-            earlier
-        }
-        all => all,
-    }
-}
-
-/// Where what lay at `path` before `steps` lies now. `None` if a step took that place over.
-fn locate(path: &str, steps: &[Step]) -> Option<String> {
-    let mut path = path.to_owned();
-    for step in steps {
-        match step {
-            Step::Rename { from, to, .. } => match beneath(&path, from) {
-                Some(rest) => path = format!("{to}{rest}"),
-                None if beneath(&path, to).is_some() => return None,
-                None => {}
-            },
-            Step::MakeFolder { path: made } if *made == path => return None,
-            _ => {}
-        }
-    }
-    Some(path)
-}
-
-fn require_reversible(root: &Path, journal: &Journal, steps: &[Step]) -> Result<(), Refusal> {
-    for (index, step) in steps.iter().enumerate() {
-        let Step::Rename { from, to, .. } = step else { continue };
-        let present = |path: &str| match locate(path, &steps[index + 1..]) {
-            Some(path) => disk::guard(root, &path).map(|path| disk::exists_exactly(&path)),
-            None => Ok(false),
         };
-        let obstacle = match (present(from)?, present(to)?) {
-            (false, true) => continue,
-            (true, _) => format!("`{from}` exists again"),
-            (false, false) => format!("what was moved to `{to}` is gone"),
-        };
-        let message =
-            format!("run {} cannot be restored: {obstacle}{}", journal.id, way_out(journal));
-        return Err(Refusal::new(RefusalCode::ModifiedSince, message));
-    }
-    Ok(())
-}
 
-fn condition(
-    root: &Path,
-    journal: &Journal,
-    steps: &[Step],
-    index: usize,
-    record: &FileRecord,
-) -> Result<Condition, Refusal> {
-    let Some(path) = locate(&record.path, steps) else { return Ok(Condition::ModifiedSince) };
-    let path = disk::guard(root, &path)?;
-    let hash = disk::read_if_present(&path)?.map(|bytes| disk::sha256(&bytes));
-    let original = record.before.as_ref().map(|original| &original.sha256);
-    Ok(if hash.as_ref() == original || journal.temporary(&path, index, "new").exists() {
-        Condition::Untouched
-    } else if hash.as_ref() == Some(&record.after) {
-        Condition::Written
-    } else {
-        Condition::ModifiedSince
-    })
-}
-
-/// Unpacks the originals of the modified files, so that the user can merge them by hand.
-fn modified_since(journal: &Journal, files: &[(&str, Option<Vec<u8>>)]) -> Refusal {
-    let folder = journal.folder.join("originals");
-    let unpacked = files.iter().try_for_each(|(path, original)| {
-        let copy = disk::guard(&journal.folder, &format!("originals/{path}"))?;
-        fs::create_dir_all(copy.parent().unwrap_or(&folder)).doing("create", &folder)?;
-        original.as_ref().map_or(Ok(()), |bytes| fs::write(&copy, bytes).doing("write", &copy))
-    });
-    let mut names: Vec<String> =
-        files.iter().take(5).map(|(path, _)| format!("`{path}`")).collect();
-    if files.len() > names.len() {
-        names.push(format!("{} more", files.len() - names.len()));
-    }
-    let originals = match unpacked {
-        Ok(()) => format!("the originals are in `{}`", folder.display()),
-        Err(error) => {
-            format!("the originals are packed in `{}` ({error})", journal.folder.display())
+        // Files go first. They are the slow part, and the only one that an editor races with.
+        let saved = self.put_back(&records, &survey.files).map_err(unrestored)?;
+        if !saved.is_empty() {
+            self.journal.enter(phase).map_err(unrestored)?;
+            return Err(modified_since(self.journal, &records, &saved).into());
         }
-    };
-    let message = format!(
-        "{} changed after run {} wrote there, so nothing was restored; {originals}{}",
-        names.join(", "),
-        journal.id,
-        way_out(journal)
-    );
-    Refusal::new(RefusalCode::ModifiedSince, message)
-}
-
-/// An unfinished run stops every later write, so its refusal has to say how to get past it.
-fn way_out(journal: &Journal) -> String {
-    match journal.state.phase {
-        Phase::Applied => String::new(),
-        _ => format!("; to keep the tree as it is, remove `{}`", journal.folder.display()),
+        self.finish(&records).map_err(unrestored)?;
+        Ok(set_aside)
     }
-}
 
-/// Returns whether git's index changed.
-fn revert_moves(root: &Path, journal: &mut Journal) -> Result<bool, Refusal> {
-    let mut tracked = Vec::new();
-    for step in &journal.state.steps {
-        if let Step::Rename { from, to, git: true } = step {
-            tracked.extend([from.as_str(), to.as_str()]);
-        }
-    }
-    // The index goes first, while the journal still lists every path that git has seen.
-    let git = Git::new(root);
-    let changed = !tracked.is_empty() && git.restore_entries(&tracked, &journal.index()?)?;
-    while let Some(step) = journal.state.steps.last() {
-        step.revert(root)?;
-        journal.state.steps.pop();
-        journal.save()?;
-    }
-    Ok(changed)
-}
-
-fn revert_files(
-    root: &Path,
-    journal: &Journal,
-    records: &[FileRecord],
-    written: &[(usize, Option<Vec<u8>>)],
-) -> Result<(), Refusal> {
-    let batch = Batch::new(written.iter().map(|(index, _)| root.join(&records[*index].path)));
-    written.par_iter().try_for_each(|(index, original)| {
-        let Some(bytes) = original else { return Ok(()) };
-        let path = disk::guard(root, &records[*index].path)?;
-        let temporary = journal.temporary(&path, *index, "old");
-        disk::remove_if_present(&temporary)?;
-        batch.stage(&temporary, &path, bytes).doing("restore", &path)
-    })?;
-    batch.sync()?;
-    written.par_iter().try_for_each(|(index, original)| {
-        let path = disk::guard(root, &records[*index].path)?;
-        match original {
-            Some(_) => {
-                fs::rename(journal.temporary(&path, *index, "old"), &path).doing("restore", &path)
+    /// Another git command would stop the restore half way.
+    fn require_free_index(&self) -> Result<(), Refusal> {
+        let repository = Repository::around(&self.store.root);
+        let lock = repository.map(|it| it.own.join("index.lock")).filter(|it| it.exists());
+        match lock.filter(|_| !tracked(&self.journal.state.steps).is_empty()) {
+            None => Ok(()),
+            Some(lock) => {
+                let message = format!("git is at work, or left `{}` behind", lock.display());
+                Err(Refusal::new(RefusalCode::Busy, message))
             }
-            None => disk::remove_if_present(&path),
         }
-    })?;
-    batch.sync()?;
-    // These go last: until here, they are the proof that a file was never replaced.
-    records.par_iter().enumerate().try_for_each(|(index, record)| {
-        let Ok(path) = disk::guard(root, &record.path) else { return Ok(()) };
-        disk::remove_if_present(&journal.temporary(&path, index, "new"))
-    })
+    }
+
+    /// Gives all `files` their original bytes, or none of them. Then it returns those that were
+    /// saved in the meantime.
+    fn put_back<'f>(
+        &self,
+        records: &[FileRecord],
+        files: &'f [Changed],
+    ) -> Result<Vec<&'f Changed>, Refusal> {
+        let (root, steps) = (&self.store.root, steps_taken(&self.store.root, self.journal));
+        self.remove_temporaries(records, steps, "old")?;
+        let all: Vec<_> = files.iter().collect();
+        let (done, saved) = self.exchange(root, &all, |it| [&it.now, &it.original])?;
+        if !saved.is_empty() {
+            self.exchange(root, &done, |it| [&it.original, &it.now])?;
+        }
+        Ok(saved)
+    }
+
+    /// Gives each file the second of its `versions` if it still has the first. Returns the files
+    /// for which it did, and the rest.
+    fn exchange<'f>(
+        &self,
+        root: &Path,
+        files: &[&'f Changed],
+        versions: fn(&Changed) -> [&Option<Vec<u8>>; 2],
+    ) -> Result<(Vec<&'f Changed>, Vec<&'f Changed>), Refusal> {
+        let batch = Batch::new(files.iter().map(|file| root.join(&file.path)));
+        files.par_iter().try_for_each(|file| {
+            let [_, Some(bytes)] = versions(file) else { return Ok(()) };
+            let path = disk::guard(root, &file.path)?;
+            fs::create_dir_all(path.parent().unwrap_or(root))
+                .and_then(|()| {
+                    batch.stage(&self.journal.temporary(&path, file.index, "old"), &path, bytes)
+                })
+                .doing("restore", &path)
+        })?;
+        batch.sync()?;
+        let replace = |&file: &&'f Changed| {
+            (self.checkpoint)()?;
+            let (path, [expected, wanted]) = (disk::guard(root, &file.path)?, versions(file));
+            let temporary = self.journal.temporary(&path, file.index, "old");
+            let is_unchanged = disk::read_if_present(&path)? == *expected;
+            match (is_unchanged, wanted) {
+                (true, Some(_)) => fs::rename(temporary, &path).doing("restore", &path)?,
+                (true, None) => disk::remove_if_present(&path)?,
+                (false, _) => disk::remove_if_present(&temporary)?,
+            }
+            Ok((file, is_unchanged))
+        };
+        let outcomes = files.par_iter().map(replace).collect::<Result<Vec<_>, Refusal>>()?;
+        batch.sync()?;
+        let with = |outcome| outcomes.iter().filter(|it| it.1 == outcome).map(|it| it.0).collect();
+        Ok((with(true), with(false)))
+    }
+
+    fn finish(&mut self, records: &[FileRecord]) -> Result<(), Refusal> {
+        let Store { root, lock } = self.store;
+        let has_renames =
+            self.journal.state.steps.iter().any(|it| matches!(it, Step::Rename { .. }));
+        let index = has_renames.then(|| Index::of(root, |git| git.holding(lock)));
+        let renames = tracked(&self.journal.state.steps);
+        // Moves that git did not make need no repository.
+        let index =
+            if renames.is_empty() { index.and_then(Result::ok) } else { index.transpose()? };
+        let mut index_changed = false;
+        if let Some(index) = index.as_ref().filter(|_| !renames.is_empty()) {
+            index_changed = index.move_back(&renames, &self.journal.index()?, records)?;
+            // A second restore must not move the entries again, which would redo a swap.
+            for step in &mut self.journal.state.steps {
+                if let Step::Rename { git, .. } = step {
+                    *git = false;
+                }
+            }
+            self.journal.save()?;
+        }
+        while let Some(step) = self.journal.state.steps.last() {
+            (self.checkpoint)()?;
+            step.revert(root, index.as_ref())?;
+            (self.checkpoint)()?;
+            self.journal.state.steps.pop();
+            self.journal.save()?;
+        }
+        // These go last: until here, they are the proof that a file was never replaced.
+        self.remove_temporaries(records, &[], "new")?;
+        if let Some(index) = index.filter(|_| index_changed) {
+            // This only refills the index's cached file times.
+            let _ = index.git.change(&["update-index", "-q", "--refresh"], &[]);
+        }
+        self.journal.close()
+    }
+
+    fn remove_temporaries(
+        &self,
+        records: &[FileRecord],
+        steps: &[Step],
+        purpose: &str,
+    ) -> Result<(), Refusal> {
+        records.par_iter().enumerate().try_for_each(|(index, record)| {
+            match locate(&record.path, steps).map(|path| disk::guard(&self.store.root, &path)) {
+                Some(Ok(path)) => {
+                    disk::remove_if_present(&self.journal.temporary(&path, index, purpose))
+                }
+                _ => Ok(()),
+            }
+        })
+    }
+}
+
+/// The renames that git made, in order.
+fn tracked(steps: &[Step]) -> Vec<(&str, &str)> {
+    let renames = steps.iter().filter_map(|step| match step {
+        Step::Rename { from, to, git: true } => Some((from.as_str(), to.as_str())),
+        _ => None,
+    });
+    renames.collect()
 }

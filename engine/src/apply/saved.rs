@@ -73,8 +73,9 @@ impl SavedPlan {
 
     /// Refuses with `path_escape` if the plan names a path outside the workspace.
     pub fn check_paths(&self, workspace: &Workspace) -> Result<(), Refusal> {
-        let mut paths = disk::plan_paths(&self.plan).chain(self.manifest.as_deref());
-        paths.try_for_each(|path| disk::guard(workspace.root(), path).map(drop))
+        let root = workspace.root();
+        self.manifest.iter().try_for_each(|path| disk::guard_folder(root, path).map(drop))?;
+        disk::plan_paths(&self.plan).try_for_each(|path| disk::guard(root, path).map(drop))
     }
 
     /// Refuses with `stale_plan` if a source file was changed, added or removed.

@@ -2,16 +2,18 @@
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
 use super::journal::{self, Journal, Phase};
-use super::{ApplyError, Doing, disk, platform, restore};
+use super::restore::{LaterWork, Restore};
+use super::{ApplyError, Doing, disk, platform};
 use crate::{Refusal, RefusalCode};
 
 const FOLDER: &str = ".renym";
-const RUNS: &str = ".renym/runs";
+pub(super) const RUNS: &str = ".renym/runs";
 const LOCK: &str = ".renym/lock";
 const RUNS_KEPT: usize = 20;
 /// Long enough for a reader's probe of the lock, or for the `git mv` of a killed run, to end.
@@ -33,6 +35,9 @@ pub struct Run {
     pub files: usize,
     /// How many files and folders it moves.
     pub moves: usize,
+    /// The folder, relative to the root, with the later work that restoring it took out of the way.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub set_aside: Option<String>,
 }
 
 /// The state of a [`Run`].
@@ -64,13 +69,27 @@ pub fn interrupted(root: &Path) -> Option<Run> {
 
 /// Restores what killed runs wrote, and returns those runs.
 pub fn recover(root: &Path) -> Result<Vec<Run>, ApplyError> {
-    if root.join(RUNS).exists() { Store::lock(root)?.recover() } else { Ok(Vec::new()) }
+    if root.join(RUNS).exists() {
+        Store::lock(root)?.recover(LaterWork::Refuse)
+    } else {
+        Ok(Vec::new())
+    }
 }
 
 /// Restores the files, moves and index entries of run `id`, or of the newest applied run.
 ///
 /// A killed run is restored first. Without an `id`, that is then the run that was undone.
 pub fn undo(root: &Path, id: Option<u64>) -> Result<Run, ApplyError> {
+    take_back(root, id, LaterWork::Refuse)
+}
+
+/// Like [`undo`], but files that have changed since are restored too, and what they held is
+/// [set aside](Run::set_aside).
+pub fn force_undo(root: &Path, id: Option<u64>) -> Result<Run, ApplyError> {
+    take_back(root, id, LaterWork::SetAside)
+}
+
+fn take_back(root: &Path, id: Option<u64>, later_work: LaterWork) -> Result<Run, ApplyError> {
     let not_found = |message: String| Refusal::new(RefusalCode::RunNotFound, message);
     let none = || match id {
         Some(id) => not_found(format!("there is no run {id}; `renym runs` lists them")),
@@ -80,7 +99,9 @@ pub fn undo(root: &Path, id: Option<u64>) -> Result<Run, ApplyError> {
         return Err(none().into());
     }
     let store = Store::lock(root)?;
-    if let Some(run) = store.recover()?.into_iter().find(|run| id.is_none_or(|id| id == run.id)) {
+    if let Some(run) =
+        store.recover(later_work)?.into_iter().find(|run| id.is_none_or(|id| id == run.id))
+    {
         return Ok(run);
     }
     let wanted = |it: &Journal| id.map_or(it.state.phase == Phase::Applied, |id| id == it.id);
@@ -88,14 +109,14 @@ pub fn undo(root: &Path, id: Option<u64>) -> Result<Run, ApplyError> {
     if journal.state.phase != Phase::Applied {
         return Err(not_found(format!("run {} has been restored already", journal.id)).into());
     }
-    restore::restore(root, &mut journal)?;
+    Restore::new(&store, &mut journal, later_work).run()?;
     Ok(journal.summary())
 }
 
 /// The right to write to a workspace. The lock goes with the process, however that ends.
 pub(super) struct Store {
     pub(super) root: PathBuf,
-    pub(super) lock: File,
+    pub(super) lock: Arc<File>,
 }
 
 impl Store {
@@ -117,7 +138,7 @@ impl Store {
         let started = Instant::now();
         loop {
             match lock.try_lock() {
-                Ok(()) => return Ok(Self { root: root.to_owned(), lock }),
+                Ok(()) => return Ok(Self { root: root.to_owned(), lock: lock.into() }),
                 Err(TryLockError::WouldBlock) if started.elapsed() < LOCK_PATIENCE => {
                     std::thread::sleep(Duration::from_millis(10));
                 }
@@ -130,11 +151,11 @@ impl Store {
         }
     }
 
-    pub(super) fn recover(&self) -> Result<Vec<Run>, ApplyError> {
+    pub(super) fn recover(&self, later_work: LaterWork) -> Result<Vec<Run>, ApplyError> {
         let mut recovered = Vec::new();
         for mut journal in journals(&self.root)? {
             if journal.summary().state == RunState::Unfinished {
-                restore::restore(&self.root, &mut journal)?;
+                Restore::new(self, &mut journal, later_work).run()?;
                 recovered.push(journal.summary());
             }
         }
@@ -150,12 +171,15 @@ impl Store {
     }
 
     /// Removes old runs, and folders that never got a journal. A failure only costs disk space.
+    ///
+    /// A run that holds work which was set aside stays, since that may be the only copy.
     pub(super) fn prune(&self) {
         for (age, (id, folder)) in run_folders(&self.root).into_iter().enumerate() {
             let state = folder.join(journal::STATE);
             let finished = || {
                 Journal::load(id, folder.clone())
-                    .is_ok_and(|journal| journal.summary().state != RunState::Unfinished)
+                    .map(|journal| journal.summary())
+                    .is_ok_and(|run| run.state != RunState::Unfinished && run.set_aside.is_none())
             };
             if !state.exists() || age >= RUNS_KEPT && finished() {
                 // The state goes first, so that half a folder is never taken for a journal.

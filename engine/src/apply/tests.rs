@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::git::Git;
+use super::journal::Journal;
+use super::restore::{LaterWork, Restore};
 use super::store::Store;
 use super::transaction::{Checkpoint, FileWrite, Transaction};
 use super::*;
@@ -76,7 +78,17 @@ impl Project {
 
     fn transact<T>(&self, checkpoint: Checkpoint, act: impl FnOnce(Transaction) -> T) -> T {
         let store = Store::lock(self.root()).unwrap();
-        act(Transaction { store: &store, plan: &self.plan, files: &self.files, checkpoint })
+        let Self { plan, files, .. } = self;
+        act(Transaction { store: &store, plan, files, checkpoint, confirm: &|| Ok(()) })
+    }
+
+    /// Undoes the newest run.
+    fn restore(&self, checkpoint: Checkpoint) -> Result<Vec<String>, ApplyError> {
+        let store = Store::lock(self.root()).unwrap();
+        let id = runs(self.root()).unwrap()[0].id;
+        let folder = self.root().join(format!("{}/{id}", store::RUNS));
+        let journal = &mut Journal::load(id, folder).unwrap();
+        Restore { checkpoint, ..Restore::new(&store, journal, LaterWork::Refuse) }.run()
     }
 
     fn snapshot(&self) -> Snapshot {
@@ -91,7 +103,7 @@ impl Project {
                 }
             }
         }
-        (tree, Git::new(self.root()).entries(&[]).unwrap())
+        (tree, Git::new(self.root()).run(&["ls-files", "--stage"]).unwrap())
     }
 }
 
@@ -173,4 +185,35 @@ fn a_file_saved_between_staging_and_replacing_is_kept() {
         "{error}"
     );
     assert_eq!(project.snapshot(), expected);
+}
+
+#[test]
+fn a_file_saved_during_an_undo_is_kept_and_nothing_is_restored() {
+    let project = Project::new();
+    project.transact(&|| Ok(()), |it| it.run("test", &|| Ok(()))).unwrap();
+    let (path, once) = (project.root().join("main.py"), std::sync::Once::new());
+    let mut expected = project.snapshot();
+    expected.0.get_mut(&path).unwrap().1 = Some(b"saved".to_vec());
+    let save = || {
+        once.call_once(|| fs::write(&path, "saved").unwrap());
+        Ok(())
+    };
+    let error = project.restore(&save).unwrap_err();
+    assert!(matches!(error, ApplyError::Refused(it) if it.code == RefusalCode::ModifiedSince));
+    assert_eq!(project.snapshot(), expected);
+    assert_eq!(runs(project.root()).unwrap()[0].state, RunState::Applied);
+}
+
+#[test]
+fn an_undo_abandoned_at_any_step_is_finished_from_its_journal() {
+    let project = Project::new();
+    let before = project.snapshot();
+    let steps = (0..).find(|&steps| {
+        project.transact(&|| Ok(()), |it| it.run("test", &|| Ok(()))).unwrap();
+        let finished = project.restore(&fail_after(steps)).is_ok();
+        assert_eq!(recover(project.root()).unwrap().is_empty(), finished);
+        assert_eq!(project.snapshot(), before, "after {steps} steps");
+        finished
+    });
+    assert!(steps > Some(30), "only {steps:?} steps were tried");
 }

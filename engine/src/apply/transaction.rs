@@ -9,9 +9,11 @@ use rayon::prelude::*;
 use super::disk::{self, Batch};
 use super::git::Git;
 use super::journal::{Journal, Phase};
+use super::later_work::{SET_ASIDE, some_of};
 use super::moves::Mover;
+use super::restore::{LaterWork, Restore};
 use super::store::{Run, Store};
-use super::{ApplyError, Doing, platform, restore};
+use super::{ApplyError, Doing, platform};
 use crate::{MoveMode, Plan, Refusal, RefusalCode};
 
 /// Asked before every step. An error stops the run, which is then rolled back.
@@ -29,6 +31,8 @@ pub(super) struct Transaction<'a> {
     pub(super) plan: &'a Plan,
     pub(super) files: &'a [FileWrite],
     pub(super) checkpoint: Checkpoint<'a>,
+    /// Asked once, just before the project changes: whether the plan is still right.
+    pub(super) confirm: Checkpoint<'a>,
 }
 
 impl Transaction<'_> {
@@ -38,8 +42,17 @@ impl Transaction<'_> {
         let Err(failure) = landed.and_then(|()| journal.enter(Phase::Applied)) else {
             return Ok(journal.summary());
         };
-        match restore::restore(&self.store.root, &mut journal) {
-            Ok(()) => Err(harmless(failure)),
+        // The verifying command may have edited files, and to refuse would leave a failed run in place.
+        match Restore::new(self.store, &mut journal, LaterWork::SetAside).run() {
+            Ok(set_aside) if set_aside.is_empty() => Err(harmless(failure)),
+            Ok(set_aside) => {
+                let message = format!(
+                    "{failure}\n{} changed during the run; what was written there is kept in `{}`",
+                    some_of(set_aside.iter().map(String::as_str)),
+                    journal.folder.join(SET_ASIDE).display()
+                );
+                Err(ApplyError::RolledBack(Refusal::new(failure.code, message)))
+            }
             Err(error) => {
                 let message = format!("{failure}\nthe rollback did not finish: {error}");
                 Err(ApplyError::Unrestored(Refusal::new(failure.code, message)))
@@ -53,7 +66,10 @@ impl Transaction<'_> {
         let paths: Vec<&str> = tracked.flat_map(|it| [&*it.from, &*it.to]).collect();
         let index = match paths.is_empty() {
             true => Vec::new(),
-            false => Git::new(&self.store.root).entries(&paths)?,
+            false => {
+                let list = ["ls-files", "--stage", "--full-name", "-z", "--"];
+                Git::new(&self.store.root).run(&[&list[..], &paths].concat())?
+            }
         };
         let (id, folder) = self.store.new_run()?;
         Journal::create(id, folder, description, self.plan, self.files, &index)
@@ -76,6 +92,7 @@ impl Transaction<'_> {
         })?;
         batch.sync()?;
 
+        (self.confirm)()?;
         (self.checkpoint)()?;
         journal.enter(Phase::Writing)?;
         self.files.par_iter().enumerate().try_for_each(|(index, file)| {
@@ -87,7 +104,7 @@ impl Transaction<'_> {
         })?;
         batch.sync()?;
 
-        Mover { store: self.store, journal, checkpoint: self.checkpoint }.run(&self.plan.moves)?;
+        Mover { store: self.store, journal, checkpoint: self.checkpoint }.run(self.plan)?;
         (self.checkpoint)()
     }
 }

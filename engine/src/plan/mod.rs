@@ -31,7 +31,7 @@ pub(crate) use affected::affected_tests;
 pub(crate) use job::Purpose;
 pub(crate) use landed::have_landed;
 pub(crate) use migration::{is_described_by_library, migrate};
-pub(crate) use replay::{replay, rewrites};
+pub(crate) use replay::{is_plain_substitution, replay, rewrites};
 
 use crate::db::{Db, File, Place, Revisions};
 use crate::family::family;

@@ -25,7 +25,8 @@ impl Spec {
         let moves = self.relocations().filter(|moved| {
             !self.is_repair
                 && module.0.place(db) == Place::Workspace
-                && (moved.module == module || moved.module.is_package(db))
+                && (moved.module.is_package(db)
+                    || moved.from == stem && sources_of(db, moved).contains(&module.0))
         });
         paths::after_moves(stem, moves.map(|moved| (&*moved.from, &*moved.to)))
             .unwrap_or_else(|| stem.to_owned())

@@ -6,10 +6,11 @@ use parking_lot::RwLock;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::db::{Database, Db, File, Place};
+use crate::db::{Database, Db, File, Meter, Place};
 use crate::index::{Ctx, Index, Kind, NodeId, ScopeId, file_index};
 use crate::names::{Former, Names, Symbol, is_builtin};
-use crate::report::{Edit, Plan, Reason, Refusal, RefusalCode, Rewrite};
+use crate::report::{Edit, Evidence, Plan, Reason, Refusal, RefusalCode, Rewrite};
+use crate::scan::{Among, is_word_char, may_hold};
 use crate::workspace::{Locator, Source, paths, source};
 
 pub(crate) fn rewrites(db: &dyn Db, plan: &Plan) -> Result<Vec<Rewrite>, Refusal> {
@@ -57,6 +58,25 @@ pub(crate) fn rewrites(db: &dyn Db, plan: &Plan) -> Result<Vec<Rewrite>, Refusal
         .collect()
 }
 
+/// Whether `plan` only puts, at proved sites, one word in place of another, in files that do not
+/// have the new word. Such files parse and bind as before.
+pub(crate) fn is_plain_substitution(db: &dyn Db, plan: &Plan) -> bool {
+    let new_names: FxHashSet<_> = plan.targets.iter().map(|it| &*it.new).collect();
+    let is_plain = |edit: &Edit| {
+        !matches!(edit.evidence, Evidence::Decision | Evidence::Server)
+            && new_names.contains(&*edit.new)
+            && !edit.old.is_empty()
+            && edit.old.chars().all(is_word_char)
+    };
+    let lacks_the_new_words = |edits: &[Edit]| {
+        let file = db.file(Place::Workspace, &edits[0].at.path);
+        edits.chunk_by(|a, b| a.new == b.new).all(|it| !may_hold(db, file, &it[0].new, Among::Code))
+    };
+    plan.moves.is_empty()
+        && plan.edits.iter().all(is_plain)
+        && plan.edits.chunk_by(|a, b| a.at.path == b.at.path).all(lacks_the_new_words)
+}
+
 pub(crate) fn replay(db: &dyn Db, plan: &Plan, rewrites: &[Rewrite]) -> Result<(), Refusal> {
     let moves: Vec<_> = plan.moves.iter().map(|moved| (&*moved.from, &*moved.to)).collect();
     let tree = db.shared().tree.read().after(
@@ -66,7 +86,7 @@ pub(crate) fn replay(db: &dyn Db, plan: &Plan, rewrites: &[Rewrite]) -> Result<(
     let later = Database::new(
         Arc::new(RwLock::new(tree)),
         Arc::clone(&db.shared().library),
-        Arc::default(),
+        Arc::new(Meter { cancelled: Arc::clone(&db.shared().meter.cancelled), ..Meter::default() }),
     );
     let edits: FxHashMap<_, _> = plan
         .edits
@@ -85,7 +105,7 @@ pub(crate) fn replay(db: &dyn Db, plan: &Plan, rewrites: &[Rewrite]) -> Result<(
         .flat_map(|edit| [&*edit.old, &*edit.new])
         .collect::<FxHashSet<_>>()
         .into_iter()
-        .flat_map(|text| text.split(|c| !crate::scan::is_word_char(c)));
+        .flat_map(|text| text.split(|c| !is_word_char(c)));
     let replay = Replay {
         before: db,
         after: &later,

@@ -9,81 +9,143 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 use ruff_db::vendored::VendoredPathBuf;
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::words::{Probe, WordSet};
 use crate::db::{Db, File, Place};
-use crate::workspace::{Library, paths};
+use crate::workspace::{Library, Stamp, paths};
 
-/// Part of each cache file's name. Change it when [`WordSet`] changes.
-const CACHE_VERSION: u32 = 2;
+/// Part of the cache folder's name. Change it when [`Package`] or [`WordSet`] changes.
+const CACHE_VERSION: u32 = 3;
 
 /// Folders inside a library whose code a program that uses the library does not run.
 const NOT_IMPORTED: &[&str] = &["tests", "site-packages", "idlelib", "lib2to3", "__pycache__"];
 
-type Sets = Vec<(String, WordSet)>;
-
 /// The word sets of the packages that have been searched. They are also kept in the user's cache
 /// folder, because an environment is large and seldom changes.
 #[derive(Default)]
-pub(crate) struct PackageWords(Mutex<FxHashMap<String, Arc<OnceLock<Sets>>>>);
+pub(crate) struct PackageWords(Mutex<FxHashMap<String, Arc<OnceLock<Package>>>>);
 
 impl PackageWords {
     /// The files under `top`, a folder or a single module, that may hold `word`. Sorted.
     pub(crate) fn files_with(&self, db: &dyn Db, place: Place, top: &str, word: &str) -> Vec<File> {
         let cell = Arc::clone(self.0.lock().entry(top.to_owned()).or_default());
         let pool = Arc::clone(&db.shared().tree.read().pool);
-        let sets = cell.get_or_init(|| load(&db.shared().library, &pool, place, top));
+        let library = &db.shared().library;
+        let package = cell.get_or_init(|| pool.install(|| load(library, place, top)));
         let probe = Probe::new(word);
-        sets.iter()
+        package
+            .sets
+            .iter()
             .filter(|(_, set)| set.may_hold(&probe))
             // No index can confirm a hit in a compiled module.
             .filter(|(path, _)| {
                 let holds = |bytes: Vec<u8>| {
                     memchr::memmem::find(&bytes, format!("\0{word}\0").as_bytes()).is_some()
                 };
-                !paths::is_compiled(path) || db.shared().library.read(place, path).is_ok_and(holds)
+                !paths::is_compiled(path) || library.read(place, path).is_ok_and(holds)
             })
             .map(|(path, _)| db.file(place, path))
             .collect()
     }
 }
 
-fn load(library: &Library, pool: &rayon::ThreadPool, place: Place, top: &str) -> Sets {
-    let cache = cache_path(library, place, top);
-    if let Some(sets) =
-        cache.as_ref().and_then(|cache| serde_json::from_slice(&fs::read(cache).ok()?).ok())
-    {
-        return sets;
+#[derive(Default, Serialize, Deserialize)]
+struct Package {
+    /// Sorted by path.
+    sets: Vec<(String, WordSet)>,
+    /// Each file and folder that the sets were made from. One without a stamp is never trusted.
+    stamps: Vec<(String, Option<Stamp>)>,
+}
+
+fn load(library: &Library, place: Place, top: &str) -> Package {
+    let cache = cache_path(place, top);
+    let cached: Option<Package> =
+        cache.as_ref().and_then(|cache| serde_json::from_slice(&fs::read(cache).ok()?).ok());
+    let holds =
+        |(path, stamp): &(String, Option<Stamp>)| stamp.is_some() && Stamp::at(path) == *stamp;
+    match cached {
+        Some(package) if package.stamps.par_iter().all(holds) => {
+            package.stamps.iter().for_each(|(path, stamp)| library.footprint.note_as(path, *stamp));
+            package
+        }
+        earlier => {
+            let package = read(library, place, top, earlier.unwrap_or_default());
+            // A cache that cannot be written only costs time.
+            let _ = cache.and_then(|cache| store(&cache, &package));
+            package
+        }
     }
-    let mut files = Vec::new();
+}
+
+/// Reads the files under `top` that have changed since the `earlier` state of the package.
+fn read(library: &Library, place: Place, top: &str, earlier: Package) -> Package {
+    let (mut files, mut stamps) = (Vec::new(), Vec::new());
     match place {
         Place::Stdlib => list_bundled(top.into(), &mut files),
-        _ => files.extend(
-            ignore::WalkBuilder::new(top)
-                .standard_filters(false)
-                .filter_entry(|entry| {
-                    entry.depth() == 0 || !NOT_IMPORTED.iter().any(|it| entry.file_name() == *it)
-                })
-                .build()
-                .flatten()
-                .filter_map(|entry| Some(entry.path().to_str()?.replace('\\', "/"))),
-        ),
+        _ => list_installed(library, top, &mut files, &mut stamps),
     }
-    // The standard library's own tests are most of its files. Django's `test` is part of its API.
-    let is_standard =
-        place == Place::Installed && library.environment().standard.as_deref() == Some(top);
-    let is_own_test = |path: &str| {
-        is_standard
-            && paths::below(path, top).is_some_and(|it| it.split('/').any(|it| it == "test"))
-    };
-    files.retain(|path| (paths::is_python(path) || paths::is_compiled(path)) && !is_own_test(path));
+    files.retain(|path| is_module(path));
     files.sort();
-    let set =
-        |path: String| Some(WordSet::of(&library.read(place, &path).ok()?)).map(|set| (path, set));
-    let sets: Sets = pool.install(|| files.into_par_iter().filter_map(set).collect());
-    // A cache that cannot be written only costs time.
-    let _ = cache.and_then(|cache| store(&cache, &sets));
-    sets
+    let (before, now) =
+        (FxHashMap::from_iter(earlier.stamps), FxHashMap::from_iter(stamps.clone()));
+    let mut known = FxHashMap::from_iter(earlier.sets);
+    known.retain(|path, _| {
+        before.get(path).is_some_and(|it| it.is_some() && now.get(path) == Some(it))
+    });
+    let set = |path: String| {
+        let made = || Some(WordSet::of(&library.read(place, &path).ok()?));
+        known.get(&path).cloned().or_else(made).map(|set| (path, set))
+    };
+    Package { sets: files.into_par_iter().filter_map(set).collect(), stamps }
+}
+
+fn is_module(path: &str) -> bool {
+    paths::is_python(path) || paths::is_compiled(path)
+}
+
+fn list_installed(
+    library: &Library,
+    top: &str,
+    files: &mut Vec<String>,
+    stamps: &mut Vec<(String, Option<Stamp>)>,
+) {
+    // The standard library's own tests are most of its files. Django's `test` is part of its API.
+    let is_standard = library.environment().standard.as_deref() == Some(top);
+    let is_imported = move |name: &std::ffi::OsStr| {
+        !(NOT_IMPORTED.iter().any(|it| name == *it) || is_standard && name == "test")
+    };
+    let mut walk = ignore::WalkBuilder::new(top);
+    walk.standard_filters(false)
+        .filter_entry(move |it| it.depth() == 0 || is_imported(it.file_name()));
+    for entry in walk.build().flatten() {
+        let Some(path) = entry.path().to_str().map(|it| it.replace('\\', "/")) else { continue };
+        if is_module(&path) || entry.depth() == 0 || entry.file_type().is_some_and(|it| it.is_dir())
+        {
+            let metadata = fs::metadata(&path).ok();
+            library.footprint.note_as(&path, metadata.as_ref().map(Stamp::of));
+            stamps.push((path.clone(), metadata.as_ref().and_then(Stamp::settled)));
+            files.push(path);
+        }
+    }
+    if stamps.is_empty() {
+        stamps.push((top.to_owned(), None));
+    }
+}
+
+fn cache_path(place: Place, top: &str) -> Option<PathBuf> {
+    let key = if place == Place::Stdlib { ty_vendored::SOURCE_COMMIT } else { top };
+    let hash = xxhash_rust::xxh3::xxh3_128(key.as_bytes());
+    let folder = etcetera::choose_base_strategy().ok()?.cache_dir();
+    Some(folder.join(format!("renym/words-{CACHE_VERSION}/{hash:032x}.json")))
+}
+
+fn store(cache: &Path, package: &Package) -> Option<()> {
+    let folder = cache.parent()?;
+    fs::create_dir_all(folder).ok()?;
+    let mut file = tempfile::NamedTempFile::new_in(folder).ok()?;
+    std::io::Write::write_all(&mut file, &serde_json::to_vec(package).ok()?).ok()?;
+    file.persist(cache).ok().map(drop)
 }
 
 fn list_bundled(folder: VendoredPathBuf, files: &mut Vec<String>) {
@@ -94,34 +156,4 @@ fn list_bundled(folder: VendoredPathBuf, files: &mut Vec<String>) {
             files.push(entry.path().as_str().to_owned());
         }
     }
-}
-
-/// Installers replace a package's folder and add one beside it, which the times of both show.
-fn cache_path(library: &Library, place: Place, top: &str) -> Option<PathBuf> {
-    let modified = |path: &str| fs::metadata(path).and_then(|metadata| metadata.modified()).ok();
-    let state = match place {
-        Place::Stdlib => ty_vendored::SOURCE_COMMIT.to_owned(),
-        _ if paths::name(paths::parent(top)).ends_with("-packages")
-            || library.environment().standard.as_deref() == Some(top) =>
-        {
-            format!("{:?}", [modified(top)?, modified(paths::parent(top))?])
-        }
-        _ => return None,
-    };
-    let hash = |text: &str| xxhash_rust::xxh3::xxh3_64(text.as_bytes());
-    let folder = etcetera::choose_base_strategy()
-        .ok()?
-        .cache_dir()
-        .join(format!("renym/words-{CACHE_VERSION}/{:016x}", hash(top)));
-    Some(folder.join(format!("{:016x}.json", hash(&state))))
-}
-
-fn store(cache: &Path, sets: &Sets) -> Option<()> {
-    let folder = cache.parent()?;
-    // Whatever is there describes an earlier state of the package.
-    let _ = fs::remove_dir_all(folder);
-    fs::create_dir_all(folder).ok()?;
-    let mut file = tempfile::NamedTempFile::new_in(folder).ok()?;
-    std::io::Write::write_all(&mut file, &serde_json::to_vec(sets).ok()?).ok()?;
-    file.persist(cache).ok().map(drop)
 }

@@ -1,25 +1,21 @@
 //! Finds the files that hold a word: in parallel at first, and then by looking only at changes.
 
 use std::borrow::Cow;
-use std::fs;
 use std::io;
-use std::num::NonZeroU64;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, SystemTime};
 
 use memchr::memmem::Finder;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfkc_quick};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::fragments::joins_a_part;
 use super::words::{Probe, WordSet, is_word_byte};
 use crate::db::Db;
-use crate::workspace::{Entry, Language, MAX_FILE_SIZE, Opener, Source, Tree, fill};
+use crate::workspace::{Entry, Language, MAX_FILE_SIZE, Opener, Source, Stamp, Tree, fill};
 
 type Hits = Arc<[Arc<str>]>;
 
@@ -69,34 +65,7 @@ impl Memory {
     /// Whether the file may have changed since anything was learned from it.
     pub(crate) fn may_be_stale(&self, on_disk: &Path) -> bool {
         let stamp = self.words.get().and_then(|(_, stamp)| stamp.as_ref());
-        stamp.is_none_or(|stamp| {
-            fs::metadata(on_disk).ok().and_then(Stamp::of).as_ref() != Some(stamp)
-        })
-    }
-}
-
-/// A hash of a file's size and of when it last changed. Every listed file has room for one.
-#[derive(PartialEq)]
-struct Stamp(NonZeroU64);
-
-impl Stamp {
-    /// `None` for a file so fresh that another edit could leave its time as it is.
-    fn of(metadata: fs::Metadata) -> Option<Self> {
-        #[cfg(unix)]
-        let changed = {
-            // Unlike the modification time, this cannot be set back.
-            use std::os::unix::fs::MetadataExt;
-            SystemTime::UNIX_EPOCH
-                + Duration::new(
-                    metadata.ctime().try_into().ok()?,
-                    metadata.ctime_nsec().try_into().ok()?,
-                )
-        };
-        #[cfg(not(unix))]
-        let changed = metadata.modified().ok()?;
-        let time = changed.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_nanos();
-        let hash = xxh3_64_with_seed(&time.to_le_bytes(), metadata.len());
-        (changed.elapsed().ok()? > Duration::from_secs(2)).then_some(Self(NonZeroU64::new(hash)?))
+        stamp.is_none_or(|stamp| Stamp::at(on_disk) != Some(*stamp))
     }
 }
 
@@ -292,7 +261,7 @@ impl<'a> Search<'a> {
             None => {
                 let mut file = opener.open(path, entry)?;
                 if remember {
-                    stamp = Stamp::of(file.metadata()?);
+                    stamp = Stamp::settled(&file.metadata()?);
                 }
                 let mut length = fill(&mut file, buffer, 0, |head| is_binary(path, head))?;
                 if length > MAX_FILE_SIZE {

@@ -86,7 +86,7 @@ impl Inbox {
 pub(super) struct Events {
     watcher: notify::RecommendedWatcher,
     inbox: Arc<Inbox>,
-    /// Each folder has a watch of its own, so that ignored folders cost none.
+
     watched: BTreeSet<PathBuf>,
     cookies: tempfile::TempDir,
     cookies_made: u64,
@@ -161,8 +161,13 @@ impl Events {
     ) -> notify::Result<Vec<PathBuf>> {
         self.forget(self.watched.difference(wanted).cloned().collect());
         let mut added = Vec::new();
+        let mode = if platform::WATCHES_EACH_FOLDER {
+            RecursiveMode::NonRecursive
+        } else {
+            RecursiveMode::Recursive
+        };
         for folder in wanted.difference(&self.watched) {
-            match self.watcher.watch(folder, RecursiveMode::NonRecursive) {
+            match self.watcher.watch(folder, mode) {
                 Ok(()) => added.push(folder.clone()),
                 Err(error) if matches!(error.kind, ErrorKind::PathNotFound) => {}
                 // A folder that is gone or unreadable holds nothing that a plan could see.

@@ -1,24 +1,26 @@
 //! Keeping a [`Workspace`] up to date with the disk.
 
+mod audit;
 mod events;
+mod outside;
 mod platform;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::SystemTime;
 
+use crate::workspace::is_marker;
 use crate::{OpenError, Options, Workspace};
+use audit::Audit;
 use events::{Changes, Events, Inbox};
-
-/// Folders in the root whose coming or going can change the discovered environment.
-const ENVIRONMENTS: [&str; 2] = [".venv", "venv"];
+use outside::{Libraries, Surroundings};
 
 /// How a [`Watcher`] learns of changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Detection {
-    /// The operating system reports them.
+    /// The operating system reports them, but for the few that only [`Watcher::sync`] can find, such
+    /// as a write through a hard link.
     Events,
     /// Every [`Watcher::sync`] sweeps the tree, and the caller has to ask from time to time.
     Polling,
@@ -31,8 +33,10 @@ pub struct Watcher {
     inbox: Arc<Inbox>,
     /// `None` when polling.
     events: Option<Events>,
-    /// What the workspace read once, on opening, with the time of its last change.
-    surroundings: Vec<(PathBuf, Option<SystemTime>)>,
+    surroundings: Surroundings,
+    libraries: Libraries,
+    audit: Audit,
+    changed: Vec<Arc<str>>,
     /// Kept here too, so that they outlive a reopened workspace.
     buffers: BTreeMap<String, String>,
     note: Option<String>,
@@ -47,11 +51,14 @@ impl Watcher {
         wake: impl Fn() + Send + Sync + 'static,
     ) -> Result<Self, OpenError> {
         let mut watcher = Self {
+            surroundings: Surroundings::of(&options.root),
             workspace: Workspace::open(options)?,
             options: options.clone(),
             inbox: Arc::new(Inbox::new(wake)),
             events: None,
-            surroundings: Vec::new(),
+            libraries: Libraries::default(),
+            audit: Audit::default(),
+            changed: Vec::new(),
             buffers: BTreeMap::new(),
             note: None,
         };
@@ -86,18 +93,18 @@ impl Watcher {
 
     /// Takes in every change that was made before the call, and returns whether any mattered.
     ///
-    /// The workspace is opened afresh if `options` or the Python environment have changed.
+    /// The workspace is opened afresh if `options`, or the repository around the root, have changed.
     pub fn sync(&mut self, options: &Options) -> Result<bool, OpenError> {
+        self.changed.clear();
         let changes = match &mut self.events {
             Some(events) => events.drain(),
             None => Changes::unknown(),
         };
-        if *options != self.options
-            || self.surroundings.iter().any(|(it, time)| modified(it) != *time)
-        {
+        let surroundings = Surroundings::of(&options.root);
+        if *options != self.options || surroundings != self.surroundings {
             // Until this succeeds the difference remains, so the drained changes are not lost.
             self.workspace = Workspace::open(options)?;
-            self.options = options.clone();
+            (self.options, self.surroundings) = (options.clone(), surroundings);
             for (path, text) in &self.buffers {
                 self.workspace.set_buffer(path, Some(text.clone()));
             }
@@ -105,27 +112,36 @@ impl Watcher {
             return Ok(true);
         }
 
-        let mut changed = false;
         let mut folders_changed = changes.lost;
         if let Some(events) = &mut self.events {
             folders_changed |= events.forget_displaced(&changes);
         }
         if changes.lost || changes.unordered {
-            changed = self.workspace.rescan();
+            self.take_in(None);
             folders_changed = true;
         }
         let root = self.workspace.root();
-        let paths: Vec<PathBuf> =
-            changes.paths.into_iter().filter(|it| it.starts_with(root)).collect();
-        if !paths.is_empty() {
-            folders_changed |=
-                paths.iter().any(|path| path.ends_with(".gitignore") || path.is_dir());
-            changed |= self.workspace.refresh(&paths);
+        let paths = Vec::from_iter(changes.paths.iter().filter(|it| it.starts_with(root)).cloned());
+        folders_changed |= paths.iter().any(|path| is_marker(path) || path.is_dir());
+        self.take_in(Some(&paths));
+        if !changes.unordered {
+            let unreported = self.audit.changes(&self.workspace.tree());
+            self.take_in(Some(&unreported));
         }
-        if folders_changed {
-            changed |= self.follow_folders();
+        if self.libraries.extend(self.workspace.library()) || folders_changed {
+            self.follow_folders();
         }
-        Ok(changed)
+        let has_new_library = self.libraries.have_changed(self.workspace.library(), &changes);
+        if has_new_library {
+            self.workspace.forget_library();
+            self.libraries = Libraries::default();
+        }
+        Ok(has_new_library || !self.changed.is_empty())
+    }
+
+    /// The files and folders, relative to the root, in which the last [`Watcher::sync`] found a change.
+    pub fn changed(&self) -> impl Iterator<Item = &str> {
+        self.changed.iter().map(|path| &**path)
     }
 
     /// Runs `work`, whose plans are cancelled as soon as anything changes on disk.
@@ -152,32 +168,43 @@ impl Watcher {
         self.workspace.trim();
     }
 
+    /// Looks again at `paths`, or at everything.
+    fn take_in(&mut self, paths: Option<&[PathBuf]>) {
+        let changed = match paths {
+            Some(paths) => self.workspace.take_in(paths),
+            None => self.workspace.take_in_all(),
+        };
+        self.audit.note(&self.workspace.tree(), &changed);
+        self.changed.extend(changed);
+    }
+
     /// Starts to follow a newly opened workspace.
     fn attach(&mut self) {
-        let root = self.workspace.root();
-        let mut paths = self.workspace.environment_folders();
-        paths.extend(ENVIRONMENTS.map(|name| root.join(name).join("pyvenv.cfg")));
-        paths.extend(["exclude", "sparse-checkout"].map(|name| root.join(".git/info").join(name)));
-        paths.extend(root.ancestors().skip(1).map(|folder| folder.join(".gitignore")));
-        self.surroundings = paths.into_iter().map(|path| (path.clone(), modified(&path))).collect();
         if let Some(events) = &mut self.events {
             events.forget_all();
         }
+        self.libraries = Libraries::default();
+        self.libraries.extend(self.workspace.library());
         self.follow_folders();
+        self.changed.clear();
+        self.audit = Audit::new(&self.workspace.tree());
         self.workspace.preload();
     }
 
-    /// Watches the folders that count, and no others. Returns whether that turned up a change.
-    fn follow_folders(&mut self) -> bool {
-        let mut changed = false;
+    /// Watches the folders that count, and no others.
+    fn follow_folders(&mut self) {
         while let Some(events) = &mut self.events {
             let root = self.workspace.root();
-            let inside = self.workspace.folders();
-            let inside: BTreeSet<PathBuf> =
-                inside.iter().map(|it| root.join(&**it).components().collect()).collect();
-            let mut wanted = inside.clone();
-            wanted.extend(self.workspace.environment_folders());
-            wanted.extend(ENVIRONMENTS.iter().chain(&[".git/info"]).map(|name| root.join(name)));
+            let mut inside = BTreeSet::from([root.to_owned()]);
+            let mut wanted = BTreeSet::new();
+            if platform::WATCHES_EACH_FOLDER {
+                let tree = self.workspace.tree();
+                inside.extend(tree.folders().map(|it| root.join(&**it).components().collect()));
+                wanted.extend(
+                    self.libraries.folders.iter().cloned().chain(self.surroundings.folders()),
+                );
+            }
+            wanted.extend(inside.iter().cloned());
             match events.watch_only(&wanted) {
                 // Files may have arrived in a folder between its listing and its watch.
                 Ok(mut added) => {
@@ -185,25 +212,20 @@ impl Watcher {
                     added.dedup_by(|later, earlier| later.starts_with(earlier));
                     match added.as_slice() {
                         [] => break,
-                        [folder] if folder == root => changed |= self.workspace.rescan(),
-                        folders => changed |= self.workspace.refresh(folders),
+                        [folder] if folder == root => self.take_in(None),
+                        folders => self.take_in(Some(folders)),
                     }
                 }
                 Err(error) => {
                     self.fall_back(&error.to_string());
-                    changed |= self.workspace.rescan();
+                    self.take_in(None);
                 }
             }
         }
-        changed
     }
 
     fn fall_back(&mut self, why: &str) {
         self.events = None;
         self.note = Some(format!("polling for changes, because they cannot be watched: {why}"));
     }
-}
-
-fn modified(path: &Path) -> Option<SystemTime> {
-    path.metadata().and_then(|metadata| metadata.modified()).ok()
 }

@@ -13,11 +13,11 @@ use ruff_python_ast::PythonVersion;
 use rustc_hash::{FxHashMap, FxHashSet};
 use ty_site_packages::{PythonEnvironment, SysPrefixPathOrigin};
 
-use super::read_limited;
+use super::{Footprint, read_limited};
 use crate::db::Place;
 use crate::scan::PackageWords;
 
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub(crate) struct Environment {
     pub(crate) site_packages: Vec<String>,
     /// The folders that `.pth` files add, as editable installs do.
@@ -29,6 +29,13 @@ pub(crate) struct Environment {
     note: Option<String>,
 }
 
+impl Environment {
+    /// Every folder that modules are imported from.
+    pub(crate) fn folders(&self) -> impl Iterator<Item = &String> {
+        self.site_packages.iter().chain(&self.editable).chain(&self.standard)
+    }
+}
+
 /// The folder of the outlines that stand in for libraries. It is on no disk.
 pub(super) const OUTLINES: &str = "<pack>";
 
@@ -38,6 +45,7 @@ pub(crate) struct Library {
     environment: OnceLock<Environment>,
     listings: Mutex<FxHashMap<String, Arc<FxHashSet<String>>>>,
     pub(crate) words: PackageWords,
+    pub(crate) footprint: Footprint,
     pub(crate) is_migrating: bool,
     /// The top-level modules that only an outline supplies, whatever is installed.
     outlined: BTreeSet<String>,
@@ -53,6 +61,7 @@ impl Library {
             environment: OnceLock::new(),
             listings: Mutex::default(),
             words: PackageWords::default(),
+            footprint: Footprint::default(),
             is_migrating: false,
             outlined: BTreeSet::new(),
             outlines: FxHashMap::default(),
@@ -74,6 +83,21 @@ impl Library {
             outlines,
             ..Self::new(self.root.clone(), self.python.clone())
         }
+    }
+
+    /// The same library, with nothing remembered of the disk.
+    pub(crate) fn forgetting(&self) -> Self {
+        Self {
+            is_migrating: self.is_migrating,
+            outlined: self.outlined.clone(),
+            outlines: self.outlines.clone(),
+            ..Self::new(self.root.clone(), self.python.clone())
+        }
+    }
+
+    /// Whether another environment would be found now, or other folders in it.
+    pub(crate) fn has_other_environment(&self) -> bool {
+        self.environment.get().is_some_and(|it| *it != discover(&self.root, self.python.as_deref()))
     }
 
     pub(crate) fn is_outlined(&self, top: &str) -> bool {
@@ -102,13 +126,10 @@ impl Library {
 
     /// The path of a library's file from the folder that it is installed in.
     pub(crate) fn shorten<'a>(&self, path: &'a str) -> &'a str {
-        let environment = self.environment();
-        let mut folders = environment
-            .site_packages
-            .iter()
-            .chain(&environment.editable)
-            .chain(&environment.standard);
-        folders.find_map(|folder| super::paths::below(path, folder)).unwrap_or(path)
+        self.environment()
+            .folders()
+            .find_map(|folder| super::paths::below(path, folder))
+            .unwrap_or(path)
     }
 
     pub(crate) fn read(&self, place: Place, path: &str) -> io::Result<Vec<u8>> {
@@ -117,7 +138,10 @@ impl Library {
                 ty_vendored::file_system().read_to_string(path).map(String::into_bytes)
             }
             _ if let Some(outline) = self.outlines.get(path) => Ok(outline.clone().into_bytes()),
-            _ => read_limited(Path::new(path)),
+            _ => {
+                self.footprint.note(path);
+                read_limited(Path::new(path))
+            }
         }
     }
 
@@ -134,6 +158,7 @@ impl Library {
         if let Some(names) = self.listings.lock().get(folder) {
             return Arc::clone(names);
         }
+        self.footprint.note(folder);
         let children = fs::read_dir(folder).into_iter().flatten().flatten();
         let names =
             Arc::new(children.filter_map(|child| child.file_name().into_string().ok()).collect());

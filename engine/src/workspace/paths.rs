@@ -1,6 +1,23 @@
 //! Paths as the engine spells them: relative to the root, with `/`, the root itself being `""`.
 
+use std::path::{MAIN_SEPARATOR, Path};
+
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+
+/// The engine's spelling of `path`, if it lies under `root`.
+pub(crate) fn from_disk(root: &Path, path: &Path) -> Option<String> {
+    Some(spelled(path.strip_prefix(root).ok()?))
+}
+
+/// The relative path from the folder `from` to `to`. Both are absolute.
+pub(crate) fn way(from: &Path, to: &Path) -> String {
+    let way = spelled(&pathdiff::diff_paths(to, from).unwrap_or_else(|| to.to_owned()));
+    if way.is_empty() { ".".to_owned() } else { way }
+}
+
+fn spelled(path: &Path) -> String {
+    path.to_string_lossy().replace(MAIN_SEPARATOR, "/")
+}
 
 pub(crate) fn parent(path: &str) -> &str {
     last(path, b'/').map_or("", |slash| &path[..slash])

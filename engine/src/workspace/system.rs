@@ -15,8 +15,7 @@ use ruff_db::system::{
 use ruff_notebook::{Notebook, NotebookError};
 use rustc_hash::FxHashMap;
 
-use super::read_limited;
-use super::{Source, Tree, paths};
+use super::{Library, Source, Tree, paths, read_limited};
 
 /// ty's time grows with the fourth power of a display's depth: 48 levels take most of a second.
 const MAX_BRACKETS: u32 = 32;
@@ -26,14 +25,15 @@ pub(crate) struct WorkspaceSystem {
     os: OsSystem,
     root: SystemPathBuf,
     tree: Arc<RwLock<Tree>>,
+    library: Arc<Library>,
     /// How often each path has changed. A modification time would miss two edits in one tick.
     revisions: Arc<Mutex<FxHashMap<SystemPathBuf, u64>>>,
 }
 
 impl WorkspaceSystem {
-    pub(crate) fn new(tree: Arc<RwLock<Tree>>) -> Self {
+    pub(crate) fn new(tree: Arc<RwLock<Tree>>, library: Arc<Library>) -> Self {
         let root = SystemPathBuf::from(tree.read().root.to_string_lossy().into_owned());
-        Self { os: OsSystem::new(&root), root, tree, revisions: Arc::default() }
+        Self { os: OsSystem::new(&root), root, tree, library, revisions: Arc::default() }
     }
 
     pub(crate) fn absolute(&self, path: &str) -> SystemPathBuf {
@@ -69,7 +69,13 @@ impl std::fmt::Debug for WorkspaceSystem {
 
 impl System for WorkspaceSystem {
     fn path_metadata(&self, path: &SystemPath) -> io::Result<Metadata> {
-        let Some(listed) = self.listed(path) else { return self.os.path_metadata(path) };
+        let Some(listed) = self.listed(path) else {
+            // A folder counts by what is looked for in it, since those above a library change all the time.
+            if !path.as_std_path().is_dir() {
+                self.library.footprint.note(path.as_std_path());
+            }
+            return self.os.path_metadata(path);
+        };
         let revision = self.revisions.lock().get(path).copied().unwrap_or_default();
         Ok(Metadata::new(
             FileRevision::new(revision.into()),
@@ -98,6 +104,9 @@ impl System for WorkspaceSystem {
         &'a self,
         path: &SystemPath,
     ) -> io::Result<Box<dyn Iterator<Item = io::Result<DirectoryEntry>> + 'a>> {
+        if self.listed(path).is_none() {
+            self.library.footprint.note(path.as_std_path());
+        }
         let mut entries: Vec<_> = self.os.read_directory(path)?.collect::<io::Result<_>>()?;
         if let Some(folder) = self.relative(path) {
             let tree = self.tree.read();

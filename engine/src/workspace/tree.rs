@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
+use std::time::SystemTime;
 
 use globset::GlobSet;
 use indexmap::IndexMap;
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::walk::{Listing, Rules, Walk};
+use super::stamp::may_have_changed_since;
+use super::walk::{Listing, Rules, Walk, is_marker};
 use super::{Source, paths, read_limited};
 use crate::budget::Budgets;
 use crate::index::Kept;
@@ -66,6 +68,10 @@ pub(crate) struct Tree {
     pub(super) roots: GlobSet,
     pub(crate) files: IndexMap<Arc<str>, Entry, FxBuildHasher>,
     pub(super) links: BTreeMap<Arc<str>, Arc<str>>,
+    pub(super) symlinks: BTreeMap<Arc<str>, Option<PathBuf>>,
+    foreign: BTreeMap<Arc<str>, ()>,
+    /// When the listing began. Nothing was read before.
+    opened: SystemTime,
     pub(crate) skipped: BTreeMap<Arc<str>, String>,
     pub(crate) searches: Searches,
     pub(crate) budgets: Budgets,
@@ -97,6 +103,8 @@ impl Tree {
         }));
         tree.folders.extend(listing.folders);
         tree.links.extend(listing.links);
+        tree.symlinks.extend(listing.symlinks);
+        tree.foreign.extend(listing.foreign);
         tree.skipped.extend(listing.skipped);
         tree
     }
@@ -116,6 +124,9 @@ impl Tree {
             pool,
             files: IndexMap::default(),
             links: BTreeMap::new(),
+            symlinks: BTreeMap::new(),
+            foreign: BTreeMap::new(),
+            opened: SystemTime::now(),
             skipped: BTreeMap::new(),
             searches: Searches::default(),
             folders: FxHashMap::default(),
@@ -123,6 +134,40 @@ impl Tree {
             origins: FxHashMap::default(),
             unsaved: FxHashSet::default(),
         }
+    }
+
+    /// The same tree, listed again.
+    pub(crate) fn reopened(&self) -> Self {
+        let Self { root, roots, exclude, budgets, pool, overlay, unsaved, .. } = self;
+        let tree =
+            Self::open(root.clone(), roots.clone(), exclude.clone(), *budgets, Arc::clone(pool));
+        Self { overlay: overlay.clone(), unsaved: unsaved.clone(), ..tree }
+    }
+
+    /// The paths that may have changed since the `earlier` listing of this tree. Sorted.
+    pub(crate) fn changes_since(&self, earlier: &Self) -> Vec<Arc<str>> {
+        let differs = |path: &&Arc<str>| {
+            let is_recent = |it| may_have_changed_since(&it, earlier.opened);
+            !earlier.files.contains_key(*path)
+                || self.on_disk(path).metadata().map_or(true, is_recent)
+        };
+        let paths = Vec::from_iter(self.files.keys());
+        let mut changed: Vec<_> =
+            self.pool.install(|| paths.into_par_iter().filter(differs).collect());
+        changed.extend(earlier.files.keys().filter(|it| !self.files.contains_key(*it)));
+        let links = self.symlinks.keys().chain(earlier.symlinks.keys());
+        changed.extend(links.filter(|it| self.symlinks.get(*it) != earlier.symlinks.get(*it)));
+        changed.sort();
+        changed.into_iter().cloned().collect()
+    }
+
+    /// The symbolic links that now lead elsewhere, which no event on the link itself need tell.
+    pub(crate) fn redirected_links(&self) -> impl Iterator<Item = &Arc<str>> {
+        let redirected = self
+            .symlinks
+            .iter()
+            .filter(|(path, real)| self.root.join(&***path).canonicalize().ok() != **real);
+        redirected.map(|(path, _)| path)
     }
 
     /// The tree as it would be after `rewrites` and then `moves`.
@@ -151,7 +196,7 @@ impl Tree {
         }
         tree.folders =
             self.folders.keys().map(|folder| (moved(folder), Rules::default())).collect();
-        tree.links = self.links.clone();
+        tree.links = self.links.iter().map(|(link, target)| (moved(link), moved(target))).collect();
         tree.unsaved = self.unsaved.iter().map(moved).collect();
         let buffers =
             self.overlay.iter().map(|(path, bytes)| (Arc::clone(path), Arc::clone(bytes)));
@@ -163,8 +208,9 @@ impl Tree {
         self.pool.current_num_threads()
     }
 
+    /// The folders in which a change can matter.
     pub(crate) fn folders(&self) -> impl Iterator<Item = &Arc<str>> {
-        self.folders.keys()
+        self.folders.keys().chain(self.foreign.keys())
     }
 
     pub(crate) fn is_folder(&self, path: &str) -> bool {
@@ -238,7 +284,7 @@ impl Tree {
 
     /// Looks again at `path`, which something says has changed.
     pub(crate) fn refresh(&mut self, path: &str, changes: &mut Changes) {
-        if matches!(paths::name(path), ".gitignore" | "pyvenv.cfg") {
+        if is_marker(path.as_ref()) && path != ".git" {
             self.reconcile(paths::parent(path), changes);
         }
         // A folder that is new, or ignored, is looked at as a whole.
@@ -303,6 +349,8 @@ impl Tree {
         }
         changes.listed.extend(gone);
         replace_inside(&mut self.links, listing.links, top, changes);
+        replace_inside(&mut self.symlinks, listing.symlinks, top, changes);
+        replace_inside(&mut self.foreign, listing.foreign, top, changes);
         replace_inside(&mut self.skipped, listing.skipped, top, changes);
     }
 

@@ -12,8 +12,8 @@ use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use parking_lot::Mutex;
 
-use super::paths;
 use super::tree::Route;
+use super::{Repository, paths};
 
 const SKIPPED: &[&str] = &[
     ".git",
@@ -27,6 +27,14 @@ const SKIPPED: &[&str] = &[
     ".ruff_cache",
 ];
 
+/// How the names of a write's temporary files start.
+const TEMPORARY: &str = ".renym-";
+
+/// Whether the coming, going or changing of `path` changes what counts in its folder.
+pub(crate) fn is_marker(path: &Path) -> bool {
+    [".gitignore", "pyvenv.cfg", "conda-meta", ".git"].iter().any(|name| path.ends_with(name))
+}
+
 /// The ignore files that hold in a folder, nearest first.
 #[derive(Clone, Default)]
 pub(super) struct Rules(Option<Arc<(Gitignore, Rules)>>);
@@ -34,12 +42,12 @@ pub(super) struct Rules(Option<Arc<(Gitignore, Rules)>>);
 impl Rules {
     /// What a repository that holds `root` says before `root`'s own `.gitignore` does.
     pub(super) fn above(root: &Path) -> Self {
-        let Some(top) = root.ancestors().find(|folder| folder.join(".git").exists()) else {
+        let Some(Repository { top, common, .. }) = &Repository::around(root) else {
             return Self::default();
         };
         let parents: Vec<_> =
             root.ancestors().skip(1).take_while(|folder| folder.starts_with(top)).collect();
-        let mut rules = Self::default().with(top, ".git/info/exclude");
+        let mut rules = Self::default().with(top, common.join("info/exclude"));
         for folder in parents.into_iter().rev() {
             rules = rules.with(folder, ".gitignore");
         }
@@ -55,7 +63,7 @@ impl Rules {
         }
     }
 
-    fn with(self, folder: &Path, file: &str) -> Self {
+    fn with(self, folder: &Path, file: impl AsRef<Path>) -> Self {
         let mut builder = GitignoreBuilder::new(folder);
         // Like git, go on with the lines that are valid.
         builder.add(folder.join(file));
@@ -83,6 +91,10 @@ pub(super) struct Listing {
     pub(super) folders: Vec<(Arc<str>, Rules)>,
     /// Symbolic links, and the paths inside the root that they stand for.
     pub(super) links: Vec<(Arc<str>, Arc<str>)>,
+    /// Every symbolic link, ignored or not, with where it leads.
+    pub(super) symlinks: Vec<(Arc<str>, Option<PathBuf>)>,
+    /// The folders that are left out for what they hold: environments and other work trees.
+    pub(super) foreign: Vec<(Arc<str>, ())>,
     /// Paths that could not be listed, and why.
     pub(super) skipped: Vec<(Arc<str>, String)>,
 }
@@ -95,6 +107,8 @@ impl Listing {
             all.files.extend(part.files);
             all.folders.extend(part.folders);
             all.links.extend(part.links);
+            all.symlinks.extend(part.symlinks);
+            all.foreign.extend(part.foreign);
             all.skipped.extend(part.skipped);
         }
         all
@@ -145,6 +159,12 @@ impl<'a> Walk<'a> {
         rules: &Rules,
         found: &mut Listing,
     ) {
+        if name.starts_with(TEMPORARY) {
+            return;
+        }
+        if kind.is_symlink() && !self.exclude.is_match(path) {
+            found.symlinks.push((path.into(), fs::canonicalize(on_disk).ok()));
+        }
         let left_out = || {
             SKIPPED.contains(&name)
                 || rules.ignores(on_disk, kind.is_dir())
@@ -166,24 +186,27 @@ impl<'a> Walk<'a> {
             found.files.push((path, route));
         } else if kind.is_symlink() {
             match fs::canonicalize(on_disk) {
-                Ok(real) => match real.strip_prefix(self.root) {
-                    Ok(inside) => found.links.push((
-                        path,
-                        inside.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/").into(),
-                    )),
-                    Err(_) if real.is_dir() => found
+                Ok(real) => match paths::from_disk(self.root, &real) {
+                    Some(inside) => found.links.push((path, inside.into())),
+                    None if real.is_dir() => found
                         .skipped
                         .push((path, "it links to a folder outside the root".to_owned())),
-                    Err(_) if real.is_file() && paths::is_python(&path) => {
+                    None if real.is_file() && paths::is_python(&path) => {
                         found.files.push((path, Route::LinkOut))
                     }
-                    Err(_) => {}
+                    None => {}
                 },
                 Err(error) => {
                     found.skipped.push((path, format!("the symbolic link leads nowhere: {error}")))
                 }
             }
         }
+    }
+
+    /// Whether `folder` is a second checkout of the root's own repository.
+    fn is_other_work_tree(&self, folder: &Path) -> bool {
+        let common = |folder| Repository::around(folder).map(|it| it.common);
+        common(folder).is_some_and(|it| Some(it) == common(self.root))
     }
 
     fn list<'s>(
@@ -205,8 +228,14 @@ impl<'a> Walk<'a> {
             }
             Ok(children) => {
                 let has = |wanted: &str| children.iter().any(|(name, _)| name == wanted);
-                if !folder.is_empty() && (has("pyvenv.cfg") || has("conda-meta")) {
-                    return;
+                let is_foreign = || {
+                    has("pyvenv.cfg")
+                        || has("conda-meta")
+                        || has(".git") && self.is_other_work_tree(&on_disk)
+                };
+                if !folder.is_empty() && is_foreign() {
+                    found.foreign.push((folder, ()));
+                    return self.found.lock().push(found);
                 }
                 if has(".gitignore") {
                     rules = rules.with(&on_disk, ".gitignore");

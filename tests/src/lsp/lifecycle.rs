@@ -84,3 +84,16 @@ fn progress_begins_and_ends() {
         assert_eq!(kinds, ["begin", "end"]);
     }
 }
+
+#[test]
+fn rename_options_go_only_to_a_client_that_prepares_renames() {
+    let project = Project::shop();
+    for prepares in [false, true] {
+        let mut editor = Editor::spawn(&project);
+        let capabilities = json!({ "textDocument": { "rename": { "prepareSupport": prepares } } });
+        let hello = json!({ "rootUri": editor.uri(""), "capabilities": capabilities });
+        let provider =
+            &editor.request("initialize", hello).unwrap()["capabilities"]["renameProvider"];
+        assert_eq!((provider.is_object(), provider == true), (prepares, !prepares));
+    }
+}

@@ -186,6 +186,10 @@ fn a_client_with_annotations_confirms_the_unsure_sites() {
     let project = Project::shop().with("show.py", UNSURE);
     let mut capabilities = capable();
     capabilities["workspace"]["workspaceEdit"]["changeAnnotationSupport"] = json!({});
+    let mut unpromising = Editor::start(&project, capabilities.clone());
+    assert_contains(&message(unpromising.rename("shop/cart.py", "total", "sum")), "show.py:2:18");
+
+    capabilities["textDocument"] = json!({ "rename": { "honorsChangeAnnotations": true } });
     let mut editor = Editor::start(&project, capabilities);
     let edit = editor.rename("shop/cart.py", "total", "subtotal").unwrap();
     let [proved, unsure] = list(&edit, "documentChanges") else { panic!("{edit}") };

@@ -22,8 +22,9 @@ pub(crate) const PYPROJECT: &str = "pyproject.toml";
 const BOM: &str = "\u{feff}";
 
 pub(crate) struct Manifest {
+    /// It may be a symbolic link.
     pub path: PathBuf,
-    /// Relative to the root if it is inside, else as typed.
+    /// The file that holds the text, relative to the root if it is inside, else the path as typed.
     pub name: String,
     pub settings: Settings,
     /// In the order of their lines.
@@ -52,7 +53,8 @@ impl Manifest {
             };
             // A broken `pyproject.toml` that has nothing for renym is not renym's to complain of.
             if name == FILE_NAME || bytes.windows(5).any(|word| word == b"renym") {
-                return Self::parse(path, name.to_owned(), &bytes);
+                let name = paths::behind_links(root, &path).unwrap_or_else(|| name.to_owned());
+                return Self::parse(path, name, &bytes);
             }
         }
         Ok(None)
@@ -60,9 +62,9 @@ impl Manifest {
 
     pub(crate) fn named(root: &Path, typed: &Path) -> Result<Self> {
         let unreadable = || format!("cannot read the manifest `{}`", typed.display());
-        let path = typed.canonicalize().with_context(unreadable)?;
+        let path = std::path::absolute(typed).with_context(unreadable)?;
         let bytes = std::fs::read(&path).with_context(unreadable)?;
-        let name = paths::relative(root, &path).unwrap_or_else(|| typed.display().to_string());
+        let name = paths::behind_links(root, &path).unwrap_or_else(|| typed.display().to_string());
         Self::parse(path, name, &bytes)?
             .with_context(|| format!("`{}` has no [tool.renym] table", typed.display()))
     }
