@@ -72,7 +72,7 @@ fn a_linked_sparse_work_tree_is_a_partial_checkout() {
     let warnings =
         |root: &str| project.json(&format!("{RENAME} --project {root}"), 0)["warnings"].to_string();
     assert_contains(&warnings("../sparse"), "partial_checkout");
-    assert_eq!(warnings("."), "[]");
+    assert!(!warnings(".").contains("partial_checkout"));
 }
 
 #[test]

@@ -19,6 +19,7 @@ mod moves;
 mod options;
 mod replay;
 mod scopes;
+mod stars;
 mod verdicts;
 
 use std::sync::Arc;

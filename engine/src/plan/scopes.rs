@@ -4,18 +4,19 @@ use rustc_hash::FxHashMap;
 
 use super::file::Draft;
 use super::job::{Rename, private_to};
-use crate::family::family;
+use super::stars;
 use crate::flow::{Truth, Unknown};
 use crate::index::{Binding, Bound, ImportForm, Kind, NameId, NodeId, Resolution, ScopeId, mangle};
 use crate::judge::Judge;
-use crate::names::{Symbol, is_builtin};
+use crate::names::Symbol;
 use crate::report::{Refusal, RefusalCode};
 use crate::workspace::paths;
 
 /// The file's identifiers that change, and what each becomes.
-type Renamed<'a> = FxHashMap<NodeId, &'a str>;
+pub(super) type Renamed<'a> = FxHashMap<NodeId, &'a str>;
 
 pub(super) fn check(draft: &Draft) -> Result<(), Refusal> {
+    stars::relayed(draft)?;
     let index = draft.index;
     let has_star = index.imports.iter().any(|import| import.form == ImportForm::Star);
     let shares_name = |rename: &Rename| {
@@ -53,14 +54,14 @@ pub(super) fn check(draft: &Draft) -> Result<(), Refusal> {
         [
             binds_new.then(|| variables(draft, &renamed, rename)),
             Some(privacy(draft, rename)),
-            has_star.then(|| stars(draft, &renamed, rename)),
+            has_star.then(|| stars::imported(draft, &renamed, rename)),
             Some(keywords(draft, &renamed, rename)),
         ]
     });
     checks.flatten().filter_map(Result::err).min_by_key(|refusal| refusal.code).map_or(Ok(()), Err)
 }
 
-fn capture(message: String) -> Result<(), Refusal> {
+pub(super) fn capture(message: String) -> Result<(), Refusal> {
     Err(Refusal::new(RefusalCode::Capture, format!("{message}; choose another name")))
 }
 
@@ -173,83 +174,6 @@ fn privacy(draft: &Draft, rename: &Rename) -> Result<(), Refusal> {
         )),
         None => Ok(()),
     }
-}
-
-fn stars(draft: &Draft, renamed: &Renamed, rename: &Rename) -> Result<(), Refusal> {
-    let (index, names, new) = (draft.index, &draft.names, rename.new.as_str());
-    let ours = family(names.db, draft.spec.subject(names.db, rename));
-    let is_global = |&node: &NodeId| {
-        matches!(index[node].kind, Kind::Name { .. } | Kind::ImportMember { .. })
-            && index.resolve(node) == Resolution::In(ScopeId::MODULE)
-    };
-    let old_use = index
-        .nodes_named(&rename.name)
-        .into_iter()
-        .filter(is_global)
-        .find(|node| renamed.contains_key(node));
-    let new_use = index
-        .nodes_named(new)
-        .into_iter()
-        .filter(is_global)
-        .find(|node| !renamed.contains_key(node));
-    let bound_at = |name| {
-        index.bindings_named(ScopeId::MODULE, name).first().map(|binding| binding.reach.start())
-    };
-    let is_renamed_away = |origin: &Symbol| {
-        draft.spec.renames.iter().any(|other| {
-            other.name == new && family(names.db, draft.spec.subject(names.db, other)).has(origin)
-        })
-    };
-    for star in index
-        .import_ids()
-        .filter(|&import| index[import].form == ImportForm::Star && !draft.spec.is_repair)
-    {
-        let Some(module) =
-            names.import_source(draft.file, star).filter(|module| !module.is_namespace(names.db))
-        else {
-            continue;
-        };
-        let (at, place) = (index[star].reach.start(), draft.place(index[star].statement));
-        let has_target = names.global(module.0, &rename.name).iter().any(|origin| ours.has(origin));
-        let gives_old = has_target && names.star_exports(module, &rename.name);
-        let is_listed = names.interface(module.0).exports.as_ref().is_some_and(|exports| {
-            exports
-                .entries
-                .iter()
-                .any(|&entry| names.interface(module.0).string(entry) == Some(&rename.name))
-        });
-        let gives_new = has_target && (is_listed || names.star_exports(module, new));
-        let has_other = names.star_exports(module, new)
-            && names.global(module.0, new).iter().any(|origin| !is_renamed_away(origin));
-        match (old_use, new_use) {
-            (Some(node), _) if gives_old && !gives_new => {
-                return capture(format!(
-                    "the star import at {place} does not pass on `{new}`, which {} needs",
-                    draft.place(index[node].focus())
-                ));
-            }
-            (Some(node), _)
-                if has_other && bound_at(&rename.name).is_none_or(|bound| bound < at) =>
-            {
-                return capture(format!(
-                    "{} would mean the `{new}` that the star import at {place} brings in",
-                    draft.place(index[node].focus())
-                ));
-            }
-            (_, Some(node))
-                if gives_new
-                    && bound_at(new).is_none_or(|bound| bound < at)
-                    && (is_builtin(new) || !names.global(draft.file, new).is_empty()) =>
-            {
-                return capture(format!(
-                    "`{new}` at {} would mean the target, through the star import at {place}",
-                    draft.place(index[node].focus())
-                ));
-            }
-            _ => {}
-        }
-    }
-    Ok(())
 }
 
 /// A keyword that now goes to `**kwargs`, or a parameter that names another fixture, would go to
