@@ -83,3 +83,29 @@ fn a_work_tree_inside_the_project_is_left_out() {
     assert_contains(&project.read("main.py"), "put(1)");
     assert_eq!(project.git("-C trees/feature status --short"), "");
 }
+
+#[test]
+fn a_dry_run_refuses_a_move_that_git_would() {
+    let edited = with_submodule();
+    edited.write(".gitmodules", edited.read(".gitmodules") + "# note\n");
+    let sparse = Project::shop().with("core/__init__.py", "").committed();
+    sparse.git("sparse-checkout set shop");
+    let deleted = Project::shop().with("shop/notes.txt", "").committed();
+    std::fs::remove_file(deleted.root.join("shop/notes.txt")).unwrap();
+    for (project, flag) in [(edited, ""), (sparse, ""), (deleted, "--allow-dirty")] {
+        for write in ["", "--apply"] {
+            let message = project.refuses(&format!("rename shop store {flag} {write}"), "dirty");
+            assert_contains(&message, "git cannot move");
+        }
+    }
+}
+
+#[test]
+fn a_branch_cannot_hold_a_new_target_for_a_link_in_a_submodule() {
+    let project = with_submodule();
+    project.link("shop/vendor/link.txt", "../util.py");
+    project.git("-C shop/vendor add -A");
+    project.git("-C shop/vendor commit -qm link");
+    project.commit();
+    assert_contains(&project.refuses("rename shop.util tools --branch b", "dirty"), "link.txt");
+}

@@ -82,3 +82,15 @@ fn undo_keeps_the_flags_of_moved_entries() {
     project.renym("undo", 0);
     assert_eq!(project.git("ls-files -v --stage"), before);
 }
+
+#[test]
+fn a_run_whose_file_has_since_been_moved_waits_for_that_move_to_be_undone() {
+    let project = Project::shop();
+    let before = project.tree();
+    project.renym("rename shop.cart.add put --apply", 0);
+    project.renym("rename shop store --apply", 0);
+    assert_contains(&project.refuses("undo 1 --force", "modified_since"), "run 2 has moved");
+    project.renym("undo 2", 0);
+    project.renym("undo 1", 0);
+    assert_eq!(project.tree(), before);
+}

@@ -18,6 +18,8 @@ fn linked() -> Project {
         ("shop/icon.svg", "logo.svg"),
         ("data/logo.svg", "../shop/logo.svg"),
         ("data/all", "../shop"),
+        ("shop/data", "../data"),
+        ("prices.csv", "shop/data/prices.csv"),
     ] {
         project.link(path, target);
     }
@@ -33,7 +35,8 @@ fn targets(project: &Project) -> BTreeMap<String, PathBuf> {
 fn links_in_and_to_a_moved_package_lead_to_the_same_files() {
     let project = linked();
     assert_contains(&project.renym(MOVE, 0).text(), "link data/all: ../shop -> ../core/shop");
-    assert_eq!(list(&project.json(&format!("{MOVE} --apply"), 0), "links").len(), 3);
+    assert_eq!(list(&project.json(&format!("{MOVE} --apply"), 0), "links").len(), 5);
+    assert_eq!(project.read("prices.csv"), "prices");
     assert_eq!(project.read("core/shop/prices.csv"), "prices");
     for path in ["core/shop/icon.svg", "data/logo.svg", "data/all/logo.svg"] {
         assert_eq!(project.read(path), "logo");
@@ -50,6 +53,22 @@ fn undo_rollback_and_recovery_point_them_back() {
         project.renym("undo", if ending == "false" { 3 } else { 0 });
         assert_eq!((targets(&project), project.git("status --short")), (before, String::new()));
     }
+}
+
+#[test]
+fn undo_takes_back_the_staged_target_of_a_moved_link() {
+    let project = linked();
+    project.renym(&format!("{MOVE} --apply"), 0);
+    project.git("add core");
+    project.renym("undo", 0);
+    assert_eq!(project.git("status --short"), "");
+}
+
+#[test]
+fn an_ignore_file_that_is_a_link_counts_as_little_as_in_git() {
+    let project = Project::shop().with("../ignored", "main.py\n");
+    project.link(".gitignore", "../ignored");
+    assert_contains(&project.json(RENAME, 0)["edits"].to_string(), "main.py");
 }
 
 #[test]

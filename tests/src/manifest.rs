@@ -115,6 +115,17 @@ fn saving_an_entry_again_uses_and_keeps_its_decisions() {
 }
 
 #[test]
+fn a_typed_line_overrules_a_saved_decision() {
+    let project = Project::shop().with("one.py", UNSURE);
+    project.renym(&format!("{BLOCKED} --accept one.py:2 --save"), 0);
+    assert_contains(&project.json("run --reject one.py", 0)["notes"].to_string(), "overrules");
+    assert!(!project.json("run --reject one.py:2", 0)["edits"].to_string().contains("one.py"));
+    project.renym(&format!("{BLOCKED} --reject one.py:2 --save"), 0);
+    project.renym("run --apply", 0);
+    assert_eq!(project.read("one.py"), UNSURE);
+}
+
+#[test]
 fn check_gives_each_entry_its_own_state() {
     let entry = |from: &str, to: &str| format!("[[rename]]\nfrom = '{from}'\nto = '{to}'\n");
     let manifest = [

@@ -22,7 +22,9 @@ pub(super) fn write(out: &mut Lines, view: &View, report: &Report) {
     }
     match status {
         Status::Refused => out.message(text::ERROR, "refused", "nothing was written"),
-        Status::RolledBack => out.message(text::ERROR, "rolled back", "everything is as it was"),
+        Status::RolledBack => {
+            out.message(text::ERROR, "rolled back", "all that renym changed is as it was")
+        }
         Status::Unrestored => {
             out.message(text::ERROR, "not restored", "the tree is partly written")
         }

@@ -9,7 +9,7 @@ use super::index::{Entry, Index};
 use super::transaction::FileWrite;
 use super::{ApplyError, ApplyOptions, Doing, checked_writes, disk, submodules};
 use crate::scan::occurrences;
-use crate::workspace::Repository;
+use crate::workspace::{Repository, paths};
 use crate::{MoveMode, Plan, Refusal, RefusalCode, Workspace};
 
 /// Commits `plan` on top of `HEAD` as the new branch `name`, and returns the commit's id.
@@ -66,8 +66,14 @@ fn require_committed(index: &Index, plan: &Plan, files: &[FileWrite]) -> Result<
     let tracked: HashSet<&[u8]> = entries.iter().map(|it| &*it.path).collect();
     let edited = files.iter().filter(|file| file.before.is_some()).map(|file| &file.path);
     let moved = plan.moves.iter().filter(|it| it.mode != MoveMode::Git).map(|it| &it.from);
-    let mut untracked =
-        edited.filter(|it| !tracked.contains(index.full(it).as_bytes())).chain(moved);
+    let is_in_submodule = |path: &&String| {
+        let full = index.full(path);
+        paths::ancestors(&full).any(|folder| tracked.contains(folder.as_bytes()))
+    };
+    let relinked = plan.links.iter().map(|it| &it.path).filter(is_in_submodule);
+    let mut untracked = (edited.filter(|it| !tracked.contains(index.full(it).as_bytes())))
+        .chain(moved)
+        .chain(relinked);
     if let Some(path) = untracked.next() {
         return dirty(path, "is not tracked");
     }

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use super::disk;
 use super::git::{Git, records};
-use super::journal::FileRecord;
 use crate::Refusal;
 
 /// The index of the repository that holds a project.
@@ -110,14 +109,14 @@ impl Index {
     }
 
     /// Takes the entries back through `renames`, with whatever has been staged since. Only where
-    /// that is what the run wrote to one of `files` does the entry from `saved` return.
+    /// that has the hash of what the run has `written` there does the entry from `saved` return.
     ///
     /// Returns whether there was anything to do, since git may be unable to write at all.
-    pub(super) fn move_back(
+    pub(super) fn move_back<'a>(
         &self,
         renames: &[(&str, &str)],
         saved: &[u8],
-        files: &[FileRecord],
+        written: impl Iterator<Item = (&'a str, String)>,
     ) -> Result<bool, Refusal> {
         let renames: Vec<_> =
             renames.iter().map(|it| [it.0, it.1].map(|it| self.full(it))).collect();
@@ -131,14 +130,14 @@ impl Index {
         }
 
         let written: BTreeMap<_, _> =
-            files.iter().map(|it| (self.full(&it.path).into_bytes(), &it.after)).collect();
+            written.map(|(path, hash)| (self.full(path).into_bytes(), hash)).collect();
         let mut wanted = BTreeSet::new();
         for entry in &current {
             let back = |it: Entry, [from, to]: &[String; 2]| it.moved(to, from).unwrap_or(it);
             let mut entry = renames.iter().rev().fold(entry.clone(), back);
             if let (Some(hash), Some(content)) = (written.get(&entry.path), saved.get(&entry.path))
                 && *content != entry.content
-                && self.checked_out(&entry).is_ok_and(|bytes| disk::sha256(&bytes) == **hash)
+                && self.checked_out(&entry).is_ok_and(|bytes| disk::sha256(&bytes) == *hash)
             {
                 entry.content.clone_from(content);
             }

@@ -95,6 +95,21 @@ impl Survey {
     }
 }
 
+/// Refuses if one of the `later` runs, newest first, has moved a file that `journal` wrote. To
+/// restore that file would make a second one at its old path.
+pub(super) fn require_unmoved(journal: &Journal, later: &[Journal]) -> Result<(), Refusal> {
+    let (records, steps) = (journal.files()?, &journal.state.steps);
+    let paths: Vec<_> = records.iter().filter_map(|it| locate(&it.path, steps)).collect();
+    for run in later.iter().filter(|it| it.state.phase == Phase::Applied) {
+        let is_moved = |path: &&String| locate(path, &run.state.steps).as_ref() != Some(path);
+        if let Some(path) = paths.iter().find(is_moved) {
+            let why = format!("run {} has moved `{path}` since; undo that run first", run.id);
+            return Err(refusal(journal, &why));
+        }
+    }
+    Ok(())
+}
+
 /// An earlier attempt may have set another version of `path` aside.
 fn free_place(journal: &Journal, path: &str) -> Result<PathBuf, Refusal> {
     let mut place = disk::guard_folder(&journal.folder, &format!("{SET_ASIDE}/{path}"))?;

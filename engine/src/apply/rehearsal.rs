@@ -1,10 +1,10 @@
-//! What a dry run checks beyond the plan, so that it refuses whatever a write would.
+//! What a dry run checks beyond the plan, so that it agrees with a write.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::git::{Git, records};
-use super::{disk, moves};
+use super::{Doing, disk, moves, submodules};
 use crate::workspace::{Repository, paths};
 use crate::{Cancelled, Move, MoveMode, Plan, Refusal, RefusalCode, Workspace};
 
@@ -18,7 +18,9 @@ pub fn rehearse(
     let root = workspace.root();
     inspect_moves(root, plan, allow_dirty);
     if plan.is_writable()
-        && let Err(refusal) = require_room(root, &plan.moves).and(workspace.rehearse(plan)?)
+        && let Err(refusal) = require_room(root, &plan.moves)
+            .and_then(|()| require_git_can_move(root, &plan.moves, allow_dirty))
+            .and(workspace.rehearse(plan)?)
     {
         refuse(plan, refusal);
     }
@@ -36,6 +38,28 @@ fn require_room(root: &Path, moves: &[Move]) -> Result<(), Refusal> {
         }
     }
     Ok(())
+}
+
+/// Git does not move a deleted or conflicted file, a submodule while `.gitmodules` has unstaged
+/// changes, or a path outside a sparse checkout.
+fn require_git_can_move(root: &Path, moves: &[Move], allow_dirty: bool) -> Result<(), Refusal> {
+    let may_object =
+        |it: &Repository| allow_dirty || it.is_sparse() || it.top.join(submodules::LIST).exists();
+    let mut tracked = moves.iter().filter(|it| it.mode == MoveMode::Git).peekable();
+    let repository = tracked.peek().and_then(|_| Repository::around(root));
+    let Some(repository) = repository.filter(may_object) else { return Ok(()) };
+    // Even a dry run of `git mv` locks the index, which would get in the way of the user's git.
+    let scratch = tempfile::tempdir().doing("create a folder in", std::env::temp_dir())?;
+    let index = scratch.path().join("index");
+    std::fs::copy(repository.own.join("index"), &index).doing("copy git's index to", &index)?;
+    let git = Git::new(root).with("GIT_INDEX_FILE", index);
+    tracked.try_for_each(|Move { from, to, .. }| {
+        // In a swap, the destination is still taken.
+        let free = if root.join(to).exists() { &format!("{to}.renym") } else { to };
+        git.run(&["mv", "--dry-run", "--", from, free]).map(drop).map_err(|error| {
+            Refusal::new(RefusalCode::Dirty, format!("git cannot move `{from}` now: {error}"))
+        })
+    })
 }
 
 fn refuse(plan: &mut Plan, refusal: Refusal) {

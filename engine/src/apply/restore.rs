@@ -144,7 +144,13 @@ impl<'a> Restore<'a> {
             if renames.is_empty() { index.and_then(Result::ok) } else { index.transpose()? };
         let mut index_changed = false;
         if let Some(index) = index.as_ref().filter(|_| !renames.is_empty()) {
-            index_changed = index.move_back(&renames, &self.journal.index()?, records)?;
+            let links = self.journal.state.steps.iter().flat_map(|step| match step {
+                Step::Relink { links } => &links[..],
+                _ => &[],
+            });
+            let written = (records.iter().map(|it| (&*it.path, it.after.clone())))
+                .chain(links.map(|it| (&*it.path, disk::sha256(it.new.as_bytes()))));
+            index_changed = index.move_back(&renames, &self.journal.index()?, written)?;
             // A second restore must not move the entries again, which would redo a swap.
             for step in &mut self.journal.state.steps {
                 if let Step::Rename { git, .. } = step {

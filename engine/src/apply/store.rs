@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 
 use super::journal::{self, Journal, Phase};
+use super::later_work::require_unmoved;
 use super::restore::{LaterWork, Restore};
 use super::{ApplyError, Doing, disk, platform};
 use crate::{Refusal, RefusalCode};
@@ -105,10 +106,14 @@ fn take_back(root: &Path, id: Option<u64>, later_work: LaterWork) -> Result<Run,
         return Ok(run);
     }
     let wanted = |it: &Journal| id.map_or(it.state.phase == Phase::Applied, |id| id == it.id);
-    let mut journal = journals(root)?.into_iter().find(wanted).ok_or_else(none)?;
+    let mut later = journals(root)?;
+    let position = later.iter().position(wanted).ok_or_else(none)?;
+    let mut journal = later.swap_remove(position);
+    later.truncate(position);
     if journal.state.phase != Phase::Applied {
         return Err(not_found(format!("run {} has been restored already", journal.id)).into());
     }
+    require_unmoved(&journal, &later)?;
     Restore::new(&store, &mut journal, later_work).run()?;
     Ok(journal.summary())
 }

@@ -44,15 +44,16 @@ enum Precision {
     Glob,
     File,
     Line,
-    Site,
+    Position,
 }
 
 impl Precision {
     /// `site` is known to select something in the file at `path`.
     fn of(site: &request::Site, path: &str) -> Self {
         match site {
-            request::Site::Position(..) | request::Site::Anchored(..) => Self::Site,
-            request::Site::Line(..) => Self::Line,
+            request::Site::Position(..) => Self::Position,
+            // An anchor is what was saved, and must not outrank a line that is typed now.
+            request::Site::Line(..) | request::Site::Anchored(..) => Self::Line,
             request::Site::Glob(glob) => {
                 let glob = glob.trim_start_matches("./").trim_start_matches('/');
                 if glob == path || glob == globset::escape(path) { Self::File } else { Self::Glob }
@@ -121,10 +122,11 @@ pub(super) fn apply(draft: &mut Draft, with_server: bool) -> Vec<usize> {
                 && selects(decision, site)
         });
         let answers: Vec<_> = answers.collect();
-        used.extend(answers.iter().map(|(position, _)| *position));
         // Of equals, `max_by_key` gives the last.
         let winner = answers.iter().max_by_key(|(_, decision)| Precision::of(&decision.site, path));
-        site.verdict = match (winner.map(|(_, decision)| decision.answer), doubt.form) {
+        let answer = winner.map(|(_, decision)| decision.answer);
+        used.extend(answers.iter().filter(|(_, it)| Some(it.answer) == answer).map(|(at, _)| *at));
+        site.verdict = match (answer, doubt.form) {
             (Some(Answer::Accept), Some(form)) => {
                 Verdict::Target { evidence: Evidence::Decision, rule: doubt.rule, form }
             }
@@ -143,11 +145,10 @@ pub(super) fn unmatched(decision: &Decision) -> Option<String> {
         request::Site::Position(path, line, column) => format!("{path}:{line}:{column}"),
         request::Site::Anchored(path, anchor) => format!("`{}` in {path}", anchor.expression),
     };
-    match decision.answer {
-        Answer::Accept => Some(format!(
-            "the decision to accept {site} matches no blocking site that has something to edit"
-        )),
-        Answer::Reject => Some(format!("the decision to reject {site} matches no blocking site")),
-        Answer::ServerEdits => None,
-    }
+    let (verb, sites) = match decision.answer {
+        Answer::Accept => ("accept", "blocking site that has something to edit"),
+        Answer::Reject => ("reject", "blocking site"),
+        Answer::ServerEdits => return None,
+    };
+    Some(format!("the decision to {verb} {site} matches no {sites}, or another overrules it"))
 }

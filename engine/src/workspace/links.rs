@@ -46,10 +46,12 @@ fn retarget(
         .file_name()
         .and_then(|name| Some(spelled.parent()?.canonicalize().ok()?.join(name)));
     let real = real.or_else(|| spelled.canonicalize().ok()).unwrap_or_else(|| spelled.clean());
-    let (from, to) = (moved(link), moved(&real));
     // A target such as `../shop/../data` needs `shop` to stay, although it does not lead there.
     let mut parts = target.components().skip_while(|it| !matches!(it, Component::Normal(_)));
     let is_roundabout = parts.any(|it| it == Component::ParentDir);
+    // The way to a file that stays may lead through a link that moves.
+    let to = moved(&real).or_else(|| moved(&spelled.clean()).filter(|_| !is_roundabout));
+    let from = moved(link);
     let passes_a_source =
         is_roundabout && spelled.ancestors().skip(1).any(|it| moved(&it.clean()).is_some());
     if from.is_none() && to.is_none() && !passes_a_source {

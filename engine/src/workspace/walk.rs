@@ -237,7 +237,8 @@ impl<'a> Walk<'a> {
                     found.foreign.push((folder, ()));
                     return self.found.lock().push(found);
                 }
-                if has(".gitignore") {
+                // Like git, do not follow a link to an ignore file.
+                if children.iter().any(|(name, kind)| name == ".gitignore" && kind.is_file()) {
                     rules = rules.with(&on_disk, ".gitignore");
                 }
                 // Most children are files that need neither path kept, so two buffers serve all.
