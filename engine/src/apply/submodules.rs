@@ -5,6 +5,7 @@ use std::path::Path;
 
 use path_clean::PathClean;
 
+use super::disk::Batch;
 use super::git::{Git, records};
 use super::index::Index;
 use super::{Doing, disk};
@@ -25,7 +26,7 @@ pub(super) fn relocate(index: &Index, now: &str, then: &str) -> Result<(), Refus
     if let Some(bytes) = disk::read_if_present(&list)?
         && let Some(bytes) = after_moves(&index.git, &bytes, &moves)?
     {
-        disk::replace_file(&list, &bytes).doing("restore", &list)?;
+        restore(&list, &bytes)?;
     }
     stage_moves(index, &moves)
 }
@@ -86,5 +87,15 @@ fn reconnect(git: &Git, now: &Path, then: &Path) -> Result<(), Refusal> {
     let worktree = paths::way(folder, then);
     git.change(&["config", "-f", &config.to_string_lossy(), "core.worktree", &worktree], &[])?;
     let text = format!("gitdir: {}\n", paths::way(then, folder));
-    disk::replace_file(&pointer, text.as_bytes()).doing("restore", &pointer)
+    restore(&pointer, text.as_bytes())
+}
+
+/// Stages under a fixed name, so that a second attempt removes what a killed one has left.
+fn restore(path: &Path, bytes: &[u8]) -> Result<(), Refusal> {
+    let (temporary, batch) =
+        (path.with_file_name(".renym-submodule"), Batch::new([path.to_owned()].into_iter()));
+    disk::remove_if_present(&temporary)?;
+    let staged = batch.stage(&temporary, path, bytes);
+    staged.and_then(|()| fs::rename(&temporary, path)).doing("restore", path)?;
+    batch.sync()
 }
