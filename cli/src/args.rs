@@ -46,6 +46,10 @@ pub(crate) enum Command {
     #[command(after_help = "Example:\n  renym refs shop.cart:Cart.total")]
     Refs(Refs),
 
+    /// Show the facts behind one site's verdict, and where an unknown value was lost
+    #[command(after_help = "Example:\n  renym why shop.cart:Cart.total shop/report.py:12")]
+    Why(Why),
+
     /// Plan the manifest's pending entries as one transaction
     #[command(after_help = "Example:\n  renym run --apply")]
     Run(Run),
@@ -264,6 +268,20 @@ pub(crate) struct Refs {
     /// What to print
     #[arg(long, default_value = "full")]
     pub format: Format,
+}
+
+#[derive(Args)]
+pub(crate) struct Why {
+    /// A dotted path, the same with a colon after the module, or FILE:LINE:COLUMN
+    pub target: String,
+    /// FILE:LINE for every site on that line, or FILE:LINE:COLUMN for one
+    pub site: String,
+    /// Do not take a name's being unique as evidence
+    #[arg(long)]
+    pub strict: bool,
+    /// What to print
+    #[arg(long, default_value = "full")]
+    pub format: ListFormat,
 }
 
 #[derive(Args)]
@@ -515,7 +533,7 @@ impl Decisions {
         (
             "accept",
             Answer::Accept,
-            "Edit these blocking sites: a glob, FILE:LINE or FILE:LINE:COLUMN",
+            "Edit these blocking sites: a glob, FILE:LINE, FILE:LINE:COLUMN or a group's @ID",
         ),
         ("reject", Answer::Reject, "Leave these blocking sites as they are, and go on"),
     ];

@@ -12,75 +12,125 @@ use crate::text::{self, Clean, Lines};
 
 const CONTEXT_LINES: u32 = 2;
 
+const HELP: &str = "\
+y  edit this site
+n  leave this site as it is
+a  edit this site and the rest of its group
+l  leave this site and the rest of its group
+s  skip this site, which then still blocks
+v  view all sites of this group
+b  go back, and undo the last answer
+q  quit, and keep the answers so far
+";
+
+enum Reply {
+    /// The answer, if any, and whether it covers the rest of the group.
+    Answer(Option<Answer>, bool),
+    View,
+    Back,
+    Quit,
+}
+
 /// Walks the blocking sites of `plan`, group by group, until the user quits or the input ends.
 pub(crate) fn decide(root: &Path, plan: &Plan) -> Result<Vec<Decision>> {
     let mut input = std::io::stdin().lock();
-    let mut decisions = Vec::new();
-    let mut decided = 0;
-    for (heading, mut rest) in sites::groups(plan) {
-        while let [site, later @ ..] = rest.as_slice() {
-            let title = format!("[{}/{}] {heading}", decided + 1, plan.summary.blocking);
-            terminal::log(&describe(root, site, &title));
-            let allows = |site: &Residue, answer| match answer {
-                Answer::Accept => sites::replacement(site).is_some(),
-                _ => sites::can_leave(plan, site),
-            };
-            let like = |answer| {
-                allows(site, answer).then(|| later.iter().filter(|it| allows(it, answer)).count())
-            };
-            let (edit, leave) = (like(Answer::Accept), like(Answer::Reject));
-            let Some((answer, for_all)) = ask(&mut input, edit, leave)? else {
-                return Ok(decisions);
-            };
-            // A site that cannot take the group's answer is still asked about.
-            let (covered, left): (Vec<_>, Vec<_>) = later
-                .iter()
-                .copied()
-                .partition(|it| for_all && answer.is_some_and(|answer| allows(it, answer)));
-            for site in std::iter::once(site).chain(&covered) {
-                let at = Site::Position(site.at.path.to_string(), site.at.line, site.at.column);
-                decisions.extend(answer.map(|answer| Decision::new(answer, at)));
+    let groups = sites::groups(plan).into_iter();
+    let all: Vec<(&str, &Residue)> = groups
+        .flat_map(|(heading, sites)| sites.into_iter().map(move |it| (heading, it)))
+        .collect();
+    // For each site that has been dealt with, its answer; and for each reply, the sites that it covered.
+    let mut answers: Vec<Option<Option<Answer>>> = vec![None; all.len()];
+    let mut history: Vec<Vec<usize>> = Vec::new();
+    let allows = |at: usize, answer| match answer {
+        Answer::Accept => sites::replacement(all[at].1).is_some(),
+        _ => sites::can_leave(plan, all[at].1),
+    };
+    while let Some(current) = answers.iter().position(Option::is_none) {
+        let (heading, site) = all[current];
+        let group: Vec<_> = (0..all.len()).filter(|&at| all[at].0 == heading).collect();
+        // A site that cannot take the group's answer is still asked about.
+        let like = |answer| -> Vec<usize> {
+            let open = group.iter().copied().filter(|&at| answers[at].is_none());
+            open.filter(|&at| allows(current, answer) && allows(at, answer)).collect()
+        };
+        let number = answers.iter().flatten().count() + 1;
+        terminal::log(&describe(root, site, &format!("[{number}/{}] {heading}", all.len())));
+        let (edit, leave) = (like(Answer::Accept).len(), like(Answer::Reject).len());
+        let reply = loop {
+            match ask(&mut input, edit, leave, !history.is_empty())? {
+                Reply::View => {
+                    terminal::log(&list(group.iter().map(|&at| (all[at].1, answers[at]))))
+                }
+                reply => break reply,
             }
-            decided += 1 + covered.len();
-            rest = left;
+        };
+        match reply {
+            Reply::Answer(answer, for_all) => {
+                let covered = answer.filter(|_| for_all).map_or(vec![current], like);
+                covered.iter().for_each(|&at| answers[at] = Some(answer));
+                history.push(covered);
+            }
+            Reply::Back => history.pop().into_iter().flatten().for_each(|at| answers[at] = None),
+            Reply::View | Reply::Quit => break,
         }
     }
-    Ok(decisions)
+    let decision = |((_, site), answer): (&(&str, &Residue), Option<Option<Answer>>)| {
+        let at = Site::Position(site.at.path.to_string(), site.at.line, site.at.column);
+        Some(Decision::new(answer??, at))
+    };
+    Ok(all.iter().zip(answers).filter_map(decision).collect())
 }
 
-/// The answer, if any, and whether it covers the rest of the group. `None` is to quit.
-///
-/// `edit` and `leave` say if the site can take that answer, and how many later ones can too.
-fn ask(
-    input: &mut impl BufRead,
-    edit: Option<usize>,
-    leave: Option<usize>,
-) -> Result<Option<(Option<Answer>, bool)>> {
-    let (editable, leavable) = (edit.is_some(), leave.is_some());
-    let all = |like: Option<usize>| like.filter(|&like| like > 0).map(|like| like + 1);
+/// `edit` and `leave` say how many sites of the group can take that answer, or none if this cannot.
+fn ask(input: &mut impl BufRead, edit: usize, leave: usize, can_go_back: bool) -> Result<Reply> {
     let mut choices = Vec::new();
-    choices.extend(editable.then(|| "[y]es, edit it".to_owned()));
-    choices.extend(leavable.then(|| "[n]o, leave it".to_owned()));
-    choices.extend(all(edit).map(|all| format!("edit [a]ll {all} like this")));
-    choices.extend(all(leave).map(|all| format!("[l]eave all {all}")));
-    choices.extend(["[s]kip".to_owned(), "[q]uit".to_owned()]);
+    choices.extend((edit > 0).then(|| "[y]es, edit it".to_owned()));
+    choices.extend((leave > 0).then(|| "[n]o, leave it".to_owned()));
+    choices.extend((edit > 1).then(|| format!("edit [a]ll {edit} like this")));
+    choices.extend((leave > 1).then(|| format!("[l]eave all {leave}")));
+    choices.extend((edit.max(leave) > 1).then(|| "[v]iew them".to_owned()));
+    choices.push("[s]kip".to_owned());
+    choices.extend(can_go_back.then(|| "[b]ack".to_owned()));
+    choices.extend(["[h]elp".to_owned(), "[q]uit".to_owned()]);
     loop {
         terminal::log(&format!("{}? ", choices.join(" / ")));
         let mut line = Vec::new();
         if input.read_until(b'\n', &mut line).context("cannot read the answer")? == 0 {
             terminal::log("\n");
-            return Ok(None);
+            return Ok(Reply::Quit);
         }
-        return Ok(Some(match String::from_utf8_lossy(&line).trim().to_lowercase().as_str() {
-            "y" | "yes" if editable => (Some(Answer::Accept), false),
-            "a" | "all" if editable => (Some(Answer::Accept), true),
-            "n" | "no" if leavable => (Some(Answer::Reject), false),
-            "l" | "leave" if leavable => (Some(Answer::Reject), true),
-            "s" | "skip" => (None, false),
-            "q" | "quit" => return Ok(None),
+        return Ok(match String::from_utf8_lossy(&line).trim().to_lowercase().as_str() {
+            "y" | "yes" if edit > 0 => Reply::Answer(Some(Answer::Accept), false),
+            "a" | "all" if edit > 0 => Reply::Answer(Some(Answer::Accept), true),
+            "n" | "no" if leave > 0 => Reply::Answer(Some(Answer::Reject), false),
+            "l" | "leave" if leave > 0 => Reply::Answer(Some(Answer::Reject), true),
+            "s" | "skip" => Reply::Answer(None, false),
+            "v" | "view" => Reply::View,
+            "b" | "back" if can_go_back => Reply::Back,
+            "q" | "quit" => Reply::Quit,
+            "h" | "help" | "?" => {
+                terminal::log(HELP);
+                continue;
+            }
             _ => continue,
-        }));
+        });
     }
+}
+
+/// One line for each site, with what has been answered for it.
+fn list<'a>(sites: impl Iterator<Item = (&'a Residue, Option<Option<Answer>>)>) -> String {
+    let mut out = Lines::new(terminal::stderr_has_color());
+    for (site, answer) in sites {
+        let state = match answer {
+            Some(Some(Answer::Accept)) => "edit",
+            Some(Some(_)) => "leave",
+            Some(None) => "skip",
+            None => "",
+        };
+        out.plain(format_args!("{state:>6}  ")).styled(text::GUTTER, Clean(&site.at.to_string()));
+        out.plain("  ").plain(Clean(&site.text)).end();
+    }
+    out.finish()
 }
 
 fn describe(root: &Path, site: &Residue, title: &str) -> String {

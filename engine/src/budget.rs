@@ -10,8 +10,6 @@ use std::fmt;
 pub(crate) enum Limit {
     /// Steps for one question about a value.
     Steps,
-    /// Steps for one file, after each multiple of which its questions get a quarter as many.
-    FileSteps,
     /// Questions that wait on one another.
     Depth,
     /// Times that a question which depends on itself is asked again.
@@ -27,9 +25,8 @@ pub(crate) enum Limit {
 }
 
 /// Each limit with its name and its default, in the order of [`Limit`].
-pub(crate) const LIMITS: [(&str, u32); 8] = [
+pub(crate) const LIMITS: [(&str, u32); 7] = [
     ("steps", 30_000),
-    ("file_steps", 300_000),
     ("depth", 256),
     ("rounds", 6),
     ("alternatives", 256),

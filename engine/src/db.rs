@@ -60,6 +60,7 @@ pub(crate) struct Meter {
     pub(crate) parsed: AtomicU64,
     pub(crate) resolved: AtomicU64,
     pub(crate) queries: AtomicU64,
+    pub(crate) solved: AtomicU64,
     /// Roughly how many bytes the current database's memos hold.
     pub(crate) bytes: AtomicUsize,
     /// How many of those bytes are indexes that would outlive it, as last counted.

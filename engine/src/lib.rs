@@ -11,6 +11,7 @@ mod author;
 mod budget;
 mod conventions;
 mod db;
+mod explanation;
 mod facts;
 mod family;
 mod flow;
@@ -28,6 +29,7 @@ pub mod watch;
 mod workspace;
 
 pub use api::{Cancelled, Canceller, Migration, OpenError, Options, Stats, Workspace};
+pub use explanation::{Chain, Explanation, Fact};
 pub use report::{
     Edit, Evidence, Location, Move, MoveMode, Plan, Reason, Refusal, RefusalCode, Relink, Remedy,
     Residue, Rewrite, Summary, SymbolKind, Target, Warning, WarningCode, Withheld,

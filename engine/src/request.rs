@@ -142,9 +142,22 @@ pub enum Site {
     Position(String, u32, u32),
     /// The sites in a file that have this anchor. It survives edits elsewhere in the file.
     Anchored(String, Anchor),
+    /// The blocking sites of the group that has this [id](Site::group). Like a position, it holds only
+    /// while the files stay as they are.
+    Group(String),
 }
 
-/// Reads `FILE:LINE:COLUMN`, `FILE:LINE`, or else a glob.
+/// How many hexadecimal digits a group's id has, after its `@`.
+const GROUP_DIGITS: usize = 8;
+
+impl Site {
+    /// The id of the group with this `heading`, as it is typed.
+    pub fn group(heading: &str) -> String {
+        format!("@{:0GROUP_DIGITS$x}", xxhash_rust::xxh3::xxh3_64(heading.as_bytes()) as u32)
+    }
+}
+
+/// Reads `FILE:LINE:COLUMN`, `FILE:LINE`, a group's id, or else a glob.
 impl FromStr for Site {
     type Err = std::convert::Infallible;
 
@@ -152,6 +165,11 @@ impl FromStr for Site {
         fn split(text: &str) -> Option<(&str, u32)> {
             let (head, number) = text.rsplit_once(':')?;
             Some((head, number.parse().ok()?))
+        }
+        let is_id =
+            |id: &str| id.len() == GROUP_DIGITS && id.bytes().all(|it| it.is_ascii_hexdigit());
+        if text.strip_prefix('@').is_some_and(is_id) {
+            return Ok(Site::Group(text.to_owned()));
         }
         let text = text.strip_prefix("./").unwrap_or(text);
         Ok(match split(text) {

@@ -131,7 +131,7 @@ impl Project {
         resolved.unwrap_or_else(|| typed.to_owned())
     }
 
-    fn site(&self, typed: &str) -> Result<Site> {
+    pub(crate) fn site(&self, typed: &str) -> Result<Site> {
         let file = |path: String| self.existing(&path).unwrap_or(path);
         let Ok(site) = typed.parse();
         Ok(match site {
@@ -143,6 +143,9 @@ impl Project {
                 Some(path) => globset::escape(&path),
                 None => args::glob(&glob)?,
             }),
+            Site::Group(_) if let Some(path) = self.existing(typed) => {
+                self.site(&format!("{}/{path}", self.root.display()))?
+            }
             other => other,
         })
     }

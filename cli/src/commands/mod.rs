@@ -16,6 +16,7 @@ mod runs;
 mod saving;
 mod undo;
 mod watch;
+mod why;
 mod writing;
 
 use crate::args::{Command, Global};
@@ -27,6 +28,7 @@ pub(crate) fn dispatch(command: Command, global: &Global) -> anyhow::Result<Exit
         Command::Move(args) => r#move::run(&args, global),
         Command::Literal(args) => literal::run(&args, global),
         Command::Refs(args) => refs::run(&args, global),
+        Command::Why(args) => why::run(&args, global),
         Command::Run(args) => run::run(&args, global),
         Command::Check(args) => check::run(&args, global),
         Command::Watch(args) => watch::run(&args, global),

@@ -108,6 +108,12 @@ impl Invocation {
         })
     }
 
+    pub(super) fn why(&self, target: &str, site: &str) -> Option<String> {
+        let Self { project, python, .. } = self;
+        (self.is_repeatable && !target.starts_with('-'))
+            .then(|| format!("renym why {} {}{project}{python}", quote(target), quote(site)))
+    }
+
     pub(super) fn fix(&self) -> String {
         let Self { project, python, flags, .. } = self;
         let manifest = self.manifest.as_ref().map(|it| format!(" {it}")).unwrap_or_default();

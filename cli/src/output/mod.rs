@@ -4,6 +4,7 @@ mod changes;
 mod comparison;
 pub(crate) mod diff;
 mod entries;
+pub(crate) mod explanation;
 mod findings;
 mod full;
 mod github;

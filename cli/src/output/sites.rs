@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use renym_engine::{
-    Answer, Change, ChangeKind, Evidence, Location, Plan, Reason, Residue, SymbolKind,
+    Answer, Change, ChangeKind, Evidence, Location, Plan, Reason, Residue, Site, SymbolKind,
 };
 
 use super::invocation::flag;
@@ -15,6 +15,9 @@ use crate::text::{self, Clean, Lines, count};
 
 /// How many sites of a group are shown with their source, unless `--verbose` asks for all.
 const SHOWN: usize = 8;
+
+/// A longer hint gives way to a shorter one, where there is one.
+const LONG_HINT: usize = 160;
 
 /// The blocking sites under their headings, in the order in which the headings first appear.
 pub(crate) fn groups(plan: &Plan) -> Vec<(&str, Vec<&Residue>)> {
@@ -44,6 +47,7 @@ pub(crate) fn can_leave(plan: &Plan, site: &Residue) -> bool {
 
 pub(super) fn write(out: &mut Lines, view: &View, report: &Report) {
     let per_file = undecided_files(&report.plan);
+    let mut has_offered_why = false;
     for (heading, sites) in groups(&report.plan) {
         out.styled(text::ERROR, format_args!("blocked[{}]", sites[0].reason));
         out.styled(text::STRONG, format_args!(": {}", Clean(heading)));
@@ -79,16 +83,29 @@ pub(super) fn write(out: &mut Lines, view: &View, report: &Report) {
         if is_decidable && view.invocation.decisions.is_none() {
             help(out, "to decide: ", "a saved plan takes no decisions, so plan its request again");
         } else if is_decidable {
+            // The group's id also selects the sites that the answer `must_spare`.
+            let short = |name, sites: &[&Residue], must_spare: &[&Residue]| {
+                let listed = flags(name, sites, &per_file, view);
+                match listed.len() > LONG_HINT && sites.len() > 1 && must_spare.is_empty() {
+                    true => format!("--{name} {}", Site::group(heading)),
+                    false => listed,
+                }
+            };
             let editable: Vec<_> =
                 sites.iter().copied().filter(|it| replacement(it).is_some()).collect();
             if !editable.is_empty() {
-                help(out, "to edit:  ", &flags("accept", &editable, &per_file, view));
+                help(out, "to edit:  ", &short("accept", &editable, &[]));
             }
-            let leavable: Vec<_> =
-                sites.iter().copied().filter(|it| can_leave(&report.plan, it)).collect();
+            let (leavable, definitions): (Vec<_>, Vec<_>) =
+                sites.iter().copied().partition(|it| can_leave(&report.plan, it));
             if !leavable.is_empty() {
-                help(out, "to leave: ", &flags("reject", &leavable, &per_file, view));
+                help(out, "to leave: ", &short("reject", &leavable, &definitions));
             }
+        }
+        if let Some(command) =
+            why(view, report, sites[0]).filter(|_| !std::mem::replace(&mut has_offered_why, true))
+        {
+            help(out, "to see why: ", &command);
         }
         if let Some(command) = rename_together(view, report, &sites) {
             help(out, "to rename the namesakes too: ", &command);
@@ -145,6 +162,14 @@ fn flags(name: &str, sites: &[&Residue], per_file: &HashMap<&str, usize>, view: 
     flag(name, selectors).trim_start().to_owned()
 }
 
+/// The command that explains `site`, if flow has lost a value there.
+fn why(view: &View, report: &Report, site: &Residue) -> Option<String> {
+    let [target] = &report.plan.targets[..] else { return None };
+    let is_planned = report.request().is_some() || super::is_references(report);
+    (is_planned && site.reason == Reason::Unresolved && can_be_typed(&target.name, &report.plan))
+        .then(|| view.invocation.why(&target.name, &position(view, &site.at)))?
+}
+
 /// The command for this request, widened to the other targets that `sites` can reach. Where no
 /// command can repeat the request, only what to add to it.
 fn rename_together(view: &View, report: &Report, sites: &[&Residue]) -> Option<String> {
@@ -164,6 +189,9 @@ fn rename_together(view: &View, report: &Report, sites: &[&Residue]) -> Option<S
         .collect();
     if added.is_empty() {
         return None;
+    }
+    if added.len() > SHOWN && view.verbosity != Verbosity::Verbose {
+        return Some(format!("there are {}; --verbose shows the command", added.len()));
     }
     // The decisions of the manifest and of `-i` were never typed, so they go by position.
     let given = request.decisions.iter().filter(|it| it.answer != Answer::ServerEdits).count();

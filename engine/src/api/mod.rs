@@ -20,7 +20,7 @@ use crate::names::{Former, Names};
 use crate::plan::{self, Purpose};
 use crate::report::{Origin, Recipe};
 use crate::workspace::{Library, Locator, Tree, layout, paths, relinks};
-use crate::{Change, Location, Plan, Refusal, RefusalCode, Request, Rewrite, index};
+use crate::{Change, Explanation, Location, Plan, Refusal, RefusalCode, Request, Rewrite, index};
 use budget::Budget;
 
 /// How to open a [`Workspace`].
@@ -87,6 +87,8 @@ pub struct Stats {
     pub files_resolved: u64,
     /// Executions of any query of the database.
     pub queries: u64,
+    /// Questions that value flow has solved. They are among the `queries`.
+    pub solved: u64,
 }
 
 /// A project's files, and everything that has been worked out about them. `Send + Sync`.
@@ -161,6 +163,20 @@ impl Workspace {
             Request { strict, ..Request::new([Change::rename(target, "")]) },
             Purpose::Lookup,
         )
+    }
+
+    /// The sites on a line of a file that spell `target` or can reach it, with the facts behind their
+    /// verdicts. Those are the verdicts of [`Workspace::references`].
+    pub fn explain(
+        &self,
+        target: &str,
+        strict: bool,
+        path: &str,
+        line: u32,
+    ) -> Result<Vec<Explanation>, Refusal> {
+        let request = Request { strict, ..Request::new([Change::rename(target, "")]) };
+        self.budget.lock().note(&request);
+        self.ask(|db| plan::explain(db, request, path, line))?
     }
 
     /// The identifier at a line and column of a file, as `FILE:LINE:COLUMN` targets find it.
@@ -241,14 +257,15 @@ impl Workspace {
 
     /// The work done so far. It may be read from another thread while a plan runs.
     pub fn stats(&self) -> Stats {
-        let [files_parsed, files_resolved, queries] =
-            [&self.meter.parsed, &self.meter.resolved, &self.meter.queries]
+        let [files_parsed, files_resolved, queries, solved] =
+            [&self.meter.parsed, &self.meter.resolved, &self.meter.queries, &self.meter.solved]
                 .map(|count| count.load(Ordering::Relaxed));
         Stats {
             files_searched: self.tree.read().searches.files_read.load(Ordering::Relaxed),
             files_parsed,
             files_resolved,
             queries,
+            solved,
         }
     }
 

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::disk;
 use crate::{
-    ChangeKind, Edit, Options, Plan, Refusal, RefusalCode, Request, Site, SymbolKind, Workspace,
+    Answer, ChangeKind, Decision, Edit, Evidence, Options, Plan, Reason, Refusal, RefusalCode,
+    Request, Site, SymbolKind, Workspace,
 };
 
 const VERSION: u32 = 1;
@@ -46,7 +47,7 @@ impl SavedPlan {
         workspace.rewrites(plan)?;
         Ok(Self {
             version: VERSION,
-            request: request.clone(),
+            request: without_groups(request, plan),
             roots: options.roots.clone(),
             exclude: options.exclude.clone(),
             manifest: None,
@@ -204,4 +205,22 @@ fn hash_sources<'a>(
     let hash =
         |path: &str| Some((path.to_owned(), disk::sha256(&std::fs::read(root.join(path)).ok()?)));
     paths.into_par_iter().filter_map(hash).collect()
+}
+
+/// A group's id comes from its heading, which a later release may word differently. So where one is
+/// used, the decided sites are saved by their positions.
+fn without_groups(request: &Request, plan: &Plan) -> Request {
+    let mut saved = request.clone();
+    saved.decisions.retain(|it| !matches!(it.site, Site::Group(_)));
+    if saved.decisions.len() < request.decisions.len() {
+        let accepted = plan.edits.iter().filter(|it| it.evidence == Evidence::Decision);
+        let rejected = plan.residue.iter().filter(|it| it.reason == Reason::Rejected);
+        let decided = accepted.map(|it| (Answer::Accept, &it.at));
+        saved.decisions.extend(decided.chain(rejected.map(|it| (Answer::Reject, &it.at))).map(
+            |(answer, at)| {
+                Decision::new(answer, Site::Position(at.path.to_string(), at.line, at.column))
+            },
+        ));
+    }
+    saved
 }

@@ -1,7 +1,5 @@
 //! The public part of a plan, as a pack's entries.
 
-use std::sync::Arc;
-
 use super::surface::is_offered;
 use crate::db::Db;
 use crate::family::{Finder, Subject, family};
@@ -27,7 +25,7 @@ pub(crate) fn changes_of(db: &dyn Db, plan: &Plan) -> Changes {
             continue;
         }
         let subject =
-            Subject::new(db, named.name.clone(), vec![named.symbol], Arc::default(), false);
+            Subject::new(db, named.name.clone(), vec![named.symbol], Former::default(), false);
         for scope in family(db, subject).scopes().filter(|_| !path::is_private(&named.spelled)) {
             let Some(role) = role(&names, scope, &named.name) else { continue };
             let entry = Entry::new(Action::Rename(target.new.clone()), role);

@@ -23,7 +23,7 @@ fn component(judge: &Judge, path: TextRange, word: TextRange) -> Option<Verdict>
         word.end(),
     );
     let (written, tail) = (index.text(head), index.text(TextRange::new(word.end(), path.end())));
-    let former = judge.subject.former(db).modules.iter().find(|former| former.module == module);
+    let former = judge.subject.former(db).modules().iter().find(|former| former.module == module);
     let stem = former.map_or(module.stem(db).to_owned(), |former| {
         paths::join(judge.names.layout.root_of(module.stem(db)), &former.old.replace('.', "/"))
     });

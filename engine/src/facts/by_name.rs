@@ -259,7 +259,7 @@ fn keyed_uses(index: &Index, namespace: &Operation) -> Vec<Operation> {
         let update =
             index.parent(mapping).filter(|&method| index.name_of(method) == Some("update"));
         // `x.__dict__ = keys` and `x.__dict__ |= keys`.
-        let assigned = index.stores.iter().find(|it| it.target == mapping).and_then(|it| it.value);
+        let assigned = index.store_to(mapping).and_then(|it| it.value);
         let (action, at, key) = match update.and_then(|method| index.call_of(method)) {
             None if let Some(keys) = assigned => (Action::Set, mapping, keys),
             Some(call) => (Action::Set, call, index.positional(call, 0).unwrap_or(call)),

@@ -4,8 +4,6 @@ mod positions;
 mod protocols;
 mod targets;
 
-use std::sync::Arc;
-
 pub(crate) use protocols::{satisfies, uses_of_instances};
 pub(crate) use targets::{Finder, Named, Problem};
 
@@ -16,6 +14,7 @@ use crate::budget::Limit;
 use crate::db::{Db, File};
 use crate::flow::{Exactness, Flow, Truth, Value};
 use crate::index::{Bound, ImportForm, Kind, ScopeId, ScopeKind, file_index};
+use crate::models::install_advice;
 use crate::names::{
     Former, Names, ScopeRef, Symbol, compiled_has, declared_in_library, declaring_classes,
 };
@@ -27,7 +26,7 @@ use crate::workspace::paths;
 pub(crate) struct Subject<'db> {
     pub(crate) name: Name,
     pub(crate) seeds: Vec<Symbol>,
-    pub(crate) former: Arc<Former>,
+    pub(crate) former: Former,
     #[returns(copy)]
     pub(crate) strict: bool,
 }
@@ -307,7 +306,7 @@ impl<'db> Growth<'_, 'db> {
         }
         let overrides = family(
             db,
-            Subject::new(db, Name::new(name), vec![Symbol::In(owner)], Arc::default(), false),
+            Subject::new(db, Name::new(name), vec![Symbol::In(owner)], Former::default(), false),
         );
         flow.found(overrides.limit.map_or(Ok(()), Err));
         if let Some((_, why)) = overrides.doubts.iter().find(|(doubted, _)| *doubted == owner) {
@@ -483,14 +482,17 @@ impl<'db> Growth<'_, 'db> {
             let is_unique = !ancestry.misses_an_import && self.is_alone();
             if !is_field && !is_followed && !is_unique && !self.flow.names.is_enum(class) {
                 let class = self.flow.names.title(class);
-                self.doubt(
-                    own,
-                    format!(
-                        "`{class}` derives from `{base}`, which does not resolve, so this may \
-                         override one of its members; pass --python with an environment that has \
-                         it"
-                    ),
+                let cause = match ancestry.misses_an_import {
+                    true => "does not resolve",
+                    false => "is computed at run time",
+                };
+                let mut why = format!(
+                    "`{class}` derives from `{base}`, which {cause}, so this may override one of its members"
                 );
+                if ancestry.misses_an_import && !base.contains('(') {
+                    why += &format!("; {}", install_advice(base));
+                }
+                self.doubt(own, why);
             }
         }
     }

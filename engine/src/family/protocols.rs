@@ -246,7 +246,7 @@ fn is_passed_as(flow: &Flow, fake: ScopeRef, real: ScopeRef) -> bool {
 /// it. Past that annotation, the value is taken for what it says.
 #[salsa::tracked]
 fn declared_as(db: &dyn Db, file: File, class: ScopeId) -> Result<Vec<Vec<ScopeRef>>, Limit> {
-    let flow = &Flow::new(db, Former::NONE);
+    let flow = &Flow::without_offsets(db, Former::NONE);
     let name = flow.names.for_scope(file.scope(class)).scope_name(class).unwrap_or_default();
     let is_it = |it: &Value| matches!(*it, Value::Class(made, _) if made == file.scope(class));
     let first_annotation = |call: NodeRef| {

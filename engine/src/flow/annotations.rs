@@ -1,5 +1,7 @@
-//! What an annotation says that a value is. Whatever is generic is left to ty.
+//! What an annotation says that a value is.
 
+use super::generics::Specialized;
+use super::loss::{Cause, Loss};
 use super::memo::Question;
 use super::{Exactness, Flow, Value, Values};
 use crate::index::{Bound, Container, Kind, NodeId, Op};
@@ -8,20 +10,30 @@ use crate::report::Evidence;
 
 impl Flow<'_> {
     pub(crate) fn declared(&self, annotation: NodeRef) -> Values {
-        self.answer(Question::Declared(annotation), || {
-            self.read_annotation(annotation).by(Evidence::Type)
-        })
+        self.answer(Question::Declared(annotation))
     }
 
-    fn read_annotation(&self, at: NodeRef) -> Values {
+    fn declared_as(&self, annotation: NodeRef, seen_as: Option<Specialized>) -> Values {
+        match seen_as {
+            Some(_) => self.read_annotation(annotation, seen_as),
+            None => self.declared(annotation),
+        }
+    }
+
+    pub(super) fn read_annotation(&self, at: NodeRef, seen_as: Option<Specialized>) -> Values {
         let index = self.names.for_node(at);
-        let declared = |node| self.declared(at.file.node(node));
-        match index[at.node].kind {
+        let declared = |node| self.declared_as(at.file.node(node), seen_as);
+        let values = match index[at.node].kind {
+            Kind::Name { .. }
+                if let Some(given) = seen_as.and_then(|it| self.type_argument(at.node, it)) =>
+            {
+                given
+            }
             Kind::None => Value::None.into(),
             Kind::Same(inner) => declared(inner),
             Kind::Binary { op: Op::Union, left, right } => declared(left).with(declared(right)),
             Kind::Name { .. } | Kind::Attr { .. } => {
-                self.special_form(at, &[]).unwrap_or_else(|| self.named_type(at))
+                self.special_form(at, &[], None).unwrap_or_else(|| self.named_type(at))
             }
             Kind::Subscript { value, index: arguments, .. } => {
                 let single = [arguments];
@@ -29,7 +41,8 @@ impl Flow<'_> {
                     Kind::Sequence(Container::Tuple, items) => &index[items],
                     _ => &single,
                 };
-                self.special_form(at.file.node(value), arguments).unwrap_or_else(|| declared(value))
+                self.special_form(at.file.node(value), arguments, seen_as)
+                    .unwrap_or_else(|| declared(value))
             }
             Kind::Call { func, .. } => match self.names.qualified(at.file.node(func)).as_deref() {
                 Some("typing.NewType") => {
@@ -41,7 +54,8 @@ impl Flow<'_> {
                 _ => Values::unknown(),
             },
             _ => Values::unknown(),
-        }
+        };
+        values.by(Evidence::Type).lost(Loss::new(Cause::Annotation, at))
     }
 
     /// A class, or an alias of a type.
@@ -59,7 +73,12 @@ impl Flow<'_> {
         definitions.into_iter().map(named).collect()
     }
 
-    fn special_form(&self, form: NodeRef, arguments: &[NodeId]) -> Option<Values> {
+    fn special_form(
+        &self,
+        form: NodeRef,
+        arguments: &[NodeId],
+        seen_as: Option<Specialized>,
+    ) -> Option<Values> {
         let qualified = self.names.qualified(form)?;
         let name = [
             "typing.",
@@ -75,7 +94,7 @@ impl Flow<'_> {
         let argument = |position: usize| {
             arguments
                 .get(position)
-                .map_or_else(Values::unknown, |&argument| self.declared(form.file.node(argument)))
+                .map_or_else(Values::unknown, |&it| self.declared_as(form.file.node(it), seen_as))
         };
         let all = || (0..arguments.len()).map(argument);
         Some(match name {

@@ -2,13 +2,15 @@
 
 use ruff_python_ast::name::Name;
 
+use super::generics::Specialized;
+use super::loss::Cause;
 use super::memo::Question;
 use super::reflection::literal_sets;
 use super::{Exactness, Flow, Truth, Unknown, Value, Values};
-use crate::db::File;
+use crate::db::{File, Place};
 use crate::facts::{Owner, outside_stores};
 use crate::index::Bound;
-use crate::names::{NodeRef, ScopeRef};
+use crate::names::{NodeRef, Record, ScopeRef};
 use crate::report::Evidence;
 
 const PROPERTIES: &[&str] = &["property", "cached_property", "abstractproperty", "classproperty"];
@@ -26,10 +28,9 @@ impl Flow<'_> {
             Value::Instance(class, exactness) if name == "__class__" => {
                 Value::Class(*class, *exactness).into()
             }
-            Value::Instance(..) | Value::Class(..) | Value::Super(_) => self
-                .answer(Question::Attribute(owner.clone(), Name::new(name)), || {
-                    self.member(owner, name).by(Evidence::Hierarchy)
-                }),
+            Value::Instance(..) | Value::Class(..) | Value::Super(_) => {
+                self.answer(Question::Attribute(owner.clone(), name.into())).by(Evidence::Hierarchy)
+            }
             Value::Function(_) | Value::Method(..)
                 if matches!(name, "__wrapped__" | "__func__") =>
             {
@@ -42,7 +43,7 @@ impl Flow<'_> {
         })
     }
 
-    fn member(&self, receiver: &Value, name: &str) -> Values {
+    pub(super) fn member(&self, receiver: &Value, name: &str) -> Values {
         let (class, exactness, skipped) = match *receiver {
             Value::Instance(class, exactness) | Value::Class(class, exactness) => {
                 (class, exactness, 0)
@@ -80,15 +81,22 @@ impl Flow<'_> {
             .map(|&owner| self.class_variable(owner, receiver, exactness, name))
             .collect();
         if !matches!(receiver, Value::Super(_)) {
-            values.add(owners.iter().map(|&owner| self.stored_by(owner, name)).collect());
+            values.add(owners.iter().map(|&owner| self.stored_by(owner, class, name)).collect());
         }
         if !self.names.in_workspace(class.file) || skipped > 0 {
             return if owners.is_empty() { self.undeclared(class) } else { values };
         }
         // Nothing declares its type, so every other place that may set it counts.
+        if values.is_cut() {
+            return values;
+        }
         let elsewhere = match self.stored_elsewhere(class, exactness, receiver, name) {
             Ok(elsewhere) => elsewhere,
-            Err(cause) => return values.with(cause.into()),
+            Err(cause) if owners.is_empty() => {
+                let missing = self.missing(class);
+                return Values { rest: missing.rest.max(Some(cause)), ..missing };
+            }
+            Err(cause) => return values.with(Values::from(cause).because(Cause::Stores)),
         };
         if owners.is_empty()
             && (elsewhere.known.is_empty()
@@ -109,8 +117,25 @@ impl Flow<'_> {
             Some(base) if base.contains('.') && !base.contains('(') => {
                 Value::Unresolved(format!("{base}()").into()).into()
             }
-            _ => Values::unknown(),
+            _ => self.missing(class),
         }
+    }
+
+    /// An attribute that `class` does not declare. ty may know it from `__getattr__`, from a record's
+    /// decorator, or from a library's stubs.
+    fn missing(&self, class: ScopeRef) -> Values {
+        let ancestry = self.names.ancestry(class);
+        if let Some(base) =
+            ancestry.order.iter().find(|it| it.file.place(self.db) == Place::Installed)
+        {
+            return Values::unknown().because(Cause::Library(base.file));
+        }
+        let is_plain = self.names.in_workspace(class.file)
+            && !self.names.forwards(class)
+            && ancestry.unresolved.is_empty()
+            && self.names.record(class).is_none_or(|it| it == Record::Model);
+        Values::from(if is_plain { Unknown::Untyped } else { Unknown::Untraced })
+            .because(Cause::Undeclared)
     }
 
     /// The member, if `owner` settles what it is: by an annotation, a `def`, a `class` or as an
@@ -128,13 +153,13 @@ impl Flow<'_> {
             .iter()
             .map(|binding| binding.annotation)
             .chain(index.fields(owner.scope, current).iter().map(|field| field.store.annotation));
-        if let Some(declared) = annotations
-            .flatten()
-            .next()
-            .map(|annotation| self.declared(owner.file.node(annotation)))
-            .filter(|declared| !declared.is_open())
-        {
-            return Some(self.through_descriptors(&declared));
+        if let Some(annotation) = annotations.flatten().next().map(|it| owner.file.node(it)) {
+            let class = receiver.class().unwrap_or(owner);
+            let declared = self.declared_for(annotation, Specialized { owner, class });
+            // What a type variable stands for is written where the object is made, for ty to read.
+            if !declared.is_open() || self.is_type_parameter(owner, annotation.node) {
+                return Some(self.through_descriptors(&declared));
+            }
         }
         let is_definition = |binding: &crate::index::Binding| {
             matches!(binding.bound, Bound::Function(_) | Bound::Class(_))
@@ -156,7 +181,7 @@ impl Flow<'_> {
     ///     book = models.ForeignKey(Book)    # `loan.book` is a `Book`
     /// ```
     fn may_be_installed_in(&self, field: ScopeRef, owner: ScopeRef) -> bool {
-        let is_standard = |class: &ScopeRef| class.file.place(self.db) == crate::db::Place::Stdlib;
+        let is_standard = |class: &ScopeRef| class.file.place(self.db) == Place::Stdlib;
         !is_standard(&field)
             && self.names.owners(field, "__get__").is_empty()
             && (!self.names.metaclasses(owner).iter().all(is_standard)
@@ -166,7 +191,7 @@ impl Flow<'_> {
     fn through_descriptors(&self, values: &Values) -> Values {
         values.then(|value| match value {
             Value::Instance(class, _) if !self.names.owners(*class, "__get__").is_empty() => {
-                Values::unknown()
+                Values::unknown().because(Cause::Supplied)
             }
             _ => value.clone().into(),
         })
@@ -189,7 +214,7 @@ impl Flow<'_> {
             .collect();
         self.through_descriptors(&bound).then(|value| {
             if matches!(*value, Value::Instance(it, _) if self.may_be_installed_in(it, owner)) {
-                return Unknown::Hidden.into();
+                return Values::from(Unknown::Hidden).because(Cause::Supplied);
             }
             let Value::Function(function) = *value else { return value.clone().into() };
             let decorated =
@@ -205,25 +230,27 @@ impl Flow<'_> {
                 _ if !self.keeps_result(function)
                     && self.names.for_scope(function).params(function.scope).len() == 1 =>
                 {
-                    Values::from(method).with(Values::unknown())
+                    Values::from(method).with(Values::unknown().because(Cause::Decorated))
                 }
                 _ => method.into(),
             }
         })
     }
 
-    /// What the methods of `class` assign to `self.name`.
-    fn stored_by(&self, class: ScopeRef, name: &str) -> Values {
+    /// What the methods of `class` assign to `self.name`, where `self` is a `receiver`.
+    fn stored_by(&self, class: ScopeRef, receiver: ScopeRef, name: &str) -> Values {
         let name = self.names.current_name(class, name);
         if self.names.for_scope(class).fields(class.scope, name).is_empty() {
             return Values::default();
         }
         let stores =
             self.names.index(class.file).fields(class.scope, name).iter().map(|field| field.store);
-        stores
-            .filter(|store| store.value.is_some() || store.annotation.is_some())
-            .map(|store| self.assigned(class.file, store.value, store.annotation))
-            .collect()
+        let stores = stores.filter(|store| store.value.is_some() || store.annotation.is_some());
+        self.union(stores.map(|store| {
+            let seen_as = Specialized { owner: class, class: receiver };
+            let given = store.value.and_then(|value| self.specialized_parameter(value, seen_as));
+            given.unwrap_or_else(|| self.assigned(class.file, store.value, store.annotation))
+        }))
     }
 
     /// What the methods of `class` assign to `self.name` in place of a method. A wrapper of that
@@ -250,42 +277,26 @@ impl Flow<'_> {
         receiver: &Value,
         name: &str,
     ) -> Result<Values, Unknown> {
-        let mut files = self.search_stores(name)?;
-        let mut values = self.set_by_key(class, name);
-        let mut relatives = self.names.ancestry(class).order.clone();
-        if exactness != Exactness::Exact {
-            for &subclass in self.subclasses(class)?.iter() {
-                for owner in self.names.owners(subclass, name) {
-                    if !relatives.contains(&owner) {
-                        relatives.push(owner);
-                        values.add(
-                            self.declared_member(owner, receiver, exactness, name).unwrap_or_else(
-                                || {
-                                    self.class_variable(owner, receiver, exactness, name)
-                                        .with(self.stored_by(owner, name))
-                                },
-                            ),
-                        );
-                    }
-                }
-                files.push(subclass.file);
-            }
-        }
-        // `self.items += more` is in the files of the class's relatives.
-        files.extend(
-            relatives.iter().map(|it| it.file).filter(|&file| self.names.in_workspace(file)),
-        );
+        let files = self.search_stores(name)?;
+        let by_key = self.set_by_key(class, name)?;
+        let overriders =
+            if exactness == Exactness::Exact { Vec::new() } else { self.overriders(class, name)? };
+        let overridden = overriders.into_iter().map(|owner| {
+            self.declared_member(owner, receiver, exactness, name).unwrap_or_else(|| {
+                self.class_variable(owner, receiver, exactness, name)
+                    .with(self.stored_by(owner, owner, name))
+            })
+        });
         let is_related = |object: &Value| {
             object.class().is_some_and(|other| {
                 self.names.derives(class, other)
                     || (exactness != Exactness::Exact && self.names.derives(other, class))
             })
         };
-        let mut seen = rustc_hash::FxHashSet::default();
-        for file in files.into_iter().filter(|file| seen.insert(*file)) {
-            values.add(self.stored_in(file, name, |objects| objects.any(is_related).is_possible()));
-        }
-        Ok(values)
+        let stored = files.into_iter().map(|file| {
+            self.stored_in(file, name, |objects| objects.any(is_related).is_possible())
+        });
+        Ok(self.union(std::iter::once(by_key).chain(overridden).chain(stored)))
     }
 
     /// What `file` puts in the attribute `name` of the objects that `count`.
@@ -300,17 +311,12 @@ impl Flow<'_> {
             Owner::Object(object) => Some((object, operation.value?, false)),
             _ => None,
         });
-        let stores =
-            assigned.chain(set).filter(|&(object, ..)| counts(&self.eval(file.node(object))));
-        stores
-            .map(|(_, value, is_augmented)| {
-                if is_augmented {
-                    self.added(file.node(value))
-                } else {
-                    self.eval(file.node(value))
-                }
-            })
-            .collect()
+        let stores = assigned
+            .chain(set)
+            .filter(|&(object, ..)| counts(&self.eval_for_edge(file.node(object))));
+        self.union(stores.map(|(_, value, is_augmented)| {
+            if is_augmented { self.added(file.node(value)) } else { self.eval(file.node(value)) }
+        }))
     }
 
     /// What other modules assign to the variable `name` of `module`.
@@ -328,7 +334,7 @@ impl Flow<'_> {
                 .filter(|it| *it != Values::default())
                 .map(|it| it.by(Evidence::Flow))
                 .collect(),
-            Err(cause) => cause.into(),
+            Err(cause) => Values::from(cause).because(Cause::Stores),
         }
     }
 }

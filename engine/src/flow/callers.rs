@@ -1,47 +1,62 @@
-//! Who calls a function, and what they pass.
+//! Who calls a function.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
+use super::loss::{Cause, Loss};
 use super::{Effort, Exactness, Flow, Reads, Sink, Unknown, Value, Values};
-use crate::index::{Ctx, Kind, Param, ParamKind, ScopeKind};
+use crate::index::{Ctx, Kind, ScopeKind};
 use crate::names::{NodeRef, ScopeRef};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct CallSite {
     pub(crate) call: NodeRef,
     /// How many leading parameters the call does not pass, such as a bound `self`.
-    bound: usize,
+    pub(crate) bound: usize,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub(crate) struct Callers {
     /// Every call that may reach the function.
     pub(crate) calls: Vec<CallSite>,
     /// What the function decorates.
-    decorated: Vec<ScopeRef>,
+    pub(super) decorated: Vec<ScopeRef>,
     /// Why something else may call it.
     pub(crate) rest: Option<Unknown>,
+    pub(super) loss: Loss,
+}
+
+impl Callers {
+    fn lose(&mut self, rest: Option<Unknown>, cause: Cause, at: Option<NodeRef>) {
+        if rest > self.rest {
+            (self.rest, self.loss) = (rest, Loss { cause, at });
+        }
+    }
 }
 
 impl<'db> Flow<'db> {
-    pub(crate) fn callers(&self, function: ScopeRef) -> Rc<Callers> {
-        let key = (function, self.effort.get());
+    pub(crate) fn callers(&self, function: ScopeRef) -> Arc<Callers> {
+        if let Some(callers) = self.shared_callers(function) {
+            return callers;
+        }
+        let key = (function, self.edge_level());
         if let Some(known) = self.callers.borrow().get(&key) {
             self.recall(known.rest);
-            return Rc::clone(known);
+            return Arc::clone(known);
         }
         // A search that comes back to this function finds it incomplete.
         self.callers
             .borrow_mut()
-            .insert(key, Rc::new(Callers { rest: Some(Unknown::Untraced), ..Callers::default() }));
+            .insert(key, Arc::new(Callers { rest: Some(Unknown::Untraced), ..Callers::default() }));
         let ((mut callers, provisional), met) =
             self.watching_limits(|| self.noting_cycles(|| self.find_callers(function)));
         callers.rest = callers.rest.map(|cause| met.map_or(cause, Unknown::Limit));
-        let callers = Rc::new(callers);
+        let callers = Arc::new(callers);
         if provisional && callers.rest.is_none() {
             self.callers.borrow_mut().remove(&key);
         } else {
-            self.callers.borrow_mut().insert(key, Rc::clone(&callers));
+            self.callers.borrow_mut().insert(key, Arc::clone(&callers));
         }
         callers
     }
@@ -81,7 +96,10 @@ impl<'db> Flow<'db> {
                 self.reads(function.file.scope(index.owner(function.scope)), name)
             }
         };
-        callers.rest = mentions.rest.max((!is_complete).then_some(Unknown::Untraced));
+        callers.lose((!is_complete).then_some(Unknown::Untraced), Cause::Hook, None);
+        let cause = if mentions.fetched_at.is_some() { Cause::Fetch } else { Cause::Unsearched };
+        callers.lose(mentions.rest, cause, mentions.fetched_at);
+        let mut seen = FxHashSet::default();
         for mention in mentions.found {
             // `Class.method(instance)` passes the receiver itself, as does a name in the class
             // body.
@@ -90,26 +108,27 @@ impl<'db> Flow<'db> {
                     if Some(&self.names.for_node(mention)[name])
                         == index.scope_name(function.scope) =>
                 {
-                    let on_class = self
-                        .eval(mention.file.node(value))
-                        .known
-                        .iter()
-                        .any(|owner| matches!(owner, Value::Class(..)));
+                    let owners = self.eval_for_edge(mention.file.node(value));
+                    let on_class = owners.known.iter().any(|it| matches!(it, Value::Class(..)));
                     on_class && !index.has_decorator(function.scope, "classmethod")
                         || index.scope_name(function.scope) == Some("__new__")
                 }
                 _ => false,
             };
             let bound = usize::from(takes_receiver && !explicit);
-            for sink in self.trace(mention) {
+            let sinks = match self.names.for_node(mention).call_of(mention.node) {
+                Some(call) => vec![Sink::Called(mention.file.node(call))],
+                None => self.trace(mention),
+            };
+            for sink in sinks {
                 match sink {
-                    Sink::Called(call) if !callers.calls.contains(&CallSite { call, bound }) => {
+                    Sink::Called(call) if seen.insert(CallSite { call, bound }) => {
                         callers.calls.push(CallSite { call, bound })
                     }
                     Sink::Decorates(decorated) => callers.decorated.push(decorated),
-                    Sink::Lost(cause) => callers.rest = callers.rest.max(Some(cause)),
+                    Sink::Lost(cause) => callers.lose(Some(cause), Cause::Escape, Some(mention)),
                     Sink::Library { .. } => {
-                        callers.rest = callers.rest.max(Some(Unknown::Untraced))
+                        callers.lose(Some(Unknown::Untraced), Cause::Escape, Some(mention))
                     }
                     _ => {}
                 }
@@ -140,7 +159,7 @@ impl<'db> Flow<'db> {
                 .nodes_named_in(special, index[subclass.scope].range)
                 .filter(|&node| matches!(index[node].kind, Kind::Attr { .. }))
             {
-                let callees = self.eval(subclass.file.node(node));
+                let callees = self.eval_for_edge(subclass.file.node(node));
                 let is_it = |callee: &Value| match callee {
                     Value::Function(function) | Value::Method(function, ..) => {
                         function.file == class.file
@@ -207,16 +226,14 @@ impl<'db> Flow<'db> {
                         .for_scope(function)
                         .scope_name(function.scope)
                         .unwrap_or_default();
-                    let subclasses = if name.starts_with("__") {
-                        Ok(Vec::new().into())
+                    let overriders = if name.starts_with("__") {
+                        Ok(Vec::new())
                     } else {
-                        self.subclasses(class)
+                        self.overriders(class, name)
                     };
-                    only_ours &= subclasses.is_ok();
-                    let subclasses = subclasses.unwrap_or_default();
-                    subclasses
-                        .iter()
-                        .flat_map(|&subclass| self.names.defined_in(subclass, name))
+                    only_ours &= overriders.is_ok();
+                    (overriders.unwrap_or_default().into_iter())
+                        .flat_map(|owner| self.names.defined_in(owner, name))
                         .chain([function])
                         .map(|function| (function, 1))
                         .collect()
@@ -234,138 +251,5 @@ impl<'db> Flow<'db> {
             functions.extend(found.into_iter().filter(is_ours));
         }
         (functions, only_ours)
-    }
-
-    /// The parameter of `function` that `argument` of `call` fills, and whether that packs it in a
-    /// container. `argument` is a positional one or a keyword, and `bound` parameters are filled.
-    pub(super) fn parameter_for(
-        &self,
-        function: ScopeRef,
-        bound: usize,
-        call: NodeRef,
-        argument: NodeRef,
-    ) -> Option<(&'db Param, bool)> {
-        let (header, index) = (self.names.for_scope(function), self.names.for_node(call));
-        let params = header.params(function.scope);
-        let (own, rest) = match index[argument.node].kind {
-            Kind::Keyword { name, .. } => {
-                (header.param(function.scope, &index[name]), ParamKind::Kwargs)
-            }
-            _ => {
-                let mut positions = 0..index.arguments(call.node).len();
-                let position =
-                    positions.find(|&it| index.positional(call.node, it) == Some(argument.node))?;
-                (
-                    params.get(position + bound).filter(|param| param.kind.takes_position()),
-                    ParamKind::Args,
-                )
-            }
-        };
-        let packed = || params.iter().find(|param| param.kind == rest).map(|param| (param, true));
-        own.map(|param| (param, false)).or_else(packed)
-    }
-
-    /// What the callers of `function` pass at `position`. There must be one, and all must be known.
-    pub(super) fn passed(&self, function: ScopeRef, position: u32) -> Values {
-        if !self.effort.get().searches() || !self.names.in_workspace(function.file) {
-            return Values::unknown();
-        }
-        let callers = self.callers(function);
-        let header = self.names.for_scope(function);
-        let param = &header.params(function.scope)[position as usize];
-        let is_uncalled = callers.calls.is_empty() && callers.decorated.is_empty();
-        let mut values = Values {
-            rest: callers.rest.max(is_uncalled.then_some(Unknown::Untraced)),
-            ..Values::default()
-        };
-        values.add(
-            param.default.map(|default| self.eval(function.file.node(default))).unwrap_or_default(),
-        );
-        for &decorated in callers
-            .decorated
-            .iter()
-            .filter(|_| position == u32::from(header.class_of(function.scope).is_some()))
-        {
-            let is_class =
-                self.names.for_scope(decorated)[decorated.scope].kind == ScopeKind::Class;
-            values.add(
-                if is_class {
-                    Value::Class(decorated, Exactness::Exact)
-                } else {
-                    Value::Function(decorated)
-                }
-                .into(),
-            );
-        }
-        for &CallSite { call, bound } in &callers.calls {
-            let index = self.names.for_node(call);
-            let eval = |node| self.eval(call.file.node(node));
-            let place = (position as usize)
-                .checked_sub(bound)
-                .filter(|_| param.kind != ParamKind::KeywordOnly);
-            if param.kind == ParamKind::Args {
-                let positional =
-                    index.arguments(call.node).iter().enumerate().filter(|(_, argument)| {
-                        !matches!(
-                            index[**argument].kind,
-                            Kind::Keyword { .. } | Kind::DoubleStar(_)
-                        )
-                    });
-                values.add(
-                    positional
-                        .filter(|(at, argument)| {
-                            Some(*at) >= place || matches!(index[**argument].kind, Kind::Star(_))
-                        })
-                        .map(|(_, &argument)| eval(argument))
-                        .collect(),
-                );
-            } else if let Some(argument) = place
-                .and_then(|place| index.positional(call.node, place))
-                .or_else(|| index.keyword(call.node, &header[param.name]))
-            {
-                values.add(eval(argument));
-            } else {
-                for &argument in index.arguments(call.node) {
-                    match index[argument].kind {
-                        Kind::Star(_) if place.is_some() => values.add(eval(argument)),
-                        Kind::DoubleStar(mapping) => values.add(
-                            eval(mapping).then(|mapping| self.entry(mapping, &header[param.name])),
-                        ),
-                        _ => {}
-                    }
-                }
-            }
-        }
-        values
-    }
-
-    /// The value of the keyword `name` in a mapping that is unpacked into a call.
-    fn entry(&self, mapping: &Value, name: &str) -> Values {
-        let Value::Kwargs(function) = *mapping else { return self.mapped(mapping) };
-        self.answer(super::memo::Question::Attribute(mapping.clone(), name.into()), || {
-            let callers = self.callers(function);
-            let given = |site: &CallSite| {
-                let index = self.names.for_node(site.call);
-                let argument = |&argument: &crate::index::NodeId| match index[argument].kind {
-                    Kind::Keyword { name: label, value } if &index[label] == name => {
-                        self.eval(site.call.file.node(value))
-                    }
-                    Kind::DoubleStar(mapping) => self
-                        .eval(site.call.file.node(mapping))
-                        .then(|mapping| self.entry(mapping, name)),
-                    _ => Values::default(),
-                };
-                index.arguments(site.call.node).iter().map(argument).collect::<Values>()
-            };
-            // The function may add the key itself.
-            let index = self.names.index(function.file);
-            let adds = crate::scan::occurrences(index.text(index[function.scope].range), name)
-                .next()
-                .is_some();
-            callers.calls.iter().map(given).collect::<Values>().with(Values {
-                rest: callers.rest.max(adds.then_some(Unknown::Untraced)),
-                ..Values::default()
-            })
-        })
     }
 }

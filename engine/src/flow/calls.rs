@@ -1,8 +1,11 @@
 //! What calls return.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
-use super::{Exactness, Flow, Value, Values};
+use super::generics::Specialized;
+use super::loss::Cause;
+use super::memo::Question;
+use super::{Call, Exactness, Flow, Value, Values};
 use crate::index::{Bound, Container, Kind, NodeId};
 use crate::models::standard::TRANSPARENT;
 use crate::names::{NodeRef, ScopeRef};
@@ -114,7 +117,7 @@ impl Flow<'_> {
             "functools.partial" | "functools.partialmethod" => {
                 argument(0)?.then(|callee| match callee {
                     Value::Partial(_) => callee.clone().into(),
-                    _ => Value::Partial(Rc::new(callee.clone())).into(),
+                    _ => Value::Partial(Arc::new(callee.clone())).into(),
                 })
             }
             "pytest.param" => Values::collection(Container::Tuple, (0..).map_while(argument)),
@@ -201,25 +204,20 @@ impl Flow<'_> {
             Value::Class(class, exactness) => Value::Instance(class, exactness).into(),
             Value::Function(function) => self.returned(function, call, 0),
             Value::Method(function, class, exactness) => {
-                let mut results = self.returned(function, call, 1);
+                let mut results = self
+                    .specialized_result(function, class)
+                    .unwrap_or_else(|| self.returned(function, call, 1));
                 let index = self.names.for_scope(function);
                 // An annotation binds overrides too. Without one, each may return something else.
                 if exactness != Exactness::Exact && index[function.scope].returns.is_none() {
                     let name = index.scope_name(function.scope).unwrap_or_default();
-                    results.add(self.subclasses(class).map_or_else(Values::from, |subclasses| {
-                        let overrides = subclasses
-                            .iter()
-                            .flat_map(|&subclass| self.names.nearest_definitions(subclass, name));
-                        overrides
-                            .filter(|other| {
-                                *other != function
-                                    && !self
-                                        .names
-                                        .for_scope(*other)
-                                        .has_decorator(other.scope, "setter")
-                            })
-                            .map(|other| self.returned(other, call, 1))
-                            .collect()
+                    results.add(self.overriders(class, name).map_or_else(Values::from, |owners| {
+                        let overrides =
+                            owners.iter().flat_map(|&it| self.names.defined_in(it, name));
+                        let getters = overrides.filter(|it| {
+                            !self.names.for_scope(*it).has_decorator(it.scope, "setter")
+                        });
+                        self.union(getters.map(|other| self.returned(other, call, 1)))
                     }));
                 }
                 results.then(|result| match *result {
@@ -241,35 +239,47 @@ impl Flow<'_> {
     /// What `call` gets from `function`, whose first `bound` parameters are already filled.
     fn returned(&self, function: ScopeRef, call: Option<NodeRef>, bound: usize) -> Values {
         if !self.keeps_result(function) {
-            return Values::unknown();
+            return Values::unknown().because(Cause::Decorated);
         }
-        let result = self.result(function);
-        // A function that hands back a parameter gives each caller its own argument.
-        let own = call
-            .filter(|_| {
-                self.names.in_workspace(function.file)
-                    && (result.is_open() || result.known.len() > 1)
-            })
-            .and_then(|call| {
-                let index = self.names.index(function.file);
-                let scope = &index[function.scope];
-                let results = index[scope.results].iter().map(|&result| {
-                    match self.parameter_read(function, result) {
-                        Some(position) if position >= bound => {
-                            let argument = self.names.for_node(call).argument(
-                                call.node,
-                                position - bound,
-                                &index[index.params(function.scope)[position].name],
-                            )?;
-                            Some(self.eval(call.file.node(argument)))
-                        }
-                        _ => Some(self.eval(function.file.node(result))),
-                    }
-                });
-                (!scope.is_generator && !scope.is_async && !index[scope.results].is_empty())
-                    .then(|| results.collect::<Option<Values>>())?
+        let own = call.and_then(|call| self.handed_back(function, call, bound));
+        own.filter(|own| !own.is_open()).unwrap_or_else(|| self.result(function))
+    }
+
+    /// A function that hands back a parameter gives each caller its own argument.
+    fn handed_back(&self, function: ScopeRef, call: NodeRef, bound: usize) -> Option<Values> {
+        let header = &self.names.for_scope(function)[function.scope];
+        let declared = header.returns.map(|it| self.declared(function.file.node(it)));
+        if !self.names.in_workspace(function.file)
+            || declared.is_some_and(|it| it.closed().is_ok_and(|all| all.len() <= 1))
+        {
+            return None;
+        }
+        let index = self.names.index(function.file);
+        let (scope, call) = (&index[function.scope], Call::new(&self.names, call, function, bound));
+        let position = |result| self.parameter_read(function, result).filter(|&it| it >= bound);
+        if scope.is_generator || scope.is_async {
+            return None;
+        }
+        index[scope.results].iter().find_map(|&result| position(result))?;
+        let results = index[scope.results].iter().map(|&result| match position(result) {
+            Some(position) => Some(self.eval(call.argument_for(position)?)),
+            None => Some(self.eval(function.file.node(result))),
+        });
+        Some(results.collect::<Option<Values>>()?.by(Evidence::Flow))
+    }
+
+    /// What the annotation of the method `function` says for a `class` that gives its type arguments.
+    fn specialized_result(&self, function: ScopeRef, class: ScopeRef) -> Option<Values> {
+        let index = self.names.for_scope(function);
+        let owner = function.file.scope(index.class_of(function.scope)?);
+        let annotation = function.file.node(index[function.scope].returns?);
+        let is_plain = !index[function.scope].is_async
+            && index[index[function.scope].decorators].iter().all(|&it| {
+                matches!(index.name_of(it), Some("property" | "cached_property" | "final"))
             });
-        own.filter(|own| !own.is_open()).map_or(result, |own| own.by(Evidence::Flow))
+        (is_plain && owner != class && !self.type_parameters(owner).is_empty())
+            .then(|| self.declared_for(annotation, Specialized { owner, class }))
+            .filter(|declared| !declared.is_open())
     }
 
     /// The position of the parameter of `function` that `node` reads, if nothing else binds it.
@@ -288,10 +298,14 @@ impl Flow<'_> {
 
     /// What calling the undecorated `function` gives.
     pub(super) fn result(&self, function: ScopeRef) -> Values {
+        self.answer(Question::Result(function))
+    }
+
+    pub(super) fn result_of_body(&self, function: ScopeRef) -> Values {
         let header = &self.names.for_scope(function)[function.scope];
-        let declared = header.returns.map_or_else(Values::unknown, |annotation| {
-            self.declared(function.file.node(annotation))
-        });
+        let unannotated = || Values::unknown().because(Cause::Library(function.file));
+        let declared =
+            header.returns.map_or_else(unannotated, |it| self.declared(function.file.node(it)));
         let is_stub = !self.names.in_workspace(function.file)
             || function.file.path(self.db).ends_with(".pyi");
         let (values, is_generator) = if !declared.is_open() || is_stub {
@@ -301,10 +315,8 @@ impl Flow<'_> {
             )
         } else {
             let index = self.names.index(function.file);
-            let results: Values = index[index[function.scope].results]
-                .iter()
-                .map(|&result| self.eval(function.file.node(result)))
-                .collect();
+            let results = index[index[function.scope].results].iter();
+            let results = self.union(results.map(|&result| self.eval(function.file.node(result))));
             let is_generator = index[function.scope].is_generator;
             (
                 if is_generator {

@@ -1,7 +1,46 @@
 //! What flow adds to a class's hierarchy: subclasses, and bases that are computed.
 
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+use ruff_python_ast::name::Name;
+use rustc_hash::FxBuildHasher;
+
 use super::{Effort, Flow, Truth, Unknown, Value, Values};
-use crate::names::{ScopeRef, subclasses_within_budget};
+use crate::db::Db;
+use crate::names::{Former, ScopeRef, subclasses_within_budget};
+
+type Classes = Arc<IndexSet<ScopeRef, FxBuildHasher>>;
+
+#[salsa::tracked]
+fn relatives(
+    db: &dyn Db,
+    former: Former,
+    class: ScopeRef,
+    effort: Effort,
+) -> Result<Classes, Unknown> {
+    let flow = Flow::without_offsets(db, &former);
+    let subclasses = flow.with_effort(effort, || flow.subclasses(class))?;
+    let mut all = IndexSet::default();
+    for &class in std::iter::once(&class).chain(subclasses.iter()) {
+        all.extend(&flow.names.ancestry(class).order);
+    }
+    Ok(Arc::new(all))
+}
+
+#[salsa::tracked]
+fn overriders(
+    db: &dyn Db,
+    former: Former,
+    class: ScopeRef,
+    name: Name,
+    effort: Effort,
+) -> Result<Vec<ScopeRef>, Unknown> {
+    let flow = Flow::without_offsets(db, &former);
+    let relatives = flow.with_effort(effort, || flow.relatives(class))?;
+    let others = relatives.iter().skip(flow.names.ancestry(class).order.len());
+    Ok(others.copied().filter(|&it| flow.names.declares(it, &name)).collect())
+}
 
 impl<'db> Flow<'db> {
     /// The workspace classes that derive from `class`.
@@ -28,13 +67,32 @@ impl<'db> Flow<'db> {
         }
     }
 
+    /// `class` and its ancestors, and then its subclasses with their other ancestors.
+    pub(super) fn relatives(&self, class: ScopeRef) -> Result<Classes, Unknown> {
+        let effort = self.searching_effort()?;
+        let found = relatives(self.db, self.names.former().clone(), class, effort).clone();
+        found.inspect_err(|cause| self.recall(Some(*cause)))
+    }
+
+    /// The classes that declare `name` for some subclass of `class`, and not for `class` itself.
+    pub(crate) fn overriders(&self, class: ScopeRef, name: &str) -> Result<Vec<ScopeRef>, Unknown> {
+        let (former, effort) = (self.names.former().clone(), self.searching_effort()?);
+        let found = match self.subclasses(class)?.is_empty() {
+            true => Ok(Vec::new()),
+            false => overriders(self.db, former, class, name.into(), effort).clone(),
+        };
+        found.inspect_err(|cause| self.recall(Some(*cause)))
+    }
+
+    fn searching_effort(&self) -> Result<Effort, Unknown> {
+        Some(self.edge_level().effort).filter(|it| it.searches()).ok_or(Unknown::Untraced)
+    }
+
     /// Whether an instance of `class`, or of a subclass, can also be one of `other`.
     pub(crate) fn may_meet(&self, class: ScopeRef, other: ScopeRef) -> bool {
         self.names.derives(other, class)
             || self.names.derives(class, other)
-            || self
-                .subclasses(class)
-                .map_or(true, |all| all.iter().any(|&it| self.names.derives(it, other)))
+            || self.relatives(class).map_or(true, |all| all.contains(&other))
     }
 
     /// Whether `class` inherits from a call of `namedtuple` whose fields are seen to include `name`.

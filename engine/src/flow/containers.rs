@@ -1,5 +1,6 @@
 //! What lists, tuples, sets and dicts hold.
 
+use super::loss::{Cause, Loss};
 use super::memo::Question;
 use super::{Exactness, Flow, Sink, Unknown, Value, Values};
 use crate::index::{Container, Kind, NodeId};
@@ -37,8 +38,8 @@ impl Flow<'_> {
             (Value::Kwargs(_), _) => Value::Scalar.into(),
             (Value::Collection(Container::Tuple, parts), _) => parts.iter().cloned().collect(),
             (Value::Collection(_, parts), _) => parts[0].clone(),
-            (Value::Literal(at), Some(Container::Dict)) => self.side(&self.contents(*at), 0),
-            (Value::Literal(at), Some(_)) => self.contents(*at),
+            (Value::Literal(at), Some(Container::Dict)) => self.side(*at, 0),
+            (Value::Literal(at), Some(_)) => self.answer(Question::Elements(*at)),
             (Value::Literal(_) | Value::Scalar, _) => Value::Scalar.into(),
             (Value::Class(class, _), _) if self.names.is_enum(*class) => {
                 Value::Instance(*class, Exactness::Exact).into()
@@ -57,15 +58,15 @@ impl Flow<'_> {
     pub(super) fn mapped(&self, mapping: &Value) -> Values {
         match mapping {
             Value::Collection(Container::Dict, parts) => parts[1].clone(),
-            Value::Literal(at) => self.side(&self.contents(*at), 1),
+            Value::Literal(at) => self.side(*at, 1),
             _ => self.beyond(mapping),
         }
     }
 
     /// The keys or the values of a dict's contents. What is no pair, because code that expects a
     /// list has added it, is not looked into: it may be the dict itself.
-    fn side(&self, contents: &Values, position: u32) -> Values {
-        contents.then(|pair| match pair {
+    fn side(&self, display: NodeRef, position: u32) -> Values {
+        self.answer(Question::Elements(display)).then(|pair| match pair {
             Value::Collection(Container::Tuple, _) => self.item(pair, position),
             _ => Values::unknown(),
         })
@@ -79,46 +80,42 @@ impl Flow<'_> {
     }
 
     /// What a container display holds, with what is later put in it. A dict holds pairs.
-    fn contents(&self, at: NodeRef) -> Values {
-        self.answer(Question::Elements(at), || {
-            let index = self.names.for_node(at);
-            let item = |&node: &NodeId| match index[node].kind {
-                Kind::DoubleStar(mapping) => {
-                    self.eval(at.file.node(mapping)).then(|mapping| self.pairs(mapping))
-                }
-                _ => self.eval(at.file.node(node)),
-            };
-            let written: Values = match index[at.node].kind {
-                Kind::Sequence(_, items) => index[items].iter().map(item).collect(),
-                // One pair for all, so that a large table stays within the limit on alternatives.
-                Kind::Dict(items) if !index[items].is_empty() => {
-                    let pairs: Vec<_> = index[items].iter().map(item).collect();
-                    Values::collection(
-                        Container::Tuple,
-                        [0, 1].map(|side| {
-                            pairs
-                                .iter()
-                                .map(|pair| pair.then(|pair| self.item(pair, side)))
-                                .collect()
-                        }),
-                    )
-                }
-                Kind::Comprehension { element, .. } => item(&element),
-                Kind::Call { args, .. }
-                    if !index[args].is_empty() && index.keyword(at.node, "maxlen").is_none() =>
-                {
-                    Values::collection(
-                        Container::Tuple,
-                        [Value::Scalar.into(), index[args].iter().map(item).collect()],
-                    )
-                }
-                _ => Values::default(),
-            };
-            match self.container(&Value::Literal(at)) {
-                Some(Container::Tuple | Container::Iterator) => written,
-                _ => written.with(self.inserted(at)),
+    pub(super) fn contents(&self, at: NodeRef) -> Values {
+        let index = self.names.for_node(at);
+        let item = |&node: &NodeId| match index[node].kind {
+            Kind::DoubleStar(mapping) => {
+                self.eval(at.file.node(mapping)).then(|mapping| self.pairs(mapping))
             }
-        })
+            _ => self.eval(at.file.node(node)),
+        };
+        let written: Values = match index[at.node].kind {
+            Kind::Sequence(_, items) => self.union(index[items].iter().map(item)),
+            // One pair for all, so that a large table stays within the limit on alternatives.
+            Kind::Dict(items) if !index[items].is_empty() => {
+                let part = |entry: &NodeId, side: usize| match index[*entry].kind {
+                    Kind::Pair { key, value } => self.eval(at.file.node([key, value][side])),
+                    _ => item(entry).then(|pair| self.item(pair, side as u32)),
+                };
+                let sides =
+                    [0, 1].map(|side| self.union(index[items].iter().map(|it| part(it, side))));
+                Values::collection(Container::Tuple, sides)
+            }
+            Kind::Comprehension { element, .. } => item(&element),
+            Kind::Call { args, .. }
+                if !index[args].is_empty() && index.keyword(at.node, "maxlen").is_none() =>
+            {
+                Values::collection(
+                    Container::Tuple,
+                    [Value::Scalar.into(), index[args].iter().map(item).collect()],
+                )
+            }
+            _ => Values::default(),
+        };
+        match self.container(&Value::Literal(at)) {
+            Some(Container::Tuple | Container::Iterator) => written,
+            _ if written.is_cut() => written,
+            _ => written.with(self.inserted(at)),
+        }
     }
 
     fn inserted(&self, display: NodeRef) -> Values {
@@ -126,18 +123,15 @@ impl Flow<'_> {
         let pair = |key: Values, value: Values| {
             if is_dict { Values::collection(Container::Tuple, [key, value]) } else { value }
         };
+        let filled = |cause: Unknown, at| Values::from(cause).lost(Loss::new(Cause::Filled, at));
         let change = |sink: &Sink| match *sink {
             Sink::Subscripted(at) => {
                 let (index, eval) = (self.names.for_node(at), |node| self.eval(at.file.node(node)));
                 let Kind::Subscript { index: key, .. } = index[at.node].kind else {
                     return Values::default();
                 };
-                index
-                    .stores
-                    .iter()
-                    .filter(|store| store.target == at.node)
-                    .filter_map(|store| Some(pair(eval(key), eval(store.value?))))
-                    .collect()
+                let stored = index.store_to(at.node).and_then(|store| store.value);
+                stored.map(|value| pair(eval(key), eval(value))).unwrap_or_default()
             }
             Sink::Attribute(at) => {
                 let (index, eval) = (self.names.for_node(at), |node| self.eval(at.file.node(node)));
@@ -167,12 +161,18 @@ impl Flow<'_> {
             Sink::Extended(more) if is_dict => self.eval(more).then(|more| self.pairs(more)),
             Sink::Extended(more) => self.elements(&self.eval(more)),
             // Without a search, it is lost at the first attribute that holds it.
-            Sink::Lost(cause) if !self.effort.get().searches() => cause.into(),
-            Sink::Lost(cause) => cause.max(Unknown::Hidden).into(),
-            Sink::Library { at, argument } if self.may_fill(at, argument) => Unknown::Hidden.into(),
+            Sink::Lost(cause) if !self.effort.get().searches() => filled(cause, display),
+            Sink::Lost(cause) => filled(cause.max(Unknown::Hidden), display),
+            Sink::Library { at, argument } if self.may_fill(at, argument) => {
+                filled(Unknown::Hidden, at)
+            }
             _ => Values::default(),
         };
-        let added: Values = self.trace(display).iter().map(change).collect();
+        let sinks = self.trace(display);
+        let added = match Sink::loss(&sinks) {
+            Some(cut @ Unknown::Limit(_)) => filled(cut, display),
+            _ => self.union(sinks.iter().map(change)),
+        };
         if added.known.is_empty() { added } else { added.by(crate::report::Evidence::Flow) }
     }
 

@@ -1,5 +1,6 @@
 //! The values that an expression may have, followed backwards to where they are made.
 
+use super::loss::{Cause, Loss};
 use super::memo::Question;
 use super::{Effort, Exactness, Flow, Unknown, Value, Values};
 use crate::db::{File, Place};
@@ -13,20 +14,46 @@ use crate::report::Evidence;
 impl Flow<'_> {
     /// The values of the expression that a question is about.
     pub(crate) fn values(&self, at: NodeRef) -> Values {
-        match self.effort.get() {
-            Effort::Types => self.inferred(at).unwrap_or_else(|| self.eval(at)),
-            _ => self.eval(at),
-        }
+        let values = self.eval(at);
+        let ask_ty = self.effort.get() == Effort::Types && values.rest != Some(Unknown::Untyped);
+        ask_ty.then(|| self.inferred(at)).flatten().unwrap_or(values)
     }
 
     pub(crate) fn eval(&self, at: NodeRef) -> Values {
-        self.answer(Question::Value(at), || {
-            let (values, met) = self.watching_limits(|| self.evaluate(at));
-            let ask_ty = met.is_none()
-                && values.rest == Some(Unknown::Untraced)
-                && self.effort.get() == Effort::FlowWithTypes;
-            ask_ty.then(|| self.inferred(at)).flatten().unwrap_or(values)
-        })
+        match self.names.for_node(at)[at.node].kind {
+            Kind::Str { .. } | Kind::Sequence(..) | Kind::Dict(_) | Kind::Comprehension { .. } => {
+                Value::Literal(at).into()
+            }
+            Kind::Formatted(_)
+            | Kind::Bytes
+            | Kind::Number
+            | Kind::Bool(_)
+            | Kind::Not(_)
+            | Kind::Slice => Value::Scalar.into(),
+            Kind::None | Kind::Ellipsis => Value::None.into(),
+            _ => self.answer(Question::Value(at)),
+        }
+    }
+
+    pub(super) fn expression(&self, at: NodeRef) -> Values {
+        let (mut values, met) = self.watching_limits(|| self.evaluate(at));
+        let ask_ty = met.is_none()
+            && values.rest == Some(Unknown::Untraced)
+            && self.effort.get() == Effort::FlowWithTypes;
+        if let Some(inferred) = ask_ty.then(|| self.inferred(at)).flatten() {
+            return inferred;
+        }
+        match values.loss.at {
+            None if values.is_open() => values.loss.at = Some(at),
+            // The user can do nothing about a place in a library.
+            Some(place)
+                if self.names.in_workspace(at.file) && !self.names.in_workspace(place.file) =>
+            {
+                values.loss = Loss::new(Cause::Library(place.file), at);
+            }
+            _ => {}
+        }
+        values
     }
 
     fn evaluate(&self, at: NodeRef) -> Values {
@@ -41,16 +68,6 @@ impl Flow<'_> {
                 self.attribute(&self.instances(&eval(class)), &index[name])
             }
             Kind::Call { .. } => self.call(at).by(Evidence::Type),
-            Kind::Str { .. } | Kind::Sequence(..) | Kind::Dict(_) | Kind::Comprehension { .. } => {
-                Value::Literal(at).into()
-            }
-            Kind::Formatted(_)
-            | Kind::Bytes
-            | Kind::Number
-            | Kind::Bool(_)
-            | Kind::Not(_)
-            | Kind::Slice => Value::Scalar.into(),
-            Kind::None | Kind::Ellipsis => Value::None.into(),
             Kind::Lambda(function) => Value::Function(file.scope(function)).into(),
             Kind::Same(inner) | Kind::Keyword { value: inner, .. } => eval(inner),
             Kind::Either(_, operands) => {
@@ -205,12 +222,8 @@ impl Flow<'_> {
                 let declared =
                     index.bindings(scope, name).iter().find(|binding| binding.annotation.is_some());
                 let reaching: Vec<_> = index.reaching(at.node, scope, name).collect();
-                let assigned = || {
-                    reaching
-                        .iter()
-                        .map(|binding| self.bound_value(at.file, binding))
-                        .collect::<Values>()
-                };
+                let assigned =
+                    || self.union(reaching.iter().map(|it| self.bound_value(at.file, it)));
                 match declared.map(|binding| self.bound_value(at.file, binding)) {
                     Some(declared)
                         if reaching.iter().any(|binding| binding.annotation.is_some())
@@ -228,10 +241,8 @@ impl Flow<'_> {
                 && index.bindings(ScopeId::MODULE, name).len() > 1
                 && index.imports.iter().all(|import| import.form != ImportForm::Star) =>
             {
-                index
-                    .reaching(at.node, ScopeId::MODULE, name)
-                    .map(|binding| self.bound_value(at.file, binding))
-                    .collect()
+                let reaching = index.reaching(at.node, ScopeId::MODULE, name);
+                self.union(reaching.map(|binding| self.bound_value(at.file, binding)))
             }
             _ => match self.names.name_origins(at) {
                 symbols if symbols.is_empty() => {
@@ -256,33 +267,35 @@ impl Flow<'_> {
                 self.attribute(&Value::Module(moved.home).into(), &moved.new)
             }
             Symbol::In(scope) => {
-                let bindings = self
-                    .names
-                    .for_scope(*scope)
-                    .bindings_named(scope.scope, self.names.current_name(*scope, name));
-                let declared = bindings
-                    .iter()
-                    .find(|binding| binding.annotation.is_some())
-                    .map(|binding| self.bound_value(scope.file, binding));
-                declared.filter(|declared| !declared.is_open()).unwrap_or_else(|| {
-                    let values: Values = bindings
-                        .iter()
-                        .map(|binding| self.bound_value(scope.file, binding))
-                        .collect();
-                    // Other modules may put another object there, or fill in a placeholder.
-                    let is_object =
-                        |value: &Value| matches!(value, Value::Instance(..) | Value::None);
-                    let is_variable =
-                        scope.scope == ScopeId::MODULE && values.known.iter().all(is_object);
-                    if !is_variable {
-                        return values;
+                let current = self.names.current_name(*scope, name);
+                match self.names.for_scope(*scope).bindings_named(scope.scope, current) {
+                    [only] if matches!(only.bound, Bound::Class(_) | Bound::Function(_)) => {
+                        self.bound_value(scope.file, only)
                     }
-                    let values = values.with(self.set_from_outside(scope.file, name));
-                    let is_placeholder = values.known.iter().all(|value| *value == Value::None);
-                    if is_placeholder { values.with(Values::unknown()) } else { values }
-                })
+                    _ => self.answer(Question::Variable(*scope, name.into())),
+                }
             }
         }
+    }
+
+    pub(super) fn shared_variable(&self, scope: ScopeRef, name: &str) -> Values {
+        let current = self.names.current_name(scope, name);
+        let bindings = self.names.for_scope(scope).bindings_named(scope.scope, current);
+        let declared = bindings
+            .iter()
+            .find(|binding| binding.annotation.is_some())
+            .map(|binding| self.bound_value(scope.file, binding));
+        declared.filter(|declared| !declared.is_open()).unwrap_or_else(|| {
+            let values = self.union(bindings.iter().map(|it| self.bound_value(scope.file, it)));
+            // Other modules may put another object there, or fill in a placeholder.
+            let is_object = |value: &Value| matches!(value, Value::Instance(..) | Value::None);
+            if scope.scope != ScopeId::MODULE || !values.known.iter().all(is_object) {
+                return values;
+            }
+            let values = values.with(self.set_from_outside(scope.file, name));
+            let is_placeholder = values.known.iter().all(|value| *value == Value::None);
+            if is_placeholder { values.with(Values::unknown()) } else { values }
+        })
     }
 
     pub(super) fn bound_value(&self, file: File, binding: &Binding) -> Values {
@@ -300,7 +313,7 @@ impl Flow<'_> {
         match binding.bound {
             Bound::Function(function) => Value::Function(file.scope(function)).into(),
             Bound::Class(class) => Value::Class(file.scope(class), Exactness::Exact).into(),
-            Bound::Import(import) => self.answer(Question::Value(file.node(binding.node)), || {
+            Bound::Import(import) => {
                 let name = match index[import].form {
                     ImportForm::Member(member) => index.name_of(member).unwrap_or_default(),
                     _ => "",
@@ -310,7 +323,7 @@ impl Flow<'_> {
                     .iter()
                     .map(|symbol| self.symbol_value(symbol, name))
                     .collect()
-            }),
+            }
             Bound::Augmented(more) => self.added(file.node(more)),
             _ => Values::default(),
         }
@@ -340,7 +353,7 @@ impl Flow<'_> {
                     declared.is_some() && values.known.iter().all(|value| *value == Value::None);
                 if placeholder { Values::unknown() } else { values }
             }
-            _ => Values::unknown(),
+            (declared, None) => Values::unknown().lost(declared.unwrap_or_default().loss),
         }
     }
 
@@ -381,12 +394,7 @@ impl Flow<'_> {
             }
             _ if !declared.is_open() => declared,
             _ => {
-                let passed = self.answer(Question::Argument(function, position), || {
-                    self.patched_argument(function, position)
-                        .or_else(|| self.injected(function, &index[param.name]))
-                        .unwrap_or_else(|| self.passed(function, position))
-                });
-                let passed = passed.by(Evidence::Flow);
+                let passed = self.answer(Question::Argument(function, position)).by(Evidence::Flow);
                 if param.kind == ParamKind::Args {
                     Values::collection(Container::List, [passed])
                 } else {

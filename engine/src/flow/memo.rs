@@ -1,32 +1,50 @@
-//! Memoizes flow's questions about values, which cyclic code makes depend on themselves.
+//! Flow's questions about values, and the fixed point of those that depend on themselves.
 
 use indexmap::IndexMap;
 use ruff_python_ast::name::Name;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::{Effort, Flow, Unknown, Value, Values};
+use super::solver::Level;
+use super::{Flow, Unknown, Value, Values};
 use crate::budget::Limit;
 use crate::names::{NodeRef, ScopeRef};
 
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Question {
+    /// What an expression is.
     Value(NodeRef),
+    /// What an annotation says.
     Declared(NodeRef),
+    /// What a container holds, by its display.
     Elements(NodeRef),
+    /// What a function is passed at a position.
     Argument(ScopeRef, u32),
+    /// What a function's `**kwargs` have under a key.
+    Keyword(ScopeRef, Name),
+    /// What a function returns, apart from its decorators.
+    Result(ScopeRef),
+    /// What a variable of a module or a class holds.
+    Variable(ScopeRef, Name),
     Attribute(Value, Name),
+}
+
+impl Question {
+    /// Whether other functions than the one at hand are likely to ask it too.
+    pub(super) fn is_shared(&self) -> bool {
+        !matches!(self, Self::Value(_) | Self::Declared(_))
+    }
 }
 
 /// More strings than this count as any string, which covers them all.
 const MANY_STRINGS: usize = 48;
 
-type Key = (Question, Effort);
+pub(super) type Key = (Question, Level);
 
 #[derive(Default)]
 pub(super) struct Memo {
     answers: FxHashMap<Key, Values>,
     /// The questions under way, outermost first.
-    pending: Vec<Pending>,
+    pending: IndexMap<Key, Pending, FxBuildHasher>,
     /// Answers that used the unfinished answer of a pending question, each with the outermost such.
     /// They hold until that question is asked again. Without them a cycle costs exponential time.
     provisional: IndexMap<Key, (Values, usize), FxBuildHasher>,
@@ -34,8 +52,8 @@ pub(super) struct Memo {
     leaned_on: Option<usize>,
 }
 
+#[derive(Default)]
 struct Pending {
-    question: Question,
     so_far: Values,
     was_used: bool,
 }
@@ -47,9 +65,9 @@ impl Memo {
             return Some(known.clone());
         }
         let (values, depth) = self.provisional.get(key).cloned().or_else(|| {
-            let depth = self.pending.iter().position(|it| it.question == key.0)?;
-            self.pending[depth].was_used = true;
-            Some((self.pending[depth].so_far.clone(), depth))
+            let (depth, _, pending) = self.pending.get_full_mut(key)?;
+            pending.was_used = true;
+            Some((pending.so_far.clone(), depth))
         })?;
         self.leaned_on = Some(self.leaned_on.map_or(depth, |outer| outer.min(depth)));
         Some(values)
@@ -57,9 +75,12 @@ impl Memo {
 
     /// Records `values` for the innermost question. False if what was used for it fell short.
     fn has_settled(&mut self, values: &Values) -> bool {
-        let Some(Pending { so_far, was_used, .. }) = self.pending.last_mut() else { return true };
+        let Some((_, Pending { so_far, was_used })) = self.pending.last_mut() else { return true };
+        if !std::mem::take(was_used) {
+            return true;
+        }
         let used = std::mem::replace(so_far, values.clone());
-        !std::mem::take(was_used) || used.clone().with(values.clone()) == used
+        used.clone().with(values.clone()) == used
     }
 
     /// Ends the innermost question. The provisional answers from `first` on were made for it.
@@ -83,9 +104,37 @@ impl Memo {
 }
 
 impl Flow<'_> {
-    /// Answers `question` once. One that depends on itself is iterated to a fixed point.
-    pub(super) fn answer(&self, question: Question, compute: impl Fn() -> Values) -> Values {
-        let key = (question, self.effort.get());
+    pub(super) fn answer(&self, question: Question) -> Values {
+        if let Some(values) = self.shared_values(&question) {
+            return values;
+        }
+        let key = (question, self.level());
+        let recorded = self.record.as_ref().map(|record| (record, key.clone()));
+        let effort = self.effort.replace(key.1.effort);
+        let values = self.fixed_point(key);
+        self.effort.set(effort);
+        if let Some((record, key)) = recorded {
+            let memo = self.memo.borrow();
+            record.borrow_mut().note(memo.pending.last().map(|(asker, _)| asker), key, &values);
+        }
+        values
+    }
+
+    fn compute(&self, question: &Question) -> Values {
+        match *question {
+            Question::Value(at) => self.expression(at),
+            Question::Declared(at) => self.read_annotation(at, None),
+            Question::Elements(display) => self.contents(display),
+            Question::Argument(function, position) => self.argument(function, position),
+            Question::Keyword(function, ref name) => self.keyword(function, name),
+            Question::Result(function) => self.result_of_body(function),
+            Question::Variable(scope, ref name) => self.shared_variable(scope, name),
+            Question::Attribute(ref owner, ref name) => self.member(owner, name),
+        }
+    }
+
+    /// Answers a question once. One that depends on itself is asked again until nothing is added.
+    fn fixed_point(&self, key: Key) -> Values {
         let (first, outer) = {
             let memo = &mut *self.memo.borrow_mut();
             if let Some(known) = memo.known(&key) {
@@ -97,16 +146,12 @@ impl Flow<'_> {
             {
                 return cause.into();
             }
-            memo.pending.push(Pending {
-                question: key.0.clone(),
-                so_far: Values::default(),
-                was_used: false,
-            });
+            memo.pending.insert(key.clone(), Pending::default());
             (memo.provisional.len(), memo.leaned_on.take())
         };
         let mut values = Values::default();
         for round in 1.. {
-            let (more, met) = self.watching_limits(&compute);
+            let (more, met) = self.watching_limits(|| self.compute(&key.0));
             values.add(more);
             if values.is_open() {
                 values.rest = values.rest.max(met.map(Unknown::Limit));
@@ -121,19 +166,29 @@ impl Flow<'_> {
                 break;
             }
         }
-        self.widen(&mut values);
-        if let Err(cause) = self.check(Limit::Alternatives, values.known.len()) {
-            values.known.truncate(self.db.shared().budgets.of(Limit::Alternatives) as usize);
-            values.add(cause.into());
-        }
+        self.bound(&mut values);
         let memo = &mut *self.memo.borrow_mut();
         memo.finish(key, values.clone(), first);
         memo.leaned_on = memo.leaned_on.into_iter().chain(outer).min();
         values
     }
 
-    /// Puts "some string" in the place of many, as a helper gets from a file of tests.
-    fn widen(&self, values: &mut Values) {
+    /// Joins any number of alternatives, in time that grows no faster than they do.
+    pub(super) fn union(&self, alternatives: impl IntoIterator<Item = Values>) -> Values {
+        let mut all = Values::default();
+        for values in alternatives {
+            all.add(values);
+            self.bound(&mut all);
+            if all.is_cut() {
+                break;
+            }
+        }
+        all
+    }
+
+    /// Puts "some string" in the place of many, as a helper gets from a file of tests, and holds
+    /// the rest to their budget.
+    fn bound(&self, values: &mut Values) {
         let is_string =
             |it: &Value| matches!(it, Value::Literal(_)) && self.container(it).is_none();
         if values.known.len() > MANY_STRINGS
@@ -141,6 +196,10 @@ impl Flow<'_> {
         {
             values.known.retain(|it| !is_string(it));
             values.add(Value::Scalar.into());
+        }
+        if let Err(cause) = self.check(Limit::Alternatives, values.known.len()) {
+            values.known.truncate(self.db.shared().budgets.of(Limit::Alternatives) as usize);
+            values.add(cause.into());
         }
     }
 

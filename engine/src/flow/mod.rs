@@ -5,20 +5,26 @@
 //! or through [`Flow::seen`], which makes the enclosing [`Flow::checked`] fail if a budget cut it.
 
 mod annotations;
+mod arguments;
 mod attributes;
+mod binding;
 mod callers;
 mod calls;
 mod classes;
 mod containers;
 mod eval;
+mod explain;
 mod fixtures;
+mod generics;
 mod infer;
+mod loss;
 mod memo;
 mod mocks;
 mod reads;
 mod reflection;
 mod search;
 pub(crate) mod shapes;
+mod solver;
 mod stubs;
 mod text_trace;
 mod trace;
@@ -27,10 +33,14 @@ mod value;
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+pub(crate) use binding::Call;
+pub(crate) use explain::{Chain, Step};
 pub(crate) use infer::InferenceSettings;
+pub(crate) use loss::Loss;
 pub(crate) use reads::Reads;
 pub(crate) use stubs::annotation_mentions;
 pub(crate) use text_trace::{TextSink, trace_keys, trace_text};
@@ -42,6 +52,7 @@ use crate::budget::Limit;
 use crate::db::Db;
 use crate::db::File;
 use crate::names::{Former, Names, ScopeRef};
+use solver::{Level, PASSES, Role};
 
 /// How hard flow tries. Each level is asked only about what the one before left open.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -65,35 +76,57 @@ impl Effort {
     }
 }
 
-/// Scratch space for one query. It keeps its own memos, so that recursion through cyclic code needs
-/// no salsa cycles and gives the same answer at any thread count.
+/// One query's view of the flow. It evaluates the expressions at hand, and takes whatever lies
+/// beyond their function from the [`solver`].
 pub(crate) struct Flow<'db> {
     pub(crate) db: &'db dyn Db,
     pub(crate) names: Rc<Names<'db>>,
     effort: Cell<Effort>,
+    pass: Cell<u8>,
+    role: Cell<Role>,
     /// The steps that are left for this question.
     steps: Cell<u32>,
-    spent: Cell<u32>,
     /// A limit that the work under way has met. Whatever it leaves unknown is then put down to that.
     met: Cell<Option<Limit>>,
     /// A limit that cut short something of which only the known part was used.
     relied_on: Cell<Option<Limit>>,
-    callers: RefCell<FxHashMap<(ScopeRef, Effort), Rc<callers::Callers>>>,
+    callers: RefCell<FxHashMap<(ScopeRef, Level), Arc<callers::Callers>>>,
     memo: RefCell<memo::Memo>,
+    /// What each answer was made from, if that is wanted.
+    record: Option<RefCell<explain::Record>>,
 }
 
 impl<'db> Flow<'db> {
     pub(crate) fn new(db: &'db dyn Db, former: &'db Former) -> Self {
+        Self::with_names(Names::new(db, former))
+    }
+
+    /// For a query whose answer holds nodes and scopes, but no offset and no line.
+    pub(crate) fn without_offsets(db: &'db dyn Db, former: &'db Former) -> Self {
+        Self::with_names(Names::without_offsets(db, former))
+    }
+
+    /// Works out its values itself, and keeps the facts and the files that each rests on.
+    pub(crate) fn retracing(db: &'db dyn Db, former: &'db Former) -> Self {
+        let mut flow = Self::with_names(Names::unshared(db, former));
+        flow.role.set(Role::Solver);
+        flow.record = Some(RefCell::default());
+        flow
+    }
+
+    fn with_names(names: Names<'db>) -> Self {
         Self {
-            db,
-            names: Rc::new(Names::new(db, former)),
+            db: names.db,
+            steps: Cell::new(names.db.shared().budgets.of(Limit::Steps)),
+            names: Rc::new(names),
             effort: Cell::new(Effort::Local),
-            steps: Cell::new(db.shared().budgets.of(Limit::Steps)),
-            spent: Cell::new(0),
+            pass: Cell::new(*PASSES),
+            role: Cell::new(Role::Client),
             met: Cell::new(None),
             relied_on: Cell::new(None),
             callers: RefCell::default(),
             memo: RefCell::default(),
+            record: None,
         }
     }
 
@@ -103,16 +136,8 @@ impl<'db> Flow<'db> {
 
     /// Asks one question, with its own budget of steps.
     pub(crate) fn with_effort<T>(&self, effort: Effort, ask: impl FnOnce() -> T) -> T {
-        let budgets = self.db.shared().budgets;
-        let quarterings = match effort {
-            Effort::Flow | Effort::FlowWithTypes => {
-                self.spent.get().checked_div(budgets.of(Limit::FileSteps))
-            }
-            _ => Some(0),
-        };
-        let steps = quarterings
-            .and_then(|times| budgets.of(Limit::Steps).checked_shr(times.saturating_mul(2)));
-        let outer = (self.effort.replace(effort), self.steps.replace(steps.unwrap_or(0)));
+        let steps = self.db.shared().budgets.of(Limit::Steps);
+        let outer = (self.effort.replace(effort), self.steps.replace(steps));
         let answer = ask();
         self.effort.set(outer.0);
         self.steps.set(outer.1);
@@ -171,12 +196,7 @@ impl<'db> Flow<'db> {
 
     fn spend(&self, steps: u32) -> Result<(), Unknown> {
         let left = self.steps.replace(self.steps.get().saturating_sub(steps));
-        self.spent.set(self.spent.get().saturating_add(steps.min(left)));
-        if left >= steps {
-            return Ok(());
-        }
-        let is_reduced = self.spent.get() >= self.db.shared().budgets.of(Limit::FileSteps);
-        Err(self.give_up(if is_reduced { Limit::FileSteps } else { Limit::Steps }))
+        if left >= steps { Ok(()) } else { Err(self.give_up(Limit::Steps)) }
     }
 
     fn check(&self, limit: Limit, count: usize) -> Result<(), Unknown> {

@@ -1,36 +1,49 @@
 //! The places that read a variable or a member.
 
-use super::{Exactness, Flow, Unknown, Value};
+use super::{Effort, Exactness, Flow, Unknown, Value, Values};
 use crate::facts::{Owner, operations};
 use crate::index::{Binding, Bound, Ctx, Kind, NodeId, ParamKind, ScopeId, ScopeKind};
 use crate::models::Action;
 use crate::names::{NodeRef, ScopeRef, Symbol, is_aliased};
 
-#[derive(Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Reads {
     pub(super) found: Vec<NodeRef>,
     /// Why there may be others.
     pub(super) rest: Option<Unknown>,
+    /// A computed key that may read it too.
+    pub(super) fetched_at: Option<NodeRef>,
 }
 
 impl Reads {
     pub(crate) fn all(found: Vec<NodeRef>) -> Self {
-        Self { found, rest: None }
+        Self { found, ..Self::default() }
     }
 
     pub(crate) fn add(&mut self, other: Self) {
         self.found.extend(other.found);
         self.rest = self.rest.max(other.rest);
+        self.fetched_at = self.fetched_at.or(other.fetched_at);
     }
 }
 
 impl From<Unknown> for Reads {
     fn from(cause: Unknown) -> Self {
-        Self { found: Vec::new(), rest: Some(cause) }
+        Self { rest: Some(cause), ..Self::default() }
     }
 }
 
 impl Flow<'_> {
+    /// The values of `at`, to decide whether an edge starts or ends there.
+    pub(super) fn eval_for_edge(&self, at: NodeRef) -> Values {
+        self.for_edge(|| {
+            let effort = self.effort.replace(Effort::Local);
+            let local = self.eval(at);
+            self.effort.set(effort);
+            if local.is_open() { self.eval(at) } else { local }
+        })
+    }
+
     /// The reads of the name that the function or class `scope` binds.
     pub(crate) fn reads_of_definition(&self, scope: ScopeRef) -> Reads {
         let index = self.names.for_scope(scope);
@@ -42,10 +55,20 @@ impl Flow<'_> {
 
     /// Every node that may read the variable or member `name` of `scope`. The target of `+=` does.
     pub(crate) fn reads(&self, scope: ScopeRef, name: &str) -> Reads {
-        if self.names.for_scope(scope)[scope.scope].kind == ScopeKind::Class
-            || scope.scope == ScopeId::MODULE
-        {
-            return self.shared_reads(scope, name).unwrap_or_else(Reads::from);
+        let shared = self.is_seen_from_outside(scope).then(|| self.shared_reads(scope, name));
+        shared.flatten().unwrap_or_else(|| self.find_reads(scope, name))
+    }
+
+    fn is_seen_from_outside(&self, scope: ScopeRef) -> bool {
+        matches!(
+            self.names.for_scope(scope)[scope.scope].kind,
+            ScopeKind::Class | ScopeKind::Module
+        )
+    }
+
+    pub(super) fn find_reads(&self, scope: ScopeRef, name: &str) -> Reads {
+        if self.is_seen_from_outside(scope) {
+            return self.search_reads(scope, name).unwrap_or_else(Reads::from);
         }
         let index = self.names.index(scope.file);
         let reads = |&node: &NodeId| match index[node].kind {
@@ -90,7 +113,7 @@ impl Flow<'_> {
         Some(self.reads(function, &index[kwargs.name]))
     }
 
-    fn shared_reads(&self, scope: ScopeRef, name: &str) -> Result<Reads, Unknown> {
+    fn search_reads(&self, scope: ScopeRef, name: &str) -> Result<Reads, Unknown> {
         let is_class = scope.scope != ScopeId::MODULE;
         let origins = self.names.origins(scope, name);
         let has = |symbols: &[Symbol]| {
@@ -113,14 +136,15 @@ impl Flow<'_> {
             _ => false,
         };
         let may_hold = |object: NodeRef| {
-            let owners = self.eval(object);
+            let owners = self.eval_for_edge(object);
             let holds = owners.any(holds);
             // A module that is never used as a value is not what an unknown receiver holds.
             if is_class { holds.is_possible() } else { holds.is_seen() }
         };
         let files = self.search(name)?;
-        let mut reads =
-            Reads { found: Vec::new(), rest: self.is_only_read_by_name(scope, name, &files).err() };
+        let fetched_at = self.fetched_by_key(scope, name, &files);
+        let rest = fetched_at.map(|_| Unknown::Untraced);
+        let mut reads = Reads { found: Vec::new(), rest, fetched_at };
         for file in files {
             let index = self.names.index(file);
             let nodes = index.nodes_named(name);
@@ -144,7 +168,7 @@ impl Flow<'_> {
                             .alias
                             .and_then(|it| index[it].name())
                             .ok_or(Unknown::Untraced)?;
-                        reads.add(self.reads(
+                        reads.add(self.find_reads(
                             file.scope(index.lookup(index[import].scope, alias)),
                             &index[alias],
                         ));

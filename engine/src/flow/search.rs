@@ -13,6 +13,9 @@ use crate::workspace::source;
 /// The steps that looking through one file counts as.
 const STEPS_PER_FILE: u32 = 4;
 
+/// What stands before the `=` of an augmented assignment.
+const OPERATORS: [char; 11] = ['+', '-', '*', '/', '%', '|', '&', '^', '@', '<', '>'];
+
 /// How many files are parsed at a time, so that a search which is cut short does little in vain.
 const BATCH: usize = 64;
 
@@ -22,7 +25,7 @@ impl Flow<'_> {
         self.searching(word, Wanted::Use)
     }
 
-    /// The Python files that may set the attribute `name` on something other than `self`.
+    /// The Python files that may add to the attribute `name`, or set it on something other than `self`.
     pub(super) fn search_stores(&self, name: &str) -> Result<Vec<File>, Unknown> {
         self.searching(name, Wanted::Store)
     }
@@ -69,7 +72,16 @@ fn has(db: &dyn Db, file: File, word: Name, wanted: Wanted) -> bool {
     let text = &source(db, file).text;
     let is_elsewhere = |word: ruff_text_size::TextRange| {
         let before = text[..word.start().into()].trim_end();
-        before.ends_with(['.', '"', '\'']) && !before.ends_with(" self.")
+        let after = text[word.end().into()..].trim_start();
+        let (operator, rest) =
+            after.split_at(after.len() - after.trim_start_matches(OPERATORS).len());
+        let is_assigned = rest.starts_with('=') && !rest.starts_with("==");
+        // A call or a further attribute is no target. `a.name, b = pair` and `for a.name in` are.
+        let may_be_target = is_assigned || !after.starts_with(['(', '.', '[', '=', '!']);
+        before.ends_with(['"', '\''])
+            || (before.ends_with('.')
+                && may_be_target
+                && (!before.ends_with(" self.") || (is_assigned && !operator.is_empty())))
     };
     occurrences(text, &word).any(is_elsewhere)
         && (!outside_stores(db, file, word.clone()).is_empty()

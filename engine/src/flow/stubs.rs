@@ -1,6 +1,6 @@
 //! What a library's signature says about the values that it is handed.
 
-use super::{Flow, Value};
+use super::{Call, Flow, Value};
 use crate::db::Place;
 use crate::index::{Bound, Kind};
 use crate::models::standard::MUTABLE_TYPES;
@@ -61,7 +61,8 @@ impl Flow<'_> {
             _ => return vec![None],
         };
         let annotation = |function: ScopeRef| {
-            let (param, _) = self.parameter_for(function, bound, call, argument)?;
+            let param =
+                Call::new(&self.names, call, function, bound).parameter_for(argument.node)?;
             Some(param.annotation.map(|it| function.file.node(it)))
         };
         let found: Vec<_> = functions.into_iter().filter_map(annotation).collect();

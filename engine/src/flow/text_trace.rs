@@ -120,7 +120,7 @@ impl TextTrace<'_, '_> {
                     index.parent(call).filter(|&it| matches!(index[it].kind, Kind::Element(_)));
                 // In `for key, value in mapping.items()`, the value is not the string.
                 let is_first = |it: &NodeId| matches!(index[*it].kind, Kind::Item { of, index: 0 } if Some(of) == pair);
-                let key = pair.and_then(|_| index.node_ids().find(is_first));
+                let key = pair.and_then(|pair| index.parts_of(pair).find(is_first));
                 self.pending.extend(match (index.name_of(method.node), key) {
                     (Some("items"), Some(key)) => Some((method.file.node(key), Holding::Value(0))),
                     (Some("items"), None) => Some((method.file.node(call), Holding::Value(2))),

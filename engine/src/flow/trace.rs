@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Flow, Reads, Unknown, Value, Values};
+use super::{Call, Flow, Reads, Unknown, Value, Values};
 use crate::facts::{Operation, Owner, operations};
-use crate::index::{Ctx, Kind, Op, Parent, ScopeId, ScopeKind};
+use crate::index::{Ctx, Kind, Op, ParamKind, Parent, ScopeId, ScopeKind};
 use crate::models::Action;
 use crate::models::standard::{COPYING, LOOKING_BUILTINS, LOOKING_METHODS};
 use crate::names::{NodeRef, ScopeRef};
@@ -69,7 +69,7 @@ struct Trace<'r, 'db> {
 
 impl<'db> Flow<'db> {
     pub(crate) fn trace(&self, start: NodeRef) -> Vec<Sink> {
-        self.trace_all(Reads::all(vec![start]))
+        self.shared_uses(start).unwrap_or_else(|| self.trace_all(Reads::all(vec![start])))
     }
 
     pub(crate) fn trace_all(&self, starts: Reads) -> Vec<Sink> {
@@ -100,7 +100,7 @@ impl<'db> Flow<'db> {
         let ((), met) = self.watching_limits(|| {
             while let Some((at, nesting)) = trace.pending.pop() {
                 match self.step() {
-                    Err(cause) => trace.sinks.push(Sink::Lost(cause)),
+                    Err(cause) => return trace.sinks.push(Sink::Lost(cause)),
                     // A value that is put in itself, as by `a = [a]`, would never end.
                     Ok(()) if nesting > 3 => trace.lose(),
                     Ok(()) if seen.insert((at, nesting)) => trace.follow(at, nesting),
@@ -173,7 +173,7 @@ impl Trace<'_, '_> {
                 );
                 let callers = flow.callers(file.scope(function));
                 let found = callers.calls.iter().map(|site| site.call).collect();
-                self.go(Reads { found, rest: callers.rest }, nesting);
+                self.go(Reads { found, rest: callers.rest, fetched_at: None }, nesting);
                 // A decorator may make a property of it, whose reads are its calls.
                 let may_be_property = index.class_of(function).is_some()
                     && index.params(function).len() == 1
@@ -209,12 +209,12 @@ impl Trace<'_, '_> {
                 .extend(binding.annotation.map(|annotation| Sink::Declared(file.node(annotation))));
             self.go(flow.reads(file.scope(binding.scope), &index[binding.name]), nesting);
         }
-        for store in index.stores.iter().filter(|store| store.value == Some(at.node)) {
+        for store in index.stores_of(at.node) {
             let Kind::Attr { value: object, name, .. } = index[store.target].kind else {
                 self.lose();
                 continue;
             };
-            let owners = flow.eval(file.node(object));
+            let owners = flow.eval_for_edge(file.node(object));
             self.sinks.extend(owners.rest.map(Sink::Lost));
             for owner in &owners.known {
                 match *owner {
@@ -294,11 +294,7 @@ impl Trace<'_, '_> {
             }
             // Only the last of the parts is the node's parent, so all of them are looked up.
             (Kind::Item { .. }, Some(inner)) => {
-                let items = index.node_ids().filter(|&node| match index[node].kind {
-                    Kind::Item { of, .. } | Kind::Element(of) => of == at.node,
-                    _ => false,
-                });
-                self.pending.extend(items.map(|item| (file.node(item), inner)));
+                self.pending.extend(index.parts_of(at.node).map(|item| (file.node(item), inner)));
             }
             (Kind::DoubleStar(_), _) => match grandparent {
                 Some(call)
@@ -349,7 +345,8 @@ impl Trace<'_, '_> {
     /// `argument` is a positional argument of `call`, or one of its keyword nodes.
     fn argument(&mut self, argument: NodeRef, call: NodeRef, nesting: u8) {
         let flow = self.flow;
-        let callees = flow.eval(call.file.node(flow.names.index(call.file).callee(call.node)));
+        let callees =
+            flow.eval_for_edge(call.file.node(flow.names.index(call.file).callee(call.node)));
         let (functions, only_ours) = flow.functions_called(&callees);
         if functions.is_empty() && self.standard_call(argument, call, nesting, &callees) {
             return;
@@ -371,11 +368,15 @@ impl Trace<'_, '_> {
             self.sinks.push(Sink::Lost(callees.rest.unwrap_or(Unknown::Untraced)));
         }
         for (function, bound) in functions {
-            let Some((param, is_packed)) = flow.parameter_for(function, bound, call, argument)
-            else {
-                self.lose();
+            let call = Call::new(&flow.names, call, function, bound);
+            let Some(param) = call.parameter_for(argument.node) else {
+                // A call that cannot fit this function means another.
+                if !call.fails() || callees.known.len() == 1 {
+                    self.lose();
+                }
                 continue;
             };
+            let is_packed = matches!(param.kind, ParamKind::Args | ParamKind::Kwargs);
             self.sinks.extend(param.annotation.map(|it| Sink::Declared(function.file.node(it))));
             let name = &flow.names.for_scope(function)[param.name];
             self.go(flow.reads(function, name), nesting + u8::from(is_packed));

@@ -7,6 +7,8 @@ use crate::budget::Limit;
 pub(crate) enum Unknown {
     /// It has no rule for what the code does. ty may have one.
     Untraced,
+    /// It comes through something that has no type, such as a parameter without an annotation.
+    Untyped,
     /// Something is at work that ty does not see either, such as `setattr(self, key, value)`.
     Hidden,
     /// A budget ran out. More effort could have shown anything, so no assumption applies.

@@ -1,10 +1,10 @@
 //! The values that expressions may have.
 
-use std::rc::Rc;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::loss::{Cause, Loss};
 use super::{Truth, Unknown};
 use crate::index::Container;
 use crate::names::{NodeRef, ScopeRef};
@@ -32,11 +32,11 @@ pub(crate) enum Value {
     /// A function that is bound to this class or to one of its instances.
     Method(ScopeRef, ScopeRef, Exactness),
     /// A `functools.partial` of something.
-    Partial(Rc<Value>),
+    Partial(Arc<Value>),
     /// A string, or a container by the display, comprehension or call that makes it.
     Literal(NodeRef),
     /// A container by what it holds: its elements, its keys and values, or a tuple's positions.
-    Collection(Container, Rc<[Values]>),
+    Collection(Container, Arc<[Values]>),
     /// The `**kwargs` of a function.
     Kwargs(ScopeRef),
     /// A mock that imitates nothing, by where it is made. It has every attribute.
@@ -72,13 +72,20 @@ pub(crate) struct Values {
     pub(super) known: SmallVec<[Value; 2]>,
     /// Why it may also have others.
     pub(super) rest: Option<Unknown>,
+    /// Where those others were lost.
+    pub(crate) loss: Loss,
     /// The weakest evidence that the answer rests on.
     pub(crate) evidence: Evidence,
 }
 
 impl Default for Values {
     fn default() -> Self {
-        Self { known: SmallVec::new(), rest: None, evidence: Evidence::Binding }
+        Self {
+            known: SmallVec::new(),
+            rest: None,
+            loss: Loss::default(),
+            evidence: Evidence::Binding,
+        }
     }
 }
 
@@ -89,6 +96,23 @@ impl Values {
 
     pub(crate) fn is_open(&self) -> bool {
         self.rest.is_some()
+    }
+
+    /// Whether a budget has cut them short. Nothing can then be made of more that are known.
+    pub(super) fn is_cut(&self) -> bool {
+        matches!(self.rest, Some(Unknown::Limit(_)))
+    }
+
+    /// Says why the unknown ones were lost, unless that has been said.
+    pub(super) fn because(self, cause: Cause) -> Self {
+        self.lost(Loss { cause, at: None })
+    }
+
+    pub(super) fn lost(mut self, loss: Loss) -> Self {
+        if self.is_open() && self.loss == Loss::default() {
+            self.loss = loss;
+        }
+        self
     }
 
     /// The known values, and why there may be others.
@@ -115,13 +139,30 @@ impl Values {
     }
 
     pub(super) fn add(&mut self, other: Self) {
-        self.rest = self.rest.max(other.rest);
+        if other.rest > self.rest {
+            (self.rest, self.loss) = (other.rest, other.loss);
+        }
         self.evidence = self.evidence.max(other.evidence);
         for value in other.known {
-            if !self.known.contains(&value) {
-                self.known.push(value);
+            self.insert(value);
+        }
+    }
+
+    /// A list of A and a list of B are one list of both.
+    fn insert(&mut self, value: Value) {
+        for known in &mut self.known {
+            match (known, &value) {
+                (known, value) if known == value => return,
+                (Value::Collection(kind, parts), Value::Collection(other, more))
+                    if kind == other && parts.len() == more.len() =>
+                {
+                    let both = parts.iter().cloned().zip(more.iter().cloned());
+                    return *parts = both.map(|(part, more)| part.with(more)).collect();
+                }
+                _ => {}
             }
         }
+        self.known.push(value);
     }
 
     pub(crate) fn with(mut self, other: Self) -> Self {
@@ -136,10 +177,8 @@ impl Values {
 
     /// The results of an operation on each alternative.
     pub(super) fn then(&self, operation: impl FnMut(&Value) -> Self) -> Self {
-        self.known
-            .iter()
-            .map(operation)
-            .fold(Self { rest: self.rest, ..Self::default() }.by(self.evidence), Self::with)
+        let rest = Self { known: SmallVec::new(), ..*self };
+        std::iter::once(rest).chain(self.known.iter().map(operation)).collect()
     }
 
     pub(super) fn classes(&self) -> impl Iterator<Item = ScopeRef> {
@@ -161,7 +200,14 @@ impl From<Value> for Values {
 
 impl FromIterator<Values> for Values {
     fn from_iter<I: IntoIterator<Item = Values>>(alternatives: I) -> Self {
-        alternatives.into_iter().fold(Self::default(), Self::with)
+        let mut all = Self::default();
+        for values in alternatives {
+            all.add(values);
+            if all.is_cut() {
+                break;
+            }
+        }
+        all
     }
 }
 

@@ -18,6 +18,12 @@ fn parse(snippet: &Snippet, mode: Mode) -> Option<Parsed<Mod>> {
         .then(|| parse_unchecked(&snippet.text, mode.into()))
 }
 
+/// What follows `# type:`, unless that is `ignore`.
+pub(super) fn type_comment(comment: &str) -> Option<&str> {
+    let rest = comment.strip_prefix('#')?.trim_start().strip_prefix("type:")?;
+    (!rest.trim_start().starts_with("ignore")).then_some(rest)
+}
+
 impl Builder<'_> {
     /// The name in `typing` of what `expr` refers to, if it comes from there.
     pub(super) fn typing_name<'e>(&'e self, expr: &'e Expr) -> Option<&'e str> {

@@ -369,10 +369,34 @@ impl Index {
                 if let Bound::Augmented(value) = bound { Some(value) } else { None }
             }
             Kind::Attr { ctx: Ctx::Store, .. } | Kind::Subscript { ctx: Ctx::Store, .. } => {
-                self.stores.iter().find(|it| it.target == target && it.is_augmented)?.value
+                self.store_to(target).filter(|it| it.is_augmented)?.value
             }
             _ => None,
         }
+    }
+
+    /// The assignment to the attribute or subscript `target`.
+    pub(crate) fn store_to(&self, target: NodeId) -> Option<&Store> {
+        equal_range(&self.stores, target, |store| store.target).first()
+    }
+
+    /// The assignments that put `value` in an attribute or a subscript.
+    pub(crate) fn stores_of(&self, value: NodeId) -> impl Iterator<Item = &Store> {
+        // A value is lowered just before its targets. Those of `a.x = b.x, b.y = c.x = value` have
+        // only its own parts between them.
+        let later = &self.stores[self.stores.partition_point(|store| store.target < value)..];
+        let range = self[value].range;
+        let is_near = move |it: &&Store| it.value.is_some_and(|it| self[it].range == range);
+        later.iter().take_while(is_near).filter(move |store| store.value == Some(value))
+    }
+
+    /// The parts that an assignment such as `a, b = whole` takes `whole` apart into.
+    pub(crate) fn parts_of(&self, whole: NodeId) -> impl Iterator<Item = NodeId> {
+        // Each part takes its turn as the parent, so the last one has stayed.
+        let last = self.parent(whole).unwrap_or(whole);
+        (whole.position()..=last.position()).map(NodeId::at).filter(move |&node| {
+            matches!(self[node].kind, Kind::Item { of, .. } | Kind::Element(of) if of == whole)
+        })
     }
 
     /// The bindings that give `value` to a name.
@@ -534,22 +558,27 @@ impl Index {
             !matches!(binding.bound, Bound::Nothing | Bound::Augmented(_))
                 && inline(self[binding.node].scope)
         };
-        let latest = bindings
-            .iter()
-            .rev()
-            .filter(replaces)
-            .find(|binding| in_order && binding.reach.contains_inclusive(at));
-        let since = latest.map(|binding| binding.reach.start());
-        bindings.iter().filter(move |binding| {
-            let (Some(since), start) = (since, binding.reach.start()) else { return true };
-            let comes_round = || {
-                self.loops.iter().any(|range| {
-                    range.contains(at) && range.contains_inclusive(start) && since < range.start()
-                })
-            };
-            (since..=at).contains(&start)
+        let before = bindings.partition_point(|binding| binding.reach.start() <= at);
+        let is_certain =
+            |binding: &Binding| replaces(&binding) && binding.reach.contains_inclusive(at);
+        let latest = in_order.then(|| bindings[..before].iter().rposition(is_certain)).flatten();
+        let since = latest.map(|latest| bindings[latest].reach.start());
+        // A later one counts if a loop comes round to the name without passing the latest.
+        let until = since.filter(|_| before < bindings.len()).and_then(|since| {
+            let loops = self.loops.iter().filter(|it| it.contains(at) && since < it.start());
+            loops.map(|range| range.end()).max()
+        });
+        let near = match since {
+            Some(since) if self.declarations.is_empty() => {
+                let first = bindings.partition_point(|it| it.reach.start() < since);
+                &bindings
+                    [first..bindings.partition_point(|it| it.reach.start() <= until.unwrap_or(at))]
+            }
+            _ => bindings,
+        };
+        near.iter().filter(move |binding| {
+            since.is_none_or(|since| (since..=until.unwrap_or(at)).contains(&binding.reach.start()))
                 || !inline(self[binding.node].scope)
-                || (start > at && comes_round())
         })
     }
 }

@@ -9,6 +9,7 @@ mod build;
 mod definitions;
 mod doctest;
 mod embedded;
+mod equality;
 mod expressions;
 mod finish;
 mod imports;
@@ -44,6 +45,26 @@ pub(crate) fn file_index(db: &dyn Db, file: File) -> Arc<Index> {
     Arc::new(index)
 }
 
+/// The index, for a reader whose answer holds no offset and owes nothing to a comment.
+///
+/// An edit to comments or blank lines compares equal here, so salsa keeps all that flow has solved.
+pub(crate) fn facts(db: &dyn Db, file: File) -> &Arc<Index> {
+    struct Facts(Arc<Index>);
+
+    impl PartialEq for Facts {
+        fn eq(&self, other: &Self) -> bool {
+            self.0.has_same_facts(&other.0)
+        }
+    }
+
+    #[salsa::tracked]
+    fn facts(db: &dyn Db, file: File) -> Facts {
+        Facts(Arc::clone(file_index(db, file)))
+    }
+
+    &facts(db, file).0
+}
+
 /// The index, for a reader that looks only outside function bodies.
 ///
 /// What lies outside them is numbered first, so its ids survive an edit to a body. Such an edit
@@ -54,7 +75,7 @@ pub(crate) fn interface(db: &dyn Db, file: File) -> &Arc<Index> {
 
     impl PartialEq for Interface {
         fn eq(&self, other: &Self) -> bool {
-            self.0.fingerprint == other.0.fingerprint
+            self.0.fingerprint == other.0.fingerprint || self.0.has_same_facts(&other.0)
         }
     }
 

@@ -51,7 +51,7 @@ pub(crate) struct Index {
     /// Why the file cannot be trusted: a syntax error, a limit, or a fault of its source.
     pub(crate) fault: Option<String>,
     pub(crate) imports: Vec<Import>,
-    /// Assignments to attributes and subscripts.
+    /// Assignments to attributes and subscripts, sorted by their targets' ids.
     pub(crate) stores: Vec<Store>,
     /// Sorted by the variable that they test.
     pub(super) guards: Vec<Guard>,

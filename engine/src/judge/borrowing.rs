@@ -33,7 +33,7 @@ fn candidates(index: &Index, class: ScopeId) -> Vec<NodeId> {
 /// What the classes of `file` that declare `name` borrow.
 #[salsa::tracked]
 fn borrowings_in(db: &dyn Db, file: File, name: Name) -> Result<Vec<Borrowing>, Limit> {
-    let (flow, mut borrowings) = (Flow::new(db, Former::NONE), Vec::new());
+    let (flow, mut borrowings) = (Flow::without_offsets(db, Former::NONE), Vec::new());
     let found = flow.checked(|| {
         for &class in declaring_classes(db, file, name) {
             let (index, borrower) = (flow.names.index(file), file.scope(class));

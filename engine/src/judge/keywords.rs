@@ -69,7 +69,7 @@ impl<'db> Judge<'db> {
             self.doubt(
                 &tally,
                 &format!("the keyword of {source}"),
-                &format!("`{}=` in calls of {source}", self.name),
+                &format!("the keyword `{}`", self.name),
             )
         })
     }

@@ -67,8 +67,24 @@ impl Judge<'_> {
         last.verdict().filter(agrees).ok_or(if last.open.is_some() { last } else { flow })
     }
 
-    /// Words what `tally` leaves open about `what`, at a site of the kind that `group` describes.
-    pub(super) fn doubt(&self, tally: &Tally, what: &str, group: &str) -> Verdict {
+    /// The end of a sentence about the gap in `tally`: for its site, and for all with its cause.
+    fn gap_in_words(&self, tally: &Tally) -> (String, String) {
+        let (why, limit) = match &tally.open {
+            Some(Gap::Because(why) | Gap::Outside(why)) => return (why.clone(), why.clone()),
+            Some(Gap::Limit(limit)) => (
+                format!("could not be traced within the budget `{limit}`"),
+                format!("; `RENYM_BUDGET={limit}=N` raises the budget `{limit}`"),
+            ),
+            Some(Gap::Hidden | Gap::Untraced) | None => {
+                ("could not be traced to a definition".to_owned(), String::new())
+            }
+        };
+        let words = |lost: Option<String>| lost.unwrap_or_else(|| why.clone()) + &limit;
+        (words(tally.loss.describe(&self.names)), words(tally.loss.heading(&self.names)))
+    }
+
+    /// Words what `tally` leaves open about `what`. `sites` starts the heading of its group.
+    pub(super) fn doubt(&self, tally: &Tally, what: &str, sites: &str) -> Verdict {
         let titles = |scopes: &mut dyn Iterator<Item = ScopeRef>| {
             scopes
                 .take(3)
@@ -77,21 +93,13 @@ impl Judge<'_> {
                 .join(", ")
         };
         let mut namesakes: Vec<ScopeRef> = tally.others.iter().flatten().copied().collect();
-        let detail = if tally.target && !tally.others.is_empty() {
+        let (detail, cause) = if tally.target && !tally.others.is_empty() {
             let others = titles(&mut namesakes.iter().copied());
-            format!(
-                "{what} can reach both the target and {}",
-                if others.is_empty() { "something else of that name" } else { &others }
-            )
+            let others = if others.is_empty() { "something else of that name" } else { &others };
+            let why = format!("can reach both the target and {others}");
+            (format!("{what} {why}"), why)
         } else {
-            let why = match &tally.open {
-                Some(Gap::Because(why) | Gap::Outside(why)) => why,
-                Some(Gap::Hidden) => "may be filled in at run time",
-                Some(Gap::Limit(limit)) => &format!(
-                    "could not be traced within the budget `{limit}`, which `RENYM_BUDGET={limit}=N` raises"
-                ),
-                Some(Gap::Untraced) | None => "could not be traced to a definition",
-            };
+            let (why, cause) = self.gap_in_words(tally);
             let known = member_namesakes(self.db, self.subject);
             if self.family.functions.is_empty() && namesakes.is_empty() {
                 namesakes.extend(&known.ours);
@@ -99,11 +107,8 @@ impl Judge<'_> {
             let also = Some(titles(&mut namesakes.iter().copied()))
                 .filter(|titles| !titles.is_empty())
                 .or_else(|| known.other.clone().filter(|_| self.family.functions.is_empty()));
-            format!(
-                "{what} {why}{}",
-                also.map(|also| format!("; `{}` may also mean {also}", self.name))
-                    .unwrap_or_default()
-            )
+            let also = also.map(|also| format!("; `{}` may also mean {also}", self.name));
+            (format!("{what} {why}{}", also.unwrap_or_default()), cause)
         };
         // Renaming them too settles the site only if nothing else is left that it could mean.
         let is_closed = tally
@@ -129,7 +134,7 @@ impl Judge<'_> {
             reason: Reason::Unresolved,
             rule: None,
             detail,
-            group: group.to_owned(),
+            group: format!("{sites} {cause}"),
             form: Some(Form::Word),
             together,
         }))

@@ -5,6 +5,7 @@ use super::{Judge, Tally};
 use crate::family::satisfies;
 use crate::flow::{Exactness, Sink, Truth, Value, Values};
 use crate::index::Kind;
+use crate::models::install_advice;
 use crate::models::standard::BAGS;
 use crate::names::{ScopeRef, Symbol};
 use crate::report::Evidence;
@@ -90,8 +91,8 @@ impl Judge<'_> {
             Value::Unresolved(ref path) => {
                 let package = path.split(['.', '(']).find(|part| !part.is_empty()).unwrap_or(path);
                 tally.gap(Gap::Outside(format!(
-                    "comes from `{package}`, which does not resolve; pass --python with an \
-                     environment that has it"
+                    "comes from `{package}`, which does not resolve; {}",
+                    install_advice(package)
                 )));
             }
             Value::Literal(_) | Value::Collection(..) | Value::Kwargs(_) | Value::Scalar => {
@@ -258,7 +259,7 @@ impl Judge<'_> {
             tally.gap(if base.contains('(') || !self.names.ancestry(class).misses_an_import {
                 Gap::Because(why)
             } else {
-                Gap::Outside(why)
+                Gap::Outside(format!("{why}; {}", install_advice(base)))
             });
         } else if exactness != Exactness::Exact {
             tally

@@ -2,6 +2,7 @@
 
 mod borrowing;
 mod delivery;
+mod explain;
 pub(crate) mod exposure;
 mod keywords;
 mod levels;
@@ -41,7 +42,16 @@ pub(crate) struct Judge<'db> {
 
 impl<'db> Judge<'db> {
     pub(crate) fn new(db: &'db dyn Db, subject: Subject<'db>, file: File) -> Self {
-        let flow = Flow::new(db, subject.former(db));
+        Self::with_flow(Flow::new(db, subject.former(db)), subject, file)
+    }
+
+    /// A judge whose flow keeps the facts and the files that its answers rest on.
+    pub(crate) fn retracing(db: &'db dyn Db, subject: Subject<'db>, file: File) -> Self {
+        Self::with_flow(Flow::retracing(db, subject.former(db)), subject, file)
+    }
+
+    fn with_flow(flow: Flow<'db>, subject: Subject<'db>, file: File) -> Self {
+        let db = flow.db;
         Self {
             db,
             index: flow.names.index(file),
@@ -367,7 +377,7 @@ impl<'db> Judge<'db> {
                 .then(|| Verdict::target(Evidence::UniqueName))
         };
         self.settle(count, by_elimination).unwrap_or_else(|tally| {
-            self.doubt(&tally, what, &format!("`.{}` on {what}", self.name))
+            self.doubt(&tally, what, &format!("`.{}` on a value that", self.name))
         })
     }
 

@@ -84,7 +84,7 @@ pub(super) fn keyword_namesake<'db>(db: &'db dyn Db, subject: Subject<'db>) -> O
 
 /// [`declared_in_library`], leaving out the definitions that a pack is about.
 fn library_namesake<'db>(db: &'db dyn Db, subject: Subject<'db>, keyword: bool) -> Option<String> {
-    match subject.former(db).in_library {
+    match subject.former(db).is_in_library() {
         true => {
             declarer(db, subject.name(db), keyword, |scope| !family(db, subject).has_scope(scope))
         }

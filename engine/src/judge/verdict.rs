@@ -3,7 +3,7 @@
 use ruff_text_size::TextRange;
 
 use crate::budget::Limit;
-use crate::flow::{Unknown, Value, Values};
+use crate::flow::{Loss, Unknown, Value, Values};
 use crate::names::ScopeRef;
 use crate::report::{Evidence, Reason, WarningCode};
 
@@ -139,6 +139,8 @@ pub(crate) struct Tally {
     pub(super) open: Option<Gap>,
     /// Whether any gap is one that ty would not notice.
     pub(super) is_hidden: bool,
+    /// Where the first unknown value was lost.
+    pub(super) loss: Loss,
     pub(super) evidence: Evidence,
 }
 
@@ -158,7 +160,7 @@ pub(super) enum Gap {
 impl From<Unknown> for Gap {
     fn from(cause: Unknown) -> Self {
         match cause {
-            Unknown::Untraced => Self::Untraced,
+            Unknown::Untraced | Unknown::Untyped => Self::Untraced,
             Unknown::Hidden => Self::Hidden,
             Unknown::Limit(limit) => Self::Limit(limit),
         }
@@ -172,6 +174,7 @@ impl Tally {
             others: Vec::new(),
             open: None,
             is_hidden: false,
+            loss: Loss::default(),
             evidence: Evidence::Binding,
         }
     }
@@ -190,9 +193,16 @@ impl Tally {
         self.evidence = self.evidence.max(evidence);
     }
 
+    pub(super) fn note_loss(&mut self, values: &Values) {
+        if self.loss.at.is_none() {
+            self.loss = values.loss;
+        }
+    }
+
     /// The known `values`, once their unknown rest is counted.
     pub(super) fn start<'v>(&mut self, values: &'v Values) -> &'v [Value] {
         self.rests_on(values.evidence);
+        self.note_loss(values);
         let (known, rest) = values.split();
         self.is_hidden |= rest == Some(Unknown::Hidden);
         rest.into_iter().for_each(|cause| self.gap(cause.into()));

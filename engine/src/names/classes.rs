@@ -1,8 +1,4 @@
-//! The ancestors of a class, its kind, and which classes declare a member.
-
-use std::rc::Rc;
-
-use rustc_hash::FxHashSet;
+//! The kind of a class, and which classes declare a member.
 
 use super::denotation::Denoted;
 use super::{Names, ScopeRef, Symbol};
@@ -10,16 +6,6 @@ use crate::db::{Db, File, Place};
 use crate::index::{Bound, Kind, NodeId, ScopeId, ScopeKind, file_index};
 use crate::pack::Role;
 use ruff_python_ast::name::Name;
-
-#[derive(Debug, Default)]
-pub(crate) struct Ancestry {
-    /// The class, and then its ancestors in the order in which members are looked up.
-    pub(crate) order: Vec<ScopeRef>,
-    /// Ancestors that do not resolve, by their imported names or their text.
-    pub(crate) unresolved: Vec<String>,
-    /// Whether one of those comes from an import, and is not merely held in a variable.
-    pub(crate) misses_an_import: bool,
-}
 
 /// A class whose annotated attributes are also its constructor's keywords.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,86 +17,7 @@ pub(crate) enum Record {
     Model,
 }
 
-/// Bases that add no member that a subclass could override.
-const MARKERS: &[&str] =
-    &["builtins.object", "typing.Generic", "typing.Protocol", "typing.TypedDict", "abc.ABC"];
-
 impl<'db> Names<'db> {
-    /// The base expressions of `class`, without their type arguments.
-    pub(crate) fn bases(&self, class: ScopeRef) -> impl Iterator<Item = NodeId> + use<'db> {
-        let index = self.for_scope(class);
-        index[index[class.scope].bases].iter().filter_map(|&base| match index[base].kind {
-            Kind::Keyword { .. } | Kind::DoubleStar(_) => None,
-            Kind::Subscript { value, .. } => Some(value),
-            _ => Some(base),
-        })
-    }
-
-    pub(crate) fn ancestry(&self, class: ScopeRef) -> Rc<Ancestry> {
-        if let Some(known) = self.ancestries.borrow().get(&class) {
-            return Rc::clone(known);
-        }
-        // A class that is its own ancestor finds this.
-        self.ancestries
-            .borrow_mut()
-            .insert(class, Rc::new(Ancestry { order: vec![class], ..Ancestry::default() }));
-        let mut ancestry = Ancestry::default();
-        let index = self.for_scope(class);
-        let mut pending: Vec<_> = self.bases(class).collect();
-        pending.reverse();
-        while let Some(base) = pending.pop() {
-            let at = class.file.node(base);
-            let last = index.name_of(base).unwrap_or_default();
-            if MARKERS.iter().any(|marker| marker.rsplit('.').next() == Some(last))
-                && self.refers_to(at, MARKERS)
-            {
-                continue;
-            }
-            if matches!(index.callee_name(base), Some("with_metaclass")) {
-                pending.extend(index.arguments(base).iter().skip(1).rev());
-                continue;
-            }
-            let denoted = self.builtin_base(at).unwrap_or_else(|| self.denoted(at));
-            for alternative in &denoted {
-                if let Denoted::Class(base) = alternative {
-                    let inherited = self.ancestry(*base);
-                    ancestry.order.extend(&inherited.order);
-                    ancestry.unresolved.extend(inherited.unresolved.iter().cloned());
-                    ancestry.misses_an_import |= inherited.misses_an_import;
-                }
-            }
-            if denoted.is_empty() || denoted.iter().any(|it| !matches!(it, Denoted::Class(_))) {
-                // `self.base` and a parameter are values. A variable of the module may hold any call.
-                let root =
-                    index.root_variable(base).map(|(scope, name)| index.bindings(scope, name));
-                let is_local = |it: &crate::index::Binding| {
-                    it.scope != ScopeId::MODULE && !matches!(it.bound, Bound::Import(_))
-                };
-                ancestry.misses_an_import |=
-                    !root.is_some_and(|all| !all.is_empty() && all.iter().all(is_local));
-                ancestry.unresolved.push(
-                    self.qualified(at).unwrap_or_else(|| index.text(index[base].range).to_owned()),
-                );
-            }
-        }
-        // Keeping each class's last place puts a shared base after all that derive from it.
-        let mut seen = FxHashSet::from_iter([class]);
-        ancestry.order.reverse();
-        ancestry.order.retain(|ancestor| seen.insert(*ancestor));
-        ancestry.order.push(class);
-        ancestry.order.reverse();
-
-        ancestry.unresolved.sort();
-        ancestry.unresolved.dedup();
-        let ancestry = Rc::new(ancestry);
-        self.ancestries.borrow_mut().insert(class, Rc::clone(&ancestry));
-        ancestry
-    }
-
-    pub(crate) fn derives(&self, class: ScopeRef, ancestor: ScopeRef) -> bool {
-        self.ancestry(class).order.contains(&ancestor)
-    }
-
     /// Whether `class` derives from a library class that `matches`, installed or not. A library
     /// class is offered as its top-level package and its name.
     pub(crate) fn derives_from_library(

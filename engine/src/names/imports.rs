@@ -1,11 +1,13 @@
 //! From a name, through imports, to where it is defined.
 
+use indexmap::IndexSet;
 use ruff_python_ast::name::Name;
 use ruff_python_stdlib::builtins::is_python_builtin;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::{FormerName, Names, NodeRef, ScopeRef, Symbol};
-use crate::db::File;
+use super::{Former, FormerName, Names, NodeRef, ScopeRef, Sharing, Symbol};
+use crate::db::{Db, File};
 use crate::index::{
     Binding, Bound, Ctx, ImportForm, ImportId, Index, Kind, Resolution, ScopeId, ScopeKind,
 };
@@ -13,8 +15,23 @@ use crate::workspace::Module;
 
 pub(super) type Symbols = SmallVec<[Symbol; 2]>;
 
-/// The files and names that a look-up is already inside, which ends import cycles.
-type Trail = indexmap::IndexSet<(File, Name), rustc_hash::FxBuildHasher>;
+/// One look-up on its way through the imports.
+#[derive(Default)]
+struct Trail {
+    /// The files and names that it is inside, which ends import cycles.
+    open: IndexSet<(File, Name), FxBuildHasher>,
+    /// Answers that lack what the open ones will add. Without them a cycle costs exponential time.
+    partial: FxHashMap<(File, Name), Symbols>,
+    /// How often it has come back to an open one, and how often to a partial answer.
+    returns: usize,
+    reuses: usize,
+}
+
+/// What other files get as the variable `name` of `file`.
+#[salsa::tracked]
+fn exported(db: &dyn Db, former: Former, file: File, name: Name) -> Symbols {
+    Names { sharing: Sharing::Nothing, ..Names::without_offsets(db, &former) }.global(file, &name)
+}
 
 pub(crate) fn is_builtin(name: &str) -> bool {
     is_python_builtin(name, 14, false)
@@ -104,12 +121,12 @@ impl<'db> Names<'db> {
         let name = index.name_of(member).unwrap_or_default();
         let module = self.import_source(file, id);
         // A package that imports from itself gets the submodule until it has bound the name.
-        let is_unbound_yet = || {
+        let mut is_unbound_yet = || {
             let bindings = index.bindings_named(ScopeId::MODULE, name);
             import.scope == ScopeId::MODULE
                 && is_aliased(index, id)
                 && bindings.iter().all(|binding| binding.reach.start() > import.reach.start())
-                && self.starred(file, name, &mut trail.clone()).is_empty()
+                && self.starred(file, name, trail).is_empty()
         };
         if let Some(submodule) = module
             .filter(|module| module.0 == file && is_unbound_yet())
@@ -120,7 +137,8 @@ impl<'db> Names<'db> {
         let mut found =
             module.map(|module| self.member_along(module, name, trail)).unwrap_or_default();
         // A package's own `from . import name` comes back here, and adds nothing.
-        let in_cycle = module.is_some_and(|module| trail.contains(&(module.0, Name::new(name))));
+        let in_cycle =
+            module.is_some_and(|module| trail.open.contains(&(module.0, Name::new(name))));
         if found.is_empty() && !in_cycle {
             found.push(Symbol::Unresolved(
                 format!("{}.{name}", self.written_path(file, id, usize::MAX)).into(),
@@ -138,7 +156,7 @@ impl<'db> Names<'db> {
         let mut found = Symbols::new();
         if !module.is_namespace(self.db) {
             for file in std::iter::once(module.0).chain(self.layout.twin(self.db, module.0)) {
-                extend(&mut found, self.global_along(file, name, trail));
+                extend(&mut found, self.export_along(file, name, trail));
             }
         }
         if found.iter().all(|symbol| matches!(symbol, Symbol::Unresolved(_)))
@@ -160,15 +178,29 @@ impl<'db> Names<'db> {
         self.global_along(file, name, &mut Trail::default())
     }
 
+    fn export_along(&self, file: File, name: &str, trail: &mut Trail) -> Symbols {
+        if self.sharing == Sharing::Nothing || trail.open.iter().any(|(open, _)| *open == file) {
+            return self.global_along(file, name, trail);
+        }
+        exported(self.db, self.former.clone(), file, name.into()).clone()
+    }
+
     fn global_along(&self, file: File, name: &str, trail: &mut Trail) -> Symbols {
         let key = (file, Name::new(name));
-        if trail.contains(&key) {
+        if trail.open.contains(&key) {
+            trail.returns += 1;
             return Symbols::new();
         }
         if let Some(found) = self.globals.borrow().get(&key) {
             return found.clone();
         }
-        trail.insert(key.clone());
+        if let Some(found) = trail.partial.get(&key) {
+            trail.returns += 1;
+            trail.reuses += 1;
+            return found.clone();
+        }
+        let returns = trail.returns;
+        trail.open.insert(key.clone());
         let mut found = self.bound_along(file.scope(ScopeId::MODULE), name, trail);
         extend(&mut found, self.starred(file, name, trail));
         if found.is_empty() && self.new_home(file.scope(ScopeId::MODULE), name).is_some() {
@@ -183,10 +215,14 @@ impl<'db> Names<'db> {
                 }
             }
         }
-        trail.pop();
-        // Inside a cycle the answer lacks what the look-ups around it will add.
-        if trail.is_empty() {
+        trail.open.pop();
+        if trail.open.is_empty() {
+            trail.partial.clear();
+        }
+        if trail.open.is_empty() || trail.returns == returns {
             self.globals.borrow_mut().insert(key, found.clone());
+        } else {
+            trail.partial.insert(key, found.clone());
         }
         found
     }
@@ -199,6 +235,7 @@ impl<'db> Names<'db> {
         let stars = stars.filter(|&id| {
             index[id].scope == ScopeId::MODULE || !index.declares(ScopeId::MODULE, name)
         });
+        let reuses = trail.reuses;
         let supplies: Vec<_> = stars
             .filter_map(|id| {
                 let module = self
@@ -209,7 +246,7 @@ impl<'db> Names<'db> {
                 let found = if listed {
                     self.member_along(module, name, trail)
                 } else {
-                    self.global_along(module.0, name, trail)
+                    self.export_along(module.0, name, trail)
                 };
                 (!found.is_empty()).then_some((index[id].reach, found))
             })
@@ -233,13 +270,14 @@ impl<'db> Names<'db> {
                 && matches!(index[node].kind, Kind::Name { ctx: Ctx::Load, .. })
                 && index[node].range.start() < last
         };
-        let read_before = index.nodes_named(name).iter().any(is_early_read);
+        // In a tangle of cycles, the order in which the modules run decides which supply is last.
+        let keeps_all = trail.reuses > reuses || index.nodes_named(name).iter().any(is_early_read);
         let mut found = Symbols::new();
         extend(
             &mut found,
             supplies
                 .into_iter()
-                .filter(|(reach, _)| read_before || reach.start() >= last)
+                .filter(|(reach, _)| keeps_all || reach.start() >= last)
                 .flat_map(|(_, found)| found),
         );
         found

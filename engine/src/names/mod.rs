@@ -2,6 +2,7 @@
 //!
 //! Nothing here follows a value. Only the search for subclasses that flow uses has a budget.
 
+mod ancestry;
 mod classes;
 mod denotation;
 mod facades;
@@ -14,13 +15,13 @@ mod subclasses;
 mod symbols;
 
 use std::cell::RefCell;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use ruff_python_ast::name::Name;
 use rustc_hash::FxHashMap;
 
 pub(crate) use classes::{Record, declaring_classes};
-pub(crate) use former::{Former, FormerHome, FormerModule, FormerName};
+pub(crate) use former::{Former, FormerHome, FormerModule, FormerName, Renamed};
 pub(crate) use imports::{is_aliased, is_builtin};
 pub(crate) use libraries::{
     compiled_has, declared_in_library, declarer, imported_packages, is_named_in_code, takers,
@@ -29,18 +30,29 @@ pub(crate) use subclasses::subclasses_within_budget;
 pub(crate) use symbols::{NodeRef, ScopeRef, Symbol};
 
 use crate::db::{Db, File, Place};
-use crate::index::{Index, file_index, interface};
+use crate::index::{Index, facts, file_index, interface};
 use crate::workspace::{Layout, layout};
 
-/// Scratch space for one query. It reads files through salsa and keeps its own memos, so that
-/// cyclic imports need no salsa cycles and give the same answer at any thread count.
+/// Which answers come from salsa. The query behind one works with less, and follows cyclic code in
+/// its own memos, so that no salsa cycle can make an answer depend on which thread came first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Sharing {
+    Nothing,
+    Exports,
+    Ancestries,
+}
+
+/// One query's view of the names.
 pub(crate) struct Names<'db> {
     pub(crate) db: &'db dyn Db,
     pub(crate) layout: &'db Layout,
     former: &'db Former,
+    sharing: Sharing,
+    /// Whether the query's answer may hold an offset, and so depends on more than the [`facts`].
+    has_offsets: bool,
     /// Each file that was read, and whether its function bodies were.
     indexes: RefCell<FxHashMap<File, (&'db Index, bool)>>,
-    ancestries: RefCell<FxHashMap<ScopeRef, Rc<classes::Ancestry>>>,
+    ancestries: RefCell<FxHashMap<ScopeRef, Arc<ancestry::Ancestry>>>,
     globals: RefCell<FxHashMap<(File, Name), imports::Symbols>>,
 }
 
@@ -50,10 +62,22 @@ impl<'db> Names<'db> {
             db,
             layout: layout(db),
             former,
+            sharing: Sharing::Ancestries,
+            has_offsets: true,
             indexes: RefCell::default(),
             ancestries: RefCell::default(),
             globals: RefCell::default(),
         }
+    }
+
+    /// For a query whose answer holds nodes and scopes, but no offset and no line.
+    pub(crate) fn without_offsets(db: &'db dyn Db, former: &'db Former) -> Self {
+        Self { has_offsets: false, ..Self::new(db, former) }
+    }
+
+    /// Works everything out itself, and so knows which files its answers rest on.
+    pub(crate) fn unshared(db: &'db dyn Db, former: &'db Former) -> Self {
+        Self { sharing: Sharing::Nothing, ..Self::new(db, former) }
     }
 
     fn read(&self, file: File, bodies: bool) -> &'db Index {
@@ -63,7 +87,11 @@ impl<'db> Names<'db> {
             return index;
         }
         self.db.unwind_if_cancelled();
-        let index = if bodies { file_index(self.db, file) } else { interface(self.db, file) };
+        let index = match (bodies, self.has_offsets) {
+            (false, _) => interface(self.db, file),
+            (true, false) => facts(self.db, file),
+            (true, true) => file_index(self.db, file),
+        };
         self.indexes.borrow_mut().insert(file, (index, bodies));
         index
     }
@@ -113,7 +141,7 @@ impl<'db> Names<'db> {
 
     /// The file and line of `at`, as a message gives them.
     pub(crate) fn place(&self, at: NodeRef) -> String {
-        let (index, path) = (self.index(at.file), at.file.path(self.db));
+        let (index, path) = (file_index(self.db, at.file), at.file.path(self.db));
         let line =
             crate::workspace::Locator::new(path, &index.source).locate(index[at.node].range).line;
         match at.file.place(self.db) {

@@ -101,7 +101,7 @@ pub(crate) fn subclasses_within_budget(
     class: ScopeId,
 ) -> Result<Vec<ScopeRef>, Limit> {
     let check = |files| db.shared().budgets.check(Limit::SubclassFiles, files);
-    Names::new(db, Former::NONE).descend(&[file.scope(class)], check)
+    Names::without_offsets(db, Former::NONE).descend(&[file.scope(class)], check)
 }
 
 /// The classes of `file` that have bases, and the module's names that stand for another name.

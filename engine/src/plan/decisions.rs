@@ -1,12 +1,17 @@
 //! The user's answers for blocking sites.
 
+use globset::GlobSet;
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::file::{Draft, Site};
+use super::job::Job;
+use crate::db::Db;
 use crate::facts::line_around;
 use crate::index::{Index, Kind};
 use crate::judge::Verdict;
-use crate::report::{Evidence, Reason};
+use crate::report::{Evidence, Location, Reason};
 use crate::request::{self, Anchor, Answer, Decision};
-use crate::workspace::paths;
+use crate::workspace::{layout, paths};
 
 const MAX_ANCHOR_CHARS: usize = 200;
 
@@ -39,64 +44,107 @@ pub(super) fn anchor(index: &Index, site: &Site) -> Anchor {
 }
 
 /// How closely a decision names a site. The closest one holds.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Precision {
     Glob,
     File,
+    Group,
     Line,
     Position,
 }
 
-impl Precision {
-    /// `site` is known to select something in the file at `path`.
-    fn of(site: &request::Site, path: &str) -> Self {
+/// The positions of a job's decisions, by what they select.
+#[derive(Default)]
+struct Selectors {
+    /// All but the globs.
+    exact: FxHashMap<request::Site, Vec<usize>>,
+    /// The files that those name.
+    files: FxHashSet<String>,
+    has_groups: bool,
+    /// The globs that are plain paths, each with a folder.
+    paths: FxHashMap<String, Vec<usize>>,
+    patterns: Vec<(GlobSet, usize)>,
+}
+
+#[salsa::tracked(no_eq)]
+fn selectors<'db>(db: &'db dyn Db, job: Job<'db>) -> Selectors {
+    let mut all = Selectors::default();
+    for (position, Decision { site, .. }) in job.spec(db).decisions.iter().enumerate() {
         match site {
-            request::Site::Position(..) => Self::Position,
-            // An anchor is what was saved, and must not outrank a line that is typed now.
-            request::Site::Line(..) | request::Site::Anchored(..) => Self::Line,
             request::Site::Glob(glob) => {
-                let glob = glob.trim_start_matches("./").trim_start_matches('/');
-                if glob == path || glob == globset::escape(path) { Self::File } else { Self::Glob }
+                let path = glob.trim_start_matches("./").trim_start_matches('/');
+                all.paths.entry(path.to_owned()).or_default().push(position);
+                let is_one_file = !paths::parent(path).is_empty()
+                    && globset::escape(path) == path
+                    && layout(db).has_source(path);
+                let pattern = (!is_one_file).then(|| paths::globs(&[glob]).ok()).flatten();
+                all.patterns.extend(pattern.map(|it| (it, position)));
+                continue;
             }
+            request::Site::Line(file, _)
+            | request::Site::Position(file, ..)
+            | request::Site::Anchored(file, _) => _ = all.files.insert(file.clone()),
+            request::Site::Group(_) => all.has_groups = true,
         }
+        all.exact.entry(site.clone()).or_default().push(position);
+    }
+    all
+}
+
+impl Selectors {
+    /// The decisions that select every site of the file at `path`.
+    fn of_file(&self, path: &str) -> Vec<(Precision, usize)> {
+        let spellings = [path.to_owned(), globset::escape(path)];
+        let named = spellings.iter().filter_map(|it| self.paths.get(it)).flatten();
+        let matched = self.patterns.iter().filter(|(glob, _)| glob.is_match(path));
+        named
+            .map(|&it| (Precision::File, it))
+            .chain(matched.map(|&(_, it)| (Precision::Glob, it)))
+            .collect()
+    }
+
+    /// The decisions that select `site`, which is `at` this place, and not its whole file.
+    fn of_site(&self, index: &Index, site: &Site, at: &Location) -> Vec<(Precision, usize)> {
+        let path = || at.path.to_string();
+        let mut selectors = vec![
+            (Precision::Position, request::Site::Position(path(), at.line, at.column)),
+            (Precision::Line, request::Site::Line(path(), at.line)),
+        ];
+        if let Verdict::Unsure(doubt) = &site.verdict {
+            // An anchor is what was saved, and must not outrank a line that is typed now.
+            selectors.push((Precision::Line, request::Site::Anchored(path(), anchor(index, site))));
+            selectors
+                .push((Precision::Group, request::Site::Group(request::Site::group(&doubt.group))));
+        }
+        let found =
+            selectors.iter().filter_map(|(precision, it)| Some((*precision, self.exact.get(it)?)));
+        found.flat_map(|(precision, all)| all.iter().map(move |&it| (precision, it))).collect()
     }
 }
 
 /// Settles the sites that the job's decisions select, and returns those decisions' positions. A
 /// server's answer counts only in the pass `with_server`, and only where the user has given none.
-pub(super) fn apply(draft: &mut Draft, with_server: bool) -> Vec<usize> {
-    let (path, index) = (&**draft.file.path(draft.names.db), draft.index);
+pub(super) fn apply<'db>(draft: &mut Draft<'db>, job: Job<'db>, with_server: bool) -> Vec<usize> {
+    let (db, index, decisions) = (draft.names.db, draft.index, &draft.spec.decisions);
+    if decisions.is_empty() {
+        return Vec::new();
+    }
+    let (path, selectors) = (&**draft.file.path(db), selectors(db, job));
     let is_open = |site: &Site| matches!(site.verdict, Verdict::Unsure(_));
     let has_open = draft.sites.iter().any(is_open);
-    let concerns_file = |decision: &Decision| match &decision.site {
-        request::Site::Glob(glob) => {
-            has_open
-                && (glob == path || paths::globs(&[glob]).is_ok_and(|glob| glob.is_match(path)))
-        }
-        request::Site::Line(file, _)
-        | request::Site::Position(file, ..)
-        | request::Site::Anchored(file, _) => file == path,
-    };
-    let decisions: Vec<_> = draft
-        .spec
-        .decisions
-        .iter()
-        .enumerate()
-        .filter(|(_, decision)| concerns_file(decision))
-        .collect();
+    let of_file = if has_open { selectors.of_file(path) } else { Vec::new() };
+    if of_file.is_empty() && !selectors.files.contains(path) && !(has_open && selectors.has_groups)
+    {
+        return Vec::new();
+    }
     let (mut used, mut locator) = (Vec::new(), draft.locator());
-    for site in draft.sites.iter_mut().filter(|_| !decisions.is_empty()) {
-        let at = locator.locate(site.range);
-        let selects = |decision: &Decision, site: &Site| match &decision.site {
-            request::Site::Glob(_) => true,
-            request::Site::Line(_, line) => at.line == *line,
-            request::Site::Position(_, line, column) => (at.line, at.column) == (*line, *column),
-            request::Site::Anchored(_, wanted) => anchor(index, site) == *wanted,
-        };
+    for site in &mut draft.sites {
+        let mut selected = selectors.of_site(index, site, &locator.locate(site.range));
+        selected.extend(&of_file);
         let has = |from_server: bool| {
-            decisions.iter().any(|(_, decision)| {
-                (decision.answer == Answer::ServerEdits) == from_server && selects(decision, site)
-            })
+            selected
+                .iter()
+                .any(|&(_, it)| (decisions[it].answer == Answer::ServerEdits) == from_server)
         };
         if with_server && has(true) && !(is_open(site) && has(false)) {
             match &site.verdict {
@@ -116,16 +164,15 @@ pub(super) fn apply(draft: &mut Draft, with_server: bool) -> Vec<usize> {
         }
         let Verdict::Unsure(doubt) = &site.verdict else { continue };
         // A site with nothing to edit cannot be accepted.
-        let answers = decisions.iter().filter(|(_, decision)| {
-            (decision.answer == Answer::Reject
-                || (decision.answer == Answer::Accept && doubt.form.is_some()))
-                && selects(decision, site)
+        selected.retain(|&(_, it)| match decisions[it].answer {
+            Answer::Accept => doubt.form.is_some(),
+            answer => answer == Answer::Reject,
         });
-        let answers: Vec<_> = answers.collect();
-        // Of equals, `max_by_key` gives the last.
-        let winner = answers.iter().max_by_key(|(_, decision)| Precision::of(&decision.site, path));
-        let answer = winner.map(|(_, decision)| decision.answer);
-        used.extend(answers.iter().filter(|(_, it)| Some(it.answer) == answer).map(|(at, _)| *at));
+        // Of equals, the last one holds.
+        let answer = selected.iter().max().map(|&(_, winner)| decisions[winner].answer);
+        used.extend(
+            selected.iter().map(|&(_, it)| it).filter(|&it| Some(decisions[it].answer) == answer),
+        );
         site.verdict = match (answer, doubt.form) {
             (Some(Answer::Accept), Some(form)) => {
                 Verdict::Target { evidence: Evidence::Decision, rule: doubt.rule, form }
@@ -140,7 +187,7 @@ pub(super) fn apply(draft: &mut Draft, with_server: bool) -> Vec<usize> {
 /// The note for a decision that settled nothing.
 pub(super) fn unmatched(decision: &Decision) -> Option<String> {
     let site = match &decision.site {
-        request::Site::Glob(glob) => glob.clone(),
+        request::Site::Glob(text) | request::Site::Group(text) => text.clone(),
         request::Site::Line(path, line) => format!("{path}:{line}"),
         request::Site::Position(path, line, column) => format!("{path}:{line}:{column}"),
         request::Site::Anchored(path, anchor) => format!("`{}` in {path}", anchor.expression),

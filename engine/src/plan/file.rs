@@ -29,7 +29,7 @@ pub(super) struct Task<'db> {
     #[returns(copy)]
     job: Job<'db>,
     #[returns(copy)]
-    file: File,
+    pub(super) file: File,
     parts: Parts,
 }
 
@@ -103,14 +103,14 @@ pub(super) fn file_plan<'db>(db: &'db dyn Db, task: Task<'db>) -> FilePlan {
     let planned = super::literals::gather(&mut draft, literals).and_then(|()| {
         draft.merge();
         draft.apply_options();
-        let mut decisions = super::decisions::apply(&mut draft, true);
+        let mut decisions = super::decisions::apply(&mut draft, task.job(db), true);
         if !spec.is_lookup {
             super::scopes::check(&draft)?;
         }
         draft.replace()?;
         // Rewriting imports can leave further sites open.
         draft.sites.sort_by_key(|site| site.range.start());
-        decisions.extend(super::decisions::apply(&mut draft, false));
+        decisions.extend(super::decisions::apply(&mut draft, task.job(db), false));
         let plan = draft.finish()?;
         let shares = super::coherence::shares(&draft, &task.parts(db).renames);
         Ok(FilePlan { decisions, shares, ..plan })

@@ -42,7 +42,7 @@ pub(super) struct Spec {
     pub(super) literals: Vec<Change>,
     pub(super) decisions: Vec<Decision>,
     pub(super) keep: Vec<String>,
-    pub(super) former: Arc<Former>,
+    pub(super) former: Former,
     pub(super) strict: bool,
     pub(super) prose: bool,
     pub(super) is_lookup: bool,
@@ -113,7 +113,7 @@ impl Spec {
     }
 
     pub(super) fn is_migration(&self) -> bool {
-        self.former.in_library
+        self.former.is_in_library()
     }
 
     pub(super) fn subject<'db>(&self, db: &'db dyn Db, rename: &Rename) -> Subject<'db> {
@@ -121,7 +121,7 @@ impl Spec {
             db,
             rename.name.clone(),
             rename.seeds.clone(),
-            Arc::clone(&self.former),
+            self.former.clone(),
             self.strict || rename.strict,
         )
     }
@@ -153,7 +153,7 @@ pub(super) fn prepare(
     let former = if let Purpose::Repair(others) = &purpose {
         super::landed::former(db, request.changes.iter().chain(others))
     } else {
-        Arc::default()
+        Former::default()
     };
     let names = Names::new(db, &former);
     let (literals, changes): (Vec<_>, Vec<_>) = request
@@ -165,7 +165,7 @@ pub(super) fn prepare(
         literals,
         decisions: request.decisions.clone(),
         keep: request.keep.clone(),
-        former: Arc::clone(&former),
+        former: former.clone(),
         strict: request.strict,
         prose: request.prose,
         is_lookup: purpose == Purpose::Lookup,

@@ -3,10 +3,12 @@
 use std::cell::LazyCell;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::{Purpose, plan};
 use crate::db::{Db, catch_panic};
 use crate::family::{Finder, Subject, family};
-use crate::names::{Former, FormerModule, FormerName, Names, Symbol};
+use crate::names::{Former, FormerModule, FormerName, Names, Renamed, Symbol};
 use crate::request::{Change, ChangeKind, Request};
 use crate::scan::{Among, normalize, prefetch};
 
@@ -28,15 +30,16 @@ fn is_symbolic(change: &Change) -> bool {
     matches!(change.kind, ChangeKind::Rename | ChangeKind::Move)
 }
 
+fn depth(change: &Change) -> usize {
+    change.from.matches(['.', ':']).count()
+}
+
 /// The old names of `changes`, each with what has its new name today.
-pub(super) fn former<'a>(db: &dyn Db, changes: impl Iterator<Item = &'a Change>) -> Arc<Former> {
+pub(super) fn former<'a>(db: &dyn Db, changes: impl Iterator<Item = &'a Change>) -> Former {
     let mut changes: Vec<_> = changes.filter(|change| is_symbolic(change)).cloned().collect();
-    // A method is spelled with the old name of its class, so the class must be known first.
-    changes.sort_by_cached_key(|change| {
-        (change.from.matches(['.', ':']).count(), change.from.clone(), change.to.clone())
-    });
+    changes.sort_by_cached_key(|change| (depth(change), change.from.clone(), change.to.clone()));
     changes.dedup();
-    Arc::clone(former_in_order(db, Landed::new(db, changes)))
+    former_in_order(db, Landed::new(db, changes)).clone()
 }
 
 #[salsa::interned]
@@ -46,61 +49,54 @@ struct Landed<'db> {
 
 /// One memo serves every entry of a manifest.
 #[salsa::tracked]
-fn former_in_order<'db>(db: &'db dyn Db, landed: Landed<'db>) -> Arc<Former> {
+fn former_in_order<'db>(db: &'db dyn Db, landed: Landed<'db>) -> Former {
     let changes = landed.changes(db);
-    let mut former = Former::default();
+    let dotted = |target: &str| target.replace(':', ".");
+    let by_old_name: FxHashMap<_, _> =
+        changes.iter().rev().map(|it| (dotted(&it.from), it)).collect();
     let new_names: Vec<_> =
         changes.iter().map(|change| (split(&change.to).1, Among::Code)).collect();
-    let mut has_searched = false;
-    for change in changes {
-        let names = Names::new(db, &former);
-        // The new name may have been renamed again since.
-        let same = |a: &str, b: &str| a.replace(':', ".") == b.replace(':', ".");
-        let steps = std::iter::successors(Some(change), |last| {
-            changes.iter().find(|next| same(&next.from, &destination(last)))
-        })
-        .take(changes.len());
-        let Some(named) = steps
-            .into_iter()
-            .find_map(|step| Finder::new(&names).find_target(&destination(step)).ok())
-        else {
-            continue;
-        };
-        match named.symbol {
-            Symbol::Module(module) => {
-                former.modules.push(FormerModule { old: change.from.clone(), module })
+    let search = LazyCell::new(|| prefetch(db, &new_names));
+    let mut renamed = Renamed::default();
+    // A method is spelled with the old name of its class, so the class must be known first.
+    for level in changes.chunk_by(|a, b| depth(a) == depth(b)) {
+        let outer = Former::from(renamed.clone());
+        let names = Names::new(db, &outer);
+        for change in level {
+            // The new name may have been renamed again since.
+            let steps = std::iter::successors(Some(change), |last| {
+                by_old_name.get(&dotted(&destination(last))).copied()
+            });
+            let found = steps
+                .take(changes.len())
+                .find_map(|step| Finder::new(&names).find_target(&destination(step)).ok());
+            let Some(named) = found else { continue };
+            if let Symbol::Module(module) = named.symbol {
+                renamed.modules.push(FormerModule { old: change.from.clone(), module });
+                continue;
             }
-            symbol => {
-                if !std::mem::replace(&mut has_searched, true) {
-                    prefetch(db, &new_names);
-                }
-                let symbols = family(
-                    db,
-                    Subject::new(db, named.name.clone(), vec![symbol], Arc::default(), false),
-                )
-                .symbols
-                .clone();
-                let old = named
-                    .name
-                    .strip_suffix(named.spelled.as_str())
-                    .filter(|_| split(&change.from).1.starts_with("__"))
-                    .unwrap_or_default()
-                    .to_owned()
-                    + split(&change.from).1;
-                former.names.push(FormerName { old: normalize(&old), new: named.name, symbols });
-            }
+            LazyCell::force(&search);
+            let subject =
+                Subject::new(db, named.name.clone(), vec![named.symbol], Former::default(), false);
+            let old = named
+                .name
+                .strip_suffix(named.spelled.as_str())
+                .filter(|_| split(&change.from).1.starts_with("__"))
+                .unwrap_or_default()
+                .to_owned()
+                + split(&change.from).1;
+            let symbols = family(db, subject).symbols.clone();
+            renamed.names.push(FormerName { old: normalize(&old), new: named.name, symbols });
         }
     }
-    Arc::new(former)
+    renamed.into()
 }
 
 /// Whether the old name of `change` resolves through `former` alone.
 pub(super) fn is_gone(db: &dyn Db, change: &Change, former: &Former) -> bool {
-    let mut without = former.clone();
-    without.modules.retain(|module| module.old != change.from);
-    without.names.retain(|name| !name.old.ends_with(split(&change.from).1));
-    Finder::new(&Names::new(db, &without)).find_target(&change.from).is_err()
-        && Finder::new(&Names::new(db, former)).find_target(&change.from).is_ok()
+    let resolves = |former| Finder::new(&Names::new(db, former)).find_target(&change.from).is_ok();
+    let without = former.without(&change.from);
+    !resolves(&without) && resolves(former)
 }
 
 /// For each of `changes`, whether it has landed. The rest of them, and `others`, may have too.

@@ -7,6 +7,7 @@ mod affected;
 mod coherence;
 mod collisions;
 mod decisions;
+mod explain;
 mod file;
 mod finish;
 mod imports;
@@ -29,6 +30,7 @@ use ruff_python_ast::name::Name;
 use rustc_hash::FxBuildHasher;
 
 pub(crate) use affected::affected_tests;
+pub(crate) use explain::explain;
 pub(crate) use job::Purpose;
 pub(crate) use landed::have_landed;
 pub(crate) use migration::{is_described_by_library, migrate};

@@ -1,7 +1,5 @@
 //! Callees that flow cannot trace, judged by what they cannot be.
 
-use std::sync::Arc;
-
 use ruff_python_ast::name::Name;
 
 use super::Delivery;
@@ -13,7 +11,7 @@ use crate::judge::Judge;
 use crate::judge::exposure::callables;
 use crate::judge::namesakes::{keyword_namesake, member_namesakes};
 use crate::judge::verdict::Gap;
-use crate::names::{Names, NodeRef, ScopeRef, Symbol};
+use crate::names::{Former, Names, NodeRef, ScopeRef, Symbol};
 use crate::report::Evidence;
 use crate::scan::occurrences;
 
@@ -52,7 +50,7 @@ impl Delivery<'_, '_> {
                 may_guess
                     && (member_namesakes(
                         db,
-                        Subject::new(db, Name::new(name), owners, Arc::default(), false),
+                        Subject::new(db, Name::new(name), owners, Former::default(), false),
                     )
                     .is_empty()
                         || (keyword_namesake(db, judge.subject).is_none()

@@ -6,7 +6,7 @@ mod elimination;
 use super::exposure::callables;
 use super::verdict::Gap;
 use super::{Judge, Tally};
-use crate::flow::{Effort, Exactness, Sink, Truth, Unknown, Value, Values};
+use crate::flow::{Call, Effort, Exactness, Sink, Truth, Unknown, Value, Values};
 use crate::index::{Ctx, Kind, ParamKind};
 use crate::models::standard::{CALLS_ITS_ARGUMENT, MOCK_ASSERTIONS};
 use crate::names::{NodeRef, Record, ScopeRef, Symbol};
@@ -140,15 +140,13 @@ impl<'j, 'db> Delivery<'j, 'db> {
             .then(|| judge.flow.parameter_read(function, read.node))??;
         let header = judge.names.for_scope(function);
         let bound = usize::from(header.class_of(function.scope).is_some());
-        let label = &header[header.params(function.scope)[position].name];
-        let argument =
-            judge.names.for_node(call).argument(call.node, position.checked_sub(bound)?, label)?;
-        Some(call.file.node(argument))
+        Call::new(&judge.names, call, function, bound).argument_for(position)
     }
 
     fn callees(&mut self, callees: &Values, call: NodeRef, written: Option<NodeRef>) {
         self.tally.rests_on(callees.evidence.max(Evidence::Hierarchy));
         let (known, rest) = callees.split();
+        self.tally.note_loss(callees);
         if let Some(Unknown::Limit(limit)) = rest {
             self.tally.gap(Gap::Limit(limit));
         }

@@ -7,8 +7,8 @@ use crate::facts::operations_within;
 use crate::flow::{Effort, Exactness, Sink, Truth, Unknown, Value};
 use crate::index::{Kind, Node, NodeId};
 use crate::judge::Judge;
-use crate::models::Action;
 use crate::models::standard::{KEEPING, TEST_TOOLS, TRANSPARENT};
+use crate::models::{Action, install_advice};
 use crate::names::{NodeRef, ScopeRef, compiled_has, imported_packages};
 use crate::pack::path;
 use crate::scan::{Among, files_with};
@@ -122,7 +122,8 @@ pub(super) fn misses_a_library(judge: &Judge) -> bool {
 
 pub(super) fn unreadable(name: &str, package: &str) -> String {
     format!(
-        "`{package}` may use `{name}` by its name, and cannot be read; pass --python with an environment that has it"
+        "`{package}` may use `{name}` by its name, and cannot be read; {}",
+        install_advice(package)
     )
 }
 

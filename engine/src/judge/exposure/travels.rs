@@ -69,13 +69,13 @@ impl Travels {
 
 #[salsa::tracked]
 pub(super) fn uses_of_class(db: &dyn Db, file: File, class: ScopeId) -> Vec<Sink> {
-    uses_of_instances(&Flow::new(db, Former::NONE), file.scope(class))
+    uses_of_instances(&Flow::without_offsets(db, Former::NONE), file.scope(class))
 }
 
 /// The classes, instances and modules that have the target.
 #[salsa::tracked]
 pub(super) fn of_owners<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Travels {
-    let (family, flow) = (family(db, subject), &Flow::new(db, subject.former(db)));
+    let (family, flow) = (family(db, subject), &Flow::without_offsets(db, subject.former(db)));
     let mut travels = Travels::default();
     let is_root = |class: &&ScopeRef| flow.names.introduces(**class, subject.name(db));
     family.classes.iter().filter(is_root).for_each(|&class| travels.add_class(db, class));
@@ -152,7 +152,7 @@ pub(super) fn of_definitions<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Tra
 /// Each import by a computed path, with the shapes of that path.
 #[salsa::tracked]
 fn imported_by_key(db: &dyn Db) -> Vec<(NodeRef, Vec<Shape>)> {
-    let (flow, mut found) = (&Flow::new(db, Former::NONE), Vec::new());
+    let (flow, mut found) = (&Flow::without_offsets(db, Former::NONE), Vec::new());
     for &file in files_operating(db, &[Action::Import]) {
         for import in operations(db, file).iter().filter(|it| it.action == Action::Import) {
             let Some(path) = import.key.filter(|&key| !file_index(db, file).is_plain(key)) else {

@@ -29,7 +29,7 @@ pub(crate) struct Callables {
 #[salsa::tracked]
 pub(crate) fn callables<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Callables {
     let (family, name) = (family(db, subject), subject.name(db));
-    let flow = &Flow::new(db, subject.former(db));
+    let flow = &Flow::without_offsets(db, subject.former(db));
     let records = family.classes.iter().filter(|&&class| flow.names.generates_init(class));
     let mut found = Callables {
         all: family.functions.iter().chain(records).copied().collect(),

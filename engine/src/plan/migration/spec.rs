@@ -1,13 +1,11 @@
 //! Finds what a pack's entries name in the library.
 
-use std::sync::Arc;
-
 use ruff_python_ast::name::Name;
 
 use super::Departure;
 use crate::db::Db;
 use crate::family::Finder;
-use crate::names::{Former, FormerHome, FormerModule, FormerName, Names, Symbol};
+use crate::names::{Former, FormerHome, FormerModule, FormerName, Names, Renamed, Symbol};
 use crate::pack::Action;
 use crate::pack::{Changes, path};
 use crate::plan::job::{Rename, Spec};
@@ -31,7 +29,7 @@ fn module_of(symbol: &Symbol) -> Option<Module> {
 fn former(db: &dyn Db, changes: &Changes) -> Former {
     let names = Names::new(db, Former::NONE);
     let module = |dotted: &str| Finder::new(&names).in_library(dotted).iter().find_map(module_of);
-    let mut former = Former { in_library: true, ..Former::default() };
+    let mut former = Renamed { in_library: true, ..Renamed::default() };
     for (old, entry) in
         changes.entries.iter().filter(|(_, it)| !matches!(it.action, Action::Flag(_)))
     {
@@ -58,7 +56,7 @@ fn former(db: &dyn Db, changes: &Changes) -> Former {
             former.names.push(FormerName { old: name, new, symbols });
         }
     }
-    former
+    former.into()
 }
 
 /// Adds to `spec` a rename for each entry whose old name the workspace spells.
@@ -67,9 +65,9 @@ pub(in crate::plan) fn prepare(
     changes: &Changes,
     mut spec: Spec,
 ) -> Result<Spec, Refusal> {
-    let former = Arc::new(former(db, changes));
+    let former = former(db, changes);
     let (names, today) = (Names::new(db, &former), Names::new(db, Former::NONE));
-    spec.former = Arc::clone(&former);
+    spec.former = former.clone();
     let tops = changes.tops();
     let foreign = || tops.iter().filter(|top| !Layout::is_standard(top));
     let own =

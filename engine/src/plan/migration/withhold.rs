@@ -63,7 +63,8 @@ fn ties<'a>(
     let mut testers = FxHashSet::default();
     for &file in &files {
         for rename in spec.renames.iter().filter(|it| spells(db, it, file)) {
-            let (judge, mut is_by_string) = (Judge::new(db, spec.subject(db, rename), file), false);
+            let (judge, mut is_by_string) =
+                (Judge::retracing(db, spec.subject(db, rename), file), false);
             for (range, node) in uses(db, spec, rename, file) {
                 match judge.index[node].name() {
                     Some(_) => _ = judge.identifier(node),

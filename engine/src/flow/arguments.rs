@@ -1,0 +1,105 @@
+//! What a function is passed.
+
+use super::binding::{Call, Given};
+use super::callers::{CallSite, Callers};
+use super::loss::{Cause, Loss};
+use super::memo::Question;
+use super::{Exactness, Flow, Unknown, Value, Values};
+use crate::index::{Kind, NodeId, ScopeKind};
+use crate::names::{NodeRef, ScopeRef};
+
+impl Callers {
+    /// What the callers that were not found pass for the parameter `param`.
+    fn unseen(&self, param: NodeRef) -> Values {
+        let loss = Loss { at: self.loss.at.or(Some(param)), ..self.loss };
+        self.rest.map_or_else(Values::default, Values::from).lost(loss)
+    }
+}
+
+impl Flow<'_> {
+    /// What pytest, a mock or the callers of `function` pass at `position`.
+    pub(super) fn argument(&self, function: ScopeRef, position: u32) -> Values {
+        let header = self.names.for_scope(function);
+        let param = &header.params(function.scope)[position as usize];
+        let by_tools = self
+            .patched_argument(function, position)
+            .or_else(|| self.injected(function, &header[param.name]));
+        let mut values = match by_tools {
+            Some(values) => values.lost(Loss::new(Cause::Hook, function.file.node(param.node))),
+            None => self.passed(function, position as usize),
+        };
+        // ty gives a lambda's parameters the types of its context.
+        if values.is_open() && param.annotation.is_none() && header[function.scope].name.is_some() {
+            values.rest = values.rest.max(Some(Unknown::Untyped));
+        }
+        values
+    }
+
+    /// There must be a caller, and all must be known.
+    fn passed(&self, function: ScopeRef, position: usize) -> Values {
+        let header = self.names.for_scope(function);
+        let param = &header.params(function.scope)[position];
+        let at = function.file.node(param.node);
+        if !self.effort.get().searches() || !self.names.in_workspace(function.file) {
+            return Values::unknown().lost(Loss::new(Cause::Unsearched, at));
+        }
+        let callers = self.callers(function);
+        let mut unseen = callers.unseen(at);
+        if callers.calls.is_empty() && callers.decorated.is_empty() {
+            unseen.add(Values::unknown().lost(Loss::new(Cause::Uncalled, at)));
+        }
+        let default = param.default.iter().map(|&it| self.eval(function.file.node(it)));
+        let is_first = position == usize::from(header.class_of(function.scope).is_some());
+        let decorated =
+            callers.decorated.iter().filter(|_| is_first).map(|&decorated| {
+                match self.names.for_scope(decorated)[decorated.scope].kind {
+                    ScopeKind::Class => Value::Class(decorated, Exactness::Exact).into(),
+                    _ => Value::Function(decorated).into(),
+                }
+            });
+        let given = callers.calls.iter().flat_map(|&CallSite { call, bound }| {
+            Call::new(&self.names, call, function, bound).given(position)
+        });
+        let given = given.map(|given| match given {
+            Given::Value(argument) => self.eval(argument),
+            Given::Entry(mapping) => self.entry(mapping, &header[param.name]),
+        });
+        self.union(std::iter::once(unseen).chain(default).chain(decorated).chain(given))
+    }
+
+    /// The value of the keyword `name` in a `mapping` that is unpacked into a call.
+    fn entry(&self, mapping: NodeRef, name: &str) -> Values {
+        let mut values = self.eval(mapping).then(|mapping| match *mapping {
+            Value::Kwargs(function) => self.answer(Question::Keyword(function, name.into())),
+            _ => self.mapped(mapping),
+        });
+        values.loss.at = values.loss.at.or(values.is_open().then_some(mapping));
+        values
+    }
+
+    /// What the `**kwargs` of `function` have under `name`.
+    pub(super) fn keyword(&self, function: ScopeRef, name: &str) -> Values {
+        let (callers, index) = (self.callers(function), self.names.index(function.file));
+        let Some(kwargs) = index.params(function.scope).last() else { return Values::unknown() };
+        let mut unseen = callers.unseen(function.file.node(kwargs.node));
+        // The function may add the key itself.
+        let body = index[function.scope].range;
+        let is_label = |it: NodeId| matches!(index[it].kind, Kind::Keyword { .. });
+        if index.nodes_named_in(name, body).any(is_label)
+            || index.strings_equal_to(name).iter().any(|&it| body.contains_range(index[it].range))
+        {
+            unseen.add(Values::unknown());
+        }
+        let given = callers.calls.iter().flat_map(|&CallSite { call, .. }| {
+            let index = self.names.for_node(call);
+            index.arguments(call.node).iter().map(move |&argument| match index[argument].kind {
+                Kind::Keyword { name: label, value } if &index[label] == name => {
+                    self.eval(call.file.node(value))
+                }
+                Kind::DoubleStar(mapping) => self.entry(call.file.node(mapping), name),
+                _ => Values::default(),
+            })
+        });
+        self.union(std::iter::once(unseen).chain(given))
+    }
+}
