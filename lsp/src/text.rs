@@ -42,6 +42,25 @@ impl Encoding {
 pub struct Text {
     text: String,
     line_starts: Vec<usize>,
+    /// What stands before each block of the text, so that a long line need not be counted again.
+    before_block: Vec<Length>,
+}
+
+const BLOCK: usize = 256;
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Length {
+    characters: usize,
+    utf16: usize,
+}
+
+impl Length {
+    /// Counts the bytes that start a character, so `bytes` may be cut anywhere.
+    fn plus(self, bytes: &[u8]) -> Self {
+        let characters = bytes.iter().filter(|&&byte| byte & 0xc0 != 0x80).count();
+        let pairs = bytes.iter().filter(|&&byte| byte >= 0xf0).count();
+        Self { characters: self.characters + characters, utf16: self.utf16 + characters + pairs }
+    }
 }
 
 impl Text {
@@ -50,7 +69,11 @@ impl Text {
         let mut line_starts = vec![if text.starts_with('\u{feff}') { 3 } else { 0 }];
         let breaks = text.match_indices(['\n', '\r']).map(|(at, _)| at);
         line_starts.extend(breaks.filter(|&at| !text[at..].starts_with("\r\n")).map(|at| at + 1));
-        Self { text, line_starts }
+        let mut before_block = vec![Length::default()];
+        for block in text.as_bytes().chunks(BLOCK) {
+            before_block.push(before_block[before_block.len() - 1].plus(block));
+        }
+        Self { text, line_starts, before_block }
     }
 
     /// The whole text.
@@ -65,20 +88,32 @@ impl Text {
 
     /// The position of a byte, unless that is past the end or inside a character.
     pub fn position(&self, offset: usize, encoding: Encoding) -> Option<Position> {
-        let (line, before) = self.line_before(offset)?;
-        let character: usize = before.chars().map(|it| encoding.width(it)).sum();
+        let (line, start) = self.line_at(offset)?;
+        let character = match encoding {
+            Encoding::Utf8 => offset - start,
+            Encoding::Utf16 => self.length_to(offset).utf16 - self.length_to(start).utf16,
+        };
         Some(Position::new(line, character.try_into().ok()?))
     }
 
     /// The line and column of a byte as the engine counts them: from 1, and in characters.
     pub fn line_and_column(&self, offset: usize) -> Option<(u32, u32)> {
-        let (line, before) = self.line_before(offset)?;
-        Some((line + 1, (before.chars().count() + 1).try_into().ok()?))
+        let (line, start) = self.line_at(offset)?;
+        let before = self.length_to(offset).characters - self.length_to(start).characters;
+        Some((line + 1, (before + 1).try_into().ok()?))
     }
 
-    fn line_before(&self, offset: usize) -> Option<(u32, &str)> {
+    /// The line of a byte that starts a character, and where that line starts.
+    fn line_at(&self, offset: usize) -> Option<(u32, usize)> {
         let line = self.line_starts.partition_point(|&start| start <= offset).checked_sub(1)?;
-        Some((line.try_into().ok()?, self.text.get(self.line_starts[line]..offset)?))
+        self.text
+            .is_char_boundary(offset)
+            .then_some((line.try_into().ok()?, self.line_starts[line]))
+    }
+
+    fn length_to(&self, offset: usize) -> Length {
+        self.before_block[offset / BLOCK]
+            .plus(&self.text.as_bytes()[offset - offset % BLOCK..offset])
     }
 
     /// The byte at `position`. A position past the end of its line, or of the text, means that end.

@@ -89,7 +89,11 @@ impl Convention for Examples {
     fn prose(&self, judge: &Judge, site: &Prose) -> Option<Verdict> {
         let (before, after) = line_around(judge.index, site.word);
         let is_keyword = after.starts_with('=') && !after.starts_with("==");
+        // An import names modules and their variables, and no member of a class.
+        let is_import = matches!(before.split_whitespace().next(), Some("from" | "import"))
+            && !before.contains(';');
         let may_be_target = match before.ends_with('.') {
+            _ if is_import => judge.family.is_global,
             true => judge.family.is_attribute(),
             false if before.ends_with("def ") => !judge.family.classes.is_empty(),
             false => judge.family.is_global || (is_keyword && judge.takes_keywords()),

@@ -3,8 +3,10 @@
 use ruff_text_size::TextRange;
 
 use super::{Convention, Literal, block};
-use crate::index::{Ctx, Kind};
+use crate::flow::{Effort, Sink};
+use crate::index::{Ctx, Kind, NodeId};
 use crate::judge::{Judge, Verdict};
+use crate::names::NodeRef;
 use crate::workspace::paths;
 
 pub(super) struct Templates;
@@ -27,6 +29,43 @@ fn in_template(judge: &Judge, before: &str, after: &str) -> Option<Verdict> {
         .then(|| block("a template uses this name on an object that is not known"))
 }
 
+/// What fills a field of the string `template`, if that goes only to calls of `format` which show it.
+/// The field has a `name`, or a `position`.
+fn objects_in_field(
+    judge: &Judge,
+    template: NodeId,
+    name: &str,
+    position: Option<usize>,
+) -> Option<Vec<NodeRef>> {
+    let object = |call: NodeRef| {
+        let index = judge.names.for_node(call);
+        let from_locals = || {
+            let is_locals = |&it: &NodeId| {
+                let mapping =
+                    if let Kind::DoubleStar(mapping) = index[it].kind { mapping } else { it };
+                index.callee_name(mapping) == Some("locals")
+            };
+            index.arguments(call.node).first().filter(|it| is_locals(it))?;
+            // From its first binding, a variable has the values of all.
+            Some(index.bindings_named(index[call.node].scope, name).first()?.node)
+        };
+        let written = match position {
+            Some(position) => index.positional(call.node, position),
+            None => index.keyword(call.node, name).or_else(from_locals),
+        };
+        Some(call.file.node(written?))
+    };
+    let filled = |sink: Sink| {
+        let Sink::Attribute(method) = sink else { return None };
+        let index = judge.names.for_node(method);
+        let call = index.call_of(method.node)?;
+        matches!(index.name_of(method.node), Some("format" | "format_map"))
+            .then(|| object(method.file.node(call)))?
+    };
+    let sinks = judge.flow.with_effort(Effort::Flow, || judge.flow.trace(judge.here(template)));
+    (!sinks.is_empty()).then(|| sinks.into_iter().map(filled).collect())?
+}
+
 impl Convention for Templates {
     fn rule(&self) -> &'static str {
         "template"
@@ -43,23 +82,15 @@ impl Convention for Templates {
             {
                 return None;
             }
-            let call = index
-                .parent(site.node)
-                .filter(|&method| index.name_of(method) == Some("format"))
-                .and_then(|method| index.call_of(method));
             let position = path
                 .parse()
                 .ok()
                 .or((path.is_empty() && site.before().matches('{').count() == 1).then_some(0));
-            let argument = call.and_then(|call| {
-                position.map_or_else(
-                    || index.keyword(call, path),
-                    |position| index.positional(call, position),
-                )
-            });
-            let may_reach = argument.map_or(!judge.family.classes.is_empty(), |argument| {
-                judge.attribute_site(judge.here(argument), Ctx::Load).may_be_target()
-            });
+            let may_be_target = |object| judge.attribute_site(object, Ctx::Load).may_be_target();
+            let may_reach = match objects_in_field(judge, site.node, path, position) {
+                Some(objects) => objects.into_iter().any(may_be_target),
+                None => !judge.family.classes.is_empty(),
+            };
             may_reach.then(|| block("this format field reads the attribute"))
         })
     }

@@ -2,7 +2,7 @@
 
 use crate::budget::Limit;
 use crate::db::{Db, File};
-use crate::flow::{Effort, Flow, Reads, Sink, Value, annotation_mentions};
+use crate::flow::{Effort, Flow, Reads, Sink, Unknown, Value, annotation_mentions};
 use crate::index::{Binding, Bound, Index, ParamKind, ScopeId};
 use crate::names::{Former, NodeRef, ScopeRef};
 use crate::scan::{Among, files_with, occurrences};
@@ -140,11 +140,16 @@ pub(crate) fn uses_of_instances(flow: &Flow, class: ScopeRef) -> Vec<Sink> {
         sinks.extend(flow.trace_all(Reads::all(instances)));
         sinks
     };
-    subclasses
-        .iter()
-        .chain(ancestors)
-        .flat_map(|it| flow.with_effort(Effort::Flow, || uses(it)))
-        .collect()
+    let mut all = Vec::new();
+    for class in ancestors.chain(subclasses.iter()) {
+        let sinks = flow.with_effort(Effort::Flow, || uses(class));
+        let is_cut = matches!(Sink::loss(&sinks), Some(Unknown::Limit(_)));
+        all.extend(sinks);
+        if is_cut {
+            break;
+        }
+    }
+    all
 }
 
 /// How one of two unrelated classes is seen to stand in for the other.

@@ -95,8 +95,8 @@ impl<'db> Call<'db> {
         values.map(|it| Given::Value(file.node(it))).chain(entries).collect()
     }
 
-    /// Whether the call is sure to raise `TypeError`: it has an argument too many or too few.
-    pub(crate) fn fails(self) -> bool {
+    /// Whether it has an argument that no parameter takes.
+    pub(crate) fn has_extra(self) -> bool {
         let is_extra = |&it: &NodeId| match self.index[it].kind {
             Kind::Keyword { .. } => self.parameter_for(it).is_none(),
             Kind::Star(_) | Kind::DoubleStar(_) => false,
@@ -104,12 +104,16 @@ impl<'db> Call<'db> {
                 self.parameter_for(it).is_none() && !self.positional().any(|it| self.is_starred(it))
             }
         };
+        self.index.arguments(self.at.node).iter().any(is_extra)
+    }
+
+    /// Whether it is sure to raise `TypeError`, for an argument too many or too few.
+    pub(crate) fn fails(self) -> bool {
         let is_missing = |(position, param): (usize, &Param)| {
             !matches!(param.kind, ParamKind::Args | ParamKind::Kwargs)
                 && param.default.is_none()
                 && self.given(position).is_empty()
         };
-        self.index.arguments(self.at.node).iter().any(is_extra)
-            || self.params.iter().enumerate().skip(self.bound).any(is_missing)
+        self.has_extra() || self.params.iter().enumerate().skip(self.bound).any(is_missing)
     }
 }

@@ -61,6 +61,15 @@ impl<'db> Flow<'db> {
         callers
     }
 
+    /// The calls of `function`, as the nodes that have its result.
+    pub(super) fn calls(&self, function: ScopeRef) -> Reads {
+        let callers = self.callers(function);
+        Reads {
+            rest: callers.rest,
+            ..Reads::all(callers.calls.iter().map(|site| site.call).collect())
+        }
+    }
+
     fn find_callers(&self, function: ScopeRef) -> Callers {
         let index = self.names.index(function.file);
         let class = index.class_of(function.scope).map(|class| function.file.scope(class));
@@ -101,6 +110,9 @@ impl<'db> Flow<'db> {
         callers.lose(mentions.rest, cause, mentions.fetched_at);
         let mut seen = FxHashSet::default();
         for mention in mentions.found {
+            if matches!(callers.rest, Some(Unknown::Limit(_))) {
+                break;
+            }
             // `Class.method(instance)` passes the receiver itself, as does a name in the class
             // body.
             let explicit = match self.names.for_node(mention)[mention.node].kind {
@@ -145,6 +157,9 @@ impl<'db> Flow<'db> {
             .inspect_err(|cause| reads.rest = Some(*cause))
             .unwrap_or_default();
         for &subclass in std::iter::once(&class).chain(subclasses.iter()) {
+            if matches!(reads.rest, Some(Unknown::Limit(_))) {
+                return reads;
+            }
             let index = self.names.index(subclass.file);
             if self
                 .names

@@ -158,7 +158,8 @@ impl Flow<'_> {
     /// Applies the `isinstance` tests that hold at `at`.
     fn narrowed(&self, at: NodeRef, plain: impl FnOnce() -> Values) -> Values {
         let index = self.names.for_node(at);
-        let Some((owner, root)) = index.root_variable(at.node) else { return plain() };
+        let variable = index.has_guards().then(|| index.root_variable(at.node)).flatten();
+        let Some((owner, root)) = variable else { return plain() };
         let (range, text) = (index[at.node].range, index.text(index[at.node].range));
         let holds_here = |guard: &&Guard| {
             let is_same = || {

@@ -201,7 +201,10 @@ impl Builder<'_, '_> {
                     true => rest.find(")s").map(|close| close + 1),
                     false => rest.find(|c: char| c.is_ascii_alphabetic()),
                 };
-                filled(flow, &inner(left), '%', end, |nth| arguments.get(nth).map(|&it| inner(it)))
+                let argument = |nth: usize, field: &str| {
+                    Some(inner(*arguments.get(nth).filter(|_| field.is_empty())?))
+                };
+                filled(flow, &inner(left), '%', end, argument)
             }
             Kind::Either(_, options) => index[options].iter().flat_map(|&it| inner(it)).collect(),
             Kind::Same(value) => inner(value),
@@ -263,7 +266,15 @@ impl Builder<'_, '_> {
                 &inner(template),
                 '{',
                 |rest| rest.find('}'),
-                |nth| index.positional(at.node, nth).map(inner),
+                |nth, field| {
+                    let position = if field.is_empty() { Ok(nth) } else { field.parse() };
+                    position
+                        .map_or_else(
+                            |_| index.keyword(at.node, field),
+                            |it| index.positional(at.node, it),
+                        )
+                        .map(inner)
+                },
             ),
             (Some(separator), Some("join")) => {
                 let Kind::Sequence(_, items) = index[index.positional(at.node, 0)?].kind else {
@@ -384,7 +395,7 @@ fn filled(
     templates: &[Shape],
     open: char,
     end: impl Fn(&str) -> Option<usize>,
-    argument: impl Fn(usize) -> Option<Vec<Shape>>,
+    argument: impl Fn(usize, &str) -> Option<Vec<Shape>>,
 ) -> Vec<Shape> {
     let one = |template: &Shape| {
         let Some(template) = template.constant() else {
@@ -394,11 +405,8 @@ fn filled(
         let mut parts = vec![text(pieces.next().unwrap_or_default())];
         for (nth, rest) in pieces.enumerate() {
             let length = end(rest).map_or(0, |end| end + 1);
-            // Only a field without a name or a number takes the next argument.
-            parts.extend([
-                (length == 1).then(|| argument(nth)).flatten().unwrap_or_else(|| only(Piece::Any)),
-                text(&rest[length..]),
-            ]);
+            let given = length.checked_sub(1).and_then(|end| argument(nth, &rest[..end]));
+            parts.extend([given.unwrap_or_else(|| only(Piece::Any)), text(&rest[length..])]);
         }
         joined(flow, parts)
     };

@@ -61,7 +61,21 @@ fn solve<T>(
     flow.effort.set(level.effort);
     flow.pass.set(level.pass);
     flow.role.set(role);
-    work(&flow)
+    let t = std::time::Instant::now();
+    let outer = INNER.replace(0);
+    let answer = work(&flow);
+    let e = t.elapsed().as_micros() as u64;
+    let own = e - INNER.replace(outer + e);
+    tracing::info!(
+        "SOLVE {} {} {:?} {} {} {:?}",
+        std::any::type_name::<T>().rsplit("::").next().unwrap(),
+        level.pass,
+        std::mem::discriminant(&level.effort),
+        db.shared().budgets.of(crate::budget::Limit::Steps) - flow.steps.get(),
+        own,
+        flow.met.get()
+    );
+    answer
 }
 
 #[salsa::tracked]
@@ -156,3 +170,4 @@ impl Flow<'_> {
         })
     }
 }
+thread_local!(static INNER: std::cell::Cell<u64> = const { std::cell::Cell::new(0) });

@@ -62,6 +62,9 @@ impl TextTrace<'_, '_> {
                 let nesting = if let Holding::Value(nesting) = holding { nesting } else { 0 };
                 let is_key = holding == Holding::Key;
                 for sink in self.flow.trace_nested(Reads::all(vec![at]), nesting, !is_key) {
+                    if let Sink::Lost(cut @ Unknown::Limit(_)) = sink {
+                        return vec![TextSink::Lost(cut)];
+                    }
                     if is_key { self.of_mapping(sink) } else { self.of_string(sink) }
                 }
             }

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{Call, Flow, Reads, Unknown, Value, Values};
+use crate::db::File;
 use crate::facts::{Operation, Owner, operations};
 use crate::index::{Ctx, Kind, Op, ParamKind, Parent, ScopeId, ScopeKind};
 use crate::models::Action;
@@ -65,6 +66,9 @@ struct Trace<'r, 'db> {
     sinks: Vec<Sink>,
     /// Whether the value is a string, which a [`Sink::Key`] then stands for in its mapping.
     is_text: bool,
+    is_cut: bool,
+    /// Those of the file that it was in last.
+    operations: (Option<File>, &'db [Operation]),
 }
 
 impl<'db> Flow<'db> {
@@ -94,13 +98,24 @@ impl<'db> Flow<'db> {
 
     /// Follows a value that lies inside `nesting` containers at each start.
     pub(super) fn trace_nested(&self, starts: Reads, nesting: u8, is_text: bool) -> Vec<Sink> {
-        let mut trace = Trace { flow: self, pending: Vec::new(), sinks: Vec::new(), is_text };
+        let mut trace = Trace {
+            flow: self,
+            pending: Vec::new(),
+            sinks: Vec::new(),
+            is_text,
+            is_cut: false,
+            operations: (None, &[]),
+        };
         trace.go(starts, nesting);
         let mut seen = FxHashSet::default();
         let ((), met) = self.watching_limits(|| {
             while let Some((at, nesting)) = trace.pending.pop() {
+                // Once a budget has cut it short, the value counts as going anywhere.
+                if trace.is_cut {
+                    break;
+                }
                 match self.step() {
-                    Err(cause) => return trace.sinks.push(Sink::Lost(cause)),
+                    Err(cause) => trace.lose_to(Some(cause)),
                     // A value that is put in itself, as by `a = [a]`, would never end.
                     Ok(()) if nesting > 3 => trace.lose(),
                     Ok(()) if seen.insert((at, nesting)) => trace.follow(at, nesting),
@@ -121,7 +136,7 @@ impl<'db> Flow<'db> {
 impl Trace<'_, '_> {
     fn go(&mut self, reads: Reads, nesting: u8) {
         self.pending.extend(reads.found.into_iter().map(|node| (node, nesting)));
-        self.sinks.extend(reads.rest.map(Sink::Lost));
+        self.lose_to(reads.rest);
     }
 
     fn go_to(&mut self, node: Option<NodeRef>, nesting: u8) {
@@ -135,25 +150,31 @@ impl Trace<'_, '_> {
         self.sinks.push(Sink::Lost(Unknown::Untraced));
     }
 
+    fn lose_to(&mut self, cause: Option<Unknown>) {
+        self.is_cut |= matches!(cause, Some(Unknown::Limit(_)));
+        self.sinks.extend(cause.map(Sink::Lost));
+    }
+
     fn follow(&mut self, at: NodeRef, nesting: u8) {
         let (flow, file) = (self.flow, at.file);
         let index = flow.names.index(file);
         if let Some(more) = index.augmentation(at.node) {
             return self.sinks.extend((nesting == 0).then_some(Sink::Extended(file.node(more))));
         }
-        let is_key = |it: &Operation| it.key == Some(at.node) && it.action != Action::Unpack;
-        let operations = operations(flow.db, file);
-        let operation = operations.iter().find(|it| is_key(it));
-        if let Some(operation) = operation.filter(|_| nesting == 0) {
+        if self.operations.0 != Some(file) {
+            self.operations = (Some(file), operations(flow.db, file));
+        }
+        let operations = if nesting == 0 { self.operations.1 } else { &[] };
+        let is_key = |it: &&Operation| it.key == Some(at.node) && it.action != Action::Unpack;
+        if let Some(operation) = operations.iter().find(is_key) {
             return self.sinks.push(Sink::Named(file.node(operation.at)));
         }
-        let on_it =
-            operations.iter().filter(|it| nesting == 0 && it.owner == Owner::Object(at.node));
+        let on_it = operations.iter().filter(|it| it.owner == Owner::Object(at.node));
         self.sinks.extend(on_it.map(|it| Sink::Reflected(file.node(it.at))));
         match index[at.node].parent {
             Parent::Consumed | Parent::Annotation | Parent::Docstring => {}
             Parent::Base(class) => self.sinks.push(Sink::Derived(file.scope(class))),
-            Parent::Lost => self.lose(),
+            Parent::Lost => self.yielded(at, nesting),
             Parent::Decorator(decorated) => self.sinks.push(Sink::Decorates(file.scope(decorated))),
             Parent::Assigned => self.assigned(at, nesting),
             Parent::Default(function) => {
@@ -171,9 +192,7 @@ impl Trace<'_, '_> {
                 self.sinks.extend(
                     index[function].returns.map(|annotation| Sink::Declared(file.node(annotation))),
                 );
-                let callers = flow.callers(file.scope(function));
-                let found = callers.calls.iter().map(|site| site.call).collect();
-                self.go(Reads { found, rest: callers.rest, fetched_at: None }, nesting);
+                self.go(flow.calls(file.scope(function)), nesting);
                 // A decorator may make a property of it, whose reads are its calls.
                 let may_be_property = index.class_of(function).is_some()
                     && index.params(function).len() == 1
@@ -183,6 +202,23 @@ impl Trace<'_, '_> {
                 }
             }
             Parent::Node(parent) => self.operand(at, file.node(parent), nesting),
+        }
+    }
+
+    /// What a generator yields is an element of its calls, unless a decorator makes more of them.
+    fn yielded(&mut self, at: NodeRef, nesting: u8) {
+        let index = self.flow.names.index(at.file);
+        let generator = index.enclosing_function(index[at.node].scope).filter(|&it| {
+            let scope = &index[it];
+            scope.is_generator
+                && index[scope.results].binary_search(&at.node).is_ok()
+                && index[scope.decorators]
+                    .iter()
+                    .all(|&it| matches!(index.name_of(it), Some("staticmethod" | "classmethod")))
+        });
+        match generator {
+            Some(generator) => self.go(self.flow.calls(at.file.scope(generator)), nesting + 1),
+            None => self.lose(),
         }
     }
 
@@ -215,7 +251,7 @@ impl Trace<'_, '_> {
                 continue;
             };
             let owners = flow.eval_for_edge(file.node(object));
-            self.sinks.extend(owners.rest.map(Sink::Lost));
+            self.lose_to(owners.rest);
             for owner in &owners.known {
                 match *owner {
                     Value::Instance(class, _) | Value::Class(class, _)
@@ -258,7 +294,8 @@ impl Trace<'_, '_> {
             }
             (Kind::Attr { name, .. }, Some(inner)) => {
                 let result = match &index[name] {
-                    "get" | "pop" | "setdefault" | "popleft" => inner,
+                    "get" | "pop" | "setdefault" | "popleft" | "send" | "__next__"
+                    | "__getitem__" => inner,
                     "values" | "keys" | "copy" | "popitem" => nesting,
                     "items" => nesting + 1,
                     _ => return,
@@ -365,7 +402,7 @@ impl Trace<'_, '_> {
             || (!only_ours && !callees.known.iter().all(is_foreign))
             || (only_ours && functions.is_empty())
         {
-            self.sinks.push(Sink::Lost(callees.rest.unwrap_or(Unknown::Untraced)));
+            self.lose_to(callees.rest.or(Some(Unknown::Untraced)));
         }
         for (function, bound) in functions {
             let call = Call::new(&flow.names, call, function, bound);
@@ -428,6 +465,7 @@ impl Trace<'_, '_> {
             ("get" | "pop", Some(_)) | ("getattr" | "next", None) if !is_first => {
                 self.pending.push((call, nesting))
             }
+            ("next", None) if nesting > 0 => self.pending.push((call, nesting - 1)),
             ("type", None) if index.arguments(call.node).len() > 1 => return false,
             ("type", None)
                 if nesting == 0 && !self.is_text && index.arguments(call.node).len() == 1 =>

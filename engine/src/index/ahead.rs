@@ -73,6 +73,7 @@ pub(crate) fn repack(tree: &mut Tree) {
         index.nodes.forget_unpacked();
         index.by_name.take();
         index.by_value.take();
+        index.by_text.take();
         *index.scans.get_mut() = 0;
     }
 }

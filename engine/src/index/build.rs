@@ -1,11 +1,13 @@
 //! Parses a file and drives its lowering.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ruff_python_ast::name::Name;
 use ruff_python_ast::statement_visitor::{StatementVisitor, walk_stmt};
 use ruff_python_ast::token::TokenKind;
 use ruff_python_ast::{self as ast, PySourceType, Stmt};
+use ruff_python_parser::ParseErrorType;
 use ruff_text_size::{Ranged, TextRange, TextSize};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -13,6 +15,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::limits::{MAX_DEPTH, nests_too_deeply};
 use super::model::*;
+use super::type_comments::type_comment;
 use crate::db::Meter;
 use crate::workspace::{Language, Locator, Snippet, Source};
 
@@ -56,6 +59,8 @@ pub(super) struct Builder<'a> {
     pub(super) typing: FxHashMap<Name, Name>,
     /// Docstrings that may hold doctests.
     pub(super) docstrings: Vec<TextRange>,
+    /// The type comments that have not been lowered yet, by where they start.
+    pub(super) type_comments: BTreeMap<TextSize, TextRange>,
     pub(super) hasher: Xxh3,
     depth: u32,
 }
@@ -75,6 +80,7 @@ impl<'a> Builder<'a> {
             private_to: None,
             typing: FxHashMap::default(),
             docstrings: Vec::new(),
+            type_comments: BTreeMap::new(),
             hasher: Xxh3::new(),
             depth: 0,
         };
@@ -90,11 +96,20 @@ impl<'a> Builder<'a> {
         let parsed = ruff_python_parser::parse_unchecked_source(text, PySourceType::Python);
         if let Some(error) = parsed.errors().first() {
             self.syntax_error(error);
+            self.index.is_recovered = parsed.errors().iter().all(|error| {
+                let before = text[..error.location.start().into()].trim_end_matches([' ', '\t']);
+                error.error == ParseErrorType::SimpleStatementsOnSameLine
+                    && before
+                        .strip_suffix("print")
+                        .is_some_and(|it| !it.ends_with(crate::scan::is_word_char))
+            });
         }
         self.index.nodes.reserve(parsed.tokens().len() / 2);
         self.index.names.reserve(parsed.tokens().len() / 12);
         let comments = parsed.tokens().iter().filter(|token| token.kind() == TokenKind::Comment);
         self.index.comments = comments.map(Ranged::range).collect();
+        let typed = self.index.comments.iter().filter(|&&it| type_comment(&text[it]).is_some());
+        self.type_comments = typed.map(|it| (it.start(), *it)).collect();
 
         self.deferred = Some(Vec::new());
         self.body(parsed.suite());
@@ -117,7 +132,7 @@ impl<'a> Builder<'a> {
         self.hasher.update(&text.as_bytes()[usize::from(hashed)..]);
 
         self.private_to = None;
-        self.type_comments();
+        self.other_type_comments();
         for docstring in std::mem::take(&mut self.docstrings) {
             self.doctests(docstring);
         }
@@ -131,6 +146,7 @@ impl<'a> Builder<'a> {
     }
 
     fn too_deep(&mut self) {
+        self.index.is_recovered = false;
         self.index.fault = Some(format!("it nests deeper than the limit of {MAX_DEPTH} levels"));
     }
 
@@ -214,6 +230,7 @@ impl<'a> Builder<'a> {
             decorators: List::default(),
             bases: List::default(),
             params: 0..0,
+            bindings: 0..0,
             returns: None,
             results: List::default(),
             is_async: false,

@@ -60,12 +60,14 @@ impl Builder<'_> {
             function.type_params.as_deref(),
         );
         self.scope_mut(scope).is_async = function.is_async;
-        self.parameters(scope, &function.parameters);
         let header = self.index[scope].parent;
+        let (given, result) = self.within(header, |this| this.signature_comment(function)).unzip();
+        self.parameters(scope, &function.parameters, &given.unwrap_or_default());
         self.scope_mut(scope).returns = function
             .returns
             .as_ref()
-            .map(|returns| self.within(header, |this| this.annotation(returns)));
+            .map(|returns| self.within(header, |this| this.annotation(returns)))
+            .or(result);
         match &mut self.deferred {
             Some(deferred) => deferred.push(scope),
             None => self.function_body(scope, function),
@@ -85,7 +87,13 @@ impl Builder<'_> {
             self.list(if yielded.is_empty() { &returned } else { &yielded });
     }
 
-    pub(super) fn parameters(&mut self, function: ScopeId, parameters: &ast::Parameters) {
+    /// `commented` are the types that a signature's comment gives, which may leave out `self`.
+    pub(super) fn parameters(
+        &mut self,
+        function: ScopeId,
+        parameters: &ast::Parameters,
+        commented: &[NodeId],
+    ) {
         fn named(
             list: &[ast::ParameterWithDefault],
             kind: ParamKind,
@@ -98,13 +106,17 @@ impl Builder<'_> {
             .chain(named(&parameters.kwonlyargs, ParamKind::KeywordOnly))
             .chain(parameters.kwarg.as_deref().map(|kwargs| (kwargs, None, ParamKind::Kwargs)));
         let header = self.index[function].parent;
+        let left_out = parameters.len().checked_sub(commented.len()).filter(|count| *count <= 1);
         let mut params = smallvec::SmallVec::<[Param; 8]>::new();
         for (position, (parameter, default, kind)) in all.enumerate() {
+            let end = default.map_or(parameter.end(), Ranged::end);
             let default = default.map(|default| self.given(default, Parent::Default(function)));
             let annotation = parameter
                 .annotation
                 .as_ref()
-                .map(|annotation| self.within(header, |this| this.annotation(annotation)));
+                .map(|annotation| self.within(header, |this| this.annotation(annotation)))
+                .or_else(|| commented.get(position.checked_sub(left_out?)?).copied())
+                .or_else(|| self.within(header, |this| this.type_comment_after(end)));
             let name = self.identifier(&parameter.name.id);
             let node = self.within(function, |this| {
                 let node = this.leaf(parameter.name.range, Kind::Name { name, ctx: Ctx::Store });

@@ -18,12 +18,6 @@ fn parse(snippet: &Snippet, mode: Mode) -> Option<Parsed<Mod>> {
         .then(|| parse_unchecked(&snippet.text, mode.into()))
 }
 
-/// What follows `# type:`, unless that is `ignore`.
-pub(super) fn type_comment(comment: &str) -> Option<&str> {
-    let rest = comment.strip_prefix('#')?.trim_start().strip_prefix("type:")?;
-    (!rest.trim_start().starts_with("ignore")).then_some(rest)
-}
-
 impl Builder<'_> {
     /// The name in `typing` of what `expr` refers to, if it comes from there.
     pub(super) fn typing_name<'e>(&'e self, expr: &'e Expr) -> Option<&'e str> {
@@ -79,7 +73,7 @@ impl Builder<'_> {
     }
 
     /// Lowers `text`, which stands at `start` in the file, if it is an expression.
-    fn type_in(&mut self, text: &str, start: TextSize) -> Option<NodeId> {
+    pub(super) fn type_in(&mut self, text: &str, start: TextSize) -> Option<NodeId> {
         let mut snippet = Snippet::default();
         snippet.push(text, start.into());
         let parsed =
@@ -89,29 +83,6 @@ impl Builder<'_> {
         let node = self.lower(&expression.body, true);
         self.snippets.pop();
         Some(node)
-    }
-
-    pub(super) fn type_comments(&mut self) {
-        for comment in self.index.comments.clone() {
-            let text = &self.source.text[comment];
-            let Some(rest) = text[1..]
-                .trim_start()
-                .strip_prefix("type:")
-                .filter(|rest| !rest.trim_start().starts_with("ignore"))
-            else {
-                continue;
-            };
-            // A signature reads as a tuple once its arrow and stars are blanked.
-            let code =
-                rest.split('#').next().unwrap_or_default().replace("->", ", ").replace('*', " ");
-            let scope = self.index.scope_at(comment.start());
-            let scope = if rest.contains("->") { self.index[scope].parent } else { scope };
-            if let Some(node) =
-                self.within(scope, |this| this.type_in(&code, comment.end() - TextSize::of(rest)))
-            {
-                self.give(node, Parent::Annotation);
-            }
-        }
     }
 
     pub(super) fn doctests(&mut self, range: TextRange) {

@@ -4,8 +4,8 @@ use ruff_python_ast::PySourceType;
 use ruff_python_ast::token::TokenKind;
 use ruff_text_size::Ranged;
 
-use super::embedded::type_comment;
 use super::model::Index;
+use super::type_comments::type_comment;
 use crate::workspace::Language;
 
 impl Index {

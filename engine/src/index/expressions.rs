@@ -202,7 +202,10 @@ impl Builder<'_> {
             Expr::Named(named) => self.walrus(named),
             Expr::Lambda(lambda) => {
                 let scope = self.new_scope(ScopeKind::Function, range);
-                lambda.parameters.iter().for_each(|parameters| self.parameters(scope, parameters));
+                lambda
+                    .parameters
+                    .iter()
+                    .for_each(|parameters| self.parameters(scope, parameters, &[]));
                 self.collect_results(scope, |this| {
                     let result = this.given(&lambda.body, Parent::Returned);
                     this.results[0].push(result);

@@ -12,7 +12,10 @@ impl Builder<'_> {
         self.move_declared_bindings();
         self.index.comments.sort_by_key(|comment| comment.start());
         let mut guards = std::mem::take(&mut self.index.guards);
-        guards.sort_by_cached_key(|guard| self.index.root_variable(guard.subject));
+        guards
+            .iter_mut()
+            .for_each(|guard| guard.variable = self.index.root_variable(guard.subject));
+        guards.sort_by_key(|guard| guard.variable);
         self.index.guards = guards;
         self.find_fields();
         self.index.exports = exports(&self.index);
@@ -56,12 +59,18 @@ impl Builder<'_> {
     /// Gives each binding of a `global` or `nonlocal` name to the scope that owns the variable.
     fn move_declared_bindings(&mut self) {
         let index = &mut self.index;
-        let sort = |bindings: &mut [Binding]| {
-            bindings.sort_unstable_by_key(|binding| {
+        let sort = |index: &mut Index| {
+            index.bindings.sort_unstable_by_key(|binding| {
                 (binding.scope, binding.name, binding.reach.start(), binding.node)
-            })
+            });
+            let mut start = 0;
+            for (id, scope) in (0..).map(ScopeId).zip(&mut index.scopes) {
+                let own = index.bindings[start as usize..].iter().take_while(|it| it.scope == id);
+                scope.bindings = start..start + own.count() as u32;
+                start = scope.bindings.end;
+            }
         };
-        sort(&mut index.bindings);
+        sort(index);
         if !index.declarations.is_empty() {
             let owners: Vec<_> = index
                 .bindings
@@ -73,7 +82,7 @@ impl Builder<'_> {
                 .iter_mut()
                 .zip(owners)
                 .for_each(|(binding, owner)| binding.scope = owner);
-            sort(&mut index.bindings);
+            sort(index);
         }
     }
 

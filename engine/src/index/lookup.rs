@@ -81,19 +81,26 @@ impl Index {
     pub(crate) fn strings_equal_to(&self, text: &str) -> Vec<NodeId> {
         let source = &self.source.text;
         let is_quoted = |word: TextRange| source[..word.start().into()].ends_with(['"', '\'']);
-        if !crate::scan::occurrences(source, text).any(is_quoted)
+        if self.by_text.get().is_none()
+            && !crate::scan::occurrences(source, text).any(is_quoted)
             && self.cooked.values().all(|it| **it != *text)
         {
             return Vec::new();
         }
-        // The test of its text spares unpacking every string.
-        let is_it = |(id, node): &(NodeId, Node)| match node.kind {
-            _ if node.parent == Parent::Docstring => false,
-            Kind::Str { plain: true, .. } => self.text(node.focus()) == text,
-            Kind::Str { .. } => self.cooked.get(id).is_some_and(|value| **value == *text),
-            _ => false,
-        };
-        self.nodes().filter(is_it).map(|(id, _)| id).collect()
+        let hash = |text: &str| xxhash_rust::xxh3::xxh3_64(text.as_bytes()) as u32;
+        let all = self.by_text.get_or_init(|| {
+            let hashed = self.nodes().filter_map(|(id, node)| match node.kind {
+                _ if node.parent == Parent::Docstring => None,
+                Kind::Str { plain: true, .. } => Some((hash(self.text(node.focus())), id)),
+                Kind::Str { .. } => Some((hash(self.cooked.get(&id)?), id)),
+                _ => None,
+            });
+            let mut all: Vec<_> = hashed.collect();
+            all.sort_unstable();
+            all.into()
+        });
+        let alike = equal_range(all, hash(text), |(hash, _)| *hash).iter().map(|(_, id)| *id);
+        alike.filter(|&id| self.string(id) == Some(text)).collect()
     }
 
     /// Whether `name` is a part of any import.
@@ -185,7 +192,7 @@ impl Index {
     }
 
     pub(crate) fn bindings(&self, scope: ScopeId, name: NameId) -> &[Binding] {
-        equal_range(&self.bindings, (scope, name), |binding| (binding.scope, binding.name))
+        equal_range(self.bindings_in(scope), name, |binding| binding.name)
     }
 
     pub(crate) fn bindings_named(&self, scope: ScopeId, name: &str) -> &[Binding] {
@@ -193,7 +200,8 @@ impl Index {
     }
 
     pub(crate) fn bindings_in(&self, scope: ScopeId) -> &[Binding] {
-        equal_range(&self.bindings, scope, |binding| binding.scope)
+        let range = &self[scope].bindings;
+        &self.bindings[range.start as usize..range.end as usize]
     }
 
     pub(crate) fn all_bindings(&self) -> &[Binding] {
@@ -436,9 +444,13 @@ impl Index {
         Some((self.lookup(self[node].scope, name), name))
     }
 
+    pub(crate) fn has_guards(&self) -> bool {
+        !self.guards.is_empty()
+    }
+
     /// The `isinstance` tests of `variable`, or of something that starts with it.
     pub(crate) fn guards_of(&self, variable: (ScopeId, NameId)) -> &[Guard] {
-        equal_range(&self.guards, Some(variable), |guard| self.root_variable(guard.subject))
+        equal_range(&self.guards, Some(variable), |guard| guard.variable)
     }
 
     /// The scope whose variable a name means in `scope`, where `binds` and `declared` say what

@@ -20,6 +20,7 @@ mod names;
 mod nodes;
 mod packing;
 mod statements;
+mod type_comments;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;

@@ -50,6 +50,8 @@ pub(crate) struct Index {
     pub(crate) source: Arc<Source>,
     /// Why the file cannot be trusted: a syntax error, a limit, or a fault of its source.
     pub(crate) fault: Option<String>,
+    /// Whether that is only for Python 2's `print` statement, which leaves the index as it should be.
+    pub(crate) is_recovered: bool,
     pub(crate) imports: Vec<Import>,
     /// Assignments to attributes and subscripts, sorted by their targets' ids.
     pub(crate) stores: Vec<Store>,
@@ -74,6 +76,8 @@ pub(crate) struct Index {
     pub(super) cooked: FxHashMap<NodeId, Box<str>>,
     pub(super) by_name: OnceLock<Vec<(NameId, NodeId)>>,
     pub(super) by_value: OnceLock<Vec<(NodeId, u32)>>,
+    /// The strings, by a hash of their values.
+    pub(super) by_text: OnceLock<Box<[(u32, NodeId)]>>,
     /// How often the nodes were searched for a name without `by_name`.
     pub(super) scans: std::sync::atomic::AtomicU32,
     /// How many nodes and scopes lie outside function bodies.
@@ -254,6 +258,8 @@ pub(crate) struct Scope {
     /// A class's bases and keywords.
     pub(crate) bases: List,
     pub(super) params: Range<u32>,
+    /// Set once the file is lowered.
+    pub(super) bindings: Range<u32>,
     /// The return annotation.
     pub(crate) returns: Option<NodeId>,
     /// What the body returns, or for a generator what it yields.
@@ -383,6 +389,8 @@ pub(crate) struct Field {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Guard {
     pub(crate) subject: NodeId,
+    /// The variable that the subject starts with. Set once the file is lowered.
+    pub(super) variable: Option<(ScopeId, NameId)>,
     pub(crate) classes: NodeId,
     pub(crate) held: bool,
     pub(crate) range: TextRange,

@@ -67,10 +67,12 @@ impl Builder<'_> {
             }
             Stmt::Assign(assign) => {
                 let value = self.given(&assign.value, Parent::Assigned);
-                assign
-                    .targets
-                    .iter()
-                    .for_each(|target| self.assign(target, Bound::Value(value), None, end));
+                // In a class's body an annotation would make a field of a record.
+                let is_variable = self.index[self.scope].kind != ScopeKind::Class;
+                let annotation = is_variable.then(|| self.type_comment_after(end)).flatten();
+                for target in &assign.targets {
+                    self.assign(target, Bound::Value(value), annotation, end);
+                }
             }
             Stmt::AugAssign(assign) => {
                 let value = self.given(&assign.value, Parent::Assigned);
@@ -136,6 +138,7 @@ impl Builder<'_> {
                         if let Some(classes) = this.pattern(&case.pattern, Some(subject)) {
                             this.index.guards.push(Guard {
                                 subject,
+                                variable: None,
                                 classes,
                                 held: true,
                                 range: this.place(case.range),
@@ -238,7 +241,7 @@ impl Builder<'_> {
             _ => None,
         };
         if let Some(((subject, classes), held)) = tested {
-            self.index.guards.push(Guard { subject, classes, held, range });
+            self.index.guards.push(Guard { subject, variable: None, classes, held, range });
         }
     }
 

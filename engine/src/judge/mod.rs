@@ -4,6 +4,7 @@ mod borrowing;
 mod delivery;
 mod explain;
 pub(crate) mod exposure;
+mod fit;
 mod keywords;
 mod levels;
 mod members;
@@ -24,7 +25,7 @@ use crate::judge::exposure::module_escapes;
 use crate::names::{Names, NodeRef, ScopeRef, Symbol, is_builtin, is_named_in_code};
 use crate::report::{Evidence, Reason};
 use crate::workspace::paths;
-use namesakes::member_namesakes;
+use namesakes::{member_namesakes, outside_namesake};
 use verdict::{Doubt, Gap};
 
 /// Judges the sites of one file against one family.
@@ -255,9 +256,10 @@ impl<'db> Judge<'db> {
 
     /// The verdict for the attribute of the expression `receiver`.
     pub(crate) fn attribute_site(&self, receiver: NodeRef, ctx: Ctx) -> Verdict {
-        let verdict = self.member_of(&self.source_of(receiver), || {
-            self.flow.values(receiver).with(self.borrowers(receiver))
-        });
+        let verdict =
+            self.used_member_of(&self.source_of(receiver), self.call_on(receiver), || {
+                self.flow.values(receiver).with(self.borrowers(receiver))
+            });
         // Setting an attribute on an object of a known, unrelated class gives it one of its own.
         let sets_its_own = || {
             let values = self.flow.with_effort(Effort::Flow, || self.flow.eval(receiver));
@@ -356,15 +358,33 @@ impl<'db> Judge<'db> {
 
     /// The verdict for the member of whatever `receivers` gives at each effort. `what` names it.
     pub(crate) fn member_of(&self, what: &str, receivers: impl Fn() -> Values) -> Verdict {
+        self.used_member_of(what, None, receivers)
+    }
+
+    /// [`Judge::member_of`] for a member that may have a `call`.
+    fn used_member_of(
+        &self,
+        what: &str,
+        call: Option<NodeRef>,
+        receivers: impl Fn() -> Values,
+    ) -> Verdict {
         if !self.family.is_attribute() {
             return Verdict::OTHER;
         }
         let count = |tally: &mut Tally| self.count_members(&receivers(), tally);
         let by_elimination = |local: &Tally| {
             let namesakes = member_namesakes(self.db, self.subject);
+            let fits = |owner: ScopeRef| call.is_none_or(|call| self.fits(owner, call));
+            let is_ruled_out =
+                self.family.modules().next().is_none() && !self.family.scopes().any(fits);
+            if is_ruled_out && !local.target && !namesakes.is_empty() {
+                return Some(Verdict::OTHER);
+            }
             // An unknown object is less likely to be a module than to be filled from a mapping.
-            let is_unique =
-                namesakes.is_empty() && !(self.family.classes.is_empty() && namesakes.is_key);
+            let is_unique = namesakes.other.is_none()
+                && !(self.family.classes.is_empty() && namesakes.is_key)
+                && !namesakes.ours.iter().copied().any(fits)
+                && (namesakes.ours.is_empty() || outside_namesake(self.db, self.subject).is_none());
             let is_no_module = self.family.classes.is_empty()
                 && !local.target
                 && local.open <= Some(Gap::Untraced)

@@ -58,9 +58,15 @@ pub(super) fn member_namesakes<'db>(db: &'db dyn Db, subject: Subject<'db>) -> N
         }
     }
     if namesakes.is_empty() {
-        namesakes.other = option_named(db, name).or_else(|| library_namesake(db, subject, false));
+        namesakes.other.clone_from(outside_namesake(db, subject));
     }
     namesakes
+}
+
+/// A command-line option or a library's member of this name.
+#[salsa::tracked]
+pub(super) fn outside_namesake<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Option<String> {
+    option_named(db, subject.name(db)).or_else(|| library_namesake(db, subject, false))
 }
 
 /// What, besides the family, has a parameter of this name.

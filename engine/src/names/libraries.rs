@@ -46,8 +46,11 @@ pub(crate) fn declarer(
     standard.sort_by_key(|file| !file.path(db).ends_with("/builtins.pyi"));
     let namesake = |file: File| in_file(file).filter(|_| is_within_reach(db, file));
     standard.into_iter().find_map(namesake).or_else(|| {
-        imported_packages(db)
-            .iter()
+        // What only builds the project hands its objects to no other file.
+        let mut users = files_with(db, name, Among::Code).iter();
+        let is_built_with = users.any(|it| paths::is_packaging(it.path(db)));
+        let (program, packaging) = packages_imported(db);
+        (program.iter().chain(packaging.iter().filter(|_| is_built_with)))
             .flat_map(|top| library.words.files_with(db, Place::Installed, top, name))
             .find_map(in_file)
     })
@@ -86,9 +89,14 @@ fn is_within_reach(db: &dyn Db, file: File) -> bool {
         || (top == "tkinter" && is_mentioned("turtle"))
 }
 
-/// The installed packages and modules that the workspace imports, by their paths.
+/// The installed packages and modules that the program imports, by their paths.
+pub(crate) fn imported_packages(db: &dyn Db) -> &[String] {
+    &packages_imported(db).0
+}
+
+/// Those that the program imports, and those that only its packaging does.
 #[salsa::tracked]
-pub(crate) fn imported_packages(db: &dyn Db) -> Vec<String> {
+fn packages_imported(db: &dyn Db) -> (Vec<String>, Vec<String>) {
     let library = &db.shared().library;
     let mut installed = Vec::new();
     for folder in &library.environment().site_packages {
@@ -108,12 +116,20 @@ pub(crate) fn imported_packages(db: &dyn Db) -> Vec<String> {
         db,
         &installed.iter().map(|(_, name)| (name.as_str(), Among::Code)).collect::<Vec<_>>(),
     );
-    installed.retain(|(_, name)| {
-        files_with(db, name, Among::Code)
-            .iter()
-            .any(|&file| file_index(db, file).imports_package(name))
-    });
-    installed.into_iter().map(|(path, _)| path).collect()
+    let (mut program, mut packaging) = (Vec::new(), Vec::new());
+    for (path, name) in installed {
+        let is_imported = |by_packaging: bool| {
+            let files = files_with(db, &name, Among::Code).iter();
+            let mut files = files.filter(|it| paths::is_packaging(it.path(db)) == by_packaging);
+            files.any(|&file| file_index(db, file).imports_package(&name))
+        };
+        if is_imported(false) {
+            program.push(path);
+        } else if is_imported(true) {
+            packaging.push(path);
+        }
+    }
+    (program, packaging)
 }
 
 /// Whether any file has `word` in its code.

@@ -14,7 +14,7 @@ mod qualified;
 mod subclasses;
 mod symbols;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
 use ruff_python_ast::name::Name;
@@ -52,6 +52,8 @@ pub(crate) struct Names<'db> {
     has_offsets: bool,
     /// Each file that was read, and whether its function bodies were.
     indexes: RefCell<FxHashMap<File, (&'db Index, bool)>>,
+    /// The file whose bodies were read last, which is most often the next.
+    last: Cell<Option<(File, &'db Index)>>,
     ancestries: RefCell<FxHashMap<ScopeRef, Arc<ancestry::Ancestry>>>,
     globals: RefCell<FxHashMap<(File, Name), imports::Symbols>>,
 }
@@ -65,6 +67,7 @@ impl<'db> Names<'db> {
             sharing: Sharing::Ancestries,
             has_offsets: true,
             indexes: RefCell::default(),
+            last: Cell::new(None),
             ancestries: RefCell::default(),
             globals: RefCell::default(),
         }
@@ -80,10 +83,21 @@ impl<'db> Names<'db> {
         Self { sharing: Sharing::Nothing, ..Self::new(db, former) }
     }
 
+    #[inline]
     fn read(&self, file: File, bodies: bool) -> &'db Index {
+        match self.last.get() {
+            Some((last, index)) if last == file => index,
+            _ => self.read_another(file, bodies),
+        }
+    }
+
+    fn read_another(&self, file: File, bodies: bool) -> &'db Index {
         if let Some(&(index, read_bodies)) = self.indexes.borrow().get(&file)
             && (read_bodies || !bodies)
         {
+            if read_bodies {
+                self.last.set(Some((file, index)));
+            }
             return index;
         }
         self.db.unwind_if_cancelled();

@@ -54,9 +54,12 @@ impl Names<'_> {
         if trail.iter().any(|(seen, known)| *seen == scope && known == name) {
             return None;
         }
-        trail.push((scope, name.to_owned()));
         let (index, file) = (self.for_scope(scope), scope.file);
         let bindings = index.bindings_named(scope.scope, name);
+        if let [Binding { bound: Bound::Param(_), .. }] = bindings {
+            return None;
+        }
+        trail.push((scope, name.to_owned()));
         if bindings.is_empty() {
             return match self.global(file, name).first() {
                 Some(Symbol::In(origin)) => {

@@ -21,6 +21,7 @@ mod options;
 mod replay;
 mod scopes;
 mod stars;
+mod unparseable;
 mod verdicts;
 
 use std::sync::Arc;

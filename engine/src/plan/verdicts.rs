@@ -8,7 +8,6 @@ use ruff_text_size::TextRange;
 use crate::conventions::{self, Prose};
 use crate::db::{Db, File, catch_panic};
 use crate::family::Subject;
-use crate::family::family;
 use crate::index::{Index, Kind, Node, NodeId, ScopeId, file_index};
 use crate::judge::{Findings, Judge, Verdict};
 use crate::report::{Reason, WarningCode};
@@ -77,13 +76,8 @@ pub(super) fn verdicts<'db>(
             Verdict::Stays(Reason::Text)
         };
         let mut verdicts = all(&found.iter().copied().chain(whole).collect::<Vec<_>>(), verdict);
-        let family = family(db, subject);
-        if !family.is_attribute() && family.scopes().all(|it| it.file != file) && whole.is_none() {
-            let idle = verdicts
-                .occurrences
-                .iter_mut()
-                .filter(|it| !may_be_keyword(&index.source.text, it.range));
-            idle.for_each(|it| it.verdict = Verdict::Stays(Reason::Text));
+        if whole.is_none() && index.source.language.is_code() {
+            super::unparseable::release(db, subject, file, &mut verdicts.occurrences);
         }
         verdicts
     });
@@ -120,7 +114,7 @@ pub(super) fn unspelled<'db>(
     )
 }
 
-fn judge_file(judge: &Judge, found: &[(usize, TextRange)]) -> Verdicts {
+pub(super) fn judge_file(judge: &Judge, found: &[(usize, TextRange)]) -> Verdicts {
     let index = judge.index;
     let mut named: Vec<_> = index
         .nodes_named(judge.name)
@@ -175,17 +169,6 @@ fn judge_file(judge: &Judge, found: &[(usize, TextRange)]) -> Verdicts {
         ));
     }
     Verdicts { occurrences, warnings }
-}
-
-/// Whether `word` can name a parameter, in code of any dialect: as `f(word=1)`, as a key, or as the
-/// parameter of an override.
-fn may_be_keyword(text: &str, word: TextRange) -> bool {
-    let (before, after) =
-        (text[..word.start().into()].trim_end(), text[word.end().into()..].trim_start());
-    let line = before.rsplit('\n').next().unwrap_or_default();
-    let is_listed = before.ends_with(['(', ',']) || line.contains('#');
-    before.ends_with(['"', '\''])
-        || (is_listed && (after.starts_with(['=', ':']) || line.contains("def ")))
 }
 
 /// The identifiers and strings of the file, by where they start.

@@ -5,6 +5,7 @@
 
 mod fragments;
 mod packages;
+mod postings;
 mod search;
 mod words;
 

@@ -13,6 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfkc_quick};
 
 use super::fragments::joins_a_part;
+use super::postings::Postings;
 use super::words::{Probe, WordSet, is_word_byte};
 use crate::db::Db;
 use crate::workspace::{Entry, Language, MAX_FILE_SIZE, Opener, Source, Stamp, Tree, fill};
@@ -21,6 +22,9 @@ type Hits = Arc<[Arc<str>]>;
 
 /// For more words than this, making a file's word set beats a pass over it for each word.
 const MANY_WORDS: usize = 32;
+
+/// Making the [`Postings`] costs about as much as searching for this many words does.
+const MANY_SEARCHES: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Among {
@@ -35,6 +39,8 @@ pub(crate) enum Among {
 #[derive(Default)]
 pub(crate) struct Searches {
     found: Mutex<FxHashMap<(String, Among), (usize, Hits)>>,
+    /// With how much of `changed` they know. `None` if some file would not be read.
+    postings: OnceLock<Option<(usize, Postings)>>,
     changed: Vec<Arc<str>>,
     pub(crate) files_read: AtomicU64,
 }
@@ -50,6 +56,7 @@ impl Searches {
 
     pub(crate) fn clear(&mut self) {
         self.found.get_mut().clear();
+        self.postings.take();
         self.changed.clear();
     }
 }
@@ -83,7 +90,19 @@ pub(super) fn find(db: &dyn Db, words: &[(&str, Among)]) -> Vec<Hits> {
         hits
     };
 
-    let new: Vec<_> = words.iter().copied().filter(|word| known(word).is_none()).collect();
+    let mut new: Vec<_> = words.iter().copied().filter(|word| known(word).is_none()).collect();
+    if !new.is_empty()
+        && tree.searches.found.lock().len() + new.len() > MANY_SEARCHES
+        && let Some((since, postings)) =
+            tree.searches.postings.get_or_init(|| Some((now, postings(&tree)?)))
+    {
+        for (word, among) in
+            new.extract_if(.., |it| it.1 == Among::Code && Postings::can_find(it.0))
+        {
+            let hits = postings.files_with(word).cloned().collect();
+            tree.searches.found.lock().entry((word.to_owned(), among)).or_insert((*since, hits));
+        }
+    }
     if !new.is_empty() {
         let wants_all = new.iter().any(|(_, among)| *among == Among::All);
         let files: Vec<_> =
@@ -115,6 +134,31 @@ pub(super) fn find(db: &dyn Db, words: &[(&str, Among)]) -> Vec<Hits> {
         keep(*word, found.into())
     };
     words.iter().map(updated).collect()
+}
+
+fn postings(tree: &Tree) -> Option<Postings> {
+    let search = Search::new(tree, &[]);
+    let mut files: Vec<_> = tree.files.iter().filter(|(_, entry)| entry.may_be_code).collect();
+    files.sort_unstable_by_key(|(path, _)| *path);
+    (files.len() <= Postings::MAX_FILES).then_some(())?;
+    let of_file = |reader: &mut Reader,
+                   (position, (path, entry)): (usize, &(&Arc<str>, &Entry))| {
+        let mut entries = Vec::new();
+        match search
+            .read(path, entry, reader, &mut |text, _| Postings::add(&mut entries, position, text))
+        {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => None,
+            _ => Some(entries),
+        }
+    };
+    let entries = tree.pool.install(|| {
+        let each =
+            files.par_iter().enumerate().with_max_len(256).map_init(|| Reader::new(tree), of_file);
+        let mut entries = each.collect::<Option<Vec<_>>>()?.concat();
+        entries.par_sort_unstable();
+        Some(entries)
+    })?;
+    Some(Postings::new(files.into_iter().map(|(path, _)| Arc::clone(path)).collect(), entries))
 }
 
 /// Gives every file its word set.

@@ -51,7 +51,7 @@ fn slot(hash: u64, blocks: usize) -> (usize, u64) {
 }
 
 /// Finds the words through a bit mask of each 64 bytes, which spares a branch for each byte.
-fn for_each_hash(text: &[u8], mut visit: impl FnMut(u64)) {
+pub(super) fn for_each_hash(text: &[u8], mut visit: impl FnMut(u64)) {
     let mut start = None;
     for (index, chunk) in text.chunks(64).enumerate() {
         let mut flags = [0; 64];

@@ -4,6 +4,7 @@ use ruff_text_size::{TextRange, TextSize};
 
 use super::reach::definitions;
 use super::{Channel, exposed_to, strongest};
+use crate::db::{Db, File};
 use crate::facts::{Operation, line_around, widen};
 use crate::flow::{Truth, Value};
 use crate::index::{NodeId, ScopeKind};
@@ -12,7 +13,7 @@ use crate::models::Action;
 use crate::names::ScopeRef;
 use crate::report::WarningCode;
 use crate::scan::{is_word_char, occurrences};
-use crate::workspace::{Module, paths};
+use crate::workspace::{Module, paths, source};
 
 /// Whether the `__repr__` of `class` has the class's name written out, and so will not change.
 fn spells_own_name(judge: &Judge, class: ScopeRef) -> bool {
@@ -76,15 +77,30 @@ pub(super) fn by_python(
     )
 }
 
+/// What follows each line that starts an example, up to the next blank line or example.
+#[salsa::tracked]
+fn doctest_outputs(db: &dyn Db, file: File) -> Vec<TextRange> {
+    let (mut outputs, mut end, mut is_open) = (Vec::<TextRange>::new(), TextSize::default(), false);
+    for line in source(db, file).text.split_inclusive('\n') {
+        end += TextSize::of(line);
+        let text = line.trim().trim_start_matches(['r', '"', '\'']).trim_start();
+        if text.starts_with(">>>") {
+            outputs.push(TextRange::empty(end));
+        } else if let Some(last) = outputs.last_mut().filter(|_| is_open) {
+            *last = last.cover_offset(end);
+        }
+        is_open = text.starts_with(">>>") || (is_open && !line.trim().is_empty());
+    }
+    outputs
+}
+
 /// The verdict for `word` in the prose `content`, where it may be a doctest's expected output.
 pub(crate) fn in_docstring(judge: &Judge, word: TextRange, content: TextRange) -> Option<Verdict> {
     let (before, after) = line_around(judge.index, word);
-    let above =
-        judge.index.text(TextRange::new(content.start(), word.start())).split('\n').rev().skip(1);
+    let outputs = doctest_outputs(judge.db, judge.file);
+    let output = outputs[..outputs.partition_point(|it| it.start() <= word.start())].last();
     let is_output = !before.contains(">>>")
-        && above
-            .take_while(|line| !line.trim().is_empty())
-            .any(|line| line.trim_start().starts_with(">>>"));
+        && output.is_some_and(|it| it.contains_range(word) && it.start() > content.start());
     // As `state` is in "cannot leave state idle". A program quotes such a name when it shows one.
     let is_english = judge.name.chars().all(|c| c.is_ascii_lowercase())
         && before.ends_with(' ')

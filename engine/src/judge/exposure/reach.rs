@@ -5,7 +5,7 @@ use crate::db::Db;
 use crate::facts::{Operation, Owner};
 use crate::family::{Subject, family};
 use crate::flow::{Effort, Exactness, Truth, Unknown, Value, Values};
-use crate::index::{ScopeId, ScopeKind};
+use crate::index::{NodeId, ScopeId, ScopeKind};
 use crate::judge::Judge;
 use crate::models::Action;
 use crate::names::{Names, NodeRef, ScopeRef, Symbol};
@@ -78,6 +78,11 @@ pub(super) fn reach(judge: &Judge, operation: &Operation) -> Truth {
         _ => judge.is_member_in(values),
     };
     match operation.owner {
+        Owner::Object(object)
+            if operation.action == Action::OwnName && !may_have_own_name(judge, object) =>
+        {
+            Truth::No
+        }
         Owner::Object(object) => {
             let ask = |effort| {
                 judge.flow.with_effort(effort, || test(&judge.flow.eval(judge.here(object))))
@@ -123,6 +128,22 @@ pub(super) fn reach(judge: &Judge, operation: &Operation) -> Truth {
         }
         Owner::Any => Truth::UNTRACED,
     }
+}
+
+/// `type(x).__name__` is a class's, and a property has none.
+fn may_have_own_name(judge: &Judge, object: NodeId) -> bool {
+    let is_a_class = matches!(judge.index.callee_name(object), Some("__class__"))
+        || (judge.index.callee(object) != object
+            && judge.index.callee_name(object) == Some("type"));
+    let may_be_it = |defined: ScopeRef| {
+        let index = judge.names.for_scope(defined);
+        let is_property = ["property", "setter", "deleter"]
+            .iter()
+            .any(|it| index.has_decorator(defined.scope, it));
+        index[defined.scope].kind == ScopeKind::Class
+            || !(is_a_class || (is_property && judge.index.name_id("fget").is_none()))
+    };
+    judge.family.modules().next().is_some() || definitions(judge).into_iter().any(may_be_it)
 }
 
 /// What `test` says of the values of `at`, with a search only if it cannot tell without one.

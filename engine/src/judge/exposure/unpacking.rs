@@ -6,11 +6,15 @@ use super::{Exposed, Within, files_for, strongest_in};
 use crate::db::Db;
 use crate::facts::{Operation, Owner};
 use crate::family::{Subject, family};
-use crate::flow::{Effort, Flow, Sink, Truth, Unknown, Value};
+use crate::flow::{Call, Effort, Flow, Sink, Truth, Unknown, Value};
 use crate::index::{Ctx, Kind, NodeId, ScopeKind};
 use crate::judge::Judge;
 use crate::models::Action;
 use crate::names::{Names, NodeRef, ScopeRef};
+
+/// The special methods that Python hands a caller's keywords.
+const TAKING_KEYWORDS: &[&str] =
+    &["__init__", "__new__", "__call__", "__init_subclass__", "__prepare__", "__replace__"];
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(crate) struct Callables {
@@ -45,6 +49,9 @@ pub(crate) fn callables<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Callable
         for call in calls {
             let index = flow.names.for_node(call);
             found.is_named |= index.keyword(call.node, name).is_some();
+            if !has_room(&flow.names, call, callable, name) {
+                continue;
+            }
             for &argument in index.arguments(call.node) {
                 let Kind::DoubleStar(mapping) = index[argument].kind else { continue };
                 let mut forwarders = Vec::new();
@@ -82,6 +89,15 @@ pub(super) fn exposed<'db>(
         let (Owner::Object(callee), Some(mapping)) = (operation.owner, operation.key) else {
             return Truth::No;
         };
+        let takes = |call| {
+            let call = judge.here(call);
+            callables.all.iter().any(|&it| {
+                has_room(&judge.names, call, it, judge.name) && may_run(&judge.names, call, it)
+            })
+        };
+        if !judge.index.call_of(callee).is_none_or(takes) {
+            return Truth::No;
+        }
         judge.flow.with_effort(Effort::Flow, || {
             if has_written_keys(&judge.flow, judge.here(mapping), &mut Vec::new()) {
                 return Truth::No;
@@ -107,10 +123,41 @@ pub(super) fn exposed<'db>(
     strongest_in(db, subject, files, &[Action::Unpack], is_blind)
 }
 
+/// The ways in which `call` can be bound to `callable`, if its signature is what it seems.
+fn bindings<'db>(names: &Names<'db>, call: NodeRef, callable: ScopeRef) -> Option<[Call<'db>; 2]> {
+    let index = names.for_scope(callable);
+    let is_plain = |&it: &NodeId| matches!(index.name_of(it), Some("staticmethod" | "classmethod"));
+    (index[callable.scope].kind == ScopeKind::Function
+        && index[index[callable.scope].decorators].iter().all(is_plain))
+    .then(|| {
+        [0, usize::from(index.class_of(callable.scope).is_some())]
+            .map(|bound| Call::new(names, call, callable, bound))
+    })
+}
+
+/// Whether a mapping in `call` can fill the parameter `name`, which it cannot if an argument does.
+fn has_room(names: &Names, call: NodeRef, callable: ScopeRef, name: &str) -> bool {
+    let header = names.for_scope(callable);
+    let position = header.params(callable.scope).iter().position(|it| &header[it.name] == name);
+    let is_free = |it: &Call| position.is_none_or(|at| it.argument_for(at).is_none());
+    bindings(names, call, callable).is_none_or(|all| all.iter().any(is_free))
+}
+
+/// Whether the arguments that are written in `call` leave `callable` as something that it may run.
+fn may_run(names: &Names, call: NodeRef, callable: ScopeRef) -> bool {
+    bindings(names, call, callable).is_none_or(|all| all.iter().any(|it| !it.has_extra()))
+}
+
 fn calls_of(flow: &Flow, callable: ScopeRef) -> (Vec<NodeRef>, Option<Unknown>) {
-    if flow.names.for_scope(callable)[callable.scope].kind != ScopeKind::Class {
+    let index = flow.names.for_scope(callable);
+    if index[callable.scope].kind != ScopeKind::Class {
         let callers = flow.callers(callable);
-        return (callers.calls.iter().map(|site| site.call).collect(), callers.rest);
+        // Python passes no keyword to an operator or a hook.
+        let is_operator = index.scope_name(callable.scope).is_some_and(|name| {
+            name.starts_with("__") && name.ends_with("__") && !TAKING_KEYWORDS.contains(&name)
+        });
+        let rest = callers.rest.filter(|it| !is_operator || matches!(it, Unknown::Limit(_)));
+        return (callers.calls.iter().map(|site| site.call).collect(), rest);
     }
     let (mut calls, mut rest) = (Vec::new(), None);
     for sink in flow.trace_all(flow.constructors_of(callable, "__init__")) {
