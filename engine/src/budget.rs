@@ -18,6 +18,8 @@ pub(crate) enum Limit {
     Alternatives,
     /// Files whose code uses a name that flow must follow.
     Files,
+    /// Files that assign to an attribute of one name, from outside its class.
+    StoreFiles,
     /// Files that hold the subclasses of one class.
     SubclassFiles,
     /// Ways to put one string together.
@@ -25,12 +27,13 @@ pub(crate) enum Limit {
 }
 
 /// Each limit with its name and its default, in the order of [`Limit`].
-pub(crate) const LIMITS: [(&str, u32); 7] = [
+pub(crate) const LIMITS: [(&str, u32); 8] = [
     ("steps", 30_000),
     ("depth", 256),
     ("rounds", 6),
     ("alternatives", 256),
     ("files", 120),
+    ("store_files", 1_000),
     ("subclass_files", 360),
     ("shapes", 256),
 ];

@@ -8,8 +8,16 @@ use serde_json::{Value, json};
 use crate::case_file::{self, Case};
 use crate::harness::{Output, Project, list};
 
-const BUDGETS: &[&str] =
-    &["steps", "depth", "rounds", "alternatives", "files", "subclass_files", "shapes"];
+const BUDGETS: &[&str] = &[
+    "steps",
+    "depth",
+    "rounds",
+    "alternatives",
+    "files",
+    "store_files",
+    "subclass_files",
+    "shapes",
+];
 
 #[derive(Debug, PartialEq)]
 enum Outcome {

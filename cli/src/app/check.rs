@@ -1,5 +1,7 @@
 //! The state of a manifest's entries.
 
+use std::collections::HashMap;
+
 use renym_engine::{
     Answer, Cancelled, Change, ChangeKind, Plan, RefusalCode, Request, Workspace, apply,
 };
@@ -99,10 +101,10 @@ pub(crate) fn stale_plans<'a>(
     done: &[&'a Entry],
 ) -> Result<GroupPlans<'a>, Cancelled> {
     let mut plans = Vec::new();
-    for group in groups(done) {
-        let others = others(done.iter().copied(), &group);
-        let mut plan =
-            planner.shielded(workspace.stale_uses(&request_for(rules, &group), &others)?);
+    let groups = groups(done);
+    let requests: Vec<_> = groups.iter().map(|group| request_for(rules, group)).collect();
+    for (group, plan) in groups.into_iter().zip(workspace.stale_uses_of_each(&requests)?) {
+        let mut plan = planner.shielded(plan);
         // An accepted site has its new name by now, so it is no news that its decision is idle.
         let mut decisions = group.iter().flat_map(|entry| &entry.decisions);
         if plan.is_complete() && decisions.any(|it| it.answer == Answer::Accept) {
@@ -132,26 +134,27 @@ pub(crate) fn repair(
         return Ok(plans.pop().map(|(_, plan)| plan));
     }
     let all: Vec<&Entry> = plans.into_iter().flat_map(|(group, _)| group).collect();
-    let plan =
-        workspace.stale_uses(&request_for(rules, &all), &others(done.iter().copied(), &all))?;
+    let landed: Vec<_> = done.iter().map(|entry| entry.change.clone()).collect();
+    let plan = workspace.stale_uses(&request_for(rules, &all), &landed)?;
     Ok(Some(planner.shielded(plan)))
-}
-
-fn others<'a>(all: impl IntoIterator<Item = &'a Entry>, group: &[&Entry]) -> Vec<Change> {
-    let outside = |entry: &&Entry| !group.iter().any(|member| std::ptr::eq(*member, *entry));
-    all.into_iter().filter(outside).map(|entry| entry.change.clone()).collect()
 }
 
 /// Splits `entries` so that swaps, chains and namesakes that are renamed together stay together.
 fn groups<'a>(entries: &[&'a Entry]) -> Vec<Vec<&'a Entry>> {
+    // Each group stands at the position of its last entry.
     let mut groups: Vec<Vec<&Entry>> = Vec::new();
+    let mut places: HashMap<&str, usize> = HashMap::new();
     for &entry in entries {
-        let related = |other: &&Entry| names(entry).iter().any(|name| names(other).contains(name));
-        let mut merged: Vec<&Entry> =
-            groups.extract_if(.., |group| group.iter().any(related)).flatten().collect();
+        let mut related: Vec<_> =
+            names(entry).iter().filter_map(|it| places.get(it).copied()).collect();
+        related.sort_unstable();
+        let mut merged: Vec<_> =
+            related.into_iter().flat_map(|it| std::mem::take(&mut groups[it])).collect();
         merged.push(entry);
+        places.extend(merged.iter().flat_map(|it| names(it)).map(|name| (name, groups.len())));
         groups.push(merged);
     }
+    groups.retain(|group| !group.is_empty());
     groups
 }
 

@@ -2,6 +2,7 @@
 
 mod authoring;
 mod budget;
+mod claims;
 mod migration;
 mod recheck;
 mod updating;
@@ -17,7 +18,7 @@ pub use migration::Migration;
 use crate::db::{Database, Db, Meter, Place, analyse};
 use crate::family::Finder;
 use crate::names::{Former, Names};
-use crate::plan::{self, Purpose};
+use crate::plan::{self, Landed, Purpose};
 use crate::report::{Origin, Recipe};
 use crate::workspace::{Library, Locator, Tree, layout, paths, relinks};
 use crate::{Change, Explanation, Location, Plan, Refusal, RefusalCode, Request, Rewrite, index};
@@ -213,7 +214,17 @@ impl Workspace {
     /// Plans the repair of code that still uses the old name of `request`'s changes, which have
     /// landed, as have `others`.
     pub fn stale_uses(&self, request: &Request, others: &[Change]) -> Result<Plan, Cancelled> {
-        self.plan_for(request.clone(), Purpose::Repair(others.to_vec()))
+        let landed = Landed::new(request.changes.iter().chain(others));
+        self.plan_for(request.clone(), Purpose::Repair(landed))
+    }
+
+    /// [`Workspace::stale_uses`] for each of `requests`, all of whose changes have landed.
+    pub fn stale_uses_of_each(&self, requests: &[Request]) -> Result<Vec<Plan>, Cancelled> {
+        let landed = Landed::new(requests.iter().flat_map(|request| &request.changes));
+        // A failure here comes again in the plan that it concerns.
+        _ = self.ask(|db| landed.search_ahead(db));
+        let plan = |it: &Request| self.plan_for(it.clone(), Purpose::Repair(Arc::clone(&landed)));
+        requests.iter().map(plan).collect()
     }
 
     /// Each edited file's bytes before and after `plan`, sorted by path.

@@ -35,6 +35,7 @@ mod typed_dict;
 
 use ruff_text_size::TextRange;
 
+use crate::facts::text_around;
 use crate::index::{Bound, Index, Kind, NodeId, Parent, ScopeId};
 use crate::judge::{Findings, Judge, Verdict, exposure};
 use crate::names::ScopeRef;
@@ -146,11 +147,11 @@ impl Literal<'_> {
     }
 
     fn before(&self) -> &str {
-        self.index.text(TextRange::new(self.content.start(), self.word.start()))
+        text_around(self.index, self.content, self.word).0
     }
 
     fn after(&self) -> &str {
-        self.index.text(TextRange::new(self.word.end(), self.content.end()))
+        text_around(self.index, self.content, self.word).1
     }
 
     /// The call that takes the string, or the list that holds it, and the callee's last name.

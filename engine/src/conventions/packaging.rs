@@ -1,12 +1,13 @@
 //! Entry points and module lists in `pyproject.toml`, `setup.cfg` and `setup.py`.
 
-use ruff_text_size::TextRange;
+use ruff_text_size::{TextRange, TextSize};
 
 use super::dotted::{self, Reading};
 use super::{Convention, Literal};
+use crate::db::{Db, File};
 use crate::facts::{is_fragment, line_around};
 use crate::judge::{Judge, Verdict};
-use crate::workspace::paths;
+use crate::workspace::{paths, source};
 
 /// The keys whose values are modules, where even a name without a dot is one.
 const MODULE_LISTS: &[&str] = &[
@@ -55,25 +56,44 @@ impl Convention for Packaging {
         {
             return None;
         }
-        let above = || {
-            judge
-                .index
-                .text(TextRange::up_to(word.start()))
-                .trim_start_matches('\u{feff}')
-                .lines()
-                .rev()
-        };
-        let section = above().find(|line| line.starts_with('['))?;
-        let key = above()
-            .take_while(|line| !line.starts_with('['))
-            .find_map(|line| line.split_once('=').filter(|_| !line.starts_with([' ', '\t'])))
-            .map(|(key, _)| key.trim());
-        let lists_modules = key.is_some_and(|key| MODULE_LISTS.contains(&key));
-        let has_entries = ["scripts", "entry-points", "entry_points", "plugins"]
-            .iter()
-            .any(|kind| section.contains(kind))
-            && !section.contains("hatch.envs")
-            && !section.contains("pdm");
-        (lists_modules || has_entries).then(|| entry(judge, word, lists_modules))?
+        let parts = parts(judge.db, judge.file);
+        let part = parts[..parts.partition_point(|it| it.start <= word.start())].last()?;
+        (part.lists_modules || part.has_entries).then(|| entry(judge, word, part.lists_modules))?
     }
+}
+
+/// A section's heading, or a key with its value.
+#[derive(PartialEq, Eq)]
+struct Part {
+    start: TextSize,
+    lists_modules: bool,
+    has_entries: bool,
+}
+
+#[salsa::tracked]
+fn parts(db: &dyn Db, file: File) -> Vec<Part> {
+    let (mut parts, mut start) = (Vec::<Part>::new(), TextSize::default());
+    for whole in source(db, file).text.split_inclusive('\n') {
+        let line = whole.trim_start_matches('\u{feff}');
+        if line.starts_with('[') {
+            let has_entries = ["scripts", "entry-points", "entry_points", "plugins"]
+                .iter()
+                .any(|kind| line.contains(kind))
+                && !line.contains("hatch.envs")
+                && !line.contains("pdm");
+            parts.push(Part { start, lists_modules: false, has_entries });
+        } else if let Some((key, _)) =
+            line.split_once('=').filter(|_| !line.starts_with([' ', '\t']))
+            && let Some(&Part { has_entries, .. }) = parts.last()
+        {
+            let start = start + TextSize::of(key);
+            parts.push(Part {
+                start,
+                lists_modules: MODULE_LISTS.contains(&key.trim()),
+                has_entries,
+            });
+        }
+        start += TextSize::of(whole);
+    }
+    parts
 }

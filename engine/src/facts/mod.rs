@@ -6,4 +6,6 @@ mod syntax;
 
 pub(crate) use by_name::{Operation, Owner, files_operating, operations, operations_within};
 pub(crate) use stores::outside_stores;
-pub(crate) use syntax::{indent, is_fragment, line_around, mapping_with_key, whole_string, widen};
+pub(crate) use syntax::{
+    indent, is_fragment, line_around, mapping_with_key, text_around, whole_string, widen,
+};

@@ -16,6 +16,17 @@ pub(crate) fn line_around(index: &Index, word: TextRange) -> (&str, &str) {
     )
 }
 
+/// The text of a string's `content` before `word` and after it, as far as that can bear on the word.
+pub(crate) fn text_around(index: &Index, content: TextRange, word: TextRange) -> (&str, &str) {
+    const REACH: usize = 2000;
+    let before = index.text(TextRange::new(content.start(), word.start()));
+    let after = index.text(TextRange::new(word.end(), content.end()));
+    (
+        &before[before.floor_char_boundary(before.len().saturating_sub(REACH))..],
+        &after[..after.ceil_char_boundary(REACH)],
+    )
+}
+
 /// `word` with the word characters, and those of `extra`, on either side of it.
 pub(crate) fn widen(index: &Index, word: TextRange, extra: &str) -> TextRange {
     let belongs = |c| crate::scan::is_word_char(c) || extra.contains(c);

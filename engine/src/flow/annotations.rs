@@ -3,7 +3,7 @@
 use super::generics::Specialized;
 use super::loss::{Cause, Loss};
 use super::memo::Question;
-use super::{Exactness, Flow, Value, Values};
+use super::{Exactness, Flow, Unknown, Value, Values};
 use crate::index::{Bound, Container, Kind, NodeId, Op};
 use crate::names::NodeRef;
 use crate::report::Evidence;
@@ -98,7 +98,8 @@ impl Flow<'_> {
         };
         let all = || (0..arguments.len()).map(argument);
         Some(match name {
-            "Any" | "object" | "Callable" | "Hashable" | "Sized" => Values::unknown(),
+            "Any" => Unknown::Untyped.into(),
+            "object" | "Callable" | "Hashable" | "Sized" => Values::unknown(),
             "NoReturn" | "Never" => Values::default(),
             "str" | "int" | "float" | "bool" | "bytes" | "LiteralString" | "TypeGuard"
             | "TypeIs" => Value::Scalar.into(),

@@ -29,7 +29,11 @@ impl Flow<'_> {
             None => self.passed(function, position as usize),
         };
         // ty gives a lambda's parameters the types of its context.
-        if values.is_open() && param.annotation.is_none() && header[function.scope].name.is_some() {
+        let is_untyped = |it| self.declared(function.file.node(it)).rest == Some(Unknown::Untyped);
+        if values.is_open()
+            && header[function.scope].name.is_some()
+            && param.annotation.is_none_or(is_untyped)
+        {
             values.rest = values.rest.max(Some(Unknown::Untyped));
         }
         values
@@ -57,8 +61,9 @@ impl Flow<'_> {
                     _ => Value::Function(decorated).into(),
                 }
             });
-        let given = callers.calls.iter().flat_map(|&CallSite { call, bound }| {
-            Call::new(&self.names, call, function, bound).given(position)
+        let given = callers.calls.iter().flat_map(|&CallSite { call, bound, is_relayed }| {
+            let call = Call::new(&self.names, call, function, bound);
+            if is_relayed { call.relayed() } else { call }.given(position)
         });
         let given = given.map(|given| match given {
             Given::Value(argument) => self.eval(argument),

@@ -149,16 +149,17 @@ impl Flow<'_> {
     ) -> Option<Values> {
         let (index, current) = (self.names.for_scope(owner), self.names.current_name(owner, name));
         let bindings = index.bindings_named(owner.scope, current);
-        let annotations = bindings
-            .iter()
-            .map(|binding| binding.annotation)
-            .chain(index.fields(owner.scope, current).iter().map(|field| field.store.annotation));
-        if let Some(annotation) = annotations.flatten().next().map(|it| owner.file.node(it)) {
+        if let Some(annotation) = self.member_annotation(owner, name) {
             let class = receiver.class().unwrap_or(owner);
             let declared = self.declared_for(annotation, Specialized { owner, class });
             // What a type variable stands for is written where the object is made, for ty to read.
             if !declared.is_open() || self.is_type_parameter(owner, annotation.node) {
-                return Some(self.through_descriptors(&declared));
+                let mut declared = self.through_descriptors(&declared);
+                // A variable's default or bound, such as `Any`, is not all that ty knows.
+                declared.rest = declared
+                    .rest
+                    .map(|it| if it == Unknown::Untyped { Unknown::Untraced } else { it });
+                return Some(declared);
             }
         }
         let is_definition = |binding: &crate::index::Binding| {

@@ -1,6 +1,7 @@
 //! Which argument of a call fills which parameter.
 
 use crate::index::{Index, Kind, NodeId, Param, ParamKind};
+use crate::models::standard::CALLS_ITS_ARGUMENT;
 use crate::names::{Names, NodeRef, ScopeRef};
 
 /// A call, held against one function that it may run.
@@ -12,6 +13,8 @@ pub(crate) struct Call<'db> {
     params: &'db [Param],
     /// How many leading parameters the call does not pass, such as a bound `self`.
     bound: usize,
+    /// How many leading arguments are not for the function.
+    skipped: usize,
 }
 
 /// Where a parameter can get its value.
@@ -26,12 +29,19 @@ pub(super) enum Given {
 impl<'db> Call<'db> {
     pub(crate) fn new(names: &Names<'db>, at: NodeRef, function: ScopeRef, bound: usize) -> Self {
         let (index, header) = (names.for_node(at), names.for_scope(function));
-        Self { at, index, header, params: header.params(function.scope), bound }
+        Self { at, index, header, params: header.params(function.scope), bound, skipped: 0 }
+    }
+
+    /// The call that a library makes of this one, as of `assertRaises(Error, function, 1)`.
+    pub(super) fn relayed(self) -> Self {
+        let callee = self.index.callee_name(self.at.node);
+        let relay = CALLS_ITS_ARGUMENT.iter().find(|(name, _)| Some(*name) == callee);
+        Self { skipped: relay.map_or(0, |(_, position)| position + 1), ..self }
     }
 
     /// The arguments without a keyword, those with a `*` among them.
     fn positional(self) -> impl Iterator<Item = NodeId> {
-        self.index.arguments(self.at.node).iter().copied().filter(move |&it| {
+        self.index.arguments(self.at.node).iter().copied().skip(self.skipped).filter(move |&it| {
             !matches!(self.index[it].kind, Kind::Keyword { .. } | Kind::DoubleStar(_))
         })
     }
@@ -60,8 +70,10 @@ impl<'db> Call<'db> {
     /// The argument that is written for the parameter at `position`.
     pub(crate) fn argument_for(self, position: usize) -> Option<NodeRef> {
         let (param, place) = (self.params.get(position)?, position.checked_sub(self.bound)?);
-        let by_place =
-            param.kind.takes_position().then(|| self.index.positional(self.at.node, place));
+        let by_place = param
+            .kind
+            .takes_position()
+            .then(|| self.index.positional(self.at.node, place + self.skipped));
         let by_keyword = || {
             param
                 .kind

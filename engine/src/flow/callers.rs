@@ -14,6 +14,8 @@ pub(crate) struct CallSite {
     pub(crate) call: NodeRef,
     /// How many leading parameters the call does not pass, such as a bound `self`.
     pub(crate) bound: usize,
+    /// Whether it is [relayed](Sink::Relayed).
+    pub(crate) is_relayed: bool,
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -66,7 +68,9 @@ impl<'db> Flow<'db> {
         let callers = self.callers(function);
         Reads {
             rest: callers.rest,
-            ..Reads::all(callers.calls.iter().map(|site| site.call).collect())
+            ..Reads::all(
+                callers.calls.iter().filter(|it| !it.is_relayed).map(|it| it.call).collect(),
+            )
         }
     }
 
@@ -134,8 +138,10 @@ impl<'db> Flow<'db> {
             };
             for sink in sinks {
                 match sink {
-                    Sink::Called(call) if seen.insert(CallSite { call, bound }) => {
-                        callers.calls.push(CallSite { call, bound })
+                    Sink::Called(call) | Sink::Relayed(call) => {
+                        let site =
+                            CallSite { call, bound, is_relayed: sink == Sink::Relayed(call) };
+                        callers.calls.extend(seen.insert(site).then_some(site));
                     }
                     Sink::Decorates(decorated) => callers.decorated.push(decorated),
                     Sink::Lost(cause) => callers.lose(Some(cause), Cause::Escape, Some(mention)),

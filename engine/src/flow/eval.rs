@@ -15,8 +15,22 @@ impl Flow<'_> {
     /// The values of the expression that a question is about.
     pub(crate) fn values(&self, at: NodeRef) -> Values {
         let values = self.eval(at);
-        let ask_ty = self.effort.get() == Effort::Types && values.rest != Some(Unknown::Untyped);
+        let ask_ty = self.effort.get() == Effort::Types
+            && values.rest != Some(Unknown::Untyped)
+            && (values.known.is_empty()
+                || !values.known.iter().all(|it| matches!(it, Value::Unresolved(_))));
         ask_ty.then(|| self.inferred(at)).flatten().unwrap_or(values)
+    }
+
+    /// The least effort that knows all the values of `at`, in the order in which a judge tries them.
+    pub(crate) fn least_effort(&self, at: NodeRef) -> Option<Effort> {
+        let rest = |effort| self.with_effort(effort, || self.values(at)).rest;
+        let efforts = [Effort::Local, Effort::Flow, Effort::Types, Effort::FlowWithTypes];
+        let may_ask_ty = |it: &Effort| {
+            !matches!(it, Effort::Types | Effort::FlowWithTypes)
+                || rest(Effort::Flow) < Some(Unknown::Hidden)
+        };
+        efforts.into_iter().take_while(may_ask_ty).find(|&effort| rest(effort).is_none())
     }
 
     pub(crate) fn eval(&self, at: NodeRef) -> Values {
@@ -61,9 +75,14 @@ impl Flow<'_> {
         let eval = |node| self.eval(file.node(node));
         match index[at.node].kind {
             Kind::Name { .. } => self.narrowed(at, || self.variable(at)),
-            Kind::Attr { value, name, .. } => {
-                self.narrowed(at, || self.attribute(&eval(value), &index[name]))
-            }
+            Kind::Attr { value, name, .. } => self.narrowed(at, || {
+                let values = self.attribute(&eval(value), &index[name]);
+                let is_generic = values.is_open() && values.loss.cause == Cause::Annotation;
+                is_generic
+                    .then(|| self.as_annotated(file.node(value), &index[name]))
+                    .flatten()
+                    .unwrap_or(values)
+            }),
             Kind::PatternKeyword { class, name } => {
                 self.attribute(&self.instances(&eval(class)), &index[name])
             }

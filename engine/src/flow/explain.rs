@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::memo::{Key, Question};
-use super::{Flow, Value, Values};
+use super::{Flow, Loss, Value, Values};
 use crate::index::{Container, Kind};
 use crate::names::{NodeRef, ScopeRef};
 
@@ -68,6 +68,15 @@ fn carries(values: &Values, wanted: &Value) -> bool {
     })
 }
 
+/// Whether `values` have what `loss` has lost, also inside a container.
+fn has_loss(values: &Values, loss: Loss) -> bool {
+    let is_inside = |value: &Value| matches!(value, Value::Collection(_, parts) if parts.iter().any(|it| has_loss(it, loss)));
+    (values.is_open()
+        && values.loss.cause == loss.cause
+        && values.loss.at.is_none_or(|it| Some(it) == loss.at))
+        || values.known.iter().any(is_inside)
+}
+
 impl Flow<'_> {
     /// A chain for each thing that `at` can be, and last one for what is unknown. The flow must be
     /// [retracing](Flow::retracing).
@@ -81,7 +90,11 @@ impl Flow<'_> {
         let verb = if values.known.len() == 1 && !values.is_open() { "is" } else { "can be" };
         let mut described = FxHashSet::default();
         let mut chains = Vec::new();
-        for value in values.known.iter().filter(|it| described.insert(self.describe(it))) {
+        // Beside other values, `None` has no bearing on a verdict.
+        let matters = |it: &&Value| **it != Value::None || values.known.len() == 1;
+        for value in
+            values.known.iter().filter(matters).filter(|it| described.insert(self.describe(it)))
+        {
             let is_inferred = !carries(&self.eval(at), value);
             let steps = match is_inferred {
                 true => vec![Step { at, fact: "ty infers this".to_owned() }],
@@ -94,10 +107,7 @@ impl Flow<'_> {
             });
         }
         if let Some((place, reason)) = values.loss.at.zip(values.loss.reason(&self.names)) {
-            let is_lost = |it: &Values| {
-                it.loss.cause == values.loss.cause && it.loss.at.is_none_or(|it| it == place)
-            };
-            let mut steps = steps(&|it| it.is_open() && is_lost(it));
+            let mut steps = steps(&|it| has_loss(it, values.loss));
             steps.retain(|step| step.at != place);
             steps.push(Step { at: place, fact: format!("it is lost here: {reason}") });
             chains.push(Chain {

@@ -1,4 +1,4 @@
-//! Type variables that a class's bases fill in. Those that a call or an annotation fills are ty's.
+//! Type variables that a class's bases, or the annotation of a receiver, fill in. The rest are ty's.
 //!
 //! ```python
 //! class Entity[C]:
@@ -7,7 +7,7 @@
 //! ```
 
 use super::{Flow, Values};
-use crate::index::{Bound, Container, Index, Kind, NodeId, ScopeKind};
+use crate::index::{Binding, Bound, Container, Index, Kind, NodeId, ScopeKind};
 use crate::names::{NodeRef, ScopeRef};
 
 /// The annotations of `owner`, as they hold for its subclass `class`.
@@ -24,11 +24,15 @@ fn subscripted_bases(
 ) -> impl Iterator<Item = (NodeId, Vec<NodeId>)> {
     index[index[class.scope].bases].iter().filter_map(|&base| {
         let Kind::Subscript { value, index: given, .. } = index[base].kind else { return None };
-        Some(match index[given].kind {
-            Kind::Sequence(Container::Tuple, items) => (value, index[items].to_vec()),
-            _ => (value, vec![given]),
-        })
+        Some((value, arguments(index, given)))
     })
+}
+
+fn arguments(index: &Index, subscript: NodeId) -> Vec<NodeId> {
+    match index[subscript].kind {
+        Kind::Sequence(Container::Tuple, items) => index[items].to_vec(),
+        _ => vec![subscript],
+    }
 }
 
 impl<'db> Flow<'db> {
@@ -83,6 +87,78 @@ impl<'db> Flow<'db> {
             let given = *bases.find(|(base, _)| is_owner(*base))?.1.get(position)?;
             Some(self.declared_for(child.file.node(given), Specialized { owner: child, class }))
         })
+    }
+
+    /// The attribute `name` of `receiver`, if it is of a type that the receiver's annotation gives.
+    ///
+    /// ```python
+    /// type HubEntry = Entry[Hub]
+    /// def set_up(entry: HubEntry): entry.runtime_data
+    /// ```
+    pub(super) fn as_annotated(&self, receiver: NodeRef, name: &str) -> Option<Values> {
+        let (mut at, mut seen) = (self.annotation_of(receiver)?, Vec::new());
+        let (generic, given) = loop {
+            let index = self.names.for_node(at);
+            seen.push(at);
+            at = match index[at.node].kind {
+                Kind::Subscript { value, index: given, .. } => {
+                    break (at.file.node(value), arguments(index, given));
+                }
+                Kind::Same(inner) => at.file.node(inner),
+                Kind::Binary { left, right, .. } if index[right].kind == Kind::None => {
+                    at.file.node(left)
+                }
+                _ => match self.names.definitions(at)[..] {
+                    [(file, &Binding { bound: Bound::Value(aliased), .. })] => file.node(aliased),
+                    _ => return None,
+                },
+            };
+            (!seen.contains(&at)).then_some(())?;
+        };
+        let [(file, &Binding { bound: Bound::Class(class), .. })] =
+            self.names.definitions(generic)[..]
+        else {
+            return None;
+        };
+        let variable = self.member_annotation(file.scope(class), name)?;
+        let variable = self.names.for_node(variable).name_of(variable.node)?;
+        let position =
+            self.type_parameters(file.scope(class)).iter().position(|it| *it == variable)?;
+        Some(self.declared(at.file.node(*given.get(position)?)))
+    }
+
+    /// The annotation of a variable that has only that one binding, or of an attribute of `self`.
+    fn annotation_of(&self, at: NodeRef) -> Option<NodeRef> {
+        let index = self.names.for_node(at);
+        match index[at.node].kind {
+            Kind::Name { name, .. } => {
+                match index.bindings(index.lookup(index[at.node].scope, name), name) {
+                    [only] => Some(at.file.node(only.annotation?)),
+                    _ => None,
+                }
+            }
+            Kind::Attr { value, name, .. } => {
+                let class = at.file.scope(index.class_of_receiver(value)?);
+                let owners = self.names.owners(class, &index[name]);
+                owners.into_iter().find_map(|owner| self.member_annotation(owner, &index[name]))
+            }
+            _ => None,
+        }
+    }
+
+    /// The annotation that `class` itself gives its attribute `name`.
+    pub(super) fn member_annotation(&self, class: ScopeRef, name: &str) -> Option<NodeRef> {
+        let (index, name) = (self.names.for_scope(class), self.names.current_name(class, name));
+        let in_body = index.bindings_named(class.scope, name).iter().find_map(|it| it.annotation);
+        let in_method = || {
+            index.fields(class.scope, name).first()?;
+            self.names
+                .index(class.file)
+                .fields(class.scope, name)
+                .iter()
+                .find_map(|it| it.store.annotation)
+        };
+        Some(class.file.node(in_body.or_else(in_method)?))
     }
 
     /// What `value` is, if it reads a parameter whose annotation the subclass fills in.

@@ -88,10 +88,20 @@ impl Loss {
     pub(super) fn reason(self, names: &Names) -> Option<String> {
         let at = self.at?;
         let text = names.quoted(at);
-        let name = names.for_node(at).callee_name(at.node);
+        let index = names.for_node(at);
+        let name = match index.callee_name(at.node) {
+            Some("getattr") => index
+                .positional(at.node, 1)
+                .and_then(|key| index.string(key))
+                .filter(|it| it.len() <= MAX_QUOTED),
+            name => name,
+        };
         let name = name.map_or_else(|| text.clone(), |name| format!("`{name}`"));
         Some(match self.cause {
-            Cause::Expression => format!("{name} cannot be followed"),
+            Cause::Expression if index.callee(at.node) != at.node => {
+                format!("the result of {name} is not known")
+            }
+            Cause::Expression => format!("the value of {name} is not known"),
             Cause::Annotation => format!("the annotation {text} names no class"),
             Cause::Library(file) => {
                 let module = Module(file).name(names.db);
@@ -106,6 +116,9 @@ impl Loss {
             Cause::Hook => format!("Python, a library or a decorator passes the parameter {name}"),
             Cause::Unsearched => {
                 format!("not every call that passes the parameter {name} was found")
+            }
+            Cause::Escape if matches!(index[at.node].kind, Kind::Lambda(_)) => {
+                "a lambda is handed on, and may be called with anything".to_owned()
             }
             Cause::Escape => format!("{name} is handed on, and may be called with anything"),
             Cause::Fetch => {

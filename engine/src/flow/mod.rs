@@ -52,7 +52,7 @@ use crate::budget::Limit;
 use crate::db::Db;
 use crate::db::File;
 use crate::names::{Former, Names, ScopeRef};
-use solver::{Level, PASSES, Role};
+use solver::{LAST_PASS, Level, Role};
 
 /// How hard flow tries. Each level is asked only about what the one before left open.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -120,7 +120,7 @@ impl<'db> Flow<'db> {
             steps: Cell::new(names.db.shared().budgets.of(Limit::Steps)),
             names: Rc::new(names),
             effort: Cell::new(Effort::Local),
-            pass: Cell::new(*PASSES),
+            pass: Cell::new(LAST_PASS),
             role: Cell::new(Role::Client),
             met: Cell::new(None),
             relied_on: Cell::new(None),

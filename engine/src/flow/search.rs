@@ -58,7 +58,8 @@ fn files_within_budget(db: &dyn Db, word: Name, wanted: Wanted) -> Result<Vec<Fi
     for batch in files_with(db, &word, Among::Code).chunks(BATCH) {
         db.warm(batch, |db, file| _ = has(db, *file, word.clone(), wanted));
         found.extend(batch.iter().filter(|&&file| has(db, file, word.clone(), wanted)));
-        db.shared().budgets.check(Limit::Files, found.len())?;
+        let limit = if wanted == Wanted::Use { Limit::Files } else { Limit::StoreFiles };
+        db.shared().budgets.check(limit, found.len())?;
     }
     Ok(found)
 }

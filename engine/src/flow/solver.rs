@@ -4,7 +4,7 @@
 //! edges depend on values. Passes take that cycle apart:
 //!
 //! ```text
-//! values 0 ─▶ edges 0 ─▶ values 1 ─▶ edges 1 ─▶ values 2 ─▶ edges 2
+//! values 0 ─▶ edges 0 ─▶ values 1 ─▶ edges 1
 //! ```
 //!
 //! Pass 0 searches for nothing. An edge is left out only if the values rule it out, so each pass is
@@ -19,12 +19,13 @@ use ruff_python_ast::name::Name;
 
 use super::callers::Callers;
 use super::memo::Question;
+use super::text_trace::{TextSink, follow_key};
 use super::{Effort, Flow, Reads, Sink, Values};
 use crate::db::Db;
 use crate::names::{Former, NodeRef, ScopeRef};
 
-pub(super) static PASSES: std::sync::LazyLock<u8> =
-    std::sync::LazyLock::new(|| std::env::var("PASSES").map_or(2, |it| it.parse().unwrap()));
+/// The last pass. A further one is sharper, but settles no more renames in real projects.
+pub(super) const LAST_PASS: u8 = 1;
 
 /// Roughly what salsa holds for one answer, with its key and its dependencies.
 const BYTES: usize = 512;
@@ -61,21 +62,7 @@ fn solve<T>(
     flow.effort.set(level.effort);
     flow.pass.set(level.pass);
     flow.role.set(role);
-    let t = std::time::Instant::now();
-    let outer = INNER.replace(0);
-    let answer = work(&flow);
-    let e = t.elapsed().as_micros() as u64;
-    let own = e - INNER.replace(outer + e);
-    tracing::info!(
-        "SOLVE {} {} {:?} {} {} {:?}",
-        std::any::type_name::<T>().rsplit("::").next().unwrap(),
-        level.pass,
-        std::mem::discriminant(&level.effort),
-        db.shared().budgets.of(crate::budget::Limit::Steps) - flow.steps.get(),
-        own,
-        flow.met.get()
-    );
-    answer
+    work(&flow)
 }
 
 #[salsa::tracked]
@@ -98,7 +85,24 @@ fn uses(db: &dyn Db, former: Former, start: NodeRef, level: Level) -> Vec<Sink> 
     solve(db, &former, level, Role::Client, |flow| flow.trace_all(Reads::all(vec![start])))
 }
 
+#[salsa::tracked]
+fn key_uses(
+    db: &dyn Db,
+    former: Former,
+    mapping: NodeRef,
+    key: Name,
+    level: Level,
+) -> Vec<TextSink> {
+    solve(db, &former, level, Role::Client, |flow| follow_key(flow, mapping, &key))
+}
+
 impl Flow<'_> {
+    /// Where `key` goes, once it is one of `mapping`.
+    pub(super) fn shared_key_uses(&self, mapping: NodeRef, key: &str) -> Vec<TextSink> {
+        key_uses(self.db, self.names.former().clone(), mapping, key.into(), self.edge_level())
+            .clone()
+    }
+
     /// The level of the values that are asked for now.
     pub(super) fn level(&self) -> Level {
         match (self.effort.get(), self.pass.get()) {
@@ -170,4 +174,3 @@ impl Flow<'_> {
         })
     }
 }
-thread_local!(static INNER: std::cell::Cell<u64> = const { std::cell::Cell::new(0) });

@@ -1,6 +1,7 @@
 //! Where a string goes: as itself, as a key of a mapping, as a keyword, and cut into parts.
 
-use rustc_hash::FxHashSet;
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::{Flow, Reads, Sink, Unknown, Value};
 use crate::db::Place;
@@ -10,7 +11,7 @@ use crate::models::standard::{SPLITTING, TEXT_KEEPING};
 use crate::names::NodeRef;
 
 /// Where a string can come to count as a name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum TextSink {
     /// It is the key of this operation by name.
     Named(NodeRef),
@@ -39,26 +40,50 @@ struct TextTrace<'f, 'db> {
     /// The name that the string spells.
     name: &'f str,
     pending: Vec<(NodeRef, Holding)>,
-    sinks: Vec<TextSink>,
+    sinks: IndexSet<TextSink, FxBuildHasher>,
+    /// Whether it takes what becomes of a key from the solver, which keeps that for each mapping.
+    is_client: bool,
 }
 
 /// Follows the string `start`, which spells `name`.
 pub(crate) fn trace_text(flow: &Flow, start: NodeRef, name: &str) -> Vec<TextSink> {
-    TextTrace { flow, name, pending: vec![(start, Holding::Value(0))], sinks: Vec::new() }.run()
+    TextTrace { pending: vec![(start, Holding::Value(0))], ..TextTrace::new(flow, name) }.run()
 }
 
 /// Follows `name` as a keyword of `call`, which becomes a string if `**kwargs` takes it.
 pub(crate) fn trace_keys(flow: &Flow, call: NodeRef, name: &str) -> Vec<TextSink> {
-    let mut trace = TextTrace { flow, name, pending: Vec::new(), sinks: Vec::new() };
+    let mut trace = TextTrace::new(flow, name);
     trace.keyword(call);
     trace.run()
 }
 
-impl TextTrace<'_, '_> {
+pub(super) fn follow_key(flow: &Flow, mapping: NodeRef, name: &str) -> Vec<TextSink> {
+    TextTrace {
+        pending: vec![(mapping, Holding::Key)],
+        is_client: false,
+        ..TextTrace::new(flow, name)
+    }
+    .run()
+}
+
+impl<'f, 'db> TextTrace<'f, 'db> {
+    fn new(flow: &'f Flow<'db>, name: &'f str) -> Self {
+        Self { flow, name, pending: Vec::new(), sinks: IndexSet::default(), is_client: true }
+    }
+
+    fn note(&mut self, sink: TextSink) {
+        self.sinks.insert(sink);
+    }
+
     fn run(mut self) -> Vec<TextSink> {
         let mut seen = FxHashSet::default();
         while let Some((at, holding)) = self.pending.pop() {
-            if seen.insert((at, holding)) {
+            if !seen.insert((at, holding)) {
+                continue;
+            }
+            if holding == Holding::Key && self.is_client {
+                self.sinks.extend(self.flow.shared_key_uses(at, self.name));
+            } else {
                 let nesting = if let Holding::Value(nesting) = holding { nesting } else { 0 };
                 let is_key = holding == Holding::Key;
                 for sink in self.flow.trace_nested(Reads::all(vec![at]), nesting, !is_key) {
@@ -69,7 +94,7 @@ impl TextTrace<'_, '_> {
                 }
             }
         }
-        self.sinks
+        self.sinks.into_iter().collect()
     }
 
     fn go(&mut self, reads: Reads, holding: Holding) {
@@ -86,7 +111,7 @@ impl TextTrace<'_, '_> {
                     (index.name_of(method.node).unwrap_or_default(), index.call_of(method.node));
                 match call.map(|call| method.file.node(call)) {
                     Some(call) if SPLITTING.contains(&name) => {
-                        self.sinks.push(TextSink::Split(call));
+                        self.note(TextSink::Split(call));
                         self.pending.push((call, Holding::Value(1)));
                     }
                     Some(call) if TEXT_KEEPING.contains(&name) => {
@@ -101,15 +126,17 @@ impl TextTrace<'_, '_> {
             }
             Sink::Subscripted(part) => self.pending.push((part, Holding::Value(0))),
             Sink::Key(mapping) => self.put_in(mapping),
-            Sink::Searched(test) => self.sinks.push(TextSink::Compared(test)),
-            Sink::Compared(other) => self.sinks.push(TextSink::Compared(other)),
+            Sink::Searched(test) => self.note(TextSink::Compared(test)),
+            Sink::Compared(other) => self.note(TextSink::Compared(other)),
             other => self.end(other),
         }
     }
 
     fn of_mapping(&mut self, sink: Sink) {
-        // `table[key]` holds that key against each of its own.
-        self.sinks.extend(self.flow.key_at(sink).map(TextSink::Compared));
+        // `table[key]` holds that key against each of its own. No rename changes a plain one.
+        let is_computed = |key: &NodeRef| !self.flow.names.for_node(*key).is_plain(key.node);
+        let key = self.flow.key_at(sink).filter(is_computed);
+        self.sinks.extend(key.map(TextSink::Compared));
         match sink {
             Sink::Iterated(key) => {
                 let is_pair =
@@ -134,18 +161,16 @@ impl TextTrace<'_, '_> {
                 });
             }
             Sink::Unpacked(call) => self.keyword(call),
-            Sink::Compared(other) => self.sinks.push(TextSink::Compared(other)),
+            Sink::Compared(other) => self.note(TextSink::Compared(other)),
             other => self.end(other),
         }
     }
 
     fn end(&mut self, sink: Sink) {
         match sink {
-            Sink::Named(operation) => self.sinks.push(TextSink::Named(operation)),
-            Sink::Library { at, .. } if !self.is_message(at) => {
-                self.sinks.push(TextSink::Library(at))
-            }
-            Sink::Lost(cause) => self.sinks.push(TextSink::Lost(cause)),
+            Sink::Named(operation) => self.note(TextSink::Named(operation)),
+            Sink::Library { at, .. } if !self.is_message(at) => self.note(TextSink::Library(at)),
+            Sink::Lost(cause) => self.note(TextSink::Lost(cause)),
             _ => {}
         }
     }
@@ -157,7 +182,7 @@ impl TextTrace<'_, '_> {
         if matches!(index[mapping.node].kind, Kind::Dict(_) | Kind::Comprehension { .. }) {
             return self.pending.push((mapping, Holding::Key));
         }
-        self.sinks.push(TextSink::Compared(mapping));
+        self.note(TextSink::Compared(mapping));
         let values = flow.eval(mapping);
         for value in &values.known {
             match *value {
@@ -166,11 +191,11 @@ impl TextTrace<'_, '_> {
                     self.go(flow.reads_of_kwargs(function).unwrap_or_default(), Holding::Key)
                 }
                 Value::None => {}
-                _ => self.sinks.push(TextSink::Lost(Unknown::Untraced)),
+                _ => self.note(TextSink::Lost(Unknown::Untraced)),
             }
         }
         if let Some(cause) = values.rest {
-            self.sinks.push(TextSink::Lost(cause));
+            self.note(TextSink::Lost(cause));
             self.go(flow.holders(mapping), Holding::Key);
         }
     }
@@ -179,7 +204,7 @@ impl TextTrace<'_, '_> {
         if self.sinks.contains(&TextSink::Keyword(call)) {
             return;
         }
-        self.sinks.push(TextSink::Keyword(call));
+        self.note(TextSink::Keyword(call));
         let (flow, index) = (self.flow, self.flow.names.for_node(call));
         let callee = index.callee(call.node);
         let callees = flow.eval(call.file.node(callee));
@@ -211,9 +236,9 @@ impl TextTrace<'_, '_> {
                 .any(|it| flow.names.for_scope(*it).param(it.scope, self.name).is_some())
         };
         if let Some(cause) = callees.rest {
-            self.sinks.push(TextSink::Lost(cause));
+            self.note(TextSink::Lost(cause));
         } else if !only_ours && !callees.known.iter().all(names_it) {
-            self.sinks.push(TextSink::Library(call));
+            self.note(TextSink::Library(call));
         }
     }
 

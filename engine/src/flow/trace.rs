@@ -7,7 +7,9 @@ use crate::db::File;
 use crate::facts::{Operation, Owner, operations};
 use crate::index::{Ctx, Kind, Op, ParamKind, Parent, ScopeId, ScopeKind};
 use crate::models::Action;
-use crate::models::standard::{COPYING, LOOKING_BUILTINS, LOOKING_METHODS};
+use crate::models::standard::{
+    CALLS_ITS_ARGUMENT, COPYING, LOOKING_BUILTINS, LOOKING_METHODS, RELAYS,
+};
 use crate::names::{NodeRef, ScopeRef};
 
 /// A use of a traced value.
@@ -15,6 +17,8 @@ use crate::names::{NodeRef, ScopeRef};
 pub(crate) enum Sink {
     /// This call calls it.
     Called(NodeRef),
+    /// This call hands it to a library, which calls it with the arguments after it and drops the result.
+    Relayed(NodeRef),
     /// It decorates this function or class.
     Decorates(ScopeRef),
     /// This node is one of its attributes.
@@ -67,6 +71,8 @@ struct Trace<'r, 'db> {
     /// Whether the value is a string, which a [`Sink::Key`] then stands for in its mapping.
     is_text: bool,
     is_cut: bool,
+    /// The variables and members whose reads it has gone to.
+    holders: FxHashSet<(ScopeRef, &'db str, u8)>,
     /// Those of the file that it was in last.
     operations: (Option<File>, &'db [Operation]),
 }
@@ -104,6 +110,7 @@ impl<'db> Flow<'db> {
             sinks: Vec::new(),
             is_text,
             is_cut: false,
+            holders: FxHashSet::default(),
             operations: (None, &[]),
         };
         trace.go(starts, nesting);
@@ -133,7 +140,13 @@ impl<'db> Flow<'db> {
     }
 }
 
-impl Trace<'_, '_> {
+impl<'db> Trace<'_, 'db> {
+    fn go_into(&mut self, scope: ScopeRef, name: &'db str, nesting: u8) {
+        if self.holders.insert((scope, name, nesting)) {
+            self.go(self.flow.reads(scope, name), nesting);
+        }
+    }
+
     fn go(&mut self, reads: Reads, nesting: u8) {
         self.pending.extend(reads.found.into_iter().map(|node| (node, nesting)));
         self.lose_to(reads.rest);
@@ -181,9 +194,7 @@ impl Trace<'_, '_> {
                 let param =
                     index.params(function).iter().find(|param| param.default == Some(at.node));
                 match param {
-                    Some(param) => {
-                        self.go(flow.reads(file.scope(function), &index[param.name]), nesting)
-                    }
+                    Some(param) => self.go_into(file.scope(function), &index[param.name], nesting),
                     None => self.lose(),
                 }
             }
@@ -243,7 +254,7 @@ impl Trace<'_, '_> {
             }
             self.sinks
                 .extend(binding.annotation.map(|annotation| Sink::Declared(file.node(annotation))));
-            self.go(flow.reads(file.scope(binding.scope), &index[binding.name]), nesting);
+            self.go_into(file.scope(binding.scope), &index[binding.name], nesting);
         }
         for store in index.stores_of(at.node) {
             let Kind::Attr { value: object, name, .. } = index[store.target].kind else {
@@ -257,10 +268,10 @@ impl Trace<'_, '_> {
                     Value::Instance(class, _) | Value::Class(class, _)
                         if flow.names.in_workspace(class.file) =>
                     {
-                        self.go(flow.reads(class, &index[name]), nesting)
+                        self.go_into(class, &index[name], nesting)
                     }
                     Value::Module(module) if flow.names.in_workspace(module.0) => {
-                        self.go(flow.reads(module.0.scope(ScopeId::MODULE), &index[name]), nesting)
+                        self.go_into(module.0.scope(ScopeId::MODULE), &index[name], nesting)
                     }
                     _ => {
                         self.sinks.push(Sink::Library { at: file.node(store.target), argument: at })
@@ -416,7 +427,7 @@ impl Trace<'_, '_> {
             let is_packed = matches!(param.kind, ParamKind::Args | ParamKind::Kwargs);
             self.sinks.extend(param.annotation.map(|it| Sink::Declared(function.file.node(it))));
             let name = &flow.names.for_scope(function)[param.name];
-            self.go(flow.reads(function, name), nesting + u8::from(is_packed));
+            self.go_into(function, name, nesting + u8::from(is_packed));
         }
     }
 
@@ -438,7 +449,17 @@ impl Trace<'_, '_> {
             .name_of(callee)
             .filter(|_| receiver.is_some() || !callees.is_open())
             .unwrap_or_default();
+        let is_relayed = |&(relay, position): &(&str, usize)| {
+            relay == name && index.positional(call.node, position) == Some(argument.node)
+        };
         match (name, receiver) {
+            _ if nesting == 0
+                && !self.is_text
+                && RELAYS.contains(&name)
+                && CALLS_ITS_ARGUMENT.iter().any(is_relayed) =>
+            {
+                self.sinks.push(Sink::Relayed(call))
+            }
             ("join" | "format", Some(_)) | ("str" | "format", None) if self.is_text => {
                 self.sinks.push(Sink::Combined(call))
             }

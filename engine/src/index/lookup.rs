@@ -1,8 +1,11 @@
 //! Questions that an [`Index`] answers, Python's scope rules among them.
 
+use std::sync::Arc;
+
 use ruff_text_size::{TextRange, TextSize};
 
 use super::model::*;
+use crate::workspace::{Locator, line_starts};
 
 /// The variable that a bare name means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -144,6 +147,15 @@ impl Index {
             all.iter().map(|&(name, _, id)| (name, id)).collect()
         });
         equal_range(all, name, |(name, _)| *name)
+    }
+
+    /// The line of `offset`, for a message. Unlike a `Locator`, it takes offsets in any order.
+    pub(crate) fn line(&self, path: &Arc<str>, offset: TextSize) -> usize {
+        if self.source.notebook.is_some() {
+            return Locator::new(path, &self.source).locate(TextRange::empty(offset)).line as usize;
+        }
+        let starts = self.line_starts.get_or_init(|| line_starts(&self.source.text).collect());
+        starts.partition_point(|&start| start <= offset)
     }
 
     pub(crate) fn text(&self, range: TextRange) -> &str {
@@ -373,7 +385,15 @@ impl Index {
         match self[target].kind {
             Kind::Name { name, ctx: Ctx::Store } => {
                 let bindings = self.bindings(self.lookup(self[target].scope, name), name);
-                let bound = bindings.iter().find(|it| it.node == target)?.bound;
+                let end = self[target].range.end();
+                // Only an assignment expression in its value can take effect before it does.
+                let later = &bindings[bindings.partition_point(|it| it.reach.start() < end)..];
+                let bound = later
+                    .iter()
+                    .take_while(|it| it.node <= target)
+                    .last()
+                    .filter(|it| it.node == target)?
+                    .bound;
                 if let Bound::Augmented(value) = bound { Some(value) } else { None }
             }
             Kind::Attr { ctx: Ctx::Store, .. } | Kind::Subscript { ctx: Ctx::Store, .. } => {

@@ -78,6 +78,7 @@ pub(crate) struct Index {
     pub(super) by_value: OnceLock<Vec<(NodeId, u32)>>,
     /// The strings, by a hash of their values.
     pub(super) by_text: OnceLock<Box<[(u32, NodeId)]>>,
+    pub(super) line_starts: OnceLock<Box<[TextSize]>>,
     /// How often the nodes were searched for a name without `by_name`.
     pub(super) scans: std::sync::atomic::AtomicU32,
     /// How many nodes and scopes lie outside function bodies.

@@ -37,9 +37,7 @@ impl Judge<'_> {
     /// The values of `node`, by the least effort that knows them all.
     fn values(&self, node: NodeId) -> Vec<Chain> {
         let (flow, at) = (&self.flow, self.here(node));
-        let is_enough = |&effort: &Effort| !flow.with_effort(effort, || flow.values(at)).is_open();
-        let effort = [Effort::Local, Effort::Flow, Effort::Types].into_iter().find(is_enough);
-        flow.with_effort(effort.unwrap_or(Effort::FlowWithTypes), || flow.chains(at))
+        flow.with_effort(flow.least_effort(at).unwrap_or(Effort::Flow), || flow.chains(at))
     }
 
     /// The values of `receiver`, each with what the name is on it.

@@ -4,7 +4,7 @@ use super::verdict::Gap;
 use super::{Judge, Tally};
 use crate::family::satisfies;
 use crate::flow::{Exactness, Sink, Truth, Value, Values};
-use crate::index::Kind;
+use crate::index::{Container, Kind};
 use crate::models::install_advice;
 use crate::models::standard::BAGS;
 use crate::names::{ScopeRef, Symbol};
@@ -96,10 +96,10 @@ impl Judge<'_> {
                 )));
             }
             Value::Literal(_) | Value::Collection(..) | Value::Kwargs(_) | Value::Scalar => {
-                let types: &[&str] = if self.flow.container(receiver).is_some() {
-                    &["list", "dict", "set"]
-                } else {
-                    &["str", "bytes", "int", "float"]
+                let types: &[&str] = match self.flow.container(receiver) {
+                    Some(Container::Dict) => &["dict"],
+                    Some(_) => &["list", "set"],
+                    None => &["str", "bytes", "int", "float"],
                 };
                 let has = |builtin: &&str| {
                     self.flow.builtin(builtin).is_some_and(|class| {

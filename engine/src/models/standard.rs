@@ -211,6 +211,19 @@ pub(crate) const CALLS_ITS_ARGUMENT: &[(&str, usize)] = &[
     ("finalize", 1),
 ];
 
+/// Those of [`CALLS_ITS_ARGUMENT`] that pass it exactly the arguments after it, and drop its result.
+pub(crate) const RELAYS: &[&str] = &[
+    "addCleanup",
+    "addClassCleanup",
+    "assertRaises",
+    "assertRaisesRegex",
+    "assertWarns",
+    "assertWarnsRegex",
+    "deprecated_call",
+    "raises",
+    "warns",
+];
+
 pub(crate) const MOCK_ASSERTIONS: &[&str] = &[
     "assert_called_with",
     "assert_called_once_with",

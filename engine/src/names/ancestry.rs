@@ -17,6 +17,8 @@ pub(crate) struct Ancestry {
     pub(crate) unresolved: Vec<String>,
     /// Whether one of those comes from an import, and is not merely held in a variable.
     pub(crate) misses_an_import: bool,
+    /// The dotted names of those that are a library's, or are imported as if they were.
+    pub(super) imported: Vec<Arc<str>>,
 }
 
 /// Bases that add no member that a subclass could override.
@@ -29,11 +31,14 @@ fn shared_ancestry(db: &dyn Db, former: Former, class: ScopeRef) -> Arc<Ancestry
     fn parents(db: &dyn Db, former: Former, class: ScopeRef) -> Ancestry {
         Names { sharing: Sharing::Exports, ..Names::without_offsets(db, &former) }.parents(class)
     }
-    Arc::new(linearize(class, &|class| parents(db, former.clone(), class).clone()))
+    Arc::new(linearize(class, |class| parents(db, former.clone(), class)))
 }
 
 /// A base that several classes share comes after all of them.
-fn linearize(class: ScopeRef, parents: &dyn Fn(ScopeRef) -> Ancestry) -> Ancestry {
+fn linearize<P: std::borrow::Borrow<Ancestry>>(
+    class: ScopeRef,
+    parents: impl Fn(ScopeRef) -> P,
+) -> Ancestry {
     let (mut all, mut seen) = (Ancestry::default(), FxHashSet::default());
     let mut pending = vec![(class, false)];
     while let Some((class, has_its_bases)) = pending.pop() {
@@ -41,9 +46,11 @@ fn linearize(class: ScopeRef, parents: &dyn Fn(ScopeRef) -> Ancestry) -> Ancestr
             all.order.push(class);
         } else if seen.insert(class) {
             let own = parents(class);
+            let own: &Ancestry = own.borrow();
             pending.push((class, true));
-            pending.extend(own.order.into_iter().map(|base| (base, false)));
-            all.unresolved.extend(own.unresolved);
+            pending.extend(own.order.iter().map(|&base| (base, false)));
+            all.unresolved.extend_from_slice(&own.unresolved);
+            all.imported.extend_from_slice(&own.imported);
             all.misses_an_import |= own.misses_an_import;
         }
     }
@@ -74,7 +81,7 @@ impl<'db> Names<'db> {
             // A base that is a member of its own subclass finds this.
             let alone = Ancestry { order: vec![class], ..Ancestry::default() };
             self.ancestries.borrow_mut().insert(class, Arc::new(alone));
-            Arc::new(linearize(class, &|class| self.parents(class)))
+            Arc::new(linearize(class, |class| self.parents(class)))
         };
         self.ancestries.borrow_mut().insert(class, Arc::clone(&ancestry));
         ancestry
@@ -88,6 +95,16 @@ impl<'db> Names<'db> {
     fn parents(&self, class: ScopeRef) -> Ancestry {
         let (index, mut parents) = (self.for_scope(class), Ancestry::default());
         let mut pending: Vec<_> = self.bases(class).collect();
+        if !self.in_workspace(class.file) {
+            parents
+                .imported
+                .push(self.target_name(class, "").replace(':', ".").trim_end_matches('.').into());
+        }
+        // `TypedDict` is no ancestor, so only the bases show that a pack's class is one.
+        if self.in_workspace(class.file) || self.is_following_library() {
+            let paths = pending.iter().filter_map(|&base| self.qualified(class.file.node(base)));
+            parents.imported.extend(paths.map(Arc::from));
+        }
         pending.reverse();
         while let Some(base) = pending.pop() {
             let at = class.file.node(base);

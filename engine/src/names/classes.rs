@@ -25,38 +25,24 @@ impl<'db> Names<'db> {
         class: ScopeRef,
         matches: impl Fn(&str, &str) -> bool,
     ) -> bool {
-        let offered = |path: &str| {
+        self.ancestry(class).imported.iter().any(|path| {
             matches(
                 path.split('.').next().unwrap_or_default(),
                 path.rsplit('.').next().unwrap_or_default(),
             )
-        };
-        self.ancestry(class).order.iter().any(|&ancestor| {
-            let by_base = || {
-                self.bases(ancestor).any(|base| {
-                    self.qualified(ancestor.file.node(base)).is_some_and(|path| offered(&path))
-                })
-            };
-            match self.in_workspace(ancestor.file) {
-                true => by_base(),
-                // `TypedDict` is no ancestor, so only the bases show that a pack's class is one.
-                false => {
-                    offered(self.target_name(ancestor, "").replace(':', ".").trim_end_matches('.'))
-                        || (self.is_following_library() && by_base())
-                }
-            }
         })
     }
 
     /// Whether `class` declares `name`, and none of its ancestors does.
     pub(crate) fn introduces(&self, class: ScopeRef, name: &str) -> bool {
-        self.owners(class, name).last() == Some(&class)
+        self.ancestry(class).order.iter().rfind(|&&it| self.declares(it, name)) == Some(&class)
     }
 
     /// The definitions of `name` in the first of `class` and its ancestors that has it.
     pub(crate) fn nearest_definitions(&self, class: ScopeRef, name: &str) -> Vec<ScopeRef> {
-        let owner = self.owners(class, name).first().copied();
-        owner.map(|owner| self.defined_in(owner, name)).unwrap_or_default()
+        let ancestry = self.ancestry(class);
+        let owner = ancestry.order.iter().find(|&&it| self.declares(it, name));
+        owner.map(|&owner| self.defined_in(owner, name)).unwrap_or_default()
     }
 
     /// Whether an installed class, or one that does not resolve, is among the ancestors of `class`.

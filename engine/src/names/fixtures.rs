@@ -1,9 +1,11 @@
 //! Which pytest fixture a parameter requests.
 
+use ruff_python_ast::name::Name;
+
 use super::imports::Symbols;
-use super::{Names, NodeRef, ScopeRef, Symbol};
-use crate::db::{File, Place};
-use crate::index::{Bound, ImportForm, Index, Kind, NodeId, ScopeId, ScopeKind};
+use super::{Former, Names, NodeRef, ScopeRef, Symbol};
+use crate::db::{Db, File, Place};
+use crate::index::{Binding, Bound, ImportForm, Index, Kind, NodeId, ScopeId, ScopeKind};
 use crate::workspace::paths;
 
 /// The `@fixture` decorator of `function`. The name is distinctive enough not to be resolved.
@@ -12,6 +14,17 @@ fn fixture_decorator(index: &Index, function: ScopeId) -> Option<NodeId> {
         matches!(index.callee_name(decorator), Some("fixture" | "yield_fixture"))
     };
     index[index[function].decorators].iter().copied().find(is_fixture)
+}
+
+/// The fixtures that a module or a class defines, each with its name.
+#[salsa::tracked]
+fn fixtures_in(db: &dyn Db, file: File, scope: ScopeId) -> Vec<(Name, ScopeId)> {
+    let names = Names::without_offsets(db, Former::NONE);
+    let fixture = |binding: &Binding| match binding.bound {
+        Bound::Function(it) => Some((names.fixture_name(file.scope(it))?.into(), it)),
+        _ => None,
+    };
+    names.for_scope(file.scope(scope)).bindings_in(scope).iter().filter_map(fixture).collect()
 }
 
 impl Names<'_> {
@@ -86,7 +99,7 @@ impl Names<'_> {
             .name_of(mark)
             .map(|name| index.bindings_named(ScopeId::MODULE, name))
         {
-            Some([crate::index::Binding { bound: Bound::Value(value), .. }]) => *value,
+            Some([Binding { bound: Bound::Value(value), .. }]) => *value,
             _ => mark,
         };
         marks
@@ -174,13 +187,10 @@ impl Names<'_> {
             });
             for origin in std::iter::once(holder).chain(origins) {
                 let current = self.current_name(origin, name);
-                for binding in self.for_scope(origin).bindings_in(origin.scope) {
-                    if let Bound::Function(function) = binding.bound
-                        && let function = origin.file.scope(function)
-                        && self.fixture_name(function) == Some(current)
-                        && !found.contains(&function)
-                    {
-                        found.push(function);
+                let defined = fixtures_in(self.db, origin.file, origin.scope).iter();
+                for &(_, function) in defined.filter(|(name, _)| name == current) {
+                    if !found.contains(&origin.file.scope(function)) {
+                        found.push(origin.file.scope(function));
                     }
                 }
             }

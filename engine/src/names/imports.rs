@@ -178,6 +178,11 @@ impl<'db> Names<'db> {
         self.global_along(file, name, &mut Trail::default())
     }
 
+    /// [`Names::global`] for a file that many others ask about.
+    pub(crate) fn export(&self, file: File, name: &str) -> Symbols {
+        self.export_along(file, name, &mut Trail::default())
+    }
+
     fn export_along(&self, file: File, name: &str, trail: &mut Trail) -> Symbols {
         if self.sharing == Sharing::Nothing || trail.open.iter().any(|(open, _)| *open == file) {
             return self.global_along(file, name, trail);
@@ -227,20 +232,30 @@ impl<'db> Names<'db> {
         found
     }
 
+    /// The star imports of `file` that resolve, each with its module.
+    pub(crate) fn star_imports(&self, file: File) -> &'db [(ImportId, Module)] {
+        #[salsa::tracked]
+        fn stars(db: &dyn Db, former: Former, file: File) -> Vec<(ImportId, Module)> {
+            let names = Names::without_offsets(db, &former);
+            let index = names.interface(file);
+            let stars = index.import_ids().filter(|&id| index[id].form == ImportForm::Star);
+            stars.filter_map(|id| Some((id, names.import_source(file, id)?))).collect()
+        }
+        let has_any = self.interface(file).imports.iter().any(|it| it.form == ImportForm::Star);
+        if has_any { stars(self.db, self.former.clone(), file) } else { &[] }
+    }
+
     /// What the star imports of `file` give as `name`, unless something always rebinds it first.
     fn starred(&self, file: File, name: &str, trail: &mut Trail) -> Symbols {
         let index = self.interface(file);
-        let stars = index.import_ids().filter(|&id| index[id].form == ImportForm::Star);
         // A doctest's star import must not count as the module's own.
-        let stars = stars.filter(|&id| {
+        let stars = self.star_imports(file).iter().filter(|&&(id, _)| {
             index[id].scope == ScopeId::MODULE || !index.declares(ScopeId::MODULE, name)
         });
         let reuses = trail.reuses;
         let supplies: Vec<_> = stars
-            .filter_map(|id| {
-                let module = self
-                    .import_source(file, id)
-                    .filter(|module| self.star_exports(*module, name))?;
+            .filter(|(_, module)| self.star_exports(*module, name))
+            .filter_map(|&(id, module)| {
                 let listed =
                     !module.is_namespace(self.db) && self.interface(module.0).exports.is_some();
                 let found = if listed {
@@ -283,6 +298,15 @@ impl<'db> Names<'db> {
         found
     }
 
+    pub(crate) fn lists_in_all(&self, module: Module, name: &str) -> bool {
+        let index = self.interface(module.0);
+        index
+            .exports
+            .iter()
+            .flat_map(|it| &it.entries)
+            .any(|&entry| index.string(entry) == Some(name))
+    }
+
     /// Whether `from module import *` passes on `name`, if the module has it.
     pub(crate) fn star_exports(&self, module: Module, name: &str) -> bool {
         if module.is_namespace(self.db) {
@@ -290,8 +314,7 @@ impl<'db> Names<'db> {
         }
         let index = self.interface(module.0);
         let Some(exports) = &index.exports else { return !name.starts_with('_') };
-        let lists =
-            |name: &str| exports.entries.iter().any(|&entry| index.string(entry) == Some(name));
+        let lists = |name: &str| self.lists_in_all(module, name);
         lists(name)
             || (exports.open && !name.starts_with('_'))
             || self.successors(name).any(|former| lists(&former.new))

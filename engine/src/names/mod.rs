@@ -156,8 +156,7 @@ impl<'db> Names<'db> {
     /// The file and line of `at`, as a message gives them.
     pub(crate) fn place(&self, at: NodeRef) -> String {
         let (index, path) = (file_index(self.db, at.file), at.file.path(self.db));
-        let line =
-            crate::workspace::Locator::new(path, &index.source).locate(index[at.node].range).line;
+        let line = index.line(path, index[at.node].range.start());
         match at.file.place(self.db) {
             Place::Workspace => format!("{path}:{line}"),
             // Where a library is installed is the machine's affair, and no part of a report.

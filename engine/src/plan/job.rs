@@ -7,7 +7,7 @@ use ruff_python_ast::name::Name;
 use super::migration::{self, Departure};
 use super::moves::{self, Relocation};
 use crate::db::Db;
-use crate::family::{Finder, Named, Problem, Subject, family};
+use crate::family::{Family, Finder, Named, Problem, Subject, family};
 use crate::index::{Bound, ScopeId, ScopeKind, mangle};
 use crate::names::{Former, Names, Record, ScopeRef, Symbol};
 use crate::pack::{Changes, Flag};
@@ -21,8 +21,8 @@ pub(crate) enum Purpose {
     Rename,
     /// Find the uses, and give them no new name.
     Lookup,
-    /// The changes have landed, along with these others. Repair what still uses their old names.
-    Repair(Vec<Change>),
+    /// The changes are among these, which have landed. Repair what still uses their old names.
+    Repair(Arc<super::Landed>),
     /// A library has made these changes. Repair what uses it, except in the files that are `held`.
     Migrate {
         changes: Arc<Changes>,
@@ -150,8 +150,8 @@ pub(super) fn prepare(
     request: Arc<Request>,
     purpose: Purpose,
 ) -> Result<(Arc<Spec>, Vec<Target>), Refusal> {
-    let former = if let Purpose::Repair(others) = &purpose {
-        super::landed::former(db, request.changes.iter().chain(others))
+    let former = if let Purpose::Repair(landed) = &purpose {
+        super::landed::former(db, Arc::clone(landed))
     } else {
         Former::default()
     };
@@ -375,25 +375,7 @@ fn follow_private_names(names: &Names, spec: &mut Spec) {
 
 fn describe(names: &Names, spec: &Spec, named: &Named, rename: &Rename) -> Target {
     let db = names.db;
-    let place = |symbol: &Symbol| match *symbol {
-        Symbol::In(scope) if names.in_workspace(scope.file) => {
-            let index = names.index(scope.file);
-            Some(
-                Locator::new(scope.file.path(db), &index.source)
-                    .locate(index[index.definition(scope.scope, &named.name)?].focus()),
-            )
-        }
-        Symbol::Module(module) => Some(Location {
-            path: module.0.path(db).trim_end_matches('/').into(),
-            line: 1,
-            column: 1,
-            ..Location::default()
-        }),
-        _ => None,
-    };
-
-    let mut family: Vec<_> =
-        family(db, spec.subject(db, rename)).symbols.iter().filter_map(place).collect();
+    let mut family = definitions(names, family(db, spec.subject(db, rename)), &named.name);
     family.sort();
     let (name, kind, file) = match named.symbol {
         Symbol::In(scope) => {
@@ -444,4 +426,27 @@ fn describe(names: &Names, spec: &Spec, named: &Named, rename: &Rename) -> Targe
         None => rename.new.to_string(),
     };
     Target { name, new, kind, public, family }
+}
+
+/// Where the workspace defines the members of `family`.
+fn definitions(names: &Names, family: &Family, name: &str) -> Vec<Location> {
+    let db = names.db;
+    let range = |scope: ScopeRef| {
+        let index = names.index(scope.file);
+        Some((scope.file, index[index.definition(scope.scope, name)?].focus()))
+    };
+    let mut ranges: Vec<_> =
+        family.scopes().filter(|it| names.in_workspace(it.file)).filter_map(range).collect();
+    ranges.sort_by_key(|(file, range)| (file.path(db), range.start()));
+    let in_files = ranges.chunk_by(|a, b| a.0 == b.0).flat_map(|ranges| {
+        let mut locator = Locator::new(ranges[0].0.path(db), &names.index(ranges[0].0).source);
+        ranges.iter().map(move |(_, range)| locator.locate(*range))
+    });
+    let modules = family.modules().map(|module| Location {
+        path: module.0.path(db).trim_end_matches('/').into(),
+        line: 1,
+        column: 1,
+        ..Location::default()
+    });
+    in_files.chain(modules).collect()
 }

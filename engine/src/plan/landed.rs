@@ -1,9 +1,10 @@
 //! Changes that have already been made.
 
 use std::cell::LazyCell;
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{Purpose, plan};
 use crate::db::{Db, catch_panic};
@@ -34,23 +35,51 @@ fn depth(change: &Change) -> usize {
     change.from.matches(['.', ':']).count()
 }
 
-/// The old names of `changes`, each with what has its new name today.
-pub(super) fn former<'a>(db: &dyn Db, changes: impl Iterator<Item = &'a Change>) -> Former {
-    let mut changes: Vec<_> = changes.filter(|change| is_symbolic(change)).cloned().collect();
-    changes.sort_by_cached_key(|change| (depth(change), change.from.clone(), change.to.clone()));
-    changes.dedup();
-    former_in_order(db, Landed::new(db, changes)).clone()
+/// Changes that have all been made. It is in the key of the plan for each, so it is cheap to hash.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Landed {
+    digest: u64,
+    changes: Vec<Change>,
+}
+
+impl Landed {
+    pub(crate) fn new<'a>(changes: impl Iterator<Item = &'a Change>) -> Arc<Self> {
+        let mut changes: Vec<_> = changes.filter(|change| is_symbolic(change)).cloned().collect();
+        changes
+            .sort_by_cached_key(|change| (depth(change), change.from.clone(), change.to.clone()));
+        changes.dedup();
+        Arc::new(Self { digest: FxBuildHasher.hash_one(&changes), changes })
+    }
+
+    /// Searches for all the old names in one pass, where a plan for each would make one each.
+    pub(crate) fn search_ahead(&self, db: &dyn Db) {
+        prefetch(
+            db,
+            &self.changes.iter().map(|it| (split(&it.from).1, Among::All)).collect::<Vec<_>>(),
+        );
+    }
+}
+
+impl Hash for Landed {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.digest.hash(state);
+    }
 }
 
 #[salsa::interned]
-struct Landed<'db> {
-    changes: Vec<Change>,
+struct Key<'db> {
+    landed: Arc<Landed>,
+}
+
+/// The old names, each with what has its new name today.
+pub(super) fn former(db: &dyn Db, landed: Arc<Landed>) -> Former {
+    former_in_order(db, Key::new(db, landed)).clone()
 }
 
 /// One memo serves every entry of a manifest.
 #[salsa::tracked]
-fn former_in_order<'db>(db: &'db dyn Db, landed: Landed<'db>) -> Former {
-    let changes = landed.changes(db);
+fn former_in_order<'db>(db: &'db dyn Db, key: Key<'db>) -> Former {
+    let changes = &key.landed(db).changes;
     let dotted = |target: &str| target.replace(':', ".");
     let by_old_name: FxHashMap<_, _> =
         changes.iter().rev().map(|it| (dotted(&it.from), it)).collect();
@@ -101,7 +130,7 @@ pub(super) fn is_gone(db: &dyn Db, change: &Change, former: &Former) -> bool {
 
 /// For each of `changes`, whether it has landed. The rest of them, and `others`, may have too.
 pub(crate) fn have_landed(db: &dyn Db, changes: &[Change], others: &[Change]) -> Vec<bool> {
-    let former = LazyCell::new(|| former(db, changes.iter().chain(others)));
+    let former = LazyCell::new(|| former(db, Landed::new(changes.iter().chain(others))));
     let has_landed = |change: &Change| {
         if is_symbolic(change) {
             // An old name that still resolves settles it, without a look at the other entries.

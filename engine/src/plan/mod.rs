@@ -33,7 +33,7 @@ use rustc_hash::FxBuildHasher;
 pub(crate) use affected::affected_tests;
 pub(crate) use explain::explain;
 pub(crate) use job::Purpose;
-pub(crate) use landed::have_landed;
+pub(crate) use landed::{Landed, have_landed};
 pub(crate) use migration::{is_described_by_library, migrate};
 pub(crate) use replay::{is_plain_substitution, replay, rewrites};
 

@@ -1,13 +1,18 @@
 //! Captures and losses that come of `from module import *`, here or in a module that is used here.
 
+use std::cell::LazyCell;
+use std::collections::VecDeque;
+
+use ruff_python_ast::name::Name;
 use rustc_hash::FxHashSet;
 
 use super::file::Draft;
 use super::job::Rename;
 use super::scopes::{Renamed, capture};
-use crate::family::family;
-use crate::index::{ImportForm, Kind, NodeId, Resolution, ScopeId};
-use crate::names::{Symbol, is_builtin};
+use crate::db::{Db, File};
+use crate::family::{Subject, family};
+use crate::index::{Kind, NodeId, Resolution, ScopeId};
+use crate::names::{Names, Symbol, is_builtin};
 use crate::report::Refusal;
 use crate::workspace::Module;
 
@@ -31,25 +36,23 @@ pub(super) fn imported(draft: &Draft, renamed: &Renamed, rename: &Rename) -> Res
     let bound_at = |name| {
         index.bindings_named(ScopeId::MODULE, name).first().map(|binding| binding.reach.start())
     };
-    for star in index
-        .import_ids()
-        .filter(|&import| index[import].form == ImportForm::Star && !draft.spec.is_repair)
-    {
-        let Some(module) =
-            names.import_source(draft.file, star).filter(|module| !module.is_namespace(names.db))
-        else {
+    for &(star, module) in names.star_imports(draft.file) {
+        if draft.spec.is_repair || module.is_namespace(names.db) {
             continue;
-        };
-        let (at, place) = (index[star].reach.start(), draft.place(index[star].statement));
+        }
+        let (at, place) =
+            (index[star].reach.start(), LazyCell::new(|| draft.place(index[star].statement)));
         let gives_old =
             has_target(draft, module, rename) && names.star_exports(module, &rename.name);
-        let gives_new = keeps_target(draft, module, rename) && exports_new(draft, module, rename);
+        let gives_new =
+            keeps_target(draft, module, rename) && exports_new(names, module, &rename.name, new);
         let has_other = names.star_exports(module, new)
-            && names.global(module.0, new).iter().any(|origin| stays(draft, origin, new));
+            && names.export(module.0, new).iter().any(|origin| stays(draft, origin, new));
         match (old_use, new_use) {
             (Some(node), _) if gives_old && !gives_new => {
                 return capture(format!(
-                    "the star import at {place} does not pass on `{new}`, which {} needs",
+                    "the star import at {} does not pass on `{new}`, which {} needs",
+                    *place,
                     draft.place(index[node].focus())
                 ));
             }
@@ -57,8 +60,9 @@ pub(super) fn imported(draft: &Draft, renamed: &Renamed, rename: &Rename) -> Res
                 if has_other && bound_at(&rename.name).is_none_or(|bound| bound < at) =>
             {
                 return capture(format!(
-                    "{} would mean the `{new}` that the star import at {place} brings in",
-                    draft.place(index[node].focus())
+                    "{} would mean the `{new}` that the star import at {} brings in",
+                    draft.place(index[node].focus()),
+                    *place
                 ));
             }
             (_, Some(node))
@@ -67,8 +71,9 @@ pub(super) fn imported(draft: &Draft, renamed: &Renamed, rename: &Rename) -> Res
                     && (is_builtin(new) || !names.global(draft.file, new).is_empty()) =>
             {
                 return capture(format!(
-                    "`{new}` at {} would mean the target, through the star import at {place}",
-                    draft.place(index[node].focus())
+                    "`{new}` at {} would mean the target, through the star import at {}",
+                    draft.place(index[node].focus()),
+                    *place
                 ));
             }
             _ => {}
@@ -98,7 +103,9 @@ pub(super) fn relayed(draft: &Draft) -> Result<(), Refusal> {
                 _ => None,
             };
             let is_relay = |module: &Module| {
-                checked.insert((*module, is_edited)) && !starred_by(draft, *module).is_empty()
+                checked.insert((*module, is_edited))
+                    && !module.is_namespace(names.db)
+                    && !names.star_imports(module.0).is_empty()
             };
             let Some(module) = module.filter(is_relay) else { continue };
             let (place, new) = (draft.place(index[node].focus()), &rename.new);
@@ -122,47 +129,40 @@ pub(super) fn relayed(draft: &Draft) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// The modules that `module` imports everything from.
-fn starred_by(draft: &Draft, module: Module) -> Vec<Module> {
-    let names = &draft.names;
-    if module.is_namespace(names.db) {
-        return Vec::new();
-    }
-    let index = names.interface(module.0);
-    let stars = index.import_ids().filter(|&import| index[import].form == ImportForm::Star);
-    let sources = stars.filter_map(|import| names.import_source(module.0, import));
-    sources.filter(|source| !source.is_namespace(names.db)).collect()
-}
-
 fn has_target(draft: &Draft, module: Module, rename: &Rename) -> bool {
-    let db = draft.names.db;
-    let ours = family(db, draft.spec.subject(db, rename));
-    draft.names.global(module.0, &rename.name).iter().any(|origin| ours.has(origin))
+    let ours = family(draft.names.db, draft.spec.subject(draft.names.db, rename));
+    draft.names.export(module.0, &rename.name).iter().any(|origin| ours.has(origin))
 }
 
 /// Whether `module` will have the target under its new name.
 fn keeps_target(draft: &Draft, module: Module, rename: &Rename) -> bool {
-    let (mut pending, mut seen) = (vec![module], FxHashSet::default());
-    while let Some(module) = pending.pop() {
-        if !seen.insert(module) || !has_target(draft, module, rename) {
-            continue;
+    #[salsa::tracked(returns(copy))]
+    fn keeps<'db>(db: &'db dyn Db, subject: Subject<'db>, new: Name, file: File) -> bool {
+        let (names, old) = (Names::without_offsets(db, subject.former(db)), subject.name(db));
+        let (mut pending, mut seen) = (VecDeque::from([file]), FxHashSet::from_iter([file]));
+        while let Some(file) = pending.pop_front() {
+            if names.interface(file).declares(ScopeId::MODULE, old) {
+                if names.export(file, old).iter().any(|it| family(db, subject).has(it)) {
+                    return true;
+                }
+                continue;
+            }
+            let sources = names.star_imports(file).iter().map(|(_, source)| *source);
+            let passing = sources.filter(|it| {
+                !it.is_namespace(db) && seen.insert(it.0) && exports_new(&names, *it, old, &new)
+            });
+            pending.extend(passing.map(|it| it.0));
         }
-        if draft.names.interface(module.0).declares(ScopeId::MODULE, &rename.name) {
-            return true;
-        }
-        pending.extend(
-            starred_by(draft, module).into_iter().filter(|it| exports_new(draft, *it, rename)),
-        );
+        false
     }
-    false
+    let db = draft.names.db;
+    has_target(draft, module, rename)
+        && keeps(db, draft.spec.subject(db, rename), rename.new.clone(), module.0)
 }
 
-/// Whether a star import of `module` will take the new name, if the module has it.
-fn exports_new(draft: &Draft, module: Module, rename: &Rename) -> bool {
-    let index = draft.names.interface(module.0);
-    let mut entries = index.exports.iter().flat_map(|exports| &exports.entries);
-    entries.any(|&entry| index.string(entry) == Some(&rename.name))
-        || draft.names.star_exports(module, &rename.new)
+/// Whether a star import of `module` will take the `new` name, if the module has it.
+fn exports_new(names: &Names, module: Module, old: &str, new: &str) -> bool {
+    names.lists_in_all(module, old) || names.star_exports(module, new)
 }
 
 /// Whether `origin` keeps its `name`.

@@ -23,6 +23,12 @@ pub(crate) use search::{Among, Memory, Searches, preload};
 use crate::db::{Db, File, Place, Revisions};
 use crate::workspace::source;
 
+/// A word as the only key of a query.
+#[salsa::interned]
+pub(crate) struct Word<'db> {
+    pub(crate) text: Name,
+}
+
 /// The files that may hold `word`, sorted by path.
 pub(crate) fn files_with<'db>(db: &'db dyn Db, word: &str, among: Among) -> &'db [File] {
     #[salsa::tracked]

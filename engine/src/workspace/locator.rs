@@ -85,6 +85,11 @@ impl<'a> Locator<'a> {
     }
 }
 
+pub(crate) fn line_starts(text: &str) -> impl Iterator<Item = TextSize> {
+    let starts = std::iter::successors(Some(0), |&start| line_after(text, start, text.len()));
+    starts.map(|start| TextSize::new(start as u32))
+}
+
 /// Where the line after the one at `from` starts, if its break begins before `until`.
 fn line_after(text: &str, from: usize, until: usize) -> Option<usize> {
     let end = from + memchr::memchr2(b'\n', b'\r', text.as_bytes().get(from..until)?)?;

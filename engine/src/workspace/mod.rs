@@ -23,7 +23,7 @@ pub(crate) use existence::{is_file, is_folder};
 pub(crate) use footprint::Footprint;
 pub(crate) use library::Library;
 pub(crate) use links::relinks;
-pub(crate) use locator::Locator;
+pub(crate) use locator::{Locator, line_starts};
 pub(crate) use modules::{Layout, Module, layout};
 pub(crate) use offsets::Snippet;
 pub(crate) use reading::{Opener, fill, read_limited};

@@ -179,9 +179,10 @@ impl<'j, 'db> Delivery<'j, 'db> {
                 };
                 let index = judge.names.for_node(call);
                 let through_super = index.text(index[call.node].range).starts_with("super(");
-                self.tally.target |= !through_super
-                    && name != Some("__init__")
-                    && judge.family.functions.iter().any(is_override);
+                self.tally.target = self.tally.target
+                    || (!through_super
+                        && name != Some("__init__")
+                        && judge.family.functions.iter().any(is_override));
             }
             Value::Partial(ref inner) => self.callee(inner, call),
             Value::Class(class, exactness) => self.construct(class, exactness, call),

@@ -1,10 +1,12 @@
 //! What stops a definition of the target, although no place spells its name.
 
+use ruff_python_ast::name::Name;
+
 use super::reach::{definitions, reach};
-use super::{Channel, exposed_to, keys, libraries, listings, objection, strongest};
-use crate::db::{Db, File};
+use super::{Channel, Exposed, exposed_to, keys, libraries, listings, objection, strongest};
+use crate::db::{Db, File, Place};
 use crate::facts::{Operation, outside_stores};
-use crate::family::Subject;
+use crate::family::{Subject, family};
 use crate::flow::shapes::Shape;
 use crate::flow::{Truth, Value, shapes};
 use crate::index::{Bound, Ctx, Index, Kind, Node, NodeId, Parent, ScopeId};
@@ -17,40 +19,41 @@ use crate::workspace::{Language, source};
 
 /// The block for the target's definition in `owner`.
 pub(crate) fn at_definition(judge: &Judge, owner: ScopeRef, new: &str) -> Option<Verdict> {
-    let by_own_name = || {
-        (!definitions(judge).is_empty())
-            .then(|| objection(judge, Action::KEYED, keys::from_own_name))?
-    };
-    let by_affix =
-        || objection(judge, Action::LISTING, |there, it| listings::picked_by_affix(there, it, new));
-    let lookup = |why: String| Verdict::dynamic(why).by_rule(Channel::Lookup.rule());
+    /// One answer serves each definition, of which a family can have thousands.
+    #[salsa::tracked]
+    fn of_family<'db>(db: &'db dyn Db, subject: Subject<'db>, new: Name) -> Option<Verdict> {
+        let first =
+            family(db, subject).scopes().find(|it| it.file.place(db) == Place::Workspace)?;
+        let judge = &Judge::new(db, subject, first.file);
+        judge.checked(|| at_any_definition(judge, &new))
+    }
     None.or_else(|| {
         libraries::uses_target(judge, owner).map(|why| Verdict::dynamic(why).by_rule("library"))
     })
-    .or_else(|| by_own_name().map(lookup))
-    .or_else(|| {
-        judge
-            .takes_keywords()
-            .then(|| objection(judge, Action::KEYED, keys::from_signature))?
-            .map(lookup)
-    })
-    .or_else(|| {
-        reshaped_own_name(judge).map(|why| Verdict::dynamic(why).by_rule(Channel::OwnName.rule()))
-    })
-    .or_else(|| {
-        judge
-            .family
-            .is_attribute()
-            .then(by_affix)?
-            .map(|why| Verdict::dynamic(why).by_rule(Channel::Listing.rule()))
-    })
-    .or_else(|| without_a_use(judge, owner).map(lookup))
-    .or_else(|| without_a_value(judge, owner).map(lookup))
-    .or_else(|| in_other_spelling(judge).map(lookup))
-    .or_else(|| fetched_from_enum(judge, owner).map(lookup))
-    .or_else(|| {
-        recased_own_name(judge).map(|why| Verdict::dynamic(why).by_rule(Channel::OwnName.rule()))
-    })
+    .or_else(|| of_family(judge.db, judge.subject, new.into()).clone())
+    .or_else(|| without_a_use(judge, owner).map(by_lookup))
+    .or_else(|| without_a_value(judge, owner).map(by_lookup))
+    .or_else(|| fetched_from_enum(judge, owner).map(by_lookup))
+}
+
+fn by_lookup(why: String) -> Verdict {
+    Verdict::dynamic(why).by_rule(Channel::Lookup.rule())
+}
+
+fn at_any_definition(judge: &Judge, new: &str) -> Option<Verdict> {
+    let by_own_name = |why| Verdict::dynamic(why).by_rule(Channel::OwnName.rule());
+    let by_listing = |why| Verdict::dynamic(why).by_rule(Channel::Listing.rule());
+    let by_affix =
+        || objection(judge, Action::LISTING, |there, it| listings::picked_by_affix(there, it, new));
+    let keyed = |applies: bool, why: fn(&Judge, &Operation) -> Option<String>| {
+        applies.then(|| objection(judge, Action::KEYED, why))?.map(by_lookup)
+    };
+    keyed(!definitions(judge).is_empty(), keys::from_own_name)
+        .or_else(|| keyed(judge.takes_keywords(), keys::from_signature))
+        .or_else(|| reshaped_own_name(judge).map(by_own_name))
+        .or_else(|| judge.family.is_attribute().then(by_affix)?.map(by_listing))
+        .or_else(|| in_other_spelling(judge).map(by_lookup))
+        .or_else(|| recased_own_name(judge).map(by_own_name))
 }
 
 /// Whether no code of the workspace reads the target, other than through `super()`.
@@ -87,8 +90,11 @@ fn without_a_use(judge: &Judge, owner: ScopeRef) -> Option<String> {
         && !judge.name.starts_with('_')
         && is_unused(judge.db, judge.subject);
 
-    let lookup = is_waiting
-        .then(|| strongest(judge.db, judge.subject, &[Action::Get], keys::takes_any_string))??;
+    #[salsa::tracked]
+    fn getter<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Option<Exposed> {
+        strongest(db, subject, &[Action::Get], keys::takes_any_string)
+    }
+    let lookup = is_waiting.then(|| getter(judge.db, judge.subject).as_ref())??;
     lookup.truth.is_seen().then(|| {
         format!(
             "nothing uses this by name, and the lookup at {} can fetch it by a computed one",

@@ -1,5 +1,7 @@
 //! Follows a spelling to where it ends.
 
+use rustc_hash::FxHashSet;
+
 use super::reach::{reach, with_least_effort};
 use super::standing::Standing;
 use super::{Channel, Exposed};
@@ -35,8 +37,9 @@ pub(super) fn sinks_of(
         }
     }
     near.retain(|it| !matches!(it, TextSink::Lost(_)));
+    let known: FxHashSet<_> = near.iter().collect();
     let far =
-        judge.flow.with_effort(Effort::Flow, trace).into_iter().filter(|it| !near.contains(it));
+        judge.flow.with_effort(Effort::Flow, trace).into_iter().filter(|it| !known.contains(it));
     let far: Vec<_> = far
         .filter_map(|sink| match sink {
             TextSink::Named(_) | TextSink::Keyword(_) if is_name => Some(sink),
@@ -109,7 +112,9 @@ pub(super) fn follow(
                 )
                 .by_rule("library"));
             }
-            TextSink::Compared(other) => fate.is_compared |= !is_written_out(judge, other),
+            TextSink::Compared(other) => {
+                fate.is_compared = fate.is_compared || !is_written_out(judge, other)
+            }
             TextSink::Lost(Unknown::Limit(_)) => (fate.is_lost, fate.is_compared) = (true, true),
             TextSink::Library(_) | TextSink::Lost(_) => fate.is_lost = true,
             TextSink::Keyword(_) | TextSink::Split(_) => {}

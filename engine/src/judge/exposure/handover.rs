@@ -1,18 +1,20 @@
 //! Which library a value is handed to.
 
+use ruff_python_ast::name::Name;
+
 use super::library_code::{Library, library_of};
 use super::{Exposed, travels};
-use crate::db::{File, Place};
+use crate::db::{Db, File, Place};
 use crate::facts::operations_within;
 use crate::flow::{Effort, Exactness, Sink, Truth, Unknown, Value};
-use crate::index::{Kind, Node, NodeId};
+use crate::index::{Kind, Node, NodeId, facts};
 use crate::judge::Judge;
 use crate::models::standard::{KEEPING, TEST_TOOLS, TRANSPARENT};
 use crate::models::{Action, install_advice};
 use crate::names::{NodeRef, ScopeRef, compiled_has, imported_packages};
 use crate::pack::path;
-use crate::scan::{Among, files_with};
-use crate::workspace::Module;
+use crate::scan::{Among, Word, files_with, occurrences};
+use crate::workspace::{Module, source};
 
 /// What a value is handed to.
 pub(super) enum Receiver {
@@ -87,22 +89,32 @@ pub(super) fn handed_by_name(judge: &Judge, definition: ScopeRef) -> Vec<Sink> {
         .map(|at| Sink::Library { at, argument: at })
         .collect();
     let name = index.scope_name(definition.scope).unwrap_or_default();
-    let path = format!(".{name}");
-    for &file in files_with(judge.db, &path, Among::Code) {
-        let index = judge.names.index(file);
-        let is_path = |it: &(NodeId, Node)| {
-            matches!(it.1.kind, Kind::Str { .. })
-                && index.text(it.1.focus()).ends_with(&path)
-                && !index.text(it.1.focus()).contains(' ')
-        };
-        for (string, _) in index.nodes().filter(is_path) {
-            sinks.push(Sink::Lost(Unknown::Untraced));
-            sinks.extend(
-                judge.flow.with_effort(Effort::File(file), || judge.flow.trace(file.node(string))),
-            );
-        }
+    for &string in paths_ending_in(judge.db, Word::new(judge.db, Name::new(name))) {
+        sinks.push(Sink::Lost(Unknown::Untraced));
+        sinks
+            .extend(judge.flow.with_effort(Effort::File(string.file), || judge.flow.trace(string)));
     }
     sinks
+}
+
+/// The strings that may be dotted paths of something called `name`.
+#[salsa::tracked]
+fn paths_ending_in<'db>(db: &'db dyn Db, word: Word<'db>) -> Vec<NodeRef> {
+    let name = word.text(db);
+    let (ending, mut found) = (format!(".{name}"), Vec::new());
+    for &file in files_with(db, name, Among::Code) {
+        let text = &source(db, file).text;
+        if !occurrences(text, &ending).any(|it| text[it.end().into()..].starts_with(['"', '\''])) {
+            continue;
+        }
+        let index = facts(db, file);
+        let is_path = |it: &(NodeId, Node)| {
+            let text = index.text(it.1.focus());
+            matches!(it.1.kind, Kind::Str { .. }) && text.ends_with(&ending) && !text.contains(' ')
+        };
+        found.extend(index.nodes().filter(is_path).map(|(string, _)| file.node(string)));
+    }
+    found
 }
 
 /// Whether a file that names the target's class or function imports something that does not resolve.

@@ -1,6 +1,7 @@
 //! The library boundary: a library that the target's owner derives from, or is handed to, may use
 //! any name that its own code spells.
 
+use ruff_python_ast::name::Name;
 use rustc_hash::FxHashSet;
 
 use super::definitions::is_unused;
@@ -14,12 +15,12 @@ use crate::db::{Db, File, Place};
 use crate::facts::operations_within;
 use crate::family::Subject;
 use crate::flow::{Effort, Sink, Truth, Unknown, annotation_mentions};
-use crate::index::{Ctx, Kind, NodeId};
+use crate::index::{Ctx, Kind, facts};
 use crate::judge::Judge;
 use crate::models::standard::{BAGS, DISPATCHERS, PROTOCOL_MEMBERS};
 use crate::names::{NodeRef, ScopeRef, compiled_has, declared_in_library, imported_packages};
 use crate::pack::path;
-use crate::scan::{Among, files_with};
+use crate::scan::{Among, Word, files_with};
 use crate::workspace::Module;
 
 /// The target's classes and their subclasses, with all their ancestors.
@@ -179,6 +180,26 @@ fn uses_variable(judge: &Judge) -> Option<String> {
         .then(|| at_boundary(judge, &[Sink::Lost(Unknown::Untraced)], &[]))?
 }
 
+/// The reads of `name` that do not call it, and so may hand it on, and whether any does call it.
+#[salsa::tracked]
+fn mentions<'db>(db: &'db dyn Db, word: Word<'db>) -> (Vec<NodeRef>, bool) {
+    let name = word.text(db);
+    let (mut values, mut is_called) = (Vec::new(), false);
+    for &file in files_with(db, name, Among::Code) {
+        let index = facts(db, file);
+        for node in index.nodes_named(name) {
+            if matches!(
+                index[node].kind,
+                Kind::Name { ctx: Ctx::Load, .. } | Kind::Attr { ctx: Ctx::Load, .. }
+            ) {
+                is_called |= index.call_of(node).is_some();
+                values.extend(index.call_of(node).is_none().then(|| file.node(node)));
+            }
+        }
+    }
+    (values, is_called)
+}
+
 /// A library that calls `function` may pass the target by its name.
 ///
 /// ```python
@@ -203,30 +224,15 @@ fn passes_keyword(judge: &Judge, function: ScopeRef) -> Option<String> {
     ancestors.iter().find_map(by_base).or_else(|| {
         let called = class.filter(|_| method == "__init__").unwrap_or(function);
         let title = index.scope_name(called.scope)?;
-        let (mut sinks, mut is_called) = (Vec::new(), false);
-        for &file in files_with(judge.db, title, Among::Code) {
-            // Most mentions are calls, which hand the function to nobody.
-            let index = names.index(file);
-            let is_read = |&it: &NodeId| {
-                matches!(
-                    index[it].kind,
-                    Kind::Name { ctx: Ctx::Load, .. } | Kind::Attr { ctx: Ctx::Load, .. }
-                )
-            };
-            let (calls, values): (Vec<_>, Vec<_>) = index
-                .nodes_named(title)
-                .into_iter()
-                .filter(is_read)
-                .partition(|&it| index.call_of(it).is_some());
-            is_called |= !calls.is_empty();
-            for value in values.into_iter().map(|it| file.node(it)) {
-                let is_it = judge
-                    .flow
-                    .with_effort(Effort::Local, || judge.flow.eval(value))
-                    .any(|it| it.definition() == Some(called));
-                if is_it.is_possible() {
-                    sinks.extend(judge.flow.with_effort(Effort::Flow, || judge.flow.trace(value)));
-                }
+        let (values, is_called) = mentions(judge.db, Word::new(judge.db, Name::new(title)));
+        let (mut sinks, is_called) = (Vec::new(), *is_called);
+        for &value in values {
+            let is_it = judge
+                .flow
+                .with_effort(Effort::Local, || judge.flow.eval(value))
+                .any(|it| it.definition() == Some(called));
+            if is_it.is_possible() {
+                sinks.extend(judge.flow.with_effort(Effort::Flow, || judge.flow.trace(value)));
             }
         }
         sinks.extend(handed_by_name(judge, called));

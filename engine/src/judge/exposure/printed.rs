@@ -120,7 +120,8 @@ pub(crate) fn in_docstring(judge: &Judge, word: TextRange, content: TextRange) -
 /// Whether the text around the name is what Python itself prints for the target.
 fn is_printed_form(judge: &Judge, before: &str, after: &str) -> bool {
     let as_class = definitions(judge)
-        .into_iter()
+        .iter()
+        .copied()
         .filter(|class| judge.names.for_scope(*class)[class.scope].kind == ScopeKind::Class)
         .any(|class| {
             // A pattern may offer several classes, as in `(A|B) object at`.

@@ -143,7 +143,7 @@ fn may_have_own_name(judge: &Judge, object: NodeId) -> bool {
         index[defined.scope].kind == ScopeKind::Class
             || !(is_a_class || (is_property && judge.index.name_id("fget").is_none()))
     };
-    judge.family.modules().next().is_some() || definitions(judge).into_iter().any(may_be_it)
+    judge.family.modules().next().is_some() || definitions(judge).iter().copied().any(may_be_it)
 }
 
 /// What `test` says of the values of `at`, with a search only if it cannot tell without one.
@@ -160,8 +160,13 @@ pub(super) fn with_least_effort(
 }
 
 /// The functions and classes that the family defines.
-pub(super) fn definitions(judge: &Judge) -> Vec<ScopeRef> {
-    judge.family.scopes().flat_map(|owner| judge.names.defined_in(owner, judge.name)).collect()
+pub(super) fn definitions<'db>(judge: &Judge<'db>) -> &'db [ScopeRef] {
+    #[salsa::tracked]
+    fn all<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Vec<ScopeRef> {
+        let names = Names::without_offsets(db, subject.former(db));
+        family(db, subject).scopes().flat_map(|it| names.defined_in(it, subject.name(db))).collect()
+    }
+    all(judge.db, judge.subject)
 }
 
 /// Whether `value` is the function, class or module that is renamed.
@@ -172,7 +177,7 @@ pub(super) fn is_definition(judge: &Judge, value: &Value) -> bool {
         | Value::Method(scope, ..) => definitions(judge).contains(&scope),
         // The `self` of a metaclass is a class.
         Value::Class(class, _) | Value::Instance(class, _) => {
-            definitions(judge).into_iter().any(|ours| {
+            definitions(judge).iter().copied().any(|ours| {
                 let mut relatives = judge.names.metaclasses(ours).into_iter().chain([ours]);
                 relatives.any(|it| judge.names.derives(it, class))
             })

@@ -7,7 +7,7 @@ use super::fate::{Fate, follow, sinks_of};
 use super::standing::{Standing, ends_with_holder, is_code, is_field};
 use super::{Channel, callables, exposed_to, printed};
 use crate::db::Db;
-use crate::facts::{Operation, operations, whole_string};
+use crate::facts::{Operation, operations, text_around, whole_string};
 use crate::family::Subject;
 use crate::flow::{Effort, Sink, TextSink, Truth, trace_keys, trace_text};
 use crate::index::{Ctx, NodeId};
@@ -37,8 +37,7 @@ fn as_name(judge: &Judge, fate: &Fate) -> Option<Verdict> {
 /// The verdict for `word` in the string `node`, which no convention has explained.
 pub(crate) fn in_string(judge: &Judge, node: NodeId, word: TextRange) -> Option<Verdict> {
     let (index, content) = (judge.index, judge.index[node].focus());
-    let before = index.text(TextRange::new(content.start(), word.start()));
-    let after = index.text(TextRange::new(word.end(), content.end()));
+    let (before, after) = text_around(index, content, word);
     // The `n` of `\n` is no word.
     if (before.len() - before.trim_end_matches('\\').len()) % 2 == 1 && judge.name.len() == 1 {
         return None;

@@ -115,16 +115,26 @@ pub(super) fn of_definitions<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Tra
     let mut travels = Travels::default();
     let Some(first) = family(db, subject).scopes().next() else { return travels };
     let judge = &Judge::new(db, subject, first.file);
-    for defined in definitions(judge) {
+    for &defined in definitions(judge) {
+        if matches!(travels.rest, Some(Unknown::Limit(_))) {
+            break;
+        }
         let index = judge.names.for_scope(defined);
         if index[defined.scope].kind == ScopeKind::Class {
             travels.add_class(db, defined);
             continue;
         }
         let flow = &judge.flow;
-        travels.add(
-            flow.with_effort(Effort::Flow, || flow.trace_all(flow.reads_of_definition(defined))),
-        );
+        let owner = defined.file.scope(index.owner(defined.scope));
+        // What may read an override may read the method that it overrides.
+        if index[owner.scope].kind != ScopeKind::Class || judge.names.introduces(owner, judge.name)
+        {
+            travels.add(
+                flow.with_effort(Effort::Flow, || {
+                    flow.trace_all(flow.reads_of_definition(defined))
+                }),
+            );
+        }
         let decorators =
             index[index[defined.scope].decorators].iter().map(|&it| defined.file.node(it));
         for decorator in decorators {

@@ -10,6 +10,7 @@ use crate::flow::{Call, Effort, Flow, Sink, Truth, Unknown, Value};
 use crate::index::{Ctx, Kind, NodeId, ScopeKind};
 use crate::judge::Judge;
 use crate::models::Action;
+use crate::models::standard::CALLS_ITS_ARGUMENT;
 use crate::names::{Names, NodeRef, ScopeRef};
 
 /// The special methods that Python hands a caller's keywords.
@@ -127,7 +128,9 @@ pub(super) fn exposed<'db>(
 fn bindings<'db>(names: &Names<'db>, call: NodeRef, callable: ScopeRef) -> Option<[Call<'db>; 2]> {
     let index = names.for_scope(callable);
     let is_plain = |&it: &NodeId| matches!(index.name_of(it), Some("staticmethod" | "classmethod"));
-    (index[callable.scope].kind == ScopeKind::Function
+    let callee = names.for_node(call).callee_name(call.node);
+    (CALLS_ITS_ARGUMENT.iter().all(|(name, _)| Some(*name) != callee)
+        && index[callable.scope].kind == ScopeKind::Function
         && index[index[callable.scope].decorators].iter().all(is_plain))
     .then(|| {
         [0, usize::from(index.class_of(callable.scope).is_some())]
@@ -162,7 +165,7 @@ fn calls_of(flow: &Flow, callable: ScopeRef) -> (Vec<NodeRef>, Option<Unknown>) 
     let (mut calls, mut rest) = (Vec::new(), None);
     for sink in flow.trace_all(flow.constructors_of(callable, "__init__")) {
         match sink {
-            Sink::Called(call) => calls.push(call),
+            Sink::Called(call) | Sink::Relayed(call) => calls.push(call),
             Sink::Lost(cause) => rest = rest.max(Some(cause)),
             Sink::Library { .. } => rest = rest.max(Some(Unknown::Untraced)),
             _ => {}
