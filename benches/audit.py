@@ -13,6 +13,7 @@ import importlib
 import json
 import sys
 import types
+import weakref
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from typing import Any, TypeVar
@@ -44,7 +45,7 @@ def is_named(cls: type, claimed: Claim) -> bool:
 
 
 def covers(claimed: Claim, value: object) -> bool:
-    kind, cls = claimed["kind"], type(value)
+    kind, cls = claimed["kind"], class_of(value)
     if kind == "class" and isinstance(value, type):
         cls = value
     elif kind != "instance":
@@ -60,8 +61,12 @@ def covers(claimed: Claim, value: object) -> bool:
     return any(is_named(it, claimed) for it in ([cls] if is_exact else cls.__mro__))
 
 
+def class_of(value: object) -> type:
+    return value.__class__ if type(value) in weakref.ProxyTypes else type(value)
+
+
 def arrives(site: int, value: T) -> T:
-    cls = type(value)
+    cls = class_of(value)
     subject = value if issubclass(cls, type) else cls
     seen = arrivals.setdefault(site, {})
     # `None` has no member to rename, and a mock has whichever it is asked for.

@@ -104,7 +104,7 @@ fn flags_select_their_own_sites_whatever_the_file_is_called() {
     }
     for (folder, flags) in [("", ""), ("app", ""), ("shop", ""), ("..", "--project project")] {
         let (shell, line) = (Shell::new(&project, folder), format!("renym {BLOCKED} {flags}"));
-        let advice = shell.run(&line, 1).text();
+        let advice = shell.run(&format!("{line} --verbose"), 1).text();
         for (answer, label) in ["to edit:", "to leave:"].into_iter().enumerate() {
             let hint = hints(&advice, label).into_iter().find(|it| it.contains("[id]")).unwrap();
             assert!(!hint.contains(|it: char| it.is_control() || it == '\u{202e}'), "{hint:?}");
@@ -113,6 +113,26 @@ fn flags_select_their_own_sites_whatever_the_file_is_called() {
             assert_eq!(report["summary"]["blocking"], 4);
         }
     }
+}
+
+#[test]
+fn a_large_group_is_selected_by_its_id() {
+    let project = Project::shop().with("other.py", UNSURE.replace("thing", "other"));
+    (0..40).for_each(|number| project.write(&format!("app/user{number}.py"), THRICE));
+    let (shell, line) = (Shell::new(&project, ""), format!("renym {BLOCKED}"));
+    let advice = shell.run(&line, 1).text();
+    assert!(advice.lines().all(|line| line.len() < 200), "{advice}");
+    let hint = hints(&advice, "to edit:").into_iter().find(|it| it.contains('@')).unwrap();
+    let report = shell.json(&format!("{line} {hint} --reject app/user7.py:2"), 1);
+    assert_eq!(decided(&report).map(|paths| paths.len()), [119, 1]);
+    assert_eq!(report["summary"]["blocking"], 1);
+
+    // An id comes from a heading, so a saved plan must not need it.
+    shell.run(&format!("{line} {hint} --reject other.py --save-plan ../plan.json"), 0);
+    let saved = std::fs::read_to_string(project.root.join("../plan.json")).unwrap();
+    assert!(!saved.contains(hint.trim_start_matches("--accept ")));
+    shell.run("renym apply ../plan.json", 0);
+    assert!(!project.read("app/user39.py").contains(".total()"));
 }
 
 #[test]

@@ -14,6 +14,7 @@ mod command_line;
 #[cfg(unix)]
 mod daemon;
 mod decisions;
+mod flow;
 mod formats;
 #[cfg(unix)]
 mod freshness;
@@ -23,6 +24,7 @@ mod git;
 mod harness;
 #[cfg(unix)]
 mod hints;
+mod interactive;
 #[cfg(unix)]
 mod later_work;
 #[cfg(unix)]
@@ -39,5 +41,6 @@ mod second_opinion;
 mod transactions;
 #[cfg(unix)]
 mod watch;
+mod why;
 #[cfg(feature = "witnesses")]
 mod witnesses;

@@ -16,7 +16,7 @@ use crate::text::{self, Clean, Lines, count};
 /// How many sites of a group are shown with their source, unless `--verbose` asks for all.
 const SHOWN: usize = 8;
 
-/// A longer hint gives way to a shorter one, where there is one.
+/// A longer hint gives way to the group's id, unless `--verbose` asks for all.
 const LONG_HINT: usize = 160;
 
 /// The blocking sites under their headings, in the order in which the headings first appear.
@@ -86,7 +86,8 @@ pub(super) fn write(out: &mut Lines, view: &View, report: &Report) {
             // The group's id also selects the sites that the answer `must_spare`.
             let short = |name, sites: &[&Residue], must_spare: &[&Residue]| {
                 let listed = flags(name, sites, &per_file, view);
-                match listed.len() > LONG_HINT && sites.len() > 1 && must_spare.is_empty() {
+                let is_long = listed.len() > LONG_HINT && view.verbosity != Verbosity::Verbose;
+                match is_long && sites.len() > 1 && must_spare.is_empty() {
                     true => format!("--{name} {}", Site::group(heading)),
                     false => listed,
                 }

@@ -40,7 +40,14 @@ impl Workspace {
                 let Kind::Attr { value, .. } = node.kind else { return None };
                 let effort = flow.least_effort(file.node(value))?;
                 let values = flow.with_effort(effort, || flow.values(file.node(value)));
-                let known = values.closed().ok()?.iter().map(|it| alternative(&flow, it)).collect();
+                // No verdict rests on a set that is empty.
+                let known = values
+                    .closed()
+                    .ok()
+                    .filter(|it| !it.is_empty())?
+                    .iter()
+                    .map(|it| alternative(&flow, it))
+                    .collect();
                 Some(Claim {
                     end: node.range.end().into(),
                     evidence: values.evidence,

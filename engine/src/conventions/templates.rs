@@ -63,7 +63,9 @@ fn objects_in_field(
             .then(|| object(method.file.node(call)))?
     };
     let sinks = judge.flow.with_effort(Effort::Flow, || judge.flow.trace(judge.here(template)));
-    (!sinks.is_empty()).then(|| sinks.into_iter().map(filled).collect())?
+    (!sinks.is_empty()).then(|| {
+        sinks.into_iter().filter(|it| !matches!(it, Sink::Member { .. })).map(filled).collect()
+    })?
 }
 
 impl Convention for Templates {

@@ -88,6 +88,7 @@ pub(crate) fn family<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Family {
         name: subject.name(db),
         family: Family::default(),
         visited: 0,
+        joined: FxHashSet::default(),
     };
     subject.seeds(db).iter().for_each(|seed| growth.join(seed.clone()));
     let grown = flow.checked(|| {
@@ -161,6 +162,8 @@ struct Growth<'r, 'db> {
     name: &'db Name,
     family: Family,
     visited: usize,
+    /// The classes whose declarations have all been joined.
+    joined: FxHashSet<ScopeRef>,
 }
 
 impl<'db> Growth<'_, 'db> {
@@ -440,6 +443,9 @@ impl<'db> Growth<'_, 'db> {
 
     /// If `class` inherits the family's member, joins every other declaration that it inherits.
     fn join_through(&mut self, class: ScopeRef) {
+        if self.joined.contains(&class) {
+            return;
+        }
         let mut owners = self.flow.names.owners(class, self.name);
         // What a metaclass sets on `cls` is the class's own attribute.
         let metaclasses = self.flow.names.metaclasses(class).into_iter();
@@ -452,6 +458,9 @@ impl<'db> Growth<'_, 'db> {
         let Some(&own) = owners.iter().find(|&&owner| self.family.has_scope(owner)) else { return };
         owners.into_iter().for_each(|owner| self.join(Symbol::In(owner)));
         let ancestry = self.flow.names.ancestry(class);
+        if ancestry.unresolved.is_empty() {
+            self.joined.insert(class);
+        }
         let may_have_it = |base: &&String| {
             compiled_has(self.flow.db, (*base).clone(), self.name.clone()) != Some(false)
         };

@@ -274,10 +274,18 @@ fn declared_as(db: &dyn Db, file: File, class: ScopeId) -> Result<Vec<Vec<ScopeR
         let mut found = Vec::new();
         for &user in files_with(db, name, Among::Code) {
             let index = flow.names.index(user);
-            for call in index.calls_of(&[name]) {
-                found.extend(
-                    flow.with_effort(Effort::File(user), || first_annotation(user.node(call))),
-                );
+            let calls: Vec<_> = index.calls_of(&[name]).map(|call| user.node(call)).collect();
+            // One trace of them all shows whether each is worth its own.
+            let sinks =
+                flow.with_effort(Effort::File(user), || flow.trace_all(Reads::all(calls.clone())));
+            if sinks
+                .iter()
+                .any(|it| matches!(it, Sink::Declared(_) | Sink::Lost(Unknown::Limit(_))))
+            {
+                let each = calls.into_iter();
+                found.extend(each.filter_map(|it| {
+                    flow.with_effort(Effort::File(user), || first_annotation(it))
+                }));
             }
         }
         found.dedup();
@@ -303,6 +311,7 @@ fn is_used_as<'db>(flow: &Flow<'db>, class: ScopeRef, protocol: ScopeRef) -> Opt
         | Sink::Reflected(_)
         | Sink::Combined(_)
         | Sink::Iterated(_)
+        | Sink::Member { .. }
         | Sink::Key(_) => false,
         Sink::Attribute(at) => {
             at.file != class.file || !body.contains_range(flow.names.for_node(at)[at.node].range)

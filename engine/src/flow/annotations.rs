@@ -87,6 +87,7 @@ impl Flow<'_> {
             "collections.",
             "contextlib.",
             "dataclasses.",
+            "types.",
         ]
         .iter()
         .find_map(|module| qualified.strip_prefix(module))?;
@@ -98,7 +99,7 @@ impl Flow<'_> {
         };
         let all = || (0..arguments.len()).map(argument);
         Some(match name {
-            "Any" => Unknown::Untyped.into(),
+            "Any" => Values::from(Unknown::Untyped).lost(Loss::new(Cause::Any, form)),
             "object" | "Callable" | "Hashable" | "Sized" => Values::unknown(),
             "NoReturn" | "Never" => Values::default(),
             "str" | "int" | "float" | "bool" | "bytes" | "LiteralString" | "TypeGuard"
@@ -131,7 +132,9 @@ impl Flow<'_> {
                 Values::collection(Container::Set, [argument(0)])
             }
             "dict" | "Dict" | "Mapping" | "MutableMapping" | "defaultdict" | "DefaultDict"
-            | "OrderedDict" => Values::collection(Container::Dict, [argument(0), argument(1)]),
+            | "OrderedDict" | "MappingProxyType" => {
+                Values::collection(Container::Dict, [argument(0), argument(1)])
+            }
             "Iterable"
             | "Iterator"
             | "Generator"

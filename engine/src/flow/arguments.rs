@@ -28,12 +28,8 @@ impl Flow<'_> {
             Some(values) => values.lost(Loss::new(Cause::Hook, function.file.node(param.node))),
             None => self.passed(function, position as usize),
         };
-        // ty gives a lambda's parameters the types of its context.
         let is_untyped = |it| self.declared(function.file.node(it)).rest == Some(Unknown::Untyped);
-        if values.is_open()
-            && header[function.scope].name.is_some()
-            && param.annotation.is_none_or(is_untyped)
-        {
+        if values.is_open() && param.annotation.is_none_or(is_untyped) {
             values.rest = values.rest.max(Some(Unknown::Untyped));
         }
         values

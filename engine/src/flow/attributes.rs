@@ -156,9 +156,10 @@ impl Flow<'_> {
             if !declared.is_open() || self.is_type_parameter(owner, annotation.node) {
                 let mut declared = self.through_descriptors(&declared);
                 // A variable's default or bound, such as `Any`, is not all that ty knows.
-                declared.rest = declared
-                    .rest
-                    .map(|it| if it == Unknown::Untyped { Unknown::Untraced } else { it });
+                if declared.loss.cause == Cause::Any {
+                    (declared.rest, declared.loss.cause) =
+                        (Some(Unknown::Untraced), Cause::Annotation);
+                }
                 return Some(declared);
             }
         }
@@ -192,7 +193,18 @@ impl Flow<'_> {
     fn through_descriptors(&self, values: &Values) -> Values {
         values.then(|value| match value {
             Value::Instance(class, _) if !self.names.owners(*class, "__get__").is_empty() => {
-                Values::unknown().because(Cause::Supplied)
+                // Where ty cannot type a descriptor, it takes the attribute for what was last assigned.
+                let is_typed = |getter: ScopeRef| {
+                    getter.file.place(self.db) != Place::Stdlib
+                        && self.names.for_scope(getter)[getter.scope].returns.is_some()
+                };
+                let getters = self.names.nearest_definitions(*class, "__get__");
+                let cause = if getters.into_iter().any(is_typed) {
+                    Unknown::Untraced
+                } else {
+                    Unknown::Hidden
+                };
+                Values::from(cause).because(Cause::Supplied)
             }
             _ => value.clone().into(),
         })

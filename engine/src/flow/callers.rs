@@ -2,12 +2,16 @@
 
 use std::sync::Arc;
 
+use ruff_text_size::TextRange;
 use rustc_hash::FxHashSet;
 
 use super::loss::{Cause, Loss};
 use super::{Effort, Exactness, Flow, Reads, Sink, Unknown, Value, Values};
-use crate::index::{Ctx, Kind, ScopeKind};
+use crate::db::{Db, File};
+use crate::index::{Ctx, Kind, NodeId, ScopeKind, facts};
 use crate::names::{NodeRef, ScopeRef};
+use crate::scan::{Among, files_with, occurrences};
+use crate::workspace::source;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct CallSite {
@@ -35,6 +39,29 @@ impl Callers {
             (self.rest, self.loss) = (rest, Loss { cause, at });
         }
     }
+}
+
+/// Each `object.__init__` of the workspace that is not how a constructor calls its base's.
+#[salsa::tracked]
+fn initialized_again(db: &dyn Db) -> Vec<NodeRef> {
+    #[salsa::tracked]
+    fn in_file(db: &dyn Db, file: File) -> Vec<NodeId> {
+        let text = &source(db, file).text;
+        let is_to_base = |word: TextRange| text[..word.start().into()].ends_with("super()");
+        if occurrences(text, ".__init__").all(is_to_base) {
+            return Vec::new();
+        }
+        let index = facts(db, file);
+        let is_on_object = |&node: &NodeId| {
+            let first = index.call_of(node).and_then(|call| index.positional(call, 0));
+            index.receiver(node).is_some_and(|it| index.callee_name(it) != Some("super"))
+                && first.is_none_or(|it| index.class_of_receiver(it).is_none())
+        };
+        index.nodes_named("__init__").into_iter().filter(is_on_object).collect()
+    }
+    let files = files_with(db, ".__init__", Among::Code);
+    db.warm(files, |db, file| _ = in_file(db, *file));
+    files.iter().flat_map(|&file| in_file(db, file).iter().map(move |&it| file.node(it))).collect()
 }
 
 impl<'db> Flow<'db> {
@@ -82,11 +109,9 @@ impl<'db> Flow<'db> {
         let mut callers = Callers::default();
         let mut is_complete = self.names.in_workspace(function.file) && self.keeps_result(function);
         let mentions = match (index.scope_name(function.scope), class) {
-            (None, _) => {
-                let lambdas =
-                    index.nodes().filter(|(_, node)| node.kind == Kind::Lambda(function.scope));
-                Reads::all(lambdas.map(|(node, _)| function.file.node(node)).collect())
-            }
+            (None, _) => Reads::all(
+                index[function.scope].lambda.iter().map(|&it| function.file.node(it)).collect(),
+            ),
             (Some(name @ ("__init__" | "__new__")), Some(class)) => {
                 self.constructors_of(class, name)
             }
@@ -145,6 +170,10 @@ impl<'db> Flow<'db> {
                     }
                     Sink::Decorates(decorated) => callers.decorated.push(decorated),
                     Sink::Lost(cause) => callers.lose(Some(cause), Cause::Escape, Some(mention)),
+                    // A class binds a plain function to its instances, and Python calls a special one.
+                    Sink::Member { is_special } if is_special || bound == 0 => {
+                        callers.lose(Some(Unknown::Untraced), Cause::Escape, Some(mention))
+                    }
                     Sink::Library { .. } => {
                         callers.lose(Some(Unknown::Untraced), Cause::Escape, Some(mention))
                     }
@@ -194,6 +223,18 @@ impl<'db> Flow<'db> {
                     reads.found.push(subclass.file.node(node));
                 }
             }
+        }
+        if special == "__init__" && self.effort.get().searches() {
+            let runs_it = |it: &Value| matches!(*it, Value::Instance(other, _) if self.names.derives(other, class));
+            let is_in_sight =
+                |it: &&NodeRef| !matches!(self.effort.get(), Effort::File(file) if file != it.file);
+            let again = initialized_again(self.db).iter().filter(is_in_sight).filter(|it| {
+                let receiver = self.names.for_node(**it).receiver(it.node);
+                receiver.is_some_and(|receiver| {
+                    self.eval_for_edge(it.file.node(receiver)).any(runs_it).is_possible()
+                })
+            });
+            reads.found.extend(again);
         }
         for &relative in self
             .names

@@ -191,14 +191,7 @@ impl Flow<'_> {
 
     pub(super) fn invoke(&self, callee: &Value, call: Option<NodeRef>) -> Values {
         match *callee {
-            // A `__new__` that picks the class, as `Path` does, picks a subclass.
-            Value::Class(class, Exactness::Exact)
-                if self
-                    .names
-                    .owners(class, "__new__")
-                    .first()
-                    .is_some_and(|owner| self.names.in_workspace(owner.file)) =>
-            {
+            Value::Class(class, Exactness::Exact) if self.picks_a_subclass(class) => {
                 Value::Instance(class, Exactness::OrSubclass).into()
             }
             Value::Class(class, exactness) => Value::Instance(class, exactness).into(),
@@ -234,6 +227,18 @@ impl Flow<'_> {
             Value::Instance(..) if self.step().is_ok() => self.call_method(callee, "__call__"),
             _ => self.beyond(callee),
         }
+    }
+
+    /// A `__new__` may pick the class, as that of `Path` does, and so may a metaclass's `__call__`.
+    fn picks_a_subclass(&self, class: ScopeRef) -> bool {
+        let has_own = |class, name| {
+            self.names
+                .owners(class, name)
+                .first()
+                .is_some_and(|it| self.names.in_workspace(it.file))
+        };
+        has_own(class, "__new__")
+            || self.names.metaclasses(class).into_iter().any(|it| has_own(it, "__call__"))
     }
 
     /// What `call` gets from `function`, whose first `bound` parameters are already filled.

@@ -2,7 +2,7 @@
 
 use super::loss::{Cause, Loss};
 use super::memo::Question;
-use super::{Exactness, Flow, Sink, Unknown, Value, Values};
+use super::{Flow, Sink, Unknown, Value, Values};
 use crate::index::{Container, Kind, NodeId};
 use crate::names::{NodeRef, Record};
 
@@ -41,8 +41,8 @@ impl Flow<'_> {
             (Value::Literal(at), Some(Container::Dict)) => self.side(*at, 0),
             (Value::Literal(at), Some(_)) => self.answer(Question::Elements(*at)),
             (Value::Literal(_) | Value::Scalar, _) => Value::Scalar.into(),
-            (Value::Class(class, _), _) if self.names.is_enum(*class) => {
-                Value::Instance(*class, Exactness::Exact).into()
+            (Value::Class(class, exactness), _) if self.names.is_enum(*class) => {
+                Value::Instance(*class, *exactness).into()
             }
             (Value::Instance(class, _), _) if self.names.in_workspace(class.file) => {
                 self.call_method(value, "__iter__").then(|iterator| match iterator {
@@ -207,8 +207,8 @@ impl Flow<'_> {
         }
         self.eval(container).then(|value| {
             match (value, self.container(value), index[key.node].kind) {
-                (Value::Class(class, _), ..) if self.names.is_enum(*class) => {
-                    Value::Instance(*class, Exactness::Exact).into()
+                (Value::Class(class, exactness), ..) if self.names.is_enum(*class) => {
+                    Value::Instance(*class, *exactness).into()
                 }
                 (Value::Class(..) | Value::Unresolved(_), ..) => value.clone().into(),
                 (Value::Instance(class, _), ..)

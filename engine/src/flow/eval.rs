@@ -77,7 +77,8 @@ impl Flow<'_> {
             Kind::Name { .. } => self.narrowed(at, || self.variable(at)),
             Kind::Attr { value, name, .. } => self.narrowed(at, || {
                 let values = self.attribute(&eval(value), &index[name]);
-                let is_generic = values.is_open() && values.loss.cause == Cause::Annotation;
+                let is_generic =
+                    values.is_open() && matches!(values.loss.cause, Cause::Annotation | Cause::Any);
                 is_generic
                     .then(|| self.as_annotated(file.node(value), &index[name]))
                     .flatten()

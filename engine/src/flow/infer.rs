@@ -325,6 +325,7 @@ impl Flow<'_> {
             };
             self.agrees_on(at.file, file).then(|| Values::from(value))
         };
+        tracing::debug!(path = %at.file.path(self.db), range = ?index[at.node].range, "asking ty");
         let values: Values = inferred(self.db, at.file, at.node)
             .as_ref()?
             .iter()

@@ -22,6 +22,8 @@ pub(super) enum Cause {
     Expression,
     /// An annotation that names no class.
     Annotation,
+    /// The annotation `Any`.
+    Any,
     /// A use of something in this file of a library, whose code or stub does not say what it gives.
     Library(File),
     /// A parameter of a function that nothing calls.
@@ -70,6 +72,14 @@ impl Loss {
         Self { cause, at: Some(at) }
     }
 
+    /// Whether the value has no type there either, so that ty is of no help on the way.
+    pub(crate) fn is_beyond_ty(self) -> bool {
+        matches!(
+            self.cause,
+            Cause::Any | Cause::Uncalled | Cause::Hook | Cause::Escape | Cause::Fetch
+        )
+    }
+
     /// The place and what happens there, as the end of a sentence.
     pub(crate) fn describe(self, names: &Names) -> Option<String> {
         Some(format!("is lost at {}, where {}", names.place(self.at?), self.reason(names)?))
@@ -102,7 +112,7 @@ impl Loss {
                 format!("the result of {name} is not known")
             }
             Cause::Expression => format!("the value of {name} is not known"),
-            Cause::Annotation => format!("the annotation {text} names no class"),
+            Cause::Annotation | Cause::Any => format!("the annotation {text} names no class"),
             Cause::Library(file) => {
                 let module = Module(file).name(names.db);
                 let package = path::top(&module);

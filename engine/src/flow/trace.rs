@@ -41,6 +41,8 @@ pub(crate) enum Sink {
     Iterated(NodeRef),
     /// `+=` adds this to it.
     Extended(NodeRef),
+    /// It becomes a member of a class, perhaps under a name such as `__len__`.
+    Member { is_special: bool },
     /// It is a base of this class.
     Derived(ScopeRef),
     /// This call unpacks it into keywords.
@@ -121,12 +123,14 @@ impl<'db> Flow<'db> {
                 if trace.is_cut {
                     break;
                 }
+                if !seen.insert((at, nesting)) {
+                    continue;
+                }
                 match self.step() {
                     Err(cause) => trace.lose_to(Some(cause)),
                     // A value that is put in itself, as by `a = [a]`, would never end.
                     Ok(()) if nesting > 3 => trace.lose(),
-                    Ok(()) if seen.insert((at, nesting)) => trace.follow(at, nesting),
-                    Ok(()) => {}
+                    Ok(()) => trace.follow(at, nesting),
                 }
             }
         });
@@ -236,6 +240,11 @@ impl<'db> Trace<'_, 'db> {
     fn assigned(&mut self, at: NodeRef, nesting: u8) {
         let (flow, file) = (self.flow, at.file);
         let index = flow.names.index(file);
+        let is_bindable =
+            nesting == 0 && !self.is_text && index.callee_name(at.node) != Some("staticmethod");
+        let member = |name: &str| Sink::Member {
+            is_special: name.starts_with("__") && name.ends_with("__"),
+        };
         for binding in index.bindings_of_value(at.node) {
             // An enum's own methods read the values of its members.
             if index[binding.scope].kind == ScopeKind::Class
@@ -245,6 +254,9 @@ impl<'db> Trace<'_, 'db> {
                     .nodes_named_in("value", index[binding.scope].range)
                     .filter(|&it| index.receiver(it).is_some());
                 self.pending.extend(reads.map(|it| (file.node(it), nesting)));
+            }
+            if index[binding.scope].kind == ScopeKind::Class && is_bindable {
+                self.sinks.push(member(&index[binding.name]));
             }
             // As in `filter_backends = [Search]`, which a library's base class reads.
             if index[binding.scope].kind == ScopeKind::Class
@@ -263,6 +275,12 @@ impl<'db> Trace<'_, 'db> {
             };
             let owners = flow.eval_for_edge(file.node(object));
             self.lose_to(owners.rest);
+            if is_bindable
+                && (index[name].starts_with("__")
+                    || owners.known.iter().any(|it| matches!(it, Value::Class(..))))
+            {
+                self.sinks.push(member(&index[name]));
+            }
             for owner in &owners.known {
                 match *owner {
                     Value::Instance(class, _) | Value::Class(class, _)

@@ -227,6 +227,7 @@ impl<'a> Builder<'a> {
             parent: self.scope,
             range: self.place(range),
             name: None,
+            lambda: None,
             decorators: List::default(),
             bases: List::default(),
             params: 0..0,

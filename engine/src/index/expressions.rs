@@ -210,7 +210,9 @@ impl Builder<'_> {
                     let result = this.given(&lambda.body, Parent::Returned);
                     this.results[0].push(result);
                 });
-                self.leaf(range, Kind::Lambda(scope))
+                let node = self.leaf(range, Kind::Lambda(scope));
+                self.scope_mut(scope).lambda = Some(node);
+                node
             }
             Expr::Await(ast::ExprAwait { value, .. }) => self.wrapper(range, value, Kind::Await),
             Expr::Starred(ast::ExprStarred { value, .. }) => self.wrapper(range, value, Kind::Star),

@@ -260,9 +260,17 @@ impl Index {
             .unwrap_or(ScopeId::MODULE)
     }
 
-    /// The class whose body defines `function`.
+    /// The class that has `function` as a method, or the class `function` as a member.
     pub(crate) fn class_of(&self, function: ScopeId) -> Option<ScopeId> {
-        Some(self.owner(function)).filter(|&owner| self[owner].kind == ScopeKind::Class)
+        // A lambda in a table, or one that is passed on, gets no `self`.
+        let is_member = |lambda: NodeId| {
+            let wrapper = self.call_taking(lambda).and_then(|call| self.callee_name(call));
+            self[lambda].parent == Parent::Assigned
+                || wrapper.is_some_and(|it| it.ends_with("property"))
+        };
+        let owner = self.owner(function);
+        (self[owner].kind == ScopeKind::Class && self[function].lambda.is_none_or(is_member))
+            .then_some(owner)
     }
 
     pub(crate) fn enclosing_function(&self, scope: ScopeId) -> Option<ScopeId> {

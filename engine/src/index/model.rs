@@ -255,6 +255,8 @@ pub(crate) struct Scope {
     pub(crate) range: TextRange,
     /// The name that a `def` or `class` binds.
     pub(crate) name: Option<NodeId>,
+    /// The expression, if it is a lambda.
+    pub(crate) lambda: Option<NodeId>,
     pub(crate) decorators: List,
     /// A class's bases and keywords.
     pub(crate) bases: List,

@@ -63,6 +63,10 @@ impl Judge<'_> {
         if let Some(verdict) = at(Effort::Types).verdict().filter(agrees) {
             return Ok(verdict);
         }
+        // For a keyword, the last effort also tries elimination.
+        if flow.open == Some(Gap::Untraced) && flow.loss.is_beyond_ty() && !self.takes_keywords() {
+            return Err(flow);
+        }
         let last = at(Effort::FlowWithTypes);
         last.verdict().filter(agrees).ok_or(if last.open.is_some() { last } else { flow })
     }

@@ -186,7 +186,22 @@ impl Judge<'_> {
         tally: &mut Tally,
     ) {
         let name = self.name;
-        let mut owners = self.names.owners(class, name);
+        // The family has every declaration that a class inherits, or none.
+        let nearest = self
+            .names
+            .ancestry(class)
+            .order
+            .iter()
+            .copied()
+            .find(|&it| self.names.declares(it, name));
+        let mut owners = match nearest {
+            Some(nearest)
+                if self.family.has_scope(nearest) && !self.is_stub_of_forwarder(nearest) =>
+            {
+                vec![nearest]
+            }
+            _ => self.names.owners(class, name),
+        };
         if owners.is_empty() && matches!(receiver, Value::Class(..)) {
             owners = self
                 .names

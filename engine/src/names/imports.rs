@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use ruff_python_ast::name::Name;
 use ruff_python_stdlib::builtins::is_python_builtin;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::{Former, FormerName, Names, NodeRef, ScopeRef, Sharing, Symbol};
@@ -11,6 +11,7 @@ use crate::db::{Db, File};
 use crate::index::{
     Binding, Bound, Ctx, ImportForm, ImportId, Index, Kind, Resolution, ScopeId, ScopeKind,
 };
+use crate::scan::{Among, files_with};
 use crate::workspace::Module;
 
 pub(super) type Symbols = SmallVec<[Symbol; 2]>;
@@ -30,8 +31,21 @@ struct Trail {
 /// What other files get as the variable `name` of `file`.
 #[salsa::tracked]
 fn exported(db: &dyn Db, former: Former, file: File, name: Name) -> Symbols {
-    Names { sharing: Sharing::Nothing, ..Names::without_offsets(db, &former) }.global(file, &name)
+    /// In a long chain or ring of star imports, one look-up passes through all the others.
+    #[salsa::tracked]
+    fn in_all_files(db: &dyn Db, former: Former, name: Name) -> FxHashMap<File, Symbols> {
+        let names = Names { sharing: Sharing::Nothing, ..Names::without_offsets(db, &former) };
+        let files = files_with(db, "import *", Among::Code).iter();
+        files.map(|&file| (file, names.global(file, &name))).collect()
+    }
+    let names = Names { sharing: Sharing::Nothing, ..Names::without_offsets(db, &former) };
+    let is_long = names.stars_lead_further(file, LONG_CHAIN, &mut FxHashSet::default());
+    let together =
+        is_long.then(|| in_all_files(db, former.clone(), name.clone()).get(&file).cloned());
+    together.flatten().unwrap_or_else(|| names.global(file, &name))
 }
+
+const LONG_CHAIN: usize = 16;
 
 pub(crate) fn is_builtin(name: &str) -> bool {
     is_python_builtin(name, 14, false)
@@ -243,6 +257,15 @@ impl<'db> Names<'db> {
         }
         let has_any = self.interface(file).imports.iter().any(|it| it.form == ImportForm::Star);
         if has_any { stars(self.db, self.former.clone(), file) } else { &[] }
+    }
+
+    /// Whether star imports lead from `file` through `depth` modules, none of them `seen`.
+    fn stars_lead_further(&self, file: File, depth: usize, seen: &mut FxHashSet<File>) -> bool {
+        let mut sources =
+            self.star_imports(file).iter().filter(|(_, it)| !it.is_namespace(self.db));
+        depth == 0
+            || sources
+                .any(|(_, it)| seen.insert(it.0) && self.stars_lead_further(it.0, depth - 1, seen))
     }
 
     /// What the star imports of `file` give as `name`, unless something always rebinds it first.

@@ -52,8 +52,8 @@ pub(crate) struct Names<'db> {
     has_offsets: bool,
     /// Each file that was read, and whether its function bodies were.
     indexes: RefCell<FxHashMap<File, (&'db Index, bool)>>,
-    /// The file whose bodies were read last, which is most often the next.
-    last: Cell<Option<(File, &'db Index)>>,
+    /// The one of those that was read last, which is most often the next.
+    last: Cell<Option<(File, &'db Index, bool)>>,
     ancestries: RefCell<FxHashMap<ScopeRef, Arc<ancestry::Ancestry>>>,
     globals: RefCell<FxHashMap<(File, Name), imports::Symbols>>,
 }
@@ -86,7 +86,7 @@ impl<'db> Names<'db> {
     #[inline]
     fn read(&self, file: File, bodies: bool) -> &'db Index {
         match self.last.get() {
-            Some((last, index)) if last == file => index,
+            Some((last, index, read_bodies)) if last == file && (read_bodies || !bodies) => index,
             _ => self.read_another(file, bodies),
         }
     }
@@ -95,9 +95,7 @@ impl<'db> Names<'db> {
         if let Some(&(index, read_bodies)) = self.indexes.borrow().get(&file)
             && (read_bodies || !bodies)
         {
-            if read_bodies {
-                self.last.set(Some((file, index)));
-            }
+            self.last.set(Some((file, index, read_bodies)));
             return index;
         }
         self.db.unwind_if_cancelled();
@@ -107,6 +105,7 @@ impl<'db> Names<'db> {
             (true, true) => file_index(self.db, file),
         };
         self.indexes.borrow_mut().insert(file, (index, bodies));
+        self.last.set(Some((file, index, bodies)));
         index
     }
 

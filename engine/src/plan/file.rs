@@ -221,10 +221,11 @@ impl<'db> Draft<'db> {
                     && format!("_{}_", name.to_lowercase()).contains(&format!("_{old}_"))
                     && self.spec.renames.iter().all(|other| other.name != *name)
             };
+            let related: Vec<_> = self.index.names().filter(is_related).collect();
             let owners = family(db, subject).scopes().filter(|scope| scope.file == self.file);
-            for (owner, name) in owners.flat_map(|owner| {
-                self.index.names().filter(is_related).map(move |name| (owner, name))
-            }) {
+            for (owner, name) in
+                owners.flat_map(|owner| related.iter().map(move |name| (owner, name)))
+            {
                 let range =
                     self.index.definition(owner.scope, name).map(|node| self.index[node].focus());
                 self.warnings.extend(range.map(|range| {
