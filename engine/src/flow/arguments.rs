@@ -29,7 +29,9 @@ impl Flow<'_> {
             None => self.passed(function, position as usize),
         };
         let is_untyped = |it| self.declared(function.file.node(it)).rest == Some(Unknown::Untyped);
-        if values.is_open() && param.annotation.is_none_or(is_untyped) {
+        // ty gives a lambda's parameters the types of its context.
+        let is_lambda = header[function.scope].lambda.is_some();
+        if values.is_open() && !is_lambda && param.annotation.is_none_or(is_untyped) {
             values.rest = values.rest.max(Some(Unknown::Untyped));
         }
         values

@@ -41,7 +41,7 @@ impl Callers {
     }
 }
 
-/// Each `object.__init__` of the workspace that is not how a constructor calls its base's.
+/// Each call of an `__init__` that is not how a constructor calls its base's.
 #[salsa::tracked]
 fn initialized_again(db: &dyn Db) -> Vec<NodeRef> {
     #[salsa::tracked]
@@ -53,9 +53,9 @@ fn initialized_again(db: &dyn Db) -> Vec<NodeRef> {
         }
         let index = facts(db, file);
         let is_on_object = |&node: &NodeId| {
-            let first = index.call_of(node).and_then(|call| index.positional(call, 0));
+            let Some(call) = index.call_of(node) else { return false };
             index.receiver(node).is_some_and(|it| index.callee_name(it) != Some("super"))
-                && first.is_none_or(|it| index.class_of_receiver(it).is_none())
+                && index.positional(call, 0).is_none_or(|it| index.class_of_receiver(it).is_none())
         };
         index.nodes_named("__init__").into_iter().filter(is_on_object).collect()
     }

@@ -73,11 +73,12 @@ impl Loss {
     }
 
     /// Whether the value has no type there either, so that ty is of no help on the way.
-    pub(crate) fn is_beyond_ty(self) -> bool {
+    pub(crate) fn is_beyond_ty(self, names: &Names) -> bool {
+        let is_lambda = |at: NodeRef| matches!(names.for_node(at)[at.node].kind, Kind::Lambda(_));
         matches!(
             self.cause,
             Cause::Any | Cause::Uncalled | Cause::Hook | Cause::Escape | Cause::Fetch
-        )
+        ) && !self.at.is_some_and(is_lambda)
     }
 
     /// The place and what happens there, as the end of a sentence.

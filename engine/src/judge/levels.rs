@@ -64,7 +64,10 @@ impl Judge<'_> {
             return Ok(verdict);
         }
         // For a keyword, the last effort also tries elimination.
-        if flow.open == Some(Gap::Untraced) && flow.loss.is_beyond_ty() && !self.takes_keywords() {
+        if flow.open == Some(Gap::Untraced)
+            && flow.loss.is_beyond_ty(&self.names)
+            && !self.takes_keywords()
+        {
             return Err(flow);
         }
         let last = at(Effort::FlowWithTypes);

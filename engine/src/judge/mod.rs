@@ -397,7 +397,9 @@ impl<'db> Judge<'db> {
                 .then(|| Verdict::target(Evidence::UniqueName))
         };
         self.settle(count, by_elimination).unwrap_or_else(|tally| {
-            self.doubt(&tally, what, &format!("`.{}` on a value that", self.name))
+            // A call and a plain read seldom take the same answer.
+            let brackets = if call.is_some() { "()" } else { "" };
+            self.doubt(&tally, what, &format!("`.{}{brackets}` on a value that", self.name))
         })
     }
 

@@ -4,12 +4,13 @@
 use ruff_text_size::TextRange;
 
 use super::fate::{Fate, follow, sinks_of};
+use super::reach::definitions;
 use super::standing::{Standing, ends_with_holder, is_code, is_field};
 use super::{Channel, callables, exposed_to, printed};
 use crate::db::Db;
 use crate::facts::{Operation, operations, text_around, whole_string};
 use crate::family::Subject;
-use crate::flow::{Effort, Sink, TextSink, Truth, trace_keys, trace_text};
+use crate::flow::{Effort, Sink, TextSink, Truth, Unknown, trace_keys, trace_text};
 use crate::index::{Ctx, NodeId};
 use crate::judge::{Judge, Verdict};
 use crate::models::standard::BAGS;
@@ -98,6 +99,39 @@ pub(crate) fn in_string(judge: &Judge, node: NodeId, word: TextRange) -> Option<
         })
         .or_else(|| is_expected.then(|| as_output(judge, word, before, after))?)
         .or_else(|| printed::is_in_checked_repr(judge, node, before, after))
+        .or_else(|| (is_name && sinks.is_empty()).then(|| in_own_message(judge, node))?)
+}
+
+/// A function that gives its own name for a message, which a test may build from a key.
+///
+/// ```python
+/// def defer(self): self.refuse("defer")
+/// for name in ("defer", "only"): assert name in error_of(getattr(query, name))
+/// ```
+fn in_own_message(judge: &Judge, string: NodeId) -> Option<Verdict> {
+    let (db, index) = (judge.db, judge.index);
+    let function = judge.file.scope(index.enclosing_function(index[string].scope)?);
+    (index.call_taking(string).is_some() && definitions(judge).contains(&function)).then_some(())?;
+    let tests =
+        files_with(db, judge.name, Among::Code).iter().filter(|it| paths::is_test(it.path(db)));
+    let key = tests.copied().find_map(|file| {
+        let there = &Judge::new(db, judge.subject, file);
+        let is_key = |&it: &NodeId| {
+            let sinks = there.flow.with_effort(Effort::File(file), || {
+                trace_text(&there.flow, there.here(it), judge.name)
+            });
+            sinks
+                .iter()
+                .any(|it| matches!(it, TextSink::Named(_) | TextSink::Lost(Unknown::Limit(_))))
+        };
+        let mut listed = there.index.strings_equal_to(judge.name).into_iter();
+        listed
+            .find(|it| there.index.call_taking(*it).is_none() && is_key(it))
+            .map(|it| file.node(it))
+    })?;
+    let why =
+        format!("the target shows its own name, and {} may expect that", judge.names.place(key));
+    Some(Verdict::dynamic(why).by_rule(Channel::OwnName.rule()))
 }
 
 /// The block for a spelling that must be parsed out of other text before it is a name.
