@@ -74,9 +74,12 @@ fn a_name_is_traced_through_its_import() {
 #[test]
 fn a_wrong_site_or_target_gets_a_message() {
     let project = project();
-    for (site, part) in
-        [("user.py", "not FILE:LINE"), ("no.py:1", "no file"), ("user.py:99", "nothing on line 99")]
-    {
+    for (site, part) in [
+        ("user.py", "not FILE:LINE"),
+        ("no.py:1", "no file"),
+        ("user.py:99", "nothing on line 99"),
+        ("user.py:4:1", "has sites at 17"),
+    ] {
         assert_contains(&project.renym(&format!("why shop.Cart.total {site}"), 2).stderr, part);
     }
     project.refuses("why shop.Cart.missing user.py:4", "target_not_found");

@@ -1,7 +1,7 @@
 //! `renym why`.
 
 use anyhow::{bail, ensure};
-use renym_engine::Site;
+use renym_engine::{Explanation, Site};
 
 use crate::app::project::Project;
 use crate::app::report::Report;
@@ -40,10 +40,16 @@ pub(super) fn run(args: &Why, global: &Global) -> anyhow::Result<Exit> {
         Clean(&path),
         Clean(&args.target)
     );
-    // Any column from a site's start up to the next one means that site.
     if let Some(column) = column {
-        let nearest = sites.partition_point(|site| site.at.column <= column).saturating_sub(1);
-        sites = vec![sites.swap_remove(nearest)];
+        let columns: Vec<_> = sites.iter().map(|site| site.at.column.to_string()).collect();
+        sites.retain(|Explanation { at, .. }| {
+            column.checked_sub(at.column).is_some_and(|past| u64::from(past) <= at.end - at.start)
+        });
+        ensure!(
+            !sites.is_empty(),
+            "no site is at column {column}; that line has sites at {}",
+            columns.join(", ")
+        );
     }
     terminal::print(&match args.format {
         ListFormat::Full => explanation::render(&view, &sites).into_bytes(),

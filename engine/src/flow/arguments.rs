@@ -4,7 +4,7 @@ use super::binding::{Call, Given};
 use super::callers::{CallSite, Callers};
 use super::loss::{Cause, Loss};
 use super::memo::Question;
-use super::{Exactness, Flow, Unknown, Value, Values};
+use super::{Exactness, Flow, Sink, Unknown, Value, Values};
 use crate::index::{Kind, NodeId, ScopeKind};
 use crate::names::{NodeRef, ScopeRef};
 
@@ -80,18 +80,44 @@ impl Flow<'_> {
         values
     }
 
+    /// Whether this use of a mapping may give it the key `name`.
+    fn may_set(&self, sink: Sink, name: &str) -> bool {
+        let may_be_it =
+            |key: NodeRef| self.names.for_node(key).string(key.node).is_none_or(|it| it == name);
+        match sink {
+            Sink::Subscripted(at) => {
+                self.names.for_node(at).store_to(at.node).is_some()
+                    && self.key_at(sink).is_none_or(may_be_it)
+            }
+            Sink::Attribute(at) => {
+                let index = self.names.for_node(at);
+                let is_other = |&it: &NodeId| matches!(index[it].kind, Kind::Keyword { name: label, .. } if &index[label] != name);
+                match index.name_of(at.node) {
+                    Some("setdefault") => self.key_at(sink).is_none_or(may_be_it),
+                    Some("update") => index
+                        .call_of(at.node)
+                        .is_none_or(|it| !index.arguments(it).iter().all(is_other)),
+                    _ => false,
+                }
+            }
+            Sink::Extended(_) => true,
+            _ => false,
+        }
+    }
+
     /// What the `**kwargs` of `function` have under `name`.
     pub(super) fn keyword(&self, function: ScopeRef, name: &str) -> Values {
         let (callers, index) = (self.callers(function), self.names.index(function.file));
         let Some(kwargs) = index.params(function.scope).last() else { return Values::unknown() };
         let mut unseen = callers.unseen(function.file.node(kwargs.node));
-        // The function may add the key itself.
-        let body = index[function.scope].range;
-        let is_label = |it: NodeId| matches!(index[it].kind, Kind::Keyword { .. });
-        if index.nodes_named_in(name, body).any(is_label)
-            || index.strings_equal_to(name).iter().any(|&it| body.contains_range(index[it].range))
-        {
-            unseen.add(Values::unknown());
+        let reads = self.reads_of_kwargs(function).unwrap_or_default().found;
+        for sink in reads.into_iter().flat_map(|read| self.trace(read)) {
+            let cause = match sink {
+                Sink::Lost(cause) => Some(cause),
+                _ => self.may_set(sink, name).then_some(Unknown::Untraced),
+            };
+            let loss = Loss::new(Cause::Filled, function.file.node(kwargs.node));
+            unseen.add(cause.map_or_else(Values::default, Values::from).lost(loss));
         }
         let given = callers.calls.iter().flat_map(|&CallSite { call, .. }| {
             let index = self.names.for_node(call);

@@ -1,14 +1,10 @@
 //! The values of attributes.
 
-use ruff_python_ast::name::Name;
-
 use super::generics::Specialized;
 use super::loss::Cause;
 use super::memo::Question;
-use super::reflection::literal_sets;
 use super::{Exactness, Flow, Truth, Unknown, Value, Values};
-use crate::db::{File, Place};
-use crate::facts::{Owner, outside_stores};
+use crate::db::Place;
 use crate::index::Bound;
 use crate::names::{NodeRef, Record, ScopeRef};
 use crate::report::Evidence;
@@ -140,7 +136,7 @@ impl Flow<'_> {
 
     /// The member, if `owner` settles what it is: by an annotation, a `def`, a `class` or as an
     /// enum's member.
-    fn declared_member(
+    pub(super) fn declared_member(
         &self,
         owner: ScopeRef,
         receiver: &Value,
@@ -211,7 +207,7 @@ impl Flow<'_> {
     }
 
     /// What the body of `owner` binds as `name`, as `receiver` sees it.
-    fn class_variable(
+    pub(super) fn class_variable(
         &self,
         owner: ScopeRef,
         receiver: &Value,
@@ -251,7 +247,7 @@ impl Flow<'_> {
     }
 
     /// What the methods of `class` assign to `self.name`, where `self` is a `receiver`.
-    fn stored_by(&self, class: ScopeRef, receiver: ScopeRef, name: &str) -> Values {
+    pub(super) fn stored_by(&self, class: ScopeRef, receiver: ScopeRef, name: &str) -> Values {
         let name = self.names.current_name(class, name);
         if self.names.for_scope(class).fields(class.scope, name).is_empty() {
             return Values::default();
@@ -280,74 +276,5 @@ impl Flow<'_> {
             .filter(|&value| index.nodes_named_in(name, index[value].range).next().is_none())
             .map(|value| self.eval(class.file.node(value)).by(Evidence::Flow))
             .collect()
-    }
-
-    /// What subclasses, and code outside the class, give the attribute.
-    fn stored_elsewhere(
-        &self,
-        class: ScopeRef,
-        exactness: Exactness,
-        receiver: &Value,
-        name: &str,
-    ) -> Result<Values, Unknown> {
-        let files = self.search_stores(name)?;
-        let by_key = self.set_by_key(class, name)?;
-        let overriders =
-            if exactness == Exactness::Exact { Vec::new() } else { self.overriders(class, name)? };
-        let overridden = overriders.into_iter().map(|owner| {
-            self.declared_member(owner, receiver, exactness, name).unwrap_or_else(|| {
-                self.class_variable(owner, receiver, exactness, name)
-                    .with(self.stored_by(owner, owner, name))
-            })
-        });
-        let is_related = |object: &Value| {
-            object.class().is_some_and(|other| {
-                self.names.derives(class, other)
-                    || (exactness != Exactness::Exact && self.names.derives(other, class))
-            })
-        };
-        let stored = files.into_iter().map(|file| {
-            self.stored_in(file, name, |objects| objects.any(is_related).is_possible())
-        });
-        Ok(self.union(std::iter::once(by_key).chain(overridden).chain(stored)))
-    }
-
-    /// What `file` puts in the attribute `name` of the objects that `count`.
-    fn stored_in(&self, file: File, name: &str, counts: impl Fn(&Values) -> bool) -> Values {
-        let index = self.names.index(file);
-        let assigned =
-            outside_stores(self.db, file, Name::new(name)).iter().filter_map(|&position| {
-                let store = index.stores[position];
-                Some((index.receiver(store.target)?, store.value?, store.is_augmented))
-            });
-        let set = literal_sets(self.db, file, name).filter_map(|operation| match operation.owner {
-            Owner::Object(object) => Some((object, operation.value?, false)),
-            _ => None,
-        });
-        let stores = assigned
-            .chain(set)
-            .filter(|&(object, ..)| counts(&self.eval_for_edge(file.node(object))));
-        self.union(stores.map(|(_, value, is_augmented)| {
-            if is_augmented { self.added(file.node(value)) } else { self.eval(file.node(value)) }
-        }))
-    }
-
-    /// What other modules assign to the variable `name` of `module`.
-    pub(super) fn set_from_outside(&self, module: File, name: &str) -> Values {
-        let is_it = |value: &Value| *value == Value::Module(crate::workspace::Module(module));
-        let stored = |file| self.stored_in(file, name, |objects| objects.any(is_it).is_seen());
-        match if self.names.in_workspace(module) {
-            self.search_stores(name)
-        } else {
-            Ok(Vec::new())
-        } {
-            Ok(files) => files
-                .into_iter()
-                .map(stored)
-                .filter(|it| *it != Values::default())
-                .map(|it| it.by(Evidence::Flow))
-                .collect(),
-            Err(cause) => Values::from(cause).because(Cause::Stores),
-        }
     }
 }

@@ -225,7 +225,7 @@ impl<'db> Flow<'db> {
             }
         }
         if special == "__init__" && self.effort.get().searches() {
-            let runs_it = |it: &Value| matches!(*it, Value::Instance(other, _) if self.names.derives(other, class));
+            let runs_it = |it: &Value| it.class().is_some_and(|it| self.names.derives(it, class));
             let is_in_sight =
                 |it: &&NodeRef| !matches!(self.effort.get(), Effort::File(file) if file != it.file);
             let again = initialized_again(self.db).iter().filter(is_in_sight).filter(|it| {

@@ -25,6 +25,7 @@ mod reflection;
 mod search;
 pub(crate) mod shapes;
 mod solver;
+mod stores;
 mod stubs;
 mod text_trace;
 mod trace;

@@ -322,14 +322,14 @@ impl<'db> Trace<'_, 'db> {
                 }
             }
             (Kind::Attr { name, .. }, Some(inner)) => {
-                let result = match &index[name] {
-                    "get" | "pop" | "setdefault" | "popleft" | "send" | "__next__"
-                    | "__getitem__" => inner,
-                    "values" | "keys" | "copy" | "popitem" => nesting,
-                    "items" => nesting + 1,
-                    _ => return,
-                };
-                self.go_to(index.call_of(parent.node).map(|call| file.node(call)), result);
+                let call = index.call_of(parent.node).map(|call| file.node(call));
+                match &index[name] {
+                    "values" | "keys" | "copy" | "popitem" => self.go_to(call, nesting),
+                    "items" => self.go_to(call, nesting + 1),
+                    "get" | "pop" | "setdefault" | "popleft" => self.go_to(call, inner),
+                    // Any other may give an element, as those of a generator do.
+                    _ => self.pending.extend(call.map(|call| (call, inner))),
+                }
             }
             (Kind::Subscript { value, ctx, .. }, _) if value != at.node => {
                 self.sinks.push(if ctx == Ctx::Store { Sink::Key } else { Sink::Compared }(
@@ -426,6 +426,8 @@ impl<'db> Trace<'_, 'db> {
         };
         if !only_ours && callees.known.iter().any(is_foreign) {
             self.sinks.push(Sink::Library { at: call, argument });
+            // It may hand back an element, as `max` and `random.choice` do.
+            self.pending.extend(nesting.checked_sub(1).map(|inner| (call, inner)));
         }
         if callees.is_open()
             || (!only_ours && !callees.known.iter().all(is_foreign))
@@ -476,7 +478,10 @@ impl<'db> Trace<'_, 'db> {
                 && RELAYS.contains(&name)
                 && CALLS_ITS_ARGUMENT.iter().any(is_relayed) =>
             {
-                self.sinks.push(Sink::Relayed(call))
+                // On an unknown object, the name may be of a method that does anything.
+                let is_known = !callees.is_open()
+                    || receiver.is_some_and(|it| index.class_of_receiver(it.node).is_some());
+                if is_known { self.sinks.push(Sink::Relayed(call)) } else { self.lose() }
             }
             ("join" | "format", Some(_)) | ("str" | "format", None) if self.is_text => {
                 self.sinks.push(Sink::Combined(call))

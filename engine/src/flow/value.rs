@@ -57,6 +57,11 @@ impl Value {
         }
     }
 
+    /// Whether it is a number, a string or a builtin container.
+    pub(crate) fn is_plain_data(&self) -> bool {
+        matches!(self, Self::Scalar | Self::Literal(_) | Self::Collection(..) | Self::Kwargs(_))
+    }
+
     /// The function, method or class that it is.
     pub(crate) fn definition(&self) -> Option<ScopeRef> {
         match *self {

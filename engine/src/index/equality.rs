@@ -21,14 +21,17 @@ impl Index {
     }
 }
 
-/// The tokens that count, each with whether a space comes before it.
+/// The tokens that count, each with whether a space, or for a type comment a new line, comes before it.
 fn code(text: &str) -> Vec<(TokenKind, &str, bool)> {
     let parsed = ruff_python_parser::parse_unchecked_source(text, PySourceType::Python);
     let tokens = parsed.tokens().iter().filter_map(|token| {
         let (kind, spelled) = (token.kind(), &text[token.range()]);
         match kind {
             TokenKind::NonLogicalNewline => None,
-            TokenKind::Comment => type_comment(spelled).map(|it| (kind, it, false)),
+            TokenKind::Comment => {
+                let before = text[..token.start().into()].trim_end_matches([' ', '\t']);
+                type_comment(spelled).map(|it| (kind, it, before.ends_with(['\n', '\r'])))
+            }
             TokenKind::Newline | TokenKind::Indent | TokenKind::Dedent => Some((kind, "", false)),
             _ => Some((kind, spelled, text[..token.start().into()].ends_with(' '))),
         }
@@ -46,6 +49,7 @@ mod tests {
         let is_same = |after| before.has_same_facts(&index_of(after));
         assert!(is_same("# new\n\nif a:  # why\n    b = c\n\nd = e  # type: F"));
         assert!(!is_same("if a:\n    b = c\n    d = e  # type: F\n"));
+        assert!(!index_of("f(a,  # type: F\n)").has_same_facts(&index_of("f(a,\n  # type: F\n)")));
         assert!(!is_same("if a:\n    b = x\nd = e  # type: F\n"));
         assert!(!is_same("if a:\n    b = c\nd = e  # type: G\n"));
     }

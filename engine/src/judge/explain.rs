@@ -1,11 +1,12 @@
 //! The facts behind the verdict for one site.
 
+use super::namesakes::member_namesakes;
 use super::verdict::Gap;
 use super::{Judge, Tally};
 use crate::facts::{Owner, operations, whole_string};
 use crate::flow::{Chain, Effort, Step, TextSink, Value, trace_text};
 use crate::index::{Bound, Kind, NodeId};
-use crate::names::{NodeRef, Symbol};
+use crate::names::{NodeRef, ScopeRef, Symbol};
 
 impl Judge<'_> {
     /// The judge must be [retracing](Judge::retracing).
@@ -55,7 +56,33 @@ impl Judge<'_> {
                 (false, true, _) => format!(", which has no `{name}`"),
             };
         }
+        let is_open = chains.iter().any(|it| it.value.is_none());
+        chains.extend(
+            self.call_on(self.here(receiver)).filter(|_| is_open).and_then(|it| self.ruled_out(it)),
+        );
         chains
+    }
+
+    /// The members of this name that could not take `call`.
+    fn ruled_out(&self, call: NodeRef) -> Option<Chain> {
+        let (claim, owners) = match self.rules_out_target(call) {
+            true => ("the call cannot be of the target", self.family.scopes().collect()),
+            false => (
+                "the call cannot be of these namesakes",
+                member_namesakes(self.db, self.subject).ours.clone(),
+            ),
+        };
+        let step = |owner: ScopeRef| {
+            let defined = self.names.index(owner.file).definition(owner.scope, self.name)?;
+            let fact = match self.names.defined_in(owner, self.name).is_empty() {
+                true => "it holds only data, which cannot be called",
+                false => "it does not take these arguments",
+            };
+            Some(Step { at: owner.file.node(defined), fact: fact.to_owned() })
+        };
+        let steps: Vec<_> =
+            owners.into_iter().filter(|&it| !self.fits(it, call)).filter_map(step).collect();
+        (!steps.is_empty()).then(|| Chain { claim: claim.to_owned(), value: None, steps })
     }
 
     /// What a bare name, or a name in an import, refers to.

@@ -1,5 +1,7 @@
 //! Asks about one site with more and more effort, and words what is left open.
 
+use indexmap::IndexSet;
+
 use super::namesakes::member_namesakes;
 use super::verdict::{Doubt, Gap};
 use super::{Form, Judge, Tally, Verdict};
@@ -93,11 +95,8 @@ impl Judge<'_> {
     /// Words what `tally` leaves open about `what`. `sites` starts the heading of its group.
     pub(super) fn doubt(&self, tally: &Tally, what: &str, sites: &str) -> Verdict {
         let titles = |scopes: &mut dyn Iterator<Item = ScopeRef>| {
-            scopes
-                .take(3)
-                .map(|scope| format!("`{}`", self.names.title(scope)))
-                .collect::<Vec<_>>()
-                .join(", ")
+            let titles = scopes.take(3).map(|scope| format!("`{}`", self.names.title(scope)));
+            Vec::from_iter(titles.collect::<IndexSet<_>>()).join(", ")
         };
         let mut namesakes: Vec<ScopeRef> = tally.others.iter().flatten().copied().collect();
         let (detail, cause) = if tally.target && !tally.others.is_empty() {

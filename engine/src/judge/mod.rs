@@ -19,7 +19,7 @@ pub(crate) use verdict::{Findings, Form, Tally, Verdict};
 use crate::db::{Db, File};
 use crate::facts::outside_stores;
 use crate::family::{Family, Subject, family};
-use crate::flow::{Effort, Exactness, Flow, Value, Values};
+use crate::flow::{Effort, Exactness, Flow, Truth, Value, Values};
 use crate::index::{Ctx, Index, Kind, NodeId, ScopeId};
 use crate::judge::exposure::module_escapes;
 use crate::names::{Names, NodeRef, ScopeRef, Symbol, is_builtin, is_named_in_code};
@@ -374,10 +374,16 @@ impl<'db> Judge<'db> {
         let count = |tally: &mut Tally| self.count_members(&receivers(), tally);
         let by_elimination = |local: &Tally| {
             let namesakes = member_namesakes(self.db, self.subject);
+            // A proxy may hand the call on with other arguments.
+            let is_proxy = |it: &Value| it.class().is_some_and(|it| self.names.forwards(it));
+            let call = call.filter(|_| {
+                self.flow.with_effort(Effort::Local, &receivers).any(is_proxy) != Truth::Yes
+            });
             let fits = |owner: ScopeRef| call.is_none_or(|call| self.fits(owner, call));
-            let is_ruled_out =
-                self.family.modules().next().is_none() && !self.family.scopes().any(fits);
-            if is_ruled_out && !local.target && !namesakes.is_empty() {
+            if !local.target
+                && !namesakes.is_empty()
+                && call.is_some_and(|it| self.rules_out_target(it))
+            {
                 return Some(Verdict::OTHER);
             }
             // An unknown object is less likely to be a module than to be filled from a mapping.

@@ -42,7 +42,12 @@ pub(super) fn release<'db>(
             || line.chars().all(|c| is_word_char(c) || " \t,(".contains(c))
                 && after.starts_with([',', ')'])
             || after.starts_with(['=', ':']) && !after.starts_with("==");
-        let may_be_member = before.ends_with(['.', '"', '\'']) || after.starts_with(['"', '\'']);
+        // The dot may be on an earlier line, and the name in a string.
+        let may_be_member = before.ends_with(['.', '{', '$'])
+            || before.ends_with("%(")
+            || line.trim().is_empty()
+            || line.contains(['"', '\''])
+            || after.starts_with(['"', '\'']);
         may_have_it_bare
             || (family.is_attribute() && may_be_member)
             || (!family.classes.is_empty() && may_be_defined)

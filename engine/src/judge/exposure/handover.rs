@@ -99,7 +99,7 @@ pub(super) fn handed_by_name(judge: &Judge, definition: ScopeRef) -> Vec<Sink> {
 
 /// The strings that may be dotted paths of something called `name`.
 #[salsa::tracked]
-fn paths_ending_in<'db>(db: &'db dyn Db, word: Word<'db>) -> Vec<NodeRef> {
+pub(crate) fn paths_ending_in<'db>(db: &'db dyn Db, word: Word<'db>) -> Vec<NodeRef> {
     let name = word.text(db);
     let (ending, mut found) = (format!(".{name}"), Vec::new());
     for &file in files_with(db, name, Among::Code) {

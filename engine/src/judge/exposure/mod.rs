@@ -23,6 +23,7 @@ mod unpacking;
 
 pub(crate) use data_files::in_text;
 pub(crate) use definitions::at_definition;
+pub(crate) use handover::paths_ending_in;
 pub(crate) use listings::trims_its_slots;
 pub(crate) use printed::in_docstring;
 pub(crate) use spellings::{in_keyword, in_string};
