@@ -240,6 +240,12 @@ impl Judge<'_> {
         if !self.names.in_workspace(class.file) && BAGS.contains(&title().as_str()) {
             return tally.other(None);
         }
+        if self.names.invents_attributes(class) {
+            return tally.gap(Gap::Outside(format!(
+                "is a `{}`, whose `__getattr__` may have an answer of its own for the name",
+                title()
+            )));
+        }
         if self.names.forwards(class) {
             return tally.gap(Gap::Because(format!(
                 "is a `{}`, whose `__getattr__` may hand the name on",

@@ -3,7 +3,7 @@
 use super::denotation::Denoted;
 use super::{Names, ScopeRef, Symbol};
 use crate::db::{Db, File, Place};
-use crate::index::{Bound, Kind, NodeId, ScopeId, ScopeKind, file_index};
+use crate::index::{Bound, Ctx, Kind, NodeId, Op, ScopeId, ScopeKind, file_index};
 use crate::pack::Role;
 use ruff_python_ast::name::Name;
 
@@ -75,6 +75,29 @@ impl<'db> Names<'db> {
                 owner.file.place(self.db) != Place::Stdlib
                     || self.title(*owner) == "SimpleNamespace"
             })
+    }
+
+    /// Whether the `__getattr__` of `class` does more with a name than test it and hand it on.
+    pub(crate) fn invents_attributes(&self, class: ScopeRef) -> bool {
+        const HARMLESS: &[&str] =
+            &["getattr", "hasattr", "setattr", "__getattr__", "__getattribute__", "format"];
+        let invents = |hook: ScopeRef| {
+            let index = self.index(hook.file);
+            let Some(name) = index.params(hook.scope).get(1) else { return false };
+            let keeps = |read: NodeId| {
+                let whole = index.or_its_sequence(read);
+                match index.parent(whole).map(|it| index[it].kind) {
+                    Some(Kind::Binary { op, .. }) => op == Op::Add && whole != read,
+                    Some(Kind::Subscript { ctx, .. }) => ctx == Ctx::Load,
+                    _ => index.call_taking(whole).and_then(|it| index.callee_name(it)).is_some_and(
+                        |callee| !HARMLESS.contains(&callee) && !callee.ends_with("Error"),
+                    ),
+                }
+            };
+            index.nodes_named_in(&index[name.name], index[hook.scope].range).any(keeps)
+        };
+        let owners = self.owners(class, "__getattr__");
+        owners.iter().flat_map(|&owner| self.defined_in(owner, "__getattr__")).any(invents)
     }
 
     pub(crate) fn metaclasses(&self, class: ScopeRef) -> Vec<ScopeRef> {
