@@ -327,9 +327,7 @@ impl Workspace {
     fn plan_for(&self, request: Request, purpose: Purpose) -> Result<Plan, Cancelled> {
         self.budget.lock().note(&request);
         let request = Arc::new(request);
-        self.planned(Arc::new(move |db| {
-            plan::plan(db, Arc::clone(&request), purpose.clone()).clone()
-        }))
+        self.planned(Arc::new(move |db| plan::plan(db, Arc::clone(&request), purpose.clone())))
     }
 
     fn planned(&self, recipe: Arc<Recipe>) -> Result<Plan, Cancelled> {

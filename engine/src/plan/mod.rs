@@ -37,7 +37,7 @@ pub(crate) use landed::{Landed, have_landed};
 pub(crate) use migration::{is_described_by_library, migrate};
 pub(crate) use replay::{is_plain_substitution, replay, rewrites};
 
-use crate::db::{Db, File, Place, Revisions};
+use crate::db::{Db, File, Place};
 use crate::family::family;
 use crate::index::{ScopeId, ScopeKind, file_index};
 use crate::judge::{exposure, option_spelling};
@@ -49,24 +49,15 @@ use crate::workspace::{layout, paths};
 use file::{Parts, Task, file_plan};
 use job::{Job, Spec};
 
-pub(crate) fn plan(db: &dyn Db, request: Arc<Request>, purpose: Purpose) -> &Plan {
-    // Outside any query, because salsa brings the inputs of a memo up to date one at a time.
-    if let Ok((spec, _)) = job::prepare(db, request.clone(), purpose.clone()) {
-        db.warm(concerned(db, Job::new(db, Arc::clone(spec))), |db, task| {
-            file_plan(db, *task);
-        });
-    }
-    whole_plan(db, request, purpose)
-}
-
-#[salsa::tracked]
-fn whole_plan(db: &dyn Db, request: Arc<Request>, purpose: Purpose) -> Plan {
+/// No query: the caller wants a plan of its own, and a memo would be a third copy of every site.
+pub(crate) fn plan(db: &dyn Db, request: Arc<Request>, purpose: Purpose) -> Plan {
     let (spec, targets) = match job::prepare(db, request.clone(), purpose) {
         Ok(prepared) => prepared,
         Err(refusal) => return Plan::refused(refusal.clone()),
     };
-    let plan =
-        join(db, Job::new(db, Arc::clone(spec))).and_then(|plan| within_limits(db, &request, plan));
+    let job = Job::new(db, Arc::clone(spec));
+    db.warm(concerned(db, job), |db, task| _ = file_plan(db, *task));
+    let plan = join(db, job).and_then(|plan| within_limits(db, &request, plan));
     let mut plan = plan.unwrap_or_else(Plan::refused);
     plan.targets.clone_from(targets);
     if plan.refusal.is_none() {
@@ -199,6 +190,7 @@ fn join<'db>(db: &'db dyn Db, job: Job<'db>) -> Result<Plan, Refusal> {
 
     let mut plan = Plan {
         edits: Vec::with_capacity(parts.iter().map(|part| part.edits.len()).sum()),
+        residue: Vec::with_capacity(parts.iter().map(|part| part.residue.len()).sum()),
         ..Plan::default()
     };
     let (mut used, mut by_evidence) = (vec![false; spec.decisions.len()], [0; Evidence::ALL.len()]);
@@ -236,7 +228,6 @@ fn within_limits(db: &dyn Db, request: &Request, plan: Plan) -> Result<Plan, Ref
         )));
     }
     if let Some(limit) = request.max_bytes {
-        Revisions::get(db).contents(db);
         let encoded = |edit: &crate::Edit| {
             crate::workspace::source(db, db.file(Place::Workspace, &edit.at.path))
                 .encode(&edit.new)

@@ -30,11 +30,11 @@ pub(crate) fn migrate(
     let purpose = |held| Purpose::Migrate { changes: Arc::clone(changes), held };
     let attempt = plan(db, Arc::clone(&request), purpose(Vec::new()));
     let Ok((spec, _)) = super::job::prepare(db, Arc::clone(&request), purpose(Vec::new())) else {
-        return attempt.clone();
+        return attempt;
     };
-    let withheld = withhold::files(db, spec, changes, attempt);
+    let withheld = withhold::files(db, spec, changes, &attempt);
     let held = withheld.iter().map(|file| Arc::clone(&file.path)).collect();
-    let mut plan = plan(db, request, purpose(held)).clone();
+    let mut plan = plan(db, request, purpose(held));
     if plan.refusal.is_none() {
         plan.withheld = withheld;
         requirements::follow(db, packs, &mut plan);
