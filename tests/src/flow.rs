@@ -69,3 +69,17 @@ fn an_edit_that_leaves_the_facts_alone_solves_nothing_again() {
     assert!(solved > 0);
     assert_eq!(edits, [4]);
 }
+
+#[test]
+fn a_late_binding_reaches_only_the_reads_after_it() {
+    let round = "    if k:\n        it = Cart()\n    it.total()\n";
+    let user = format!(
+        "from shop import *\ndef use(k):\n    it = Cart()\n{}    if k:\n        it = Invoice()\n    it.total()\n",
+        round.repeat(50)
+    );
+    let project = Project::new([("shop.py", SHOP), ("user.py", &user)]);
+    let workspace = Workspace::open(&Options::new(&project.root)).unwrap();
+    let plan = workspace.plan(&Request::new([Change::rename("shop.Cart.total", "sum")])).unwrap();
+    assert_eq!(plan.edits.len(), 51);
+    assert_eq!(Vec::from_iter(plan.blocking().map(|it| it.at.line)), [156]);
+}

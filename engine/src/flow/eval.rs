@@ -243,8 +243,7 @@ impl Flow<'_> {
                 let declared =
                     index.bindings(scope, name).iter().find(|binding| binding.annotation.is_some());
                 let reaching: Vec<_> = index.reaching(at.node, scope, name).collect();
-                let assigned =
-                    || self.union(reaching.iter().map(|it| self.bound_value(at.file, it)));
+                let assigned = || self.bound_values(at.file, &reaching);
                 match declared.map(|binding| self.bound_value(at.file, binding)) {
                     Some(declared)
                         if reaching.iter().any(|binding| binding.annotation.is_some())
@@ -262,8 +261,8 @@ impl Flow<'_> {
                 && index.bindings(ScopeId::MODULE, name).len() > 1
                 && index.imports.iter().all(|import| import.form != ImportForm::Star) =>
             {
-                let reaching = index.reaching(at.node, ScopeId::MODULE, name);
-                self.union(reaching.map(|binding| self.bound_value(at.file, binding)))
+                let reaching: Vec<_> = index.reaching(at.node, ScopeId::MODULE, name).collect();
+                self.bound_values(at.file, &reaching)
             }
             _ => match self.names.name_origins(at) {
                 symbols if symbols.is_empty() => {

@@ -7,6 +7,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::solver::Level;
 use super::{Flow, Unknown, Value, Values};
 use crate::budget::Limit;
+use crate::db::File;
+use crate::index::{Binding, NodeId};
 use crate::names::{NodeRef, ScopeRef};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -38,6 +40,9 @@ impl Question {
 /// More strings than this count as any string, which covers them all.
 const MANY_STRINGS: usize = 48;
 
+/// Fewer bindings than this are cheaper to join again than to remember.
+const LONG_RUN: usize = 32;
+
 pub(super) type Key = (Question, Level);
 
 #[derive(Default)]
@@ -50,6 +55,14 @@ pub(super) struct Memo {
     provisional: IndexMap<Key, (Values, usize), FxBuildHasher>,
     /// The outermost pending question that the current one has leaned on.
     leaned_on: Option<usize>,
+    /// By its first binding, the latest long run of one variable's bindings.
+    runs: FxHashMap<(NodeRef, Level), Run>,
+}
+
+struct Run {
+    length: usize,
+    last: NodeId,
+    values: Values,
 }
 
 #[derive(Default)]
@@ -184,6 +197,28 @@ impl Flow<'_> {
             }
         }
         all
+    }
+
+    /// The values of the `bindings` that reach a read. The next read of a variable is often reached
+    /// by the same ones and a few more, so a long run goes on from where the last one ended.
+    pub(super) fn bound_values(&self, file: File, bindings: &[&Binding]) -> Values {
+        let value = |it: &&Binding| self.bound_value(file, it);
+        if bindings.len() < LONG_RUN || self.record.is_some() {
+            return self.union(bindings.iter().map(value));
+        }
+        let key = (file.node(bindings[0].node), self.level());
+        let starts_it =
+            |run: &Run| bindings.get(run.length - 1).is_some_and(|it| it.node == run.last);
+        let earlier = self.memo.borrow_mut().runs.remove(&key).filter(starts_it);
+        let (done, start) = earlier.map(|run| (run.length, run.values)).unwrap_or_default();
+        let all = std::iter::once(start).chain(bindings[done..].iter().map(value));
+        let (values, is_unfinished) = self.noting_cycles(|| self.union(all));
+        if !is_unfinished && !values.is_cut() {
+            let (length, values) = (bindings.len(), values.clone());
+            let run = Run { length, last: bindings[length - 1].node, values };
+            self.memo.borrow_mut().runs.insert(key, run);
+        }
+        values
     }
 
     /// Puts "some string" in the place of many, as a helper gets from a file of tests, and holds

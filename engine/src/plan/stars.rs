@@ -156,8 +156,10 @@ fn keeps_target(draft: &Draft, module: Module, rename: &Rename) -> bool {
         false
     }
     let db = draft.names.db;
+    // Each star import that passes on the old name passes on a public new one.
+    let is_certain = !rename.new.starts_with('_') && draft.spec.former.is_empty();
     has_target(draft, module, rename)
-        && keeps(db, draft.spec.subject(db, rename), rename.new.clone(), module.0)
+        && (is_certain || keeps(db, draft.spec.subject(db, rename), rename.new.clone(), module.0))
 }
 
 /// Whether a star import of `module` will take the `new` name, if the module has it.
