@@ -152,20 +152,21 @@ impl Convention for Mock {
             .iter()
             .filter(|store| index.name_of(store.target).is_some_and(is_ours))
             .filter_map(|store| store.value);
-        for replacement in patched
-            .chain(assigned)
-            .flat_map(|node| judge.flow.seen(judge.flow.eval(judge.here(node))))
-        {
+        let values =
+            |node| judge.flow.seen(judge.flow.eval(judge.here(node))).map(move |it| (node, it));
+        for (given, replacement) in patched.chain(assigned).flat_map(values) {
             if let Value::Function(function) = replacement
-                && function.file == judge.file
+                && judge.names.in_workspace(function.file)
                 && !judge.family.has_scope(function)
-                && let Some(param) = index
+                && let Some(param) = judge
+                    .names
+                    .for_scope(function)
                     .param(function.scope, judge.name)
                     .filter(|param| param.kind.takes_keyword())
                 && callables(judge.db, judge.subject).is_named
             {
                 findings.sites.push((
-                    index[param.node].range,
+                    index[if function.file == judge.file { param.node } else { given }].range,
                     block(
                         "this function replaces the target's, so it gets the same keyword; rename \
                          this parameter too",

@@ -272,8 +272,11 @@ impl Flow<'_> {
         }
         let index = self.names.index(class.file);
         let values = index.fields(class.scope, name).iter().filter_map(|field| field.store.value);
+        // A variable of that name, or another object's member, is not the method.
+        let is_method =
+            |it| index.receiver(it).is_some_and(|it| index.class_of_receiver(it).is_some());
         values
-            .filter(|&value| index.nodes_named_in(name, index[value].range).next().is_none())
+            .filter(|&value| !index.nodes_named_in(name, index[value].range).any(is_method))
             .map(|value| self.eval(class.file.node(value)).by(Evidence::Flow))
             .collect()
     }

@@ -35,7 +35,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::{Findings, Judge, Verdict};
 use crate::db::{Db, File};
-use crate::facts::{Operation, files_operating, operations};
+use crate::facts::{Operation, files_operating, operations, outside_stores};
 use crate::family::{Subject, family};
 use crate::flow::{Truth, Unknown};
 use crate::index::file_index;
@@ -280,6 +280,22 @@ pub(crate) fn files_reaching<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Vec
     let family = family(db, subject);
     let mut files: Vec<_> =
         callables(db, subject).unpacked.iter().map(|mapping| mapping.file).collect();
+    // A file may put another function in the place of the parameter's.
+    for &function in family.functions.iter().filter(|_| callables(db, subject).is_named) {
+        let name = file_index(db, function.file)
+            .scope_name(function.scope)
+            .filter(|it| !it.starts_with("__"));
+        let replaces = |file: &&File| {
+            let index = file_index(db, **file);
+            name.is_some_and(|name| {
+                !outside_stores(db, **file, name.into()).is_empty()
+                    || index.calls_of(&["patch", "object", "setattr"]).next().is_some()
+            })
+        };
+        files.extend(
+            name.into_iter().flat_map(|it| files_with(db, it, Among::Code)).filter(replaces),
+        );
+    }
     if family.is_attribute() {
         let of_modules = family.modules().next().map(|_| Action::Import);
         let actions: Vec<_> =
