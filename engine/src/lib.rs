@@ -32,6 +32,6 @@ pub use api::{Cancelled, Canceller, Migration, OpenError, Options, Stats, Worksp
 pub use explanation::{Chain, Explanation, Fact};
 pub use report::{
     Edit, Evidence, Location, Move, MoveMode, Plan, Reason, Refusal, RefusalCode, Relink, Remedy,
-    Residue, Rewrite, Summary, SymbolKind, Target, Warning, WarningCode, Withheld,
+    Residue, Rewrite, Risk, Summary, SymbolKind, Target, Warning, WarningCode, Withheld,
 };
 pub use request::{Anchor, Answer, Change, ChangeKind, Decision, Request, Site};

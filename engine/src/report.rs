@@ -299,6 +299,21 @@ pub struct Residue {
     /// How a blocking item can be settled.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub remedy: Option<Box<Remedy>>,
+    /// Why an item that does not block deserves a look.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub risk: Option<Risk>,
+}
+
+vocabulary! {
+    /// Why a [`Residue`] item that does not block may still be out of date. The gravest comes first.
+    Risk {
+        /// It is written as a name or a path, in a file that a machine may read.
+        Setting = "setting",
+        /// It is a string that holds nothing but a name or a path.
+        String = "string",
+        /// It is in the documentation, and reads as code that uses the target.
+        Example = "example",
+    }
 }
 
 /// The way forward from a blocking item.
@@ -382,6 +397,10 @@ vocabulary! {
         ComputedName = "computed_name",
         /// Part of the repository is not checked out, and was not searched.
         PartialCheckout = "partial_checkout",
+        /// An installed copy of the project keeps its old entry points or packages.
+        Reinstall = "reinstall",
+        /// A Python file that git ignores may use the target.
+        IgnoredFile = "ignored_file",
     }
 }
 

@@ -32,6 +32,7 @@ mod links;
 mod lsp;
 mod manifest;
 mod packs;
+mod project_files;
 mod properties;
 #[cfg(unix)]
 mod races;

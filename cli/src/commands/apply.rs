@@ -35,6 +35,7 @@ pub(super) fn run(args: &Apply, global: &Global) -> Result<Exit> {
     };
     project.options.roots.extend(saved.roots.iter().cloned());
     project.options.exclude.extend(saved.exclude.iter().cloned());
+    project.options.include_targets(saved.request.changes.iter().map(|it| &*it.from));
     planning::exclude_plan_file(&mut project, &args.plan);
 
     let workspace = project.open()?;

@@ -65,6 +65,7 @@ pub(super) fn plan(
         return view.render(&Report::failed(error), &Patch::default()).print();
     }
     let (changes, entries) = subject(&project)?;
+    project.options.include_targets(changes.iter().map(|it| &*it.from));
     let job = job(args, &project, changes, entries)?;
     let stores =
         args.save || [&args.save_plan, &args.packet, &args.emit_pack].iter().any(|it| it.is_some());

@@ -13,14 +13,16 @@ use crate::text::Clean;
 use crate::{progress, terminal};
 
 pub(super) fn run(args: &Why, global: &Global) -> anyhow::Result<Exit> {
-    let project = Project::load(global, None)?;
+    let mut project = Project::load(global, None)?;
     let (path, line, column) = match project.site(&args.site)? {
         Site::Line(path, line) => (path, line, None),
         Site::Position(path, line, column) => (path, line, Some(column)),
         _ => bail!("`{}` is not FILE:LINE or FILE:LINE:COLUMN", Clean(&args.site)),
     };
     ensure!(project.root.join(&path).is_file(), "the project has no file `{}`", Clean(&path));
-    let (target, workspace) = (project.target(&args.target), project.open()?);
+    let target = project.target(&args.target);
+    project.options.include_targets([&*target]);
+    let workspace = project.open()?;
     let strict = args.strict || project.configured_request().strict;
     let format = if args.format == ListFormat::Json { Format::Json } else { Format::Full };
     let view = View::new(format, global, &project);

@@ -58,6 +58,7 @@ pub(crate) struct Identity {
     environment: Vec<Option<PathBuf>>,
     roots: Vec<String>,
     exclude: Vec<String>,
+    include: Vec<String>,
     budgets: Vec<(String, u32)>,
 }
 
@@ -76,6 +77,7 @@ impl Identity {
             environment,
             roots: options.roots.clone(),
             exclude: options.exclude.clone(),
+            include: options.include.clone(),
             budgets: options.budgets.clone(),
         }
     }

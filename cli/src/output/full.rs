@@ -8,6 +8,7 @@ use crate::text::{self, Clean, Lines};
 
 /// How many warnings of one kind are shown, unless `--verbose` asks for all.
 const WARNINGS_SHOWN: usize = 3;
+const RISKY_SHOWN: usize = 5;
 const TESTS_SHOWN: usize = 10;
 
 pub(super) fn render(view: &View, report: &Report, patch: &Patch) -> String {
@@ -24,6 +25,8 @@ pub(super) fn render(view: &View, report: &Report, patch: &Patch) -> String {
         }
         if verbose {
             write_staying(&mut out, plan);
+        } else {
+            write_risky(&mut out, plan);
         }
         if let Some(compared) = &report.outcome.second_opinion {
             comparison::write_sites(&mut out, compared, verbose);
@@ -49,6 +52,28 @@ fn write_staying(out: &mut Lines, plan: &Plan) {
         out.plain(Clean(&item.at.to_string())).plain(": ").plain(Clean(&item.text)).end();
     }
     out.blank();
+}
+
+/// The few of the places that stay which most deserve a look. Each file has a turn before any has two.
+fn write_risky(out: &mut Lines, plan: &Plan) {
+    let risky: Vec<_> = plan.residue.iter().filter_map(|item| Some((item.risk?, item))).collect();
+    let by_file = risky.chunk_by(|a, b| a.1.at.path == b.1.at.path);
+    let mut ranked: Vec<_> = by_file.flat_map(|items| items.iter().enumerate()).collect();
+    ranked.sort_by_key(|(turn, (risk, _))| (*turn, *risk));
+    for (_, (risk, item)) in ranked.iter().take(RISKY_SHOWN) {
+        out.message(
+            text::WARNING,
+            format_args!("look[{risk}]"),
+            &format!("{}: {}", item.at, item.text),
+        );
+    }
+    if ranked.len() > RISKY_SHOWN {
+        let more = format!(
+            "  ... and {} more; --verbose shows all that stays",
+            ranked.len() - RISKY_SHOWN
+        );
+        out.styled(text::FAINT, more).end();
+    }
 }
 
 fn write_warnings(out: &mut Lines, plan: &Plan, limit: usize) {

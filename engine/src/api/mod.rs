@@ -20,7 +20,7 @@ use crate::family::Finder;
 use crate::names::{Former, Names};
 use crate::plan::{self, Landed, Purpose};
 use crate::report::{Origin, Recipe};
-use crate::workspace::{Library, Locator, Tree, layout, paths, relinks};
+use crate::workspace::{Library, Locator, Tree, is_ignored, layout, paths, relinks};
 use crate::{Change, Explanation, Location, Plan, Refusal, RefusalCode, Request, Rewrite, index};
 use budget::Budget;
 
@@ -36,6 +36,8 @@ pub struct Options {
     pub roots: Vec<String>,
     /// Globs of files and folders to leave out altogether.
     pub exclude: Vec<String>,
+    /// Files that count although git ignores them, relative to the root.
+    pub include: Vec<String>,
     /// How many threads to use. By default, one for each core.
     pub jobs: Option<std::num::NonZeroUsize>,
     /// Limits on the analysis that differ from their defaults, by the names that blocks give.
@@ -46,6 +48,13 @@ impl Options {
     /// The default options for `root`.
     pub fn new(root: impl Into<PathBuf>) -> Self {
         Self { root: root.into(), ..Self::default() }
+    }
+
+    /// Includes each ignored file that one of `targets` names by its path.
+    pub fn include_targets<'a>(&mut self, targets: impl IntoIterator<Item = &'a str>) {
+        let files = targets.into_iter().filter_map(|it| paths::cleaned(it.split(':').next()?));
+        let is_left_out = |it: &String| self.root.join(it).is_file() && is_ignored(&self.root, it);
+        self.include.extend(files.filter(is_left_out).collect::<Vec<_>>());
     }
 }
 
@@ -127,7 +136,14 @@ impl Workspace {
             paths::globs(&options.exclude).map_err(OpenError)?,
         );
         let budgets = crate::budget::Budgets::new(&options.budgets).map_err(OpenError)?;
-        let tree = Tree::open(root.clone(), roots, exclude, budgets, Arc::new(pool));
+        let tree = Tree::open(
+            root.clone(),
+            roots,
+            exclude,
+            options.include.clone(),
+            budgets,
+            Arc::new(pool),
+        );
         Ok(Self::new(tree, Library::new(root, options.python.clone())))
     }
 

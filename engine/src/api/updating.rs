@@ -51,7 +51,10 @@ impl Workspace {
 
     /// Finds and returns every change under the root.
     pub(crate) fn take_in_all(&mut self) -> Vec<Arc<str>> {
-        self.update(|tree, changes| tree.reconcile("", changes))
+        self.update(|tree, changes| {
+            tree.tracks_other_files();
+            tree.reconcile("", changes)
+        })
     }
 
     /// Salsa takes a library's files for constant, so a change to one costs the database.

@@ -3,10 +3,11 @@
 use std::fs::File;
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::Arc;
 
 use super::{Doing, platform};
+use crate::workspace::git_in;
 use crate::{Refusal, RefusalCode};
 
 #[derive(Clone)]
@@ -59,13 +60,11 @@ impl Git {
         input: Stdio,
         output: Stdio,
     ) -> Result<Vec<u8>, Refusal> {
-        let mut command = Command::new("git");
+        let mut command = git_in(&self.folder);
         command
-            .args(["--no-optional-locks", "--literal-pathspecs", "-c", "core.fsmonitor=false"])
             .args(["-c", &format!("core.hooksPath={}", platform::NULL_DEVICE)])
             .args(arguments)
             .envs(self.environment.iter().cloned())
-            .current_dir(&self.folder)
             .stdin(input)
             .stdout(output);
         platform::own_group(&mut command);

@@ -1,8 +1,9 @@
 //! Celery, which names a task after its module and function.
 
-use super::{Convention, Definition};
+use super::dotted::{self, Reading};
+use super::{Convention, Definition, Literal};
 use crate::index::{Index, NodeId, ScopeId};
-use crate::judge::{Findings, Judge};
+use crate::judge::{Findings, Judge, Verdict};
 use crate::report::WarningCode;
 use crate::workspace::{Module, paths};
 
@@ -28,6 +29,17 @@ fn unnamed_task(index: &Index, function: ScopeId) -> Option<NodeId> {
 impl Convention for Celery {
     fn rule(&self) -> &'static str {
         "celery"
+    }
+
+    /// A task's name inside other text, such as a line of a worker's log.
+    fn string(&self, judge: &Judge, site: &Literal) -> Option<Verdict> {
+        let mut functions =
+            judge.family.scopes().flat_map(|it| judge.names.defined_in(it, judge.name));
+        let is_task = site.before().ends_with('.')
+            && functions.any(|it| unnamed_task(judge.names.for_scope(it), it.scope).is_some());
+        is_task.then(|| {
+            dotted::component(judge, dotted::token(judge, site.word), site.word, Reading::Unknown)
+        })?
     }
 
     fn contract(&self, judge: &Judge, definition: &Definition) -> Option<String> {

@@ -1,29 +1,18 @@
-//! Dotted paths, such as `shop.cart.Cart` and `shop.cli:main`, in strings and configuration.
+//! Dotted paths, such as `shop.cart.Cart` and `shop.cli:main`, in strings and in any file that a
+//! machine may read.
 
 use ruff_text_size::{TextRange, TextSize};
 
-use super::{Convention, Literal, block};
-use crate::db::{Db, File};
-use crate::facts::{is_fragment, line_around, mapping_with_key, widen};
+use super::{Convention, Literal, block, coincidence, holders, readers};
+use crate::facts::{is_fragment, is_quoted, line_around, mapping_with_key, widen};
 use crate::flow::{Value, Values, shapes};
-use crate::index::{Kind, NodeId};
+use crate::index::NodeId;
 use crate::judge::{Form, Judge, Verdict};
+use crate::models::readers::Reader;
 use crate::names::Symbol;
 use crate::report::Reason;
 use crate::scan::is_word_char;
-use crate::workspace::{is_file, paths};
-
-const IMPORTERS: &[&str] = &[
-    "import_module",
-    "__import__",
-    "find_spec",
-    "run_module",
-    "importorskip",
-    "get_data",
-    "files",
-    "resource_filename",
-    "register_assert_rewrite",
-];
+use crate::workspace::{Language, Module, exists, is_file, kinds, paths, paths_named};
 
 pub(super) struct Dotted;
 
@@ -36,52 +25,6 @@ pub(super) enum Reading {
     Module,
     /// A patcher: the last part is an attribute, which need not exist.
     Patch,
-}
-
-/// Whether `word` is in configuration or a script, and not in a comment there.
-pub(super) fn is_configuration(judge: &Judge, word: TextRange) -> bool {
-    let (path, source) = (judge.file.path(judge.db), &judge.index.source);
-    let is_listed = matches!(
-        paths::extension(path),
-        "ini"
-            | "cfg"
-            | "conf"
-            | "toml"
-            | "yaml"
-            | "yml"
-            | "json"
-            | "sh"
-            | "bash"
-            | "zsh"
-            | "bat"
-            | "ps1"
-            | "mk"
-            | "env"
-            | "service"
-            | "pyx"
-            | "pxd"
-            | "pxi"
-            | "dockerfile"
-            | "in"
-            | "coveragerc"
-            | "flaskenv"
-            | "pylintrc"
-    ) || [
-        "Dockerfile",
-        "Containerfile",
-        "Makefile",
-        "GNUmakefile",
-        "Procfile",
-        "justfile",
-        "Justfile",
-        "Jenkinsfile",
-    ]
-    .iter()
-    .any(|kind| paths::name(path).starts_with(kind));
-    let before = line_around(judge.index, word).0;
-    (is_listed || source.text.starts_with("#!") || source.language.is_code())
-        && !before.trim_start().starts_with(['#', ';'])
-        && !before.contains(" # ")
 }
 
 /// The verdict for `word` as a part of the path that is all of `path`, if the path resolves.
@@ -121,6 +64,7 @@ fn part_of(judge: &Judge, path: &str, offset: usize, reading: Reading) -> Option
     let top = judge
         .names
         .top_level(judge.file, parts[0])
+        .or_else(|| started_elsewhere(judge, parts[0]))
         .filter(|top| judge.names.in_workspace(top.0) || judge.names.is_following_library())?;
     let mut steps: Vec<Values> = vec![Value::Module(top).into()];
     for (at, part) in parts.iter().enumerate().skip(1) {
@@ -179,11 +123,70 @@ fn part_of(judge: &Judge, path: &str, offset: usize, reading: Reading) -> Option
     )
 }
 
-/// A pack spells old names on purpose.
-#[salsa::tracked(returns(copy))]
-fn is_pack(db: &dyn Db, file: File) -> bool {
-    paths::extension(file.path(db)) == "toml"
-        && crate::pack::is_pack(&crate::workspace::source(db, file).text)
+/// The one module of the workspace that is `name` to a program which starts in its folder.
+///
+/// ```dockerfile
+/// COPY backend .
+/// CMD uvicorn server:app
+/// ```
+fn started_elsewhere(judge: &Judge, name: &str) -> Option<Module> {
+    let (db, layout) = (judge.db, judge.names.layout);
+    (judge.index.source.language == Language::Text).then_some(())?;
+    let tops = holders(judge).map(|it| it.stem(db));
+    let top = tops
+        .flat_map(|stem| [stem].into_iter().chain(paths::ancestors(stem)))
+        .find(|it| paths::name(it) == name && !layout.is_package(paths::parent(it)))?;
+    let is_rival = |path: &str| {
+        let stem = path.strip_suffix(".py").unwrap_or(path);
+        stem != top
+            && !layout.is_package(paths::parent(stem))
+            && (stem != path || layout.is_folder(stem))
+    };
+    // Of several, a file means the one that has the most of its own path.
+    let own = judge.file.path(db);
+    let distance =
+        |path: &str| paths::ancestors(own).position(|it| paths::below(path, it).is_some());
+    let rivals = paths_named(db, name).iter().filter(|it| is_rival(it));
+    (rivals.map(|it| distance(it)).all(|it| it >= distance(top)))
+        .then(|| layout.module_at(db, crate::db::Place::Workspace, top))?
+}
+
+/// The block for a `path` that leads to the target if a program starts inside one of its packages.
+///
+/// ```yaml
+/// CodeUri: shop/
+/// Handler: cart.checkout
+/// ```
+fn from_inside_a_package(judge: &Judge, path: &str) -> Option<Verdict> {
+    let (first, _) = path.split_once(['.', ':'])?;
+    let leads_there = |module: Module| {
+        let name = module.name(judge.db);
+        let package = format!("{name}.").find(&format!(".{first}.")).map(|end| &name[..end]);
+        package
+            .and_then(|it| spelled_anywhere(judge, &format!("{it}.{path}"), Reading::Unknown))
+            .is_some()
+    };
+    (judge.names.top_level(judge.file, first).is_none() && holders(judge).any(leads_there)).then(
+        || {
+            block("this leads to the target if its reader starts inside the package")
+                .in_form(Some(Form::Word))
+        },
+    )
+}
+
+/// Whether the path's first part may also mean another module than the one that it was taken for.
+fn is_contested(judge: &Judge, path: &str) -> bool {
+    let first = path.split(['.', ':']).next().unwrap_or_default();
+    let layout = judge.names.layout;
+    let is_module = |it: &&std::sync::Arc<str>| {
+        !layout.is_package(paths::parent(it)) && (it.ends_with(".py") || layout.is_folder(it))
+    };
+    let own = paths::parent(judge.file.path(judge.db));
+    let is_near = |it: &&std::sync::Arc<str>| paths::below(it, own).is_some();
+    let all = || paths_named(judge.db, first).iter().filter(is_module);
+    judge.names.top_level(judge.file, first).is_none()
+        && all().count() > 1
+        && all().filter(is_near).count() != 1
 }
 
 fn is_a_file(judge: &Judge, text: &str) -> bool {
@@ -197,6 +200,124 @@ pub(super) fn token(judge: &Judge, word: TextRange) -> TextRange {
     TextRange::at(token.start(), TextSize::of(judge.index.text(token).trim_end_matches(['.', ':'])))
 }
 
+/// The verdict for `word` in `path`, as `reader` takes that. `doubt` says why a path that nobody is
+/// known to read may be a name of another kind.
+fn as_read(
+    judge: &Judge,
+    (path, word): (TextRange, TextRange),
+    reader: Option<Reader>,
+    doubt: impl FnOnce() -> bool,
+) -> Option<Verdict> {
+    let text = judge.index.text(path);
+    let read = |reading| component(judge, path, word, reading);
+    // A folder of data is a package too, as `shop.templates` is to `importlib.resources`.
+    let as_folder = || {
+        let rest = judge.index.text(TextRange::new(word.end(), path.end())).replace('.', "/");
+        let has_it = |it: Module| exists(judge.db, &format!("{}{rest}", it.stem(judge.db)));
+        judge.family.modules().any(has_it).then_some(())?;
+        component(judge, TextRange::new(path.start(), word.end()), word, Reading::Module)
+    };
+    match reader {
+        Some(Reader::Importer) => return read(Reading::Module).or_else(as_folder),
+        Some(Reader::Hierarchy) if !is_a_file(judge, text) => {
+            return read(Reading::Module).or_else(|| read(Reading::Unknown)).or_else(as_folder);
+        }
+        _ if !text.contains(['.', ':']) || is_a_file(judge, text) => return None,
+        _ => {}
+    }
+    let verdict = read(Reading::Unknown)?;
+    let Verdict::Target { form, .. } = verdict else { return Some(verdict) };
+    let is_last = word.end() == path.end();
+    let doubted = match reader {
+        Some(Reader::Loader) => None,
+        // An endpoint that is given no name takes its function's.
+        Some(Reader::Namer) if is_last && super::flask::is_named_after_function(judge) => {
+            Some(block("this names the endpoint, which Flask names after the function"))
+        }
+        Some(Reader::Namer) => return None,
+        _ => coincidence::declared(judge, text).or_else(|| {
+            let is_short = text.matches(['.', ':']).count() == 1;
+            ((is_short && coincidence::has_suffix(text)) || (!text.contains(':') && doubt())).then(
+                || block("this reads as a path to the target, but may be a name of another kind"),
+            )
+        }),
+    };
+    Some(doubted.map_or(verdict, |it| it.in_form(Some(form))))
+}
+
+/// Whether a string with dots may be the name of a metric, an event, a message or a setting.
+fn may_be_a_label(judge: &Judge, site: &Literal) -> bool {
+    let (index, text) = (judge.index, judge.index.text(site.content));
+    let is_lookup = mapping_with_key(index, site.node).is_some() && text.matches('.').count() == 1;
+    let to_library = index.call_taking(site.node).is_some_and(|call| {
+        let is_named = ["name", "key", "event", "topic", "queue", "routing_key"]
+            .iter()
+            .any(|it| index.keyword(call, it) == Some(site.node));
+        let is_ours = || {
+            let callee = judge.flow.with_effort(crate::flow::Effort::Local, || {
+                judge.flow.eval(judge.here(index.callee(call)))
+            });
+            callee.any(|it| it.definition().is_some_and(|it| judge.names.in_workspace(it.file)))
+                == crate::flow::Truth::Yes
+        };
+        let callee = index.callee_name(call).unwrap_or_default().to_lowercase();
+        let is_loader = ["import", "load", "resolve", "assert", "task", "signature"]
+            .iter()
+            .any(|it| callee.contains(it));
+        is_named || (index.positional(call, 0) == Some(site.node) && !is_loader && !is_ours())
+    });
+    !text.contains(char::is_uppercase) && (is_lookup || to_library)
+}
+
+/// The verdict for `word` in a file that is not Python, and who reads it there.
+pub(super) fn in_text(judge: &Judge, word: TextRange) -> Option<(Verdict, Option<Reader>)> {
+    let (index, file) = (judge.index, judge.file.path(judge.db));
+    let mut path = (judge.family.is_attribute() && readers::is_read(judge, word))
+        .then(|| token(judge, word))?;
+    // The `:` of a label, of `file::name` or of `${NAME:=default}` starts no path.
+    path = path.add_start(
+        TextSize::of(index.text(path)) - TextSize::of(index.text(path).trim_start_matches(':')),
+    );
+    let (text, (before, after)) = (index.text(path), line_around(index, path));
+    let is_joined = before.ends_with(['/', '\\', '-', '@', '$'])
+        && !["ext://", "py://", "python://", "python/name:", ":-", "[mypy-"]
+            .iter()
+            .any(|it| before.ends_with(it));
+    let has_own_expressions = kinds::has_own_expressions(file);
+    let is_expression =
+        has_own_expressions && !is_quoted(before) || super::templates::is_in_expression(before);
+    if is_joined
+        || is_expression
+        || after.starts_with(['/', '-', '@'])
+        || after.starts_with('\\') && !after.starts_with("\\\"") && after.len() > 1
+    {
+        return None;
+    }
+    let reader = readers::of_text(judge, path);
+    let doubt = || {
+        let is_short = text.matches('.').count() == 1 && !text.contains(char::is_uppercase);
+        is_short && (has_own_expressions || readers::setting(judge, path).is_key)
+    };
+    let verdict = as_read(judge, (path, word), reader, doubt).or_else(|| {
+        // A label, as in `call:shop.main`, is no part of the path, nor are the other fields of a
+        // warning filter.
+        let field = widen(index, word, ".");
+        (field != path && index.text(field).contains('.')).then(|| {
+            as_read(judge, (field, word), reader.filter(|it| *it != Reader::Importer), doubt)
+        })?
+    });
+    let is_loaded = matches!(reader, Some(Reader::Importer | Reader::Loader));
+    let verdict = verdict.or_else(|| is_loaded.then(|| from_inside_a_package(judge, text))?)?;
+    Some(match verdict {
+        Verdict::Target { form, .. } if is_contested(judge, text) => (
+            block("several folders have a module that this path can start with")
+                .in_form(Some(form)),
+            reader,
+        ),
+        _ => (verdict, reader),
+    })
+}
+
 impl Convention for Dotted {
     fn rule(&self) -> &'static str {
         "dotted_path"
@@ -204,71 +325,46 @@ impl Convention for Dotted {
 
     fn string(&self, judge: &Judge, site: &Literal) -> Option<Verdict> {
         let index = judge.index;
-        let value = index.string(site.node).filter(|value| value.len() <= 512)?;
-        let importer = site.call().filter(|&(call, function)| {
-            IMPORTERS.contains(&function) && index.positional(call, 0) == Some(site.node)
-        });
-        if let Some((call, _)) = importer.filter(|_| value.starts_with('.')) {
-            return relative_import(judge, site, call);
+        let value =
+            index.string(site.node).filter(|it| it.len() <= 512 && judge.family.is_attribute())?;
+        let reader = readers::of_string(judge, site);
+        if reader == Some(Reader::Importer) && value.starts_with('.') {
+            return relative_import(judge, site, site.call()?.0);
         }
         if is_warning_category(site) {
             return component(judge, widen(index, site.word, "."), site.word, Reading::Unknown);
         }
-        let list = index.or_its_sequence(site.node);
-        let in_modules = mapping_with_key(index, site.node)
-            .is_some_and(|mapping| judge.names.refers_to(judge.here(mapping), &["sys.modules"]));
-        let is_plugin = index.bindings_of_value(list).any(|binding| {
-            &index[binding.name] == "pytest_plugins"
-                || (&index[binding.name] == "INSTALLED_APPS" && !value.contains('.'))
-        });
-        let after_dash_m = match index[list].kind {
-            Kind::Sequence(_, items) => index[items]
-                .windows(2)
-                .any(|pair| pair[1] == site.node && index.string(pair[0]) == Some("-m")),
-            _ => false,
-        };
-        let reading = if importer.is_some() || in_modules || is_plugin || after_dash_m {
-            Reading::Module
-        } else {
-            Reading::Unknown
-        };
-        if reading == Reading::Unknown && (!value.contains(['.', ':']) || is_a_file(judge, value)) {
-            return None;
-        }
         if is_fragment(index, site.node) {
-            return spelled_anywhere(judge, value, reading).map(|_| {
+            let is_module = matches!(reader, Some(Reader::Importer | Reader::Hierarchy));
+            let reading = if is_module { Reading::Module } else { Reading::Unknown };
+            let is_path = is_module || (value.contains(['.', ':']) && !is_a_file(judge, value));
+            return spelled_anywhere(judge, value, reading).filter(|_| is_path).map(|_| {
                 block("this path names the target, but is not written as one plain string")
             });
         }
-        component(
-            judge,
-            site.content.add_start(TextSize::new(if value.starts_with("ext://") { 6 } else { 0 })),
-            site.word,
-            reading,
-        )
+        let is_for_tasks = matches!(site.call(), Some((_, "send_task" | "signature" | "subtask")))
+            || matches!(readers::label(index, site.node), Some(("task", false)));
+        if is_for_tasks && coincidence::is_task(judge, value) {
+            return None;
+        }
+        // A command has its paths among other words, and a pattern ends with a `*`.
+        let token = token(judge, site.word).intersect(site.content)?;
+        let (before, after) = crate::facts::text_around(index, site.content, token);
+        let is_apart = (before.is_empty() || before.ends_with([' ', '=', ',']))
+            && (after.is_empty() || after.starts_with([' ', ',', '*', '.']));
+        let path = match reader {
+            Some(Reader::Importer | Reader::Hierarchy | Reader::Loader) if is_apart => token,
+            _ => site.content.add_start(TextSize::new(if value.starts_with("ext://") {
+                6
+            } else {
+                0
+            })),
+        };
+        as_read(judge, (path, site.word), reader, || may_be_a_label(judge, site))
     }
 
     fn text(&self, judge: &Judge, word: TextRange) -> Option<Verdict> {
-        let is_read = is_configuration(judge, word) && !is_pack(judge.db, judge.file);
-        let path = is_read.then(|| token(judge, word))?;
-        let (text, (before, after)) = (judge.index.text(path), line_around(judge.index, path));
-        if (before.ends_with(['/', '\\', '-', '@', '$']) && !before.ends_with("://"))
-            || after.starts_with(['/', '\\', '-', '@'])
-        {
-            return None;
-        }
-        let is_module = before.trim_end_matches([' ', '"', '\'', ',', '=']).ends_with("-m");
-        if !is_module && (!text.contains(['.', ':']) || is_a_file(judge, text)) {
-            return None;
-        }
-        component(judge, path, word, if is_module { Reading::Module } else { Reading::Unknown })
-            .or_else(|| {
-                // A label, as in `call:shop.main`, is no part of the path, nor are the other fields
-                // of a warning filter.
-                let field = widen(judge.index, word, ".");
-                (field != path && judge.index.text(field).contains('.'))
-                    .then(|| component(judge, field, word, Reading::Unknown))?
-            })
+        Some(in_text(judge, word)?.0)
     }
 }
 

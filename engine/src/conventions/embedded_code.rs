@@ -1,16 +1,17 @@
-//! Python that is only text to the parser: for `python -c`, in a generator of code, in a notebook's magic, in
-//! Cython.
+//! Python that is only text to the parser: for `python -c`, in a generator of code, in a
+//! notebook's magic, or in a file of another dialect, such as Cython or a Snakefile.
 
 use ruff_text_size::TextRange;
 
 use super::dotted::{self, Reading};
-use super::{Convention, Literal, block};
+use super::{Convention, Literal, block, readers};
 use crate::db::{Db, File};
-use crate::facts::{line_around, widen};
+use crate::facts::{is_quoted, line_around, widen};
+use crate::family::Subject;
 use crate::index::{Kind, Node, NodeId, Parent, ScopeId};
 use crate::judge::{Judge, Verdict};
 use crate::names::{Former, Names};
-use crate::workspace::paths;
+use crate::workspace::{Module, paths};
 
 pub(super) struct EmbeddedCode;
 
@@ -54,8 +55,27 @@ fn imported(judge: &Judge, code: &str, word: TextRange) -> Option<Verdict> {
     };
     // The backslash may be a shell's, and so the line may be a statement by itself.
     let (line, whole) = (last_statement(above), last_statement(opening));
-    (imports(line) || whole != line && imports(whole))
-        .then(|| block("this text is code that imports the target"))
+    (imports(line) || whole != line && imports(whole)).then(|| block(IMPORTS))
+}
+
+const IMPORTS: &str = "this text is code that imports the target";
+
+/// Whether a line of `file`, which is not Python, imports from a module that has the subject.
+#[salsa::tracked(returns(copy))]
+fn imports_target<'db>(db: &'db dyn Db, subject: Subject<'db>, file: File) -> bool {
+    let judge = Judge::new(db, subject, file);
+    let has_target = |module: Module| {
+        judge.family.scopes().any(|it| it.file == module.0)
+            || judge.names.module_member(module, judge.name).iter().any(|it| judge.family.has(it))
+    };
+    judge.index.source.text.lines().any(|line| {
+        let mut words = line.split_whitespace();
+        matches!(words.next(), Some("from" | "import"))
+            && words
+                .next()
+                .and_then(|it| judge.names.module_named(file, it))
+                .is_some_and(has_target)
+    })
 }
 
 /// Whether `word` may be the target in code that runs in `scope`.
@@ -129,6 +149,21 @@ impl Convention for EmbeddedCode {
         if source.language.is_code() && is_in_scope(judge, word, ScopeId::MODULE) {
             return Some(block("this magic may run the name as code"));
         }
-        dotted::is_configuration(judge, word).then(|| imported(judge, &source.text, word))?
+        readers::is_read(judge, word).then_some(())?;
+        imported(judge, &source.text, word).or_else(|| {
+            let is_imported =
+                !source.language.is_code() && imports_target(judge.db, judge.subject, judge.file);
+            let (before, after) = line_around(judge.index, word);
+            let is_use = match before.ends_with('.') {
+                true => !judge.family.classes.is_empty(),
+                false if after.starts_with('=') => judge.takes_keywords(),
+                false => {
+                    judge.family.is_global
+                        && judge.family.modules().next().is_none()
+                        && !is_quoted(before)
+                }
+            };
+            (is_imported && is_use).then(|| block(IMPORTS))
+        })
     }
 }

@@ -2,70 +2,299 @@
 
 use ruff_text_size::{TextRange, TextSize};
 
-use super::dotted::is_configuration;
-use super::{Convention, Literal, block, edit};
-use crate::facts::{is_fragment, line_around, widen};
-use crate::index::{Kind, Op};
+use super::written_path::{Lead, WrittenPath};
+use super::{Convention, Literal, block, edit, readers};
+use crate::facts::{is_fragment, is_quoted, line_around, text_around};
+use crate::index::{Index, Kind, NodeId, Op, ScopeId};
 use crate::judge::{Form, Judge, Verdict};
-use crate::workspace::{Module, is_file, is_folder, paths};
+use crate::models::readers::Reader;
+use crate::report::Reason;
+use crate::workspace::{Module, exists, is_file, kinds, paths, paths_named};
 
 pub(super) struct FilePaths;
 
-fn own_module(judge: &Judge) -> Option<Module> {
-    judge.family.modules().find(|module| judge.names.in_workspace(module.0))
+/// What a written path has to do with the module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Fit {
+    /// It leads there from the file's folder or one above.
+    Exact,
+    /// It has the module's whole path from its source root, after a start that is not known.
+    FromItsRoot,
+    /// It may lead there.
+    Possible,
+    Other,
 }
 
-/// The verdict for `word` as the module's part of the file path that is all of `path`.
-fn component(judge: &Judge, path: TextRange, word: TextRange) -> Option<Verdict> {
-    let (index, db, module) = (judge.index, judge.db, own_module(judge)?);
-    let head = TextRange::new(
-        path.start() + TextSize::new(if index.text(path).starts_with("./") { 2 } else { 0 }),
-        word.end(),
-    );
-    let (written, tail) = (index.text(head), index.text(TextRange::new(word.end(), path.end())));
-    let former = judge.subject.former(db).modules().iter().find(|former| former.module == module);
-    let stem = former.map_or(module.stem(db).to_owned(), |former| {
-        paths::join(judge.names.layout.root_of(module.stem(db)), &former.old.replace('.', "/"))
-    });
-    let is_code = index.source.language.is_code();
-    let names_it = if module.is_package(db) {
-        // `polls/` in a URL, or `polls/index.html` in a template folder, is not the package
-        // `polls`.
-        let inside = paths::join(module.stem(db), tail.split(['*', ':']).next()?.trim_matches('/'));
-        let is_path =
-            written.contains('/') || (tail.starts_with('/') && (tail.len() > 1 || !is_code));
-        is_path
-            && (tail.is_empty() || tail.starts_with('/'))
-            && (is_file(db, &inside) || is_folder(db, &inside))
-    } else {
-        matches!(tail.split("::").next(), Some(".py" | ".pyi"))
-    };
-    if names_it && written == stem {
-        return Some(edit().in_form(Some(Form::Path(head))));
+/// A module of the workspace, where a path looks for it.
+pub(super) struct Goal<'a, 'db> {
+    judge: &'a Judge<'db>,
+    module: Module,
+    /// Its path without an extension, under its old name.
+    stem: String,
+}
+
+impl<'a, 'db> Goal<'a, 'db> {
+    pub(super) fn of(judge: &'a Judge<'db>) -> Option<Self> {
+        let db = judge.db;
+        let module = judge.family.modules().find(|module| judge.names.in_workspace(module.0))?;
+        let former =
+            judge.subject.former(db).modules().iter().find(|former| former.module == module);
+        let stem = former.map_or(module.stem(db).to_owned(), |former| {
+            paths::join(judge.names.layout.root_of(module.stem(db)), &former.old.replace('.', "/"))
+        });
+        Some(Self { judge, module, stem })
     }
-    let is_relative =
-        paths::ancestors(judge.file.path(db)).any(|folder| paths::join(folder, written) == stem);
-    (names_it && is_relative).then(|| block("this may be the module's path, relative to this file"))
+
+    /// Whether it is in no package, so that its name alone is its path.
+    pub(super) fn is_top_level(&self) -> bool {
+        self.judge.names.layout.is_root(paths::parent(&self.stem))
+            && !self.judge.names.layout.is_package(paths::parent(&self.stem))
+    }
+
+    /// Whether `path` goes on, after the name, as the path of this module or of something in it.
+    fn takes_tail(&self, path: &WrittenPath) -> bool {
+        const ENDINGS: &[&str] = &[".py", ".pyi", ".pyw", ".pyx", ".pxd", ".py*", ".*"];
+        if self.module.is_package(self.judge.db) {
+            return path.tail.is_empty() || path.tail.starts_with(['/', '*']);
+        }
+        // A function's handler is written as `functions/orders.create`.
+        let member = path.tail.strip_prefix('.').filter(|_| !path.folders.is_empty());
+        ENDINGS.contains(&&*path.tail)
+            || member.is_some_and(|it| !self.judge.names.module_member(self.module, it).is_empty())
+    }
+
+    /// Whether the module is a package with something at `tail`.
+    fn has(&self, tail: &str) -> bool {
+        let db = self.judge.db;
+        self.module.is_package(db)
+            && !tail.is_empty()
+            && exists(db, &format!("{}{tail}", self.module.stem(db)))
+    }
+
+    /// What a build makes is not there yet, but its folder is.
+    fn leads_to(&self, tail: &str) -> bool {
+        self.has(tail) || self.has(paths::parent(tail))
+    }
+
+    pub(super) fn fit(&self, path: &WrittenPath, reader: Option<Reader>) -> Option<Fit> {
+        let (db, stem) = (self.judge.db, &*self.stem);
+        let (file, head) = (self.judge.file.path(db), path.head(self.judge.name));
+        if !self.takes_tail(path) {
+            return None;
+        }
+        if path.lead == Lead::Url || reader == Some(Reader::Namer) {
+            return Some(Fit::Other);
+        }
+        let (is_package, tail) = (self.module.is_package(db), path.plain_tail());
+        let (is_code, is_pattern) =
+            (self.judge.index.source.language.is_code(), kinds::is_pattern_list(file));
+        let is_rooted = path.lead == Lead::Absolute && !is_pattern;
+        let has_file_name = paths::name(tail).contains('.');
+        let (is_inside, leads_inside) = (self.has(tail), self.leads_to(tail));
+
+        let starts = paths::ancestors(file).filter(|_| !is_rooted);
+        let mut places = starts.filter_map(|folder| paths::cleaned(&paths::join(folder, &head)));
+        let is_other = |place: &str| place != stem && exists(db, &format!("{place}{tail}"));
+        let place = places
+            .find(|it| it == stem || is_other(it) && (!tail.is_empty() || head.contains('/')));
+        let written = head.trim_start_matches("../").trim_start_matches("./");
+        let namesakes = || {
+            let all = paths_named(db, self.judge.name)
+                .iter()
+                .map(|it| it.strip_suffix(".py").unwrap_or(it));
+            all.filter(|it| {
+                !tail.is_empty() && paths::before_tail(it, written).is_some() && is_other(it)
+            })
+        };
+        // As the first `shop` of `/opt/shop/manage.py`, and that of the template `shop/index.html`.
+        let is_checkout = is_package
+            && place.is_none()
+            && exists(db, tail.trim_start_matches('/'))
+            && !tail.is_empty();
+        // Templates and static files have folders of their own, named after their app.
+        let is_asset = is_code
+            && path.lead == Lead::Bare
+            && path.folders.is_empty()
+            && matches!(paths::extension(tail), "html" | "jinja" | "j2" | "css" | "js");
+        let is_repository = path.lead == Lead::Bare
+            && path.folders.len() == 1
+            && path.tail.is_empty()
+            && place.is_none()
+            && reader != Some(Reader::Files)
+            && path.shared_with(stem) == 1;
+        if place.as_ref().is_some_and(|it| it != stem)
+            || (is_package && !leads_inside && (is_asset || is_repository))
+            || (is_package && !is_inside && (is_checkout || namesakes().next().is_some()))
+        {
+            return Some(Fit::Other);
+        }
+
+        let shared = path.shared_with(stem);
+        let is_for_files = reader == Some(Reader::Files) || is_pattern;
+        // In Python, `shop/` and `shop/cart/` are more often a part of a URL.
+        let is_surely_a_path = !is_package
+            || (leads_inside
+                && (has_file_name || !(is_code || is_rooted && path.folders.is_empty())))
+            || paths::is_python(tail)
+            || path.tail.contains('*')
+            || (shared > 1 && (!is_code || !path.tail.ends_with('/')))
+            || (!is_rooted
+                && (is_for_files || path.lead == Lead::Dots || (path.tail == "/" && !is_code)));
+        let depth = self.judge.names.layout.dotted(stem).split('.').count();
+        let is_all_shared = shared == written.split('/').count();
+        Some(match place {
+            // Such a pattern holds in every folder, so the check of what git ignores judges it.
+            _ if is_pattern
+                && path.lead == Lead::Bare
+                && head == self.judge.name
+                && is_package
+                && tail.is_empty()
+                && !file.ends_with("CODEOWNERS")
+                && paths::name(file) == ".gitignore" =>
+            {
+                Fit::Other
+            }
+            Some(_) if is_surely_a_path && !path.is_glued => Fit::Exact,
+            Some(_) => Fit::Possible,
+            None if shared >= depth && is_surely_a_path && namesakes().next().is_none() => {
+                let has_own_start = path.is_glued
+                    || (!is_all_shared && matches!(path.lead, Lead::Bare | Lead::Dots));
+                if has_own_start || (is_code && !is_all_shared) {
+                    Fit::Possible
+                } else {
+                    Fit::FromItsRoot
+                }
+            }
+            None if shared >= depth => Fit::Possible,
+            // Part of the way there, or a copy without its packages.
+            None if (is_all_shared || (is_rooted && !is_package))
+                && (!is_package || is_inside)
+                && namesakes().next().is_none() =>
+            {
+                Fit::Possible
+            }
+            None => Fit::Other,
+        })
+    }
+
+    /// The end of the path at `word` that a move rewrites: all that it shares with the module's.
+    pub(super) fn form(&self, path: &WrittenPath, word: TextRange) -> Form {
+        let mut before = line_around(self.judge.index, word).0;
+        let whole = TextSize::of(before);
+        for folder in path.folders.iter().rev().take(path.shared_with(&self.stem) - 1) {
+            before = before.trim_end_matches(['/', '\\']).strip_suffix(&**folder).unwrap_or(before);
+        }
+        Form::Path(word.sub_start(whole - TextSize::of(before)))
+    }
+
+    /// A block on a path that may lead to the module. After the move nothing can tell, and it stays.
+    fn doubt(&self, why: &str, form: Form) -> Option<Verdict> {
+        self.judge.subject.former(self.judge.db).is_empty().then(|| block(why).in_form(Some(form)))
+    }
+
+    /// Whether `path` is where the same line copies or mounts the module, under its own name.
+    ///
+    /// ```dockerfile
+    /// COPY ./shop /app/shop
+    /// ```
+    fn is_destination(&self, path: &WrittenPath, before: &str) -> bool {
+        let is_copy = ["COPY ", "ADD "].iter().any(|it| before.trim_start().starts_with(it))
+            || before.contains(":/");
+        let is_source = |word: TextRange| {
+            let source =
+                WrittenPath::around(&before[..word.start().into()], &before[word.end().into()..]);
+            source.is_some_and(|it| {
+                it.plain_tail().is_empty() && self.fit(&it, Some(Reader::Files)) == Some(Fit::Exact)
+            })
+        };
+        is_copy
+            && path.plain_tail().is_empty()
+            && crate::scan::occurrences(before, self.judge.name).any(is_source)
+    }
 }
 
-/// Whether `word` is in the end of the path of one of the module's files, inside other text.
-///
-/// ```python
-/// expected = 'File "{root}shop/cart.py", line 3'
-/// ```
-fn ends_a_path(judge: &Judge, module: Module, word: TextRange) -> bool {
-    let (index, stem) = (judge.index, module.stem(judge.db));
-    let token = widen(index, word, "./");
-    let (head, tail) = (
-        index.text(TextRange::new(token.start(), word.end())),
-        index.text(TextRange::new(word.end(), token.end())),
-    );
-    let parent = head.rsplit('/').nth(1).filter(|it| !it.is_empty());
-    let is_in_place =
-        parent.map_or(tail.starts_with('/'), |it| it == paths::name(paths::parent(stem)));
-    is_in_place
-        && paths::is_python(tail.trim_end_matches('.'))
-        && is_file(judge.db, &format!("{stem}{}", tail.trim_end_matches('.')))
+/// The parts of a path that `join`, `Path` or `/` puts together, if `part` is among them.
+fn joined_parts(index: &Index, part: NodeId) -> Option<Vec<NodeId>> {
+    let divides = |node: NodeId| match index[node].kind {
+        Kind::Binary { op: Op::Other, left, right } => {
+            let between = TextRange::new(
+                index[left].range.end(),
+                index[right].range.start().max(index[left].range.end()),
+            );
+            index.text(between).contains('/').then_some((left, right))
+        }
+        _ => None,
+    };
+    let outer = std::iter::successors(index.parent(part), |&it| index.parent(it));
+    if let Some(whole) = outer.take_while(|&it| divides(it).is_some()).last() {
+        let lefts: Vec<_> =
+            std::iter::successors(Some(whole), |&it| Some(divides(it)?.0)).collect();
+        return Some(lefts.into_iter().rev().map(|it| divides(it).map_or(it, |it| it.1)).collect());
+    }
+    let call = index.call_taking(part)?;
+    let receiver = match index.callee_name(call)? {
+        "joinpath" => index.receiver(index.callee(call)),
+        "join" | "pjoin" | "Path" | "PurePath" => None,
+        _ => return None,
+    };
+    Some(receiver.into_iter().chain(index.arguments(call).iter().copied()).collect())
+}
+
+/// Whether `node` is worked out from `__file__`, through no more than `steps` of the module's variables.
+fn starts_at_own_file(index: &Index, node: NodeId, steps: usize) -> bool {
+    let text = index.text(index[node].range);
+    let from_variable = |word: &str| {
+        let bindings = index.bindings_named(ScopeId::MODULE, word);
+        matches!(bindings, [only] if matches!(only.bound, crate::index::Bound::Value(it) if starts_at_own_file(index, it, steps - 1)))
+    };
+    text.contains("__file__")
+        || (steps > 0 && text.split(|c| !crate::scan::is_word_char(c)).take(16).any(from_variable))
+}
+
+const IN_PARTS: &str = "this may be a part of the module's path";
+
+/// The verdict for `site` as one of the `parts` of a path.
+fn in_parts(goal: &Goal, site: &Literal, parts: &[NodeId]) -> Option<Verdict> {
+    let index = goal.judge.index;
+    let (earlier, later) = parts.split_at(parts.iter().position(|&it| it == site.node)?);
+    let constant = |it: &NodeId| index.string(*it);
+    let mut folders: Vec<_> = earlier.iter().rev().map_while(constant).collect();
+    let anchor = earlier.len().checked_sub(folders.len() + 1).map(|it| earlier[it]);
+    folders.extend(anchor.map(|_| "*"));
+    let before: String =
+        folders.iter().rev().flat_map(|it| [it, "/"]).chain([site.before()]).collect();
+    let after: String = [site.after()]
+        .into_iter()
+        .chain(later[1..].iter().map_while(constant).flat_map(|it| ["/", it]))
+        .collect();
+    let path = WrittenPath::around(&before, &after)?;
+    let is_ours = anchor.is_none_or(|it| starts_at_own_file(index, it, 3));
+    let is_whole = !path.plain_tail().is_empty() || !path.folders.is_empty();
+    let form =
+        WrittenPath::around(site.before(), site.after()).filter(|_| site.before().contains('/'));
+    let form = form.map_or(Form::Word, |it| goal.form(&it, site.word));
+    // A folder that the program fills may be meant to stay where it is.
+    let is_there = !path.plain_tail().starts_with('/') || goal.leads_to(path.plain_tail());
+    match goal.fit(&path, is_whole.then_some(Reader::Files))? {
+        Fit::Exact | Fit::FromItsRoot if is_ours && is_there => Some(edit().in_form(Some(form))),
+        Fit::Other => Some(Verdict::Stays(Reason::String)),
+        // One file's name, after a folder that may be any.
+        _ if !is_ours
+            && path.folders.is_empty()
+            && !goal.is_top_level()
+            && !names_parent(goal, site) =>
+        {
+            None
+        }
+        _ => goal.doubt(IN_PARTS, form),
+    }
+}
+
+/// Whether the module's folder is named on the line of `site`, or by a string of its file.
+fn names_parent(goal: &Goal, site: &Literal) -> bool {
+    let (index, parent) = (goal.judge.index, paths::name(paths::parent(&goal.stem)));
+    crate::scan::occurrences(line_around(index, site.word).0, parent).next().is_some()
+        || !index.strings_equal_to(parent).is_empty()
 }
 
 impl Convention for FilePaths {
@@ -74,37 +303,105 @@ impl Convention for FilePaths {
     }
 
     fn string(&self, judge: &Judge, site: &Literal) -> Option<Verdict> {
-        let (index, module) = (judge.index, own_module(judge)?);
-        let verdict = component(judge, site.content, site.word);
-        let is_joined = index
-            .parent(site.node)
-            .is_some_and(|parent| matches!(index[parent].kind, Kind::Binary { op: Op::Other, .. }))
-            || matches!(site.call(), Some((_, "join" | "joinpath" | "Path")));
-        // In `join("shop", "cart.py")`, the part before says whose file it is.
-        let names_parent = || {
-            crate::scan::occurrences(
-                line_around(index, site.word).0,
-                paths::name(paths::parent(module.stem(judge.db))),
-            )
-            .next()
-            .is_some()
-        };
-        let is_beside_parent = || {
-            let parent = paths::name(paths::parent(module.stem(judge.db)));
-            site.before().is_empty() && !index.strings_equal_to(parent).is_empty()
-        };
-        let is_last_part = site.after() == ".py"
-            && (((is_joined || is_fragment(index, site.node)) && names_parent())
-                || is_beside_parent());
-        match verdict {
-            Some(verdict) if !is_fragment(index, site.node) => Some(verdict),
-            _ => (verdict.is_some() || is_last_part || ends_a_path(judge, module, site.word))
-                .then(|| block("this is a part of the module's path")),
+        let (index, goal) = (judge.index, Goal::of(judge)?);
+        if let Some(parts) = joined_parts(index, site.node).filter(|it| it.len() > 1) {
+            return in_parts(&goal, site, &parts);
+        }
+        let (before, after) = text_around(index, site.content, site.word);
+        // A field or another string may stand before a fragment.
+        let is_cut = is_fragment(index, site.node);
+        let path = WrittenPath::around(
+            &format!("{}{before}", if is_cut && before.starts_with('/') { "*" } else { "" }),
+            after,
+        )?;
+        let reader = readers::of_string(judge, site);
+        let (fit, form) = (goal.fit(&path, reader)?, goal.form(&path, site.word));
+        let is_alone = !before.contains(' ') && !after.contains(' ');
+        let has_file_name = paths::name(path.plain_tail()).contains('.');
+        match fit {
+            Fit::Other => (!site.is_whole()).then_some(Verdict::Stays(Reason::String)),
+            // A name alone, such as `cart.py`, is that of many files.
+            _ if path.folders.is_empty()
+                && !goal.module.is_package(judge.db)
+                && !goal.is_top_level() =>
+            {
+                let is_beside = fit == Fit::Exact && is_alone;
+                (is_beside || (before.is_empty() && names_parent(&goal, site)))
+                    .then(|| block(IN_PARTS))
+            }
+            Fit::Exact | Fit::FromItsRoot
+                if !is_cut && (is_alone || reader == Some(Reader::Files)) =>
+            {
+                (!site.is_whole() || goal.is_top_level()).then(|| edit().in_form(Some(form)))
+            }
+            Fit::Possible
+                if !has_file_name
+                    && (path.plain_tail().is_empty()
+                        || path.lead == Lead::Absolute
+                        || after.ends_with('/')) =>
+            {
+                None
+            }
+            _ => goal.doubt(IN_PARTS, form),
         }
     }
 
     fn text(&self, judge: &Judge, word: TextRange) -> Option<Verdict> {
-        is_configuration(judge, word)
-            .then(|| component(judge, widen(judge.index, word, "./-*"), word))?
+        let (index, goal) = (judge.index, Goal::of(judge)?);
+        let (file, (before, after)) = (judge.file.path(judge.db), line_around(index, word));
+        let path = readers::is_read(judge, word).then(|| WrittenPath::around(before, after))??;
+        let is_foreign = kinds::has_own_expressions(file);
+        if is_foreign && !is_quoted(before) {
+            return None;
+        }
+        let reader = readers::of_text(judge, crate::facts::widen(index, word, "./\\-"));
+        let (fit, form) = (goal.fit(&path, reader)?, goal.form(&path, word));
+        let is_name_alone =
+            path.lead == Lead::Bare && path.folders.is_empty() && path.tail.is_empty();
+        let has_file_name = paths::name(path.plain_tail()).contains('.');
+        let is_for_files =
+            has_file_name || path.tail.contains('*') || reader == Some(Reader::Files);
+        match fit {
+            Fit::Exact | Fit::FromItsRoot if !is_foreign || is_for_files => {
+                Some(edit().in_form(Some(form)))
+            }
+            _ if goal.is_destination(&path, before) => Some(edit().in_form(Some(form))),
+            // As in `subdir("core")` of a build file beside the package.
+            _ if is_name_alone && !kinds::is_pattern_list(file) => {
+                let is_beside =
+                    paths::parent(file) == paths::parent(&goal.stem) && !goal.is_top_level();
+                (is_beside && before.ends_with(['"', '\'']) && reader.is_none())
+                    .then(|| goal.doubt(IN_PARTS, form))?
+            }
+            Fit::Other => Some(Verdict::Stays(Reason::Text)),
+            // A page's address, a module of that language, or a pattern with a wildcard for a name.
+            _ if (is_foreign && !is_for_files && fit != Fit::Exact)
+                || path.tail.starts_with('*') && reader.is_some() =>
+            {
+                None
+            }
+            _ if matches!(reader, Some(Reader::Label)) && path.lead == Lead::Bare => None,
+            _ if path.lead == Lead::Absolute => {
+                goal.doubt("this absolute path may lead to the module, or to a copy of it", form)
+            }
+            _ => goal.doubt("this path may lead to the module", form),
+        }
     }
+}
+
+/// The module whose file `written` is, from the judge's file or from a folder that is not known.
+pub(super) fn module_at(judge: &Judge, written: &str) -> Option<Module> {
+    let (db, layout) = (judge.db, judge.names.layout);
+    let starts = paths::ancestors(judge.file.path(db));
+    let mut places = starts.filter_map(|folder| paths::cleaned(&paths::join(folder, written)));
+    let path = places.find(|it| is_file(db, it)).or_else(|| {
+        let all = paths_named(db, paths::name(written)).iter();
+        let mut alike = all.filter(|it| {
+            paths::before_tail(it, written).or(paths::before_tail(written, it)).is_some()
+        });
+        alike.next().filter(|_| alike.next().is_none()).map(|it| it.to_string())
+    })?;
+    layout
+        .has_source(&path)
+        .then(|| layout.module_of(db, db.file(crate::db::Place::Workspace, &path)))
 }

@@ -30,6 +30,17 @@ fn routes(index: &Index, function: ScopeId) -> impl Iterator<Item = NodeId> {
     })
 }
 
+fn has_implicit_endpoint(index: &Index, function: ScopeId) -> bool {
+    !index.imports_package("fastapi")
+        && routes(index, function).any(|route| index.keyword(route, "endpoint").is_none())
+}
+
+/// Whether the target is a function after which an endpoint is named.
+pub(super) fn is_named_after_function(judge: &Judge) -> bool {
+    let mut functions = judge.family.scopes().flat_map(|it| judge.names.defined_in(it, judge.name));
+    functions.any(|it| has_implicit_endpoint(judge.names.for_scope(it), it.scope))
+}
+
 impl Convention for Flask {
     fn rule(&self) -> &'static str {
         "flask"
@@ -44,9 +55,7 @@ impl Convention for Flask {
                 "the framework fills this parameter from the request, by its name".to_owned()
             });
         };
-        let is_endpoint = !index.imports_package("fastapi")
-            && routes(index, function.scope)
-                .any(|route| index.keyword(route, "endpoint").is_none());
+        let is_endpoint = has_implicit_endpoint(index, function.scope);
         let is_filter = definition.decorators(judge).iter().any(|&(decorator, kind)| {
             kind.contains("template_") && index.argument(decorator, 0, "name").is_none()
         });

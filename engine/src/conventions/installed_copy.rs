@@ -17,7 +17,7 @@ fn out_of_reach<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Vec<(String, Str
     let modules = family.scopes().map(|scope| Module(scope.file)).chain(family.modules());
     let split = |module: Module| {
         let stem = (module.0.place(db) == Place::Workspace).then(|| module.stem(db))?;
-        let folder = paths::ancestors(stem).find(|folder| !layout.is_package(folder))?;
+        let folder = layout.above_packages(stem);
         let dotted = paths::below(stem, folder).filter(|_| !layout.is_root(folder))?;
         Some((folder.to_owned(), dotted.replace('/', ".")))
     };

@@ -144,7 +144,7 @@ impl Convention for Mock {
                 .any(is_ours)
         };
         let patched = index
-            .calls_of(&["patch", "object", "setattr"])
+            .calls_of(crate::models::standard::PATCHERS)
             .filter(names_ours)
             .flat_map(|call| index.arguments(call).iter().copied());
         let assigned = index

@@ -7,32 +7,32 @@ mod attributes;
 mod attrs;
 mod celery;
 mod click;
-
+mod coincidence;
 mod declarations;
-
 mod django;
+mod docs_build;
 mod docstring_params;
 mod dotted;
-
 mod embedded_code;
-
 mod examples;
 mod file_paths;
 mod flask;
 mod installed_copy;
 mod keys;
-
+mod located;
+mod mentions;
 mod mock;
-
+mod module_names;
 mod packaging;
-
 mod pydantic;
 mod pytest;
-
+mod readers;
 mod sphinx;
 mod templates;
 mod typed_dict;
+mod written_path;
 
+pub(crate) use mentions::Mentions;
 use ruff_text_size::TextRange;
 
 use crate::facts::text_around;
@@ -40,6 +40,7 @@ use crate::index::{Bound, Index, Kind, NodeId, Parent, ScopeId};
 use crate::judge::{Findings, Judge, Verdict, exposure};
 use crate::names::ScopeRef;
 use crate::report::{Evidence, Reason};
+use crate::workspace::Module;
 
 /// Every convention is asked, and their verdicts are joined.
 static ALL: &[&dyn Convention] = &[
@@ -50,9 +51,11 @@ static ALL: &[&dyn Convention] = &[
     &typed_dict::TypedDict,
     &docstring_params::DocstringParams,
     &sphinx::Sphinx,
+    &docs_build::DocsBuild,
     &packaging::Packaging,
     &dotted::Dotted,
     &file_paths::FilePaths,
+    &located::Located,
     &click::Click,
     &pydantic::Pydantic,
     &attrs::Attrs,
@@ -65,6 +68,9 @@ static ALL: &[&dyn Convention] = &[
     &examples::Examples,
     &installed_copy::InstalledCopy,
 ];
+
+/// Asked only about a site that nothing else explains.
+static LAST: &dyn Convention = &module_names::ModuleNames;
 
 /// One way in which a name reaches the target without being an identifier that refers to it.
 ///
@@ -80,7 +86,7 @@ trait Convention: Sync {
         None
     }
 
-    /// The name in a docstring, a comment, or a reStructuredText or Markdown file.
+    /// The name in a docstring, a comment, or a file of prose.
     fn prose(&self, _: &Judge, _: &Prose) -> Option<Verdict> {
         None
     }
@@ -178,6 +184,12 @@ impl Definition<'_> {
     }
 }
 
+/// The workspace's modules that define the target, or that are the target.
+fn holders<'a>(judge: &'a Judge) -> impl Iterator<Item = Module> + 'a {
+    let all = judge.family.scopes().map(|it| Module(it.file)).chain(judge.family.modules());
+    all.filter(|it| judge.names.in_workspace(it.0))
+}
+
 fn edit() -> Verdict {
     Verdict::target(Evidence::Convention)
 }
@@ -197,10 +209,11 @@ fn ask(
     question: impl Fn(&dyn Convention) -> Option<Verdict>,
     exposed: impl FnOnce() -> Option<Verdict>,
 ) -> Option<Verdict> {
-    let verdicts =
-        ALL.iter().filter_map(|&it| Some(judge.checked(|| question(it))?.by_rule(it.rule())));
-    match verdicts.reduce(Verdict::join) {
-        open @ (None | Some(Verdict::Stays(Reason::String))) => judge.checked(exposed).or(open),
+    let answer = |it: &dyn Convention| Some(judge.checked(|| question(it))?.by_rule(it.rule()));
+    match ALL.iter().filter_map(|&it| answer(it)).reduce(Verdict::join) {
+        open @ (None | Some(Verdict::Stays(Reason::String))) => {
+            judge.checked(exposed).or(open).or_else(|| answer(LAST))
+        }
         settled => settled,
     }
 }
@@ -301,7 +314,7 @@ mod tests {
     fn the_manual_lists_what_the_code_has() {
         assert_eq!(
             listed("conventions", "Rules"),
-            sorted(super::ALL.iter().map(|convention| convention.rule()))
+            sorted(super::ALL.iter().chain([&super::LAST]).map(|convention| convention.rule()))
         );
         assert_eq!(listed("evidence", "Evidence"), sorted(Evidence::ALL));
         assert_eq!(
@@ -309,6 +322,7 @@ mod tests {
             sorted(crate::budget::LIMITS.map(|(name, _)| name))
         );
         assert_eq!(listed("reports", "Residue"), sorted(Reason::ALL));
+        assert_eq!(listed("reports", "Risks"), sorted(crate::Risk::ALL));
         assert_eq!(listed("reports", "Warnings"), sorted(WarningCode::ALL));
         assert_eq!(listed("reports", "Refusals"), sorted(RefusalCode::ALL));
     }

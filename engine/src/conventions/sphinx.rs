@@ -6,6 +6,7 @@ use super::dotted::{self, Reading};
 use super::{Convention, Prose};
 use crate::facts::{indent, line_around, widen};
 use crate::flow::{Exactness, Value, Values};
+use crate::index::Index;
 use crate::judge::{Judge, Verdict};
 
 const ROLES: &[&str] =
@@ -45,6 +46,18 @@ fn role(before: &str) -> Option<&str> {
     (ROLES.contains(&name) && (inside.is_empty() || inside.ends_with('<'))).then_some(name)
 }
 
+/// The line that opens the block in which `word` stands: a fence, or one with less indentation.
+pub(super) fn opener(index: &Index, word: TextRange) -> Option<&str> {
+    let (text, end) = (&index.source.text, usize::from(word.start()));
+    let own = indent(line_around(index, word).0);
+    // No list of names is longer.
+    let above =
+        text[text.floor_char_boundary(end.saturating_sub(1 << 15))..end].rsplit('\n').skip(1);
+    above
+        .filter(|it| !it.trim().is_empty())
+        .find(|it| indent(it) < own || it.trim_start().starts_with("```"))
+}
+
 impl Convention for Sphinx {
     fn rule(&self) -> &'static str {
         "sphinx"
@@ -62,6 +75,9 @@ impl Convention for Sphinx {
             {
                 "members"
             }
+            _ if before.trim().trim_start_matches('~').is_empty() && after.trim().is_empty() => {
+                opener(index, written).filter(|it| it.contains("autosummary")).map(|_| "summary")?
+            }
             _ => role(before).filter(|_| after.starts_with(['`', '>', '(']))?,
         };
         let is_suffix = index.text(written).starts_with('.');
@@ -72,9 +88,10 @@ impl Convention for Sphinx {
             Reading::Unknown
         };
         let head = index.text(TextRange::new(path.start(), site.word.start()));
-        let absolute = (index.text(path).contains('.') || reading == Reading::Module)
-            .then(|| dotted::component(judge, path, site.word, reading))
-            .flatten();
+        let absolute =
+            (index.text(path).contains('.') || reading == Reading::Module || kind == "summary")
+                .then(|| dotted::component(judge, path, site.word, reading))
+                .flatten();
         let relative = || {
             surroundings(judge, site).into_iter().find_map(|start| {
                 let owners = head
@@ -108,7 +125,11 @@ impl Convention for Sphinx {
             .then(super::edit)
         };
         // A stale link breaks no program, so doubt never blocks.
-        absolute
+        // An entry of a summary is looked for in the current module first.
+        (kind == "summary")
+            .then(relative)
+            .flatten()
+            .or(absolute)
             .or_else(relative)
             .or_else(by_suffix)
             .filter(|verdict| !matches!(verdict, Verdict::Unsure(_)))

@@ -11,9 +11,19 @@ use crate::workspace::paths;
 
 pub(super) struct Templates;
 
-fn in_template(judge: &Judge, before: &str, after: &str) -> Option<Verdict> {
+/// Whether what follows `before` is part of a template's own expression, and in no string there.
+pub(super) fn is_in_expression(before: &str) -> bool {
+    open_tag(before).is_some_and(|tag| !crate::facts::is_quoted(tag))
+}
+
+/// The tag that is open at the end of `before`.
+fn open_tag(before: &str) -> Option<&str> {
     let last = |marks: [&str; 2]| marks.iter().filter_map(|mark| before.rfind(mark)).max();
-    let tag = &before[last(["{{", "{%"]).filter(|&open| Some(open) > last(["}}", "%}"]))?..];
+    Some(&before[last(["{{", "{%"]).filter(|&open| Some(open) > last(["}}", "%}"]))?..])
+}
+
+fn in_template(judge: &Judge, before: &str, after: &str) -> Option<Verdict> {
+    let tag = open_tag(before)?;
     let is_attribute =
         (tag.ends_with('.') || tag.ends_with("attribute=\"") || tag.ends_with("attribute='"))
             && !judge.family.classes.is_empty();

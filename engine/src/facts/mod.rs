@@ -1,11 +1,14 @@
 //! What one file does, from its syntax alone and whatever the target is.
 
 mod by_name;
+mod settings;
 mod stores;
 mod syntax;
 
 pub(crate) use by_name::{Operation, Owner, files_operating, operations, operations_within};
+pub(crate) use settings::Setting;
 pub(crate) use stores::outside_stores;
 pub(crate) use syntax::{
-    indent, is_fragment, line_around, mapping_with_key, text_around, whole_string, widen,
+    indent, is_fragment, is_in_comment, is_quoted, line_around, mapping_with_key, text_around,
+    whole_string, widen,
 };

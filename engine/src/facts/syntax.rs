@@ -36,6 +36,38 @@ pub(crate) fn widen(index: &Index, word: TextRange, extra: &str) -> TextRange {
         .add_end(grown(after, after.trim_start_matches(belongs)))
 }
 
+/// Whether a quote is open at the end of `before`, the start of a line.
+pub(crate) fn is_quoted(before: &str) -> bool {
+    let (mut open, mut last) = (None, ' ');
+    for c in before.chars() {
+        match (open, c) {
+            _ if last == '\\' => {}
+            // An apostrophe opens nothing.
+            (None, '"' | '`') => open = Some(c),
+            (None, '\'') if !last.is_alphanumeric() => open = Some(c),
+            (Some(quote), _) if quote == c => open = None,
+            _ => {}
+        }
+        last = c;
+    }
+    open.is_some()
+}
+
+/// Whether what follows `before`, the start of a line that is not Python, is in a comment.
+pub(crate) fn is_in_comment(before: &str) -> bool {
+    let line = before.trim_start_matches('\u{feff}').trim_start();
+    let is_directive =
+        ["#!", "#include", "#define", "#SBATCH"].iter().any(|it| line.starts_with(it));
+    let trails = |mark: &str| line.match_indices(mark).any(|(at, _)| !is_quoted(&line[..at]));
+    (!is_directive
+        && ["#", ";", "//", "/* ", "/** ", "<!--", "{# ", "REM "]
+            .iter()
+            .any(|it| line.starts_with(it)))
+        || (before.starts_with(' ') && line.starts_with("* "))
+        || trails(" # ")
+        || trails("; // ")
+}
+
 pub(crate) fn indent(line: &str) -> usize {
     line.len() - line.trim_start().len()
 }

@@ -19,7 +19,6 @@ use crate::names::{
     Former, Names, ScopeRef, Symbol, compiled_has, declared_in_library, declaring_classes,
 };
 use crate::scan::{Among, files_with};
-use crate::workspace::paths;
 
 /// One old name and the symbols that a request gives one new name.
 #[salsa::interned(debug)]
@@ -581,7 +580,7 @@ impl<'db> Growth<'_, 'db> {
                 flow.names.target_name(*scope, name)
             )),
             Symbol::In(ScopeRef { file, .. }) | Symbol::Module(crate::workspace::Module(file)) => {
-                paths::is_generated(file.path(db)).then(|| {
+                crate::workspace::is_generated(db, *file).then(|| {
                     format!("`{name}` is defined in {}, which is generated", file.path(db))
                 })
             }

@@ -187,6 +187,10 @@ impl<'a, 'db> Finder<'a, 'db> {
             );
         }
         found.dedup();
+        if let Some(&first) = found.first() {
+            let portions = self.names.other_portions(first);
+            found.retain(|it| !portions.contains(it));
+        }
         found
     }
 

@@ -131,7 +131,7 @@ fn is_patched<'db>(db: &'db dyn Db, subject: Subject<'db>) -> bool {
     let patches = |at: NodeRef| {
         let index = facts(db, at.file);
         let callee = index.call_taking(at.node).and_then(|call| index.callee_name(call));
-        matches!(callee, Some("patch" | "object" | "setattr"))
+        callee.is_some_and(|it| crate::models::standard::PATCHERS.contains(&it))
             || operations(db, at.file)
                 .iter()
                 .any(|it| it.action == Action::Set && it.key == Some(at.node))

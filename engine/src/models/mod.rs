@@ -2,6 +2,7 @@
 
 mod distributions;
 mod primitives;
+pub(crate) mod readers;
 pub(crate) mod standard;
 
 pub(crate) use distributions::{install_advice, stubs_of};

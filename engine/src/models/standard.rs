@@ -253,3 +253,6 @@ pub(crate) const RESHAPING: &[&str] = &[
     "partition",
     "rpartition",
 ];
+
+/// The last names of the functions that put a stand-in in something's place.
+pub(crate) const PATCHERS: &[&str] = &["patch", "object", "setattr"];

@@ -60,10 +60,6 @@ fn extend(symbols: &mut Symbols, more: impl IntoIterator<Item = Symbol>) {
 }
 
 impl<'db> Names<'db> {
-    pub(crate) fn top_level(&self, importer: File, name: &str) -> Option<Module> {
-        self.layout.top_level(self.db, importer, name).or_else(|| self.former_module(None, name))
-    }
-
     pub(crate) fn submodule(&self, package: Module, name: &str) -> Option<Module> {
         self.layout
             .submodule(self.db, package, name)

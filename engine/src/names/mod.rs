@@ -11,6 +11,7 @@ mod former;
 mod imports;
 mod libraries;
 mod qualified;
+mod search_path;
 mod subclasses;
 mod symbols;
 
@@ -26,6 +27,7 @@ pub(crate) use imports::{is_aliased, is_builtin};
 pub(crate) use libraries::{
     compiled_has, declared_in_library, declarer, imported_packages, is_named_in_code, takers,
 };
+pub(crate) use search_path::is_imported;
 pub(crate) use subclasses::subclasses_within_budget;
 pub(crate) use symbols::{NodeRef, ScopeRef, Symbol};
 

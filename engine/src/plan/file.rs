@@ -12,16 +12,27 @@ use crate::db::{Db, File};
 use crate::family::family;
 use crate::flow::{Effort, Flow, Value};
 use crate::index::{Index, NodeId, file_index};
-use crate::judge::{Judge, Verdict};
+use crate::judge::{Form, Judge, Verdict};
 use crate::names::Names;
 use crate::report::{Edit, Evidence, Reason, Refusal, Residue, Warning, WarningCode};
-use crate::workspace::{Locator, paths};
+use crate::workspace::{Locator, is_generated};
 
 /// The positions of the job's renames and literals that concern a file.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Parts {
     pub(super) renames: Vec<u32>,
     pub(super) literals: Vec<u32>,
+    pub(super) blocks: Vec<Block>,
+}
+
+/// A block that follows from the plan as a whole, and from no one file's sites.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Block {
+    pub(super) range: TextRange,
+    pub(super) rule: &'static str,
+    pub(super) why: String,
+    /// What accepting it writes.
+    pub(super) new: Option<Name>,
 }
 
 #[salsa::interned(debug)]
@@ -30,7 +41,7 @@ pub(super) struct Task<'db> {
     job: Job<'db>,
     #[returns(copy)]
     pub(super) file: File,
-    parts: Parts,
+    pub(super) parts: Parts,
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -55,6 +66,19 @@ pub(super) struct Site<'db> {
     /// What replaces `range` if the site is edited.
     pub(super) new: Name,
     pub(super) is_candidate: bool,
+}
+
+impl From<&Block> for Site<'_> {
+    fn from(Block { range, rule, why, new }: &Block) -> Self {
+        Self {
+            range: *range,
+            node: None,
+            verdict: Verdict::dynamic(why).by_rule(rule).in_form(new.as_ref().map(|_| Form::Word)),
+            rename: None,
+            new: new.clone().unwrap_or_default(),
+            is_candidate: false,
+        }
+    }
 }
 
 pub(super) struct Replacement {
@@ -95,6 +119,7 @@ pub(super) fn file_plan<'db>(db: &'db dyn Db, task: Task<'db>) -> FilePlan {
         warnings: Vec::new(),
     };
     draft.gather();
+    draft.sites.extend(task.parts(db).blocks.iter().map(Site::from));
     if spec.is_migration() {
         super::migration::review(&mut draft);
     }
@@ -103,6 +128,7 @@ pub(super) fn file_plan<'db>(db: &'db dyn Db, task: Task<'db>) -> FilePlan {
     let planned = super::literals::gather(&mut draft, literals).and_then(|()| {
         draft.merge();
         draft.apply_options();
+        draft.hold_generated();
         let mut decisions = super::decisions::apply(&mut draft, task.job(db), true);
         if !spec.is_lookup {
             super::scopes::check(&draft)?;
@@ -239,6 +265,35 @@ impl<'db> Draft<'db> {
         }
     }
 
+    /// The next run of its generator would undo an edit to a generated file, so each needs a decision.
+    fn hold_generated(&mut self) {
+        if self.spec.is_lookup || !is_generated(self.names.db, self.file) {
+            return;
+        }
+        for site in &mut self.sites {
+            site.verdict = match site.verdict {
+                Verdict::Target { rule: Some("prose"), .. }
+                | Verdict::Stays(
+                    Reason::Comment | Reason::Docstring | Reason::String | Reason::Text,
+                ) => Verdict::Stays(Reason::OutOfScope),
+                Verdict::Target { form, .. } => Verdict::dynamic(
+                    "a generated file uses the target; change what it is generated from, and then \
+                     either edit it now, or leave it and generate it again",
+                )
+                .by_rule("generated")
+                .in_form(Some(form)),
+                _ => continue,
+            };
+        }
+    }
+
+    fn is_left_to_its_generator(&self) -> bool {
+        is_generated(self.names.db, self.file)
+            && self.sites.iter().any(|it| {
+                matches!(it.verdict, Verdict::Unsure(_) | Verdict::Stays(Reason::Rejected))
+            })
+    }
+
     /// Makes one site of a candidate that several renames found.
     fn merge(&mut self) {
         let weight = |site: &Site| match site.verdict {
@@ -295,7 +350,7 @@ impl<'db> Draft<'db> {
         }
         if (moves_modules || self.spec.is_migration())
             && self.index.fault.is_none()
-            && !paths::is_generated(self.file.path(self.names.db))
+            && !self.is_left_to_its_generator()
         {
             super::imports::rewrite(self)?;
             super::module_uses::check_leftovers(self);

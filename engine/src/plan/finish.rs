@@ -141,6 +141,7 @@ impl Draft<'_> {
                 detail,
                 rule,
                 remedy,
+                risk: self.risk(site, reason),
             });
         }
         self.warnings.sort_by_key(|(range, ..)| range.start());

@@ -19,7 +19,9 @@ pub(super) fn rewrite(draft: &mut Draft) -> Result<(), Refusal> {
             matches!(site.verdict, Verdict::Stays(Reason::KeepPattern | Reason::Rejected))
                 && index[statement[0]].statement.contains_range(site.range)
         };
-        if index[statement[0]].embedded && draft.sites.iter().any(is_left) {
+        if (index[statement[0]].embedded && draft.sites.iter().any(is_left))
+            || statement.iter().any(|&it| is_of_outside_portion(draft, it))
+        {
             continue;
         }
         match index[statement[0]].form {
@@ -40,6 +42,31 @@ pub(super) fn rewrite(draft: &mut Draft) -> Result<(), Refusal> {
         rule: None,
     }));
     Ok(())
+}
+
+/// Whether `statement` imports from a namespace package that moves what the workspace does not have.
+pub(super) fn has_outside_portion(draft: &Draft, statement: TextRange) -> bool {
+    let mut imports = draft.index.import_ids().filter(|&it| draft.index[it].statement == statement);
+    imports.any(|it| is_of_outside_portion(draft, it))
+}
+
+fn is_of_outside_portion(draft: &Draft, id: ImportId) -> bool {
+    let (index, names, import) = (draft.index, &draft.names, &draft.index[id]);
+    let is_moved = |depth: &usize| {
+        let module = names.import_prefix(draft.file, id, *depth);
+        module.is_some_and(|it| it.is_namespace(names.db) && draft.spec.relocation(it).is_some())
+    };
+    let depth = (1..=index[import.parts].len()).find(is_moved);
+    let Some(depth) = depth.filter(|_| !draft.spec.is_repair) else { return false };
+    let member = if let ImportForm::Member(it) = import.form { Some(it) } else { None };
+    let mut module = names.import_prefix(draft.file, id, depth);
+    for name in
+        index[import.parts].iter().chain(&member).skip(depth).filter_map(|&it| index.name_of(it))
+    {
+        let Some(namespace) = module.filter(|it| it.is_namespace(names.db)) else { break };
+        module = names.submodule(namespace, name);
+    }
+    module.is_none_or(|it| !names.in_workspace(it.0))
 }
 
 type Edits = Vec<(TextRange, String)>;

@@ -189,7 +189,11 @@ pub(super) fn prepare(
             continue;
         }
         match entry(&names, &spec, change) {
-            Ok(found) => entries.push((found, change)),
+            Ok(found) => {
+                let portions = portions(&names, &spec, &found);
+                entries.push((found, change));
+                entries.extend(portions.into_iter().map(|it| (it, change)));
+            }
             Err(refusal) => refusals.push(refusal),
         }
     }
@@ -228,12 +232,28 @@ pub(super) fn prepare(
     if let Some(why) = external {
         return Err(Problem::External(why).into());
     }
-    let targets = entries
+    let described = entries
         .iter()
         .zip(&planned)
-        .map(|((named, _), rename)| describe(&names, &spec, named, rename))
-        .collect();
+        .map(|((named, change), rename)| (*change, describe(&names, &spec, named, rename)));
+    let mut targets: Vec<_> = described.collect();
+    // The portions of a namespace package are one target.
+    targets.dedup_by(|(change, portion), (first, target)| {
+        let is_portion = std::ptr::eq(*change, *first);
+        target.family.extend(portion.family.iter().filter(|_| is_portion).cloned());
+        is_portion
+    });
+    let targets = targets.into_iter().map(|(_, target)| target).collect();
     Ok((Arc::new(spec), targets))
+}
+
+/// The other portions of the namespace package that `named` is, which must take the new name with it.
+fn portions(names: &Names, spec: &Spec, named: &Named) -> Vec<Named> {
+    let (Symbol::Module(module), false) = (&named.symbol, spec.is_repair) else {
+        return Vec::new();
+    };
+    let others = names.other_portions(*module).into_iter();
+    others.map(|it| Named { symbol: Symbol::Module(it), ..named.clone() }).collect()
 }
 
 fn validate_name(name: &str) -> Result<(), Refusal> {

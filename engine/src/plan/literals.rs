@@ -10,7 +10,6 @@ use crate::report::{Evidence, Reason, Refusal, RefusalCode};
 use crate::request::{Change, ChangeKind};
 use crate::scan::candidates;
 use crate::scan::is_word_char;
-use crate::workspace::paths;
 
 const MAX_LITERAL_BYTES: usize = 4096;
 
@@ -82,7 +81,6 @@ pub(super) fn gather<'a>(
             };
             let mut new = literal.to.clone();
             let verdict = match (node, &index.fault) {
-                _ if paths::is_generated(draft.file.path(db)) => Verdict::Stays(Reason::OutOfScope),
                 (_, Some(fault)) => Verdict::unsure(
                     Reason::Unparseable,
                     format!("the file holds the value and cannot be analysed: {fault}"),

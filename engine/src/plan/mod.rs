@@ -10,6 +10,7 @@ mod decisions;
 mod explain;
 mod file;
 mod finish;
+mod ignored;
 mod imports;
 mod job;
 mod landed;
@@ -18,9 +19,12 @@ mod migration;
 mod module_uses;
 mod moves;
 mod options;
+mod prose;
 mod replay;
+mod risk;
 mod scopes;
 mod stars;
+mod surroundings;
 mod unparseable;
 mod verdicts;
 
@@ -57,11 +61,12 @@ pub(crate) fn plan(db: &dyn Db, request: Arc<Request>, purpose: Purpose) -> Plan
     };
     let job = Job::new(db, Arc::clone(spec));
     db.warm(concerned(db, job), |db, task| _ = file_plan(db, *task));
-    let plan = join(db, job).and_then(|plan| within_limits(db, &request, plan));
+    let plan = join(db, job, concerned(db, job))
+        .and_then(|plan| with_surroundings(db, job, plan))
+        .and_then(|plan| within_limits(db, &request, plan));
     let mut plan = plan.unwrap_or_else(Plan::refused);
     plan.targets.clone_from(targets);
     if plan.refusal.is_none() {
-        plan.moves = moves::files(db, spec);
         let public = plan
             .targets
             .iter()
@@ -120,6 +125,14 @@ fn concerned<'db>(db: &'db dyn Db, job: Job<'db>) -> Vec<Task<'db>> {
             parts.literals.push(position as u32)
         });
     }
+    sorted_tasks(db, job, files)
+}
+
+fn sorted_tasks<'db>(
+    db: &'db dyn Db,
+    job: Job<'db>,
+    mut files: IndexMap<File, Parts, FxBuildHasher>,
+) -> Vec<Task<'db>> {
     files.sort_by_cached_key(|file, _| file.path(db));
     files.into_iter().map(|(file, parts)| Task::new(db, job, file, parts)).collect()
 }
@@ -172,9 +185,38 @@ fn index_users(db: &dyn Db, names: Vec<Name>, among: Among) {
     });
 }
 
-fn join<'db>(db: &'db dyn Db, job: Job<'db>) -> Result<Plan, Refusal> {
+/// `plan` with what it does to the build, to tests' data and to ignored files. Blocks for those go
+/// through the plans of their files, where decisions can settle them.
+fn with_surroundings<'db>(db: &'db dyn Db, job: Job<'db>, mut plan: Plan) -> Result<Plan, Refusal> {
     let spec = job.spec(db);
-    let files = concerned(db, job);
+    if spec.is_lookup || spec.is_repair {
+        return Ok(plan);
+    }
+    let mut remarks =
+        Plan { warnings: surroundings::reinstalls(db, spec, &plan), ..Plan::default() };
+    let blocks = [
+        surroundings::lost_by_the_build(db, spec),
+        surroundings::named_after_tests(db, spec),
+        ignored::changes_of_status(db, spec, &plan),
+        ignored::users(db, spec, &mut remarks),
+    ]
+    .concat();
+    if !blocks.is_empty() {
+        let tasks = concerned(db, job).iter();
+        let mut files: IndexMap<_, _, FxBuildHasher> =
+            tasks.map(|it| (it.file(db), it.parts(db).clone())).collect();
+        blocks
+            .into_iter()
+            .for_each(|(file, block)| files.entry(file).or_default().blocks.push(block));
+        plan = join(db, job, &sorted_tasks(db, job, files))?;
+    }
+    plan.warnings.append(&mut remarks.warnings);
+    plan.notes.append(&mut remarks.notes);
+    Ok(plan)
+}
+
+fn join<'db>(db: &'db dyn Db, job: Job<'db>, files: &[Task<'db>]) -> Result<Plan, Refusal> {
+    let spec = job.spec(db);
     let first = |refusals: &mut dyn Iterator<Item = &Refusal>| {
         refusals.min_by_key(|refusal| refusal.code).cloned()
     };
@@ -191,6 +233,7 @@ fn join<'db>(db: &'db dyn Db, job: Job<'db>) -> Result<Plan, Refusal> {
     let mut plan = Plan {
         edits: Vec::with_capacity(parts.iter().map(|part| part.edits.len()).sum()),
         residue: Vec::with_capacity(parts.iter().map(|part| part.residue.len()).sum()),
+        moves: moves::files(db, spec),
         ..Plan::default()
     };
     let (mut used, mut by_evidence) = (vec![false; spec.decisions.len()], [0; Evidence::ALL.len()]);

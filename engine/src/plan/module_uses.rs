@@ -5,7 +5,7 @@ use ruff_text_size::TextRange;
 use super::file::{Draft, Site};
 use super::moves::Relocation;
 use crate::flow::Value;
-use crate::index::{Bound, Ctx, ImportForm, Kind, NodeId, ScopeId};
+use crate::index::{Bound, Ctx, ImportForm, ImportId, Kind, NodeId, ScopeId};
 use crate::judge::{Form, Verdict};
 use crate::names::Symbol;
 use crate::report::{Reason, Refusal, RefusalCode};
@@ -46,7 +46,7 @@ impl Draft<'_> {
     }
 
     /// The `import a.b` statements, without an alias, that bind the name `node`.
-    fn plain_imports(&self, node: NodeId) -> Vec<crate::index::ImportId> {
+    fn plain_imports(&self, node: NodeId) -> Vec<ImportId> {
         let index = self.index;
         let Kind::Name { name, .. } = index[node].kind else { return Vec::new() };
         let plain = |bound| match bound {
@@ -67,6 +67,15 @@ impl Draft<'_> {
             )
             .collect()
     }
+}
+
+/// What replaces `written`, the end of the module's path, from the folder where that starts.
+fn new_path(written: &str, moved: &Relocation) -> Result<String, String> {
+    let separator = ["\\\\", "\\"].into_iter().find(|it| written.contains(it)).unwrap_or("/");
+    let start = paths::before_tail(&moved.from, &written.replace(separator, "/"));
+    let rest = start.and_then(|it| paths::below(&moved.to, it));
+    rest.map(|it| it.replace('/', separator))
+        .ok_or_else(|| "the module leaves the folder that this path starts in".to_owned())
 }
 
 pub(super) fn replacement(
@@ -93,6 +102,14 @@ pub(super) fn replacement(
             package.0.path(db)
         );
         return Err(Refusal::new(RefusalCode::Capture, message));
+    }
+    if let Some(Kind::ImportPart { import, .. }) = node.map(|node| index[node].kind)
+        && moved.module.is_namespace(db)
+        && super::imports::has_outside_portion(draft, index[import].statement)
+    {
+        return Ok(Err("this imports a portion of the namespace package that is not in the \
+                       workspace, and that keeps the old name"
+            .to_owned()));
     }
     if !draft.spec.changes_parent(moved) {
         return Ok(leaf);
@@ -124,7 +141,7 @@ pub(super) fn replacement(
     };
     Ok(match (form, node.map(|node| (node, index[node].kind))) {
         (Form::Dotted(range), _) => whole(range),
-        (Form::Path(range), _) => Ok(Some((range, moved.to.clone()))),
+        (Form::Path(range), _) => new_path(index.text(range), moved).map(|it| Some((range, it))),
         (_, Some((_, Kind::ImportPart { .. }))) => Ok(None),
         (_, Some((_, Kind::ImportMember { import, .. }))) => {
             match names.import_source(draft.file, import) {
@@ -140,7 +157,7 @@ pub(super) fn replacement(
             let root = std::iter::successors(Some(node), |&node| index.receiver(node))
                 .last()
                 .unwrap_or(node);
-            let passes_through = |&import: &crate::index::ImportId| {
+            let passes_through = |&import: &ImportId| {
                 (1..=index[index[import].parts].len()).any(|depth| {
                     names.import_prefix(draft.file, import, depth) == Some(moved.module)
                 })
@@ -176,7 +193,10 @@ pub(super) fn replacement(
         (_, Some(_)) => leaf,
         // An entry of `__all__`, or a relative reference, follows a name that the file binds.
         _ if index.declares(ScopeId::MODULE, index.text(site.range))
-            || matches!(site.verdict, Verdict::Target { rule: Some("sphinx" | "prose"), .. }) =>
+            || matches!(
+                site.verdict,
+                Verdict::Target { rule: Some("sphinx" | "docs_build" | "prose"), .. }
+            ) =>
         {
             leaf
         }

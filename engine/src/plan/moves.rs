@@ -8,7 +8,7 @@ use crate::names::{Names, Symbol};
 use crate::report::{Move, MoveMode, Refusal, RefusalCode};
 use crate::request::{Change, ChangeKind};
 use crate::scan::{Among, files_with};
-use crate::workspace::{Layout, Module, layout, paths};
+use crate::workspace::{Layout, Module, is_file, layout, paths};
 
 /// A module's path without an extension, before and after every move of the request.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -135,9 +135,7 @@ fn destination(
         !rest.contains('/') || arrives || (layout.is_folder(&parent) && !leaves)
     };
     // A package whose folder is no root, such as one among a project's tests, counts from above it.
-    let above_packages = paths::ancestors(from)
-        .find(|folder| !layout.is_package(folder))
-        .filter(|_| rest.contains('/'));
+    let above_packages = rest.contains('/').then(|| layout.above_packages(from));
     let mut roots: Vec<_> =
         [own].into_iter().chain(above_packages).filter(has_parent).take(1).collect();
     if roots.is_empty() {
@@ -290,9 +288,14 @@ pub(super) fn files(db: &dyn Db, spec: &Spec) -> Vec<Move> {
         let endings = if moved.module.is_package(db) {
             vec![""]
         } else {
+            // Cython finds these by the module's name.
+            let companions = [".pxd", ".pyx"]
+                .into_iter()
+                .filter(|it| is_file(db, &format!("{}{it}", moved.from)));
             sources_of(db, moved)
                 .into_iter()
                 .filter_map(|file| file.path(db).strip_prefix(&moved.from))
+                .chain(companions)
                 .collect()
         };
         endings

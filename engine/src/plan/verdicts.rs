@@ -58,9 +58,6 @@ pub(super) fn verdicts<'db>(
         )
         .in_form(None)
     };
-    if paths::is_generated(file.path(db)) {
-        return all(&found, Verdict::Stays(Reason::OutOfScope));
-    }
     let judged = catch_panic(db, || {
         let index = file_index(db, file);
         let Some(fault) = &index.fault else {
@@ -98,10 +95,7 @@ pub(super) fn unspelled<'db>(
     file: File,
     new: Name,
 ) -> Findings {
-    if !subject.former(db).is_empty()
-        || paths::is_generated(file.path(db))
-        || file_index(db, file).fault.is_some()
-    {
+    if !subject.former(db).is_empty() || file_index(db, file).fault.is_some() {
         return Findings::default();
     }
     catch_panic(db, || conventions::unspelled(&Judge::new(db, subject, file), &new)).unwrap_or_else(

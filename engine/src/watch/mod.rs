@@ -116,7 +116,7 @@ impl Watcher {
         if let Some(events) = &mut self.events {
             folders_changed |= events.forget_displaced(&changes);
         }
-        if changes.lost || changes.unordered {
+        if changes.lost || changes.unordered || self.workspace.tree().tracks_other_files() {
             self.take_in(None);
             folders_changed = true;
         }

@@ -1,9 +1,13 @@
 //! Which files exist, what they hold, and which module an import names.
 
 mod checkout;
+mod declared;
 mod encoding;
 mod existence;
 mod footprint;
+mod ignoring;
+pub(crate) mod kinds;
+mod left_out;
 mod library;
 mod links;
 mod locator;
@@ -19,8 +23,11 @@ mod tree;
 mod walk;
 
 pub(crate) use checkout::{Repository, git_folder_named_in, hidden_by_checkout};
-pub(crate) use existence::{is_file, is_folder};
+pub(crate) use declared::ImplicitPackage;
+pub(crate) use existence::{exists, is_file, paths_named};
 pub(crate) use footprint::Footprint;
+pub(crate) use ignoring::{IGNORE_FILE, Rules, git_in, is_ignored};
+pub(crate) use left_out::MAX_IGNORED_ENTRIES;
 pub(crate) use library::Library;
 pub(crate) use links::relinks;
 pub(crate) use locator::{Locator, line_starts};
@@ -29,6 +36,6 @@ pub(crate) use offsets::Snippet;
 pub(crate) use reading::{Opener, fill, read_limited};
 pub(crate) use stamp::{Stamp, has_other_names, identity};
 pub(crate) use system::WorkspaceSystem;
-pub(crate) use text::{Language, MAX_FILE_SIZE, Source, source};
+pub(crate) use text::{Language, MAX_FILE_SIZE, Source, is_generated, source};
 pub(crate) use tree::{Changes, Entry, Tree};
 pub(crate) use walk::is_marker;

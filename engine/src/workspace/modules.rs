@@ -7,7 +7,7 @@ use ruff_python_stdlib::sys::is_known_standard_library;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::library::OUTLINES;
-use super::paths;
+use super::{declared, paths};
 use crate::db::{Db, File, Place, Revisions};
 
 /// A module, by its source file, or else its stub. A namespace package is its folder, with a
@@ -20,7 +20,8 @@ pub(crate) struct Layout {
     sources: FxHashSet<Arc<str>>,
     /// The folders that hold a source at any depth.
     folders: FxHashSet<Arc<str>>,
-    roots: FxHashSet<Arc<str>>,
+    /// Each source root, with the folder of its project.
+    roots: FxHashMap<Arc<str>, Arc<str>>,
     /// For each top-level name, the source roots that have it.
     providers: FxHashMap<String, Vec<Arc<str>>>,
     links: BTreeMap<Arc<str>, Arc<str>>,
@@ -31,12 +32,11 @@ pub(crate) fn layout(db: &dyn Db) -> Layout {
     Revisions::get(db).modules(db);
     let tree = db.shared().tree.read();
     let mut layout = Layout { links: tree.links.clone(), ..Layout::default() };
-    let mut projects = vec![""];
-    let files = tree.files.iter();
-    layout.sources.reserve(files.clone().filter(|(_, entry)| entry.may_be_code).count());
-    for (path, _) in files.filter(|(path, entry)| entry.may_be_code || path.ends_with(".toml")) {
-        if matches!(paths::name(path), "pyproject.toml" | "setup.py") {
-            projects.push(paths::parent(path));
+    let mut settings = Vec::new();
+    layout.sources.reserve(tree.files.values().filter(|entry| entry.may_be_code).count());
+    for path in tree.files.keys() {
+        if declared::may_declare(path) {
+            settings.push(Arc::clone(path));
         }
         if paths::is_python(path) {
             layout.sources.insert(Arc::clone(path));
@@ -49,22 +49,39 @@ pub(crate) fn layout(db: &dyn Db) -> Layout {
         }
     }
     // A `setup.py` inside a package is a module like any other.
-    projects.retain(|project| {
-        project.is_empty()
-            || !layout.is_package(project)
-            || tree.files.contains_key(&*paths::join(project, "pyproject.toml"))
+    settings.retain(|path| {
+        let folder = paths::parent(path);
+        folder.is_empty() || !layout.is_package(folder) || !paths::is_python(path)
     });
-    let roots = projects
-        .iter()
-        .flat_map(|project| [Arc::from(*project), paths::join(project, "src").into()]);
-    let configured =
-        layout.folders.iter().filter(|folder| tree.roots.is_match(&***folder)).cloned();
-    layout.roots = roots
-        .chain(configured)
-        .filter(|root| root.is_empty() || layout.folders.contains(root))
+    settings.sort();
+    let configured = layout.folders.iter().filter(|folder| tree.roots.is_match(&***folder));
+    let mut roots: Vec<(String, &str)> = configured
+        .map(|it| (it.to_string(), if paths::name(it) == "src" { paths::parent(it) } else { it }))
+        .collect();
+    drop(tree);
+    let is_project = |path: &&Arc<str>| matches!(paths::name(path), "pyproject.toml" | "setup.py");
+    for project in
+        [""].into_iter().chain(settings.iter().filter(is_project).map(|it| paths::parent(it)))
+    {
+        roots.extend([(project.to_owned(), project), (paths::join(project, "src"), project)]);
+    }
+    for path in &settings {
+        let declared = declared::roots(db, db.file(Place::Workspace, path));
+        let project = |root: &str| paths::below(root, paths::parent(path)).is_some();
+        // A path into another project makes no root of this one's.
+        roots.extend(
+            declared
+                .iter()
+                .map(|it| (it.clone(), if project(it) { paths::parent(path) } else { it })),
+        );
+    }
+    // The first project that has a root keeps it.
+    layout.roots = (roots.into_iter().rev())
+        .filter(|(root, _)| root.is_empty() || layout.folders.contains(&**root))
+        .map(|(root, project)| (root.into(), project.into()))
         .collect();
     for path in layout.sources.iter().chain(&layout.folders).chain(layout.links.keys()) {
-        if let Some(root) = layout.roots.get(paths::parent(path)) {
+        if let Some((root, _)) = layout.roots.get_key_value(paths::parent(path)) {
             let name = paths::name(path).split('.').next().unwrap_or_default();
             layout.providers.entry(name.to_owned()).or_default().push(Arc::clone(root));
         }
@@ -79,11 +96,16 @@ pub(crate) fn layout(db: &dyn Db) -> Layout {
 impl Layout {
     /// Whether creating or removing the file at `path` can change the layout.
     pub(crate) fn depends_on(path: &str) -> bool {
-        paths::is_python(path) || paths::name(path) == "pyproject.toml"
+        paths::is_python(path) || declared::may_declare(path)
     }
 
     pub(crate) fn is_standard(name: &str) -> bool {
         [8, 14].into_iter().any(|minor| is_known_standard_library(minor, name))
+    }
+
+    /// Whether Python looks for the standard module `name` on the search path at all.
+    pub(crate) fn can_hide_standard(name: &str) -> bool {
+        !ruff_python_stdlib::sys::is_builtin_module(14, name)
     }
 
     pub(crate) fn has_source(&self, path: &str) -> bool {
@@ -100,12 +122,12 @@ impl Layout {
     }
 
     pub(crate) fn is_root(&self, folder: &str) -> bool {
-        self.roots.contains(folder)
+        self.roots.contains_key(folder)
     }
 
     /// The source roots, inner ones first.
     pub(crate) fn roots(&self) -> Vec<&str> {
-        let mut roots: Vec<&str> = self.roots.iter().map(|root| &**root).collect();
+        let mut roots: Vec<&str> = self.roots.keys().map(|root| &**root).collect();
         roots.sort_by_key(|root| (std::cmp::Reverse(root.len()), *root));
         roots
     }
@@ -125,6 +147,26 @@ impl Layout {
         paths::ancestors(stem)
             .find(|folder| is_root(folder) || !importable(folder))
             .unwrap_or_default()
+    }
+
+    /// The folder of the project whose source root `root` is.
+    pub(crate) fn project_of(&self, root: &str) -> Option<&str> {
+        self.roots.get(root).map(|it| &**it)
+    }
+
+    /// The folder that running or collecting `path` puts on the search path: the one above its packages.
+    pub(crate) fn above_packages<'a>(&self, path: &'a str) -> &'a str {
+        paths::ancestors(path).find(|folder| !self.is_package(folder)).unwrap_or_default()
+    }
+
+    /// The other folders that are namespace packages with the dotted name of `module`, if that is one.
+    pub(crate) fn namespaces_like(&self, db: &dyn Db, module: Module) -> Vec<Module> {
+        let path = self.dotted(module.stem(db)).replace('.', "/");
+        let top = path.split('/').next().filter(|_| module.is_namespace(db));
+        let roots = top.and_then(|top| self.providers.get(top)).into_iter().flatten();
+        let all = roots
+            .filter_map(|root| self.module_at(db, Place::Workspace, &paths::join(root, &path)));
+        all.filter(|&it| it != module && it.is_namespace(db)).collect()
     }
 
     /// The dotted name of the workspace module at `stem`.
@@ -191,9 +233,7 @@ impl Layout {
         let is_standard = Self::is_standard(name);
         let in_folder =
             |folder: &str| self.regular(db, Place::Workspace, &paths::join(folder, name));
-        // Running a script, or collecting a test, puts the folder above its packages on the path.
-        let own =
-            paths::ancestors(path).find(|folder| !self.is_package(folder)).unwrap_or_default();
+        let own = self.above_packages(path);
         let roots = self.roots_with(name, path);
         let regular = (!is_standard).then(|| in_folder(own)).flatten().or_else(|| {
             let usable = roots.iter().filter(|root| {
@@ -220,9 +260,8 @@ impl Layout {
     /// ones first, and then the others, unless several of those compete.
     fn roots_with(&self, name: &str, path: &str) -> Vec<&str> {
         let roots = self.providers.get(name).into_iter().flatten().map(|root| &**root);
-        let project = |root| if paths::name(root) == "src" { paths::parent(root) } else { root };
         let (mut own, others): (Vec<_>, Vec<_>) =
-            roots.partition(|root| paths::below(path, project(root)).is_some());
+            roots.partition(|root| paths::below(path, &self.roots[*root]).is_some());
         own.sort_by_key(|root| std::cmp::Reverse(root.len()));
         let supplies = |root: &&&str| {
             self.is_package(&paths::join(root, name))

@@ -69,6 +69,26 @@ pub(crate) fn after_moves<'a>(
     inside.min_by_key(|(rest, _)| rest.len()).map(|(rest, to)| join(to, rest))
 }
 
+/// `path` without its `.` and `..` parts, unless it leaves the root.
+pub(crate) fn cleaned(path: &str) -> Option<String> {
+    let mut parts = Vec::new();
+    for part in path.split('/') {
+        match part {
+            "" | "." => {}
+            ".." => _ = parts.pop()?,
+            _ => parts.push(part),
+        }
+    }
+    Some(parts.join("/"))
+}
+
+/// What stands before `tail` in `path`, without the `/`, if its last parts are those of `tail`.
+pub(crate) fn before_tail<'a>(path: &'a str, tail: &str) -> Option<&'a str> {
+    let head = path.strip_suffix(tail)?;
+    if head.is_empty() { Some(head) } else { head.strip_suffix('/') }
+}
+
+/// Whether `path` is the source or the stub of a module.
 pub(crate) fn is_python(path: &str) -> bool {
     matches!(extension(path), "py" | "pyi" | "pyw")
 }
@@ -76,10 +96,6 @@ pub(crate) fn is_python(path: &str) -> bool {
 /// Whether `path` is an extension module.
 pub(crate) fn is_compiled(path: &str) -> bool {
     matches!(extension(path), "so" | "pyd")
-}
-
-pub(crate) fn is_generated(path: &str) -> bool {
-    is_python(path) && name(path).contains("_pb2")
 }
 
 /// Whether the program itself is not what reads `path`: it is prose, a record of a build, or the

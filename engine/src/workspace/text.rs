@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::encoding::{Encoding, latin1};
 use super::notebook::{self, Notebook};
 use super::offsets::OffsetMap;
-use super::paths;
+use super::{kinds, paths};
 use crate::db::{Db, File, Place};
 
 /// Larger files are searched, but never held in memory.
@@ -20,7 +20,7 @@ pub(crate) const MAX_FILE_SIZE: usize = 16 << 20;
 pub(crate) enum Language {
     Python,
     Notebook,
-    /// reStructuredText or Markdown, which may hold doctests and Sphinx roles.
+    /// Running text, which may hold doctests and the directives of a docs build.
     Prose,
     Pickle,
     #[default]
@@ -28,22 +28,16 @@ pub(crate) enum Language {
 }
 
 impl Language {
-    /// `head` is the start of the file, for its shebang.
+    /// `head` is as much of the file's start as is at hand.
     pub(crate) fn of(path: &str, head: &[u8]) -> Self {
         match paths::extension(path) {
             "py" | "pyi" | "pyw" => Self::Python,
             "ipynb" => Self::Notebook,
-            "rst" | "md" => Self::Prose,
             "pkl" | "pickle" => Self::Pickle,
-            _ if head.starts_with(b"#!") => {
-                let line =
-                    head.split(|&byte| byte == b'\n' || byte == b'\r').next().unwrap_or_default();
-                let line = String::from_utf8_lossy(line);
-                let mut programs = line.split_whitespace().map(paths::name);
-                let python = programs.any(|name| {
-                    name.starts_with("python") || name.starts_with("pypy") || name == "uv"
-                });
-                if python { Self::Python } else { Self::Text }
+            _ if kinds::is_python_script(path, head) => Self::Python,
+            _ if kinds::is_prose(path) => Self::Prose,
+            "txt" | "doctest" | "test" if memchr::memmem::find(head, b">>> ").is_some() => {
+                Self::Prose
             }
             _ => Self::Text,
         }
@@ -96,6 +90,12 @@ pub(crate) fn source(db: &dyn Db, file: File) -> Arc<Source> {
     source.fault = source.fault.or(obstacle.map(str::to_owned));
     shared.meter.bytes.fetch_add(source.text.len(), Ordering::Relaxed);
     Arc::new(source)
+}
+
+/// Whether `file` says that a tool writes it, so that an edit would not last.
+#[salsa::tracked(returns(copy))]
+pub(crate) fn is_generated(db: &dyn Db, file: File) -> bool {
+    !file.path(db).ends_with('/') && kinds::says_generated(&source(db, file).text)
 }
 
 impl Source {

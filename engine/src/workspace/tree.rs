@@ -11,9 +11,10 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+use super::ignoring::{Admitted, Rules};
 use super::stamp::may_have_changed_since;
-use super::walk::{Listing, Rules, Walk, is_marker};
-use super::{Source, paths, read_limited};
+use super::walk::{Listing, Walk, is_marker};
+use super::{Source, kinds, paths, read_limited};
 use crate::budget::Budgets;
 use crate::index::Kept;
 use crate::scan::{Memory, Searches};
@@ -37,10 +38,7 @@ pub(crate) struct Entry {
 
 impl Entry {
     fn new(path: &str, route: Route) -> Self {
-        let may_be_code = matches!(
-            paths::extension(path),
-            "py" | "pyi" | "pyw" | "ipynb" | "" | "cgi" | "wsgi" | "fcgi"
-        );
+        let may_be_code = kinds::may_be_code(path);
         Self { route, memory: Memory::default(), kept: OnceLock::new(), may_be_code }
     }
 
@@ -70,6 +68,9 @@ pub(crate) struct Tree {
     pub(super) links: BTreeMap<Arc<str>, Arc<str>>,
     pub(super) symlinks: BTreeMap<Arc<str>, Option<PathBuf>>,
     foreign: BTreeMap<Arc<str>, ()>,
+    /// The folders and Python files that are left out because git ignores them.
+    pub(super) ignored: BTreeMap<Arc<str>, ()>,
+    admitted: Admitted,
     /// When the listing began. Nothing was read before.
     opened: SystemTime,
     pub(crate) skipped: BTreeMap<Arc<str>, String>,
@@ -78,7 +79,7 @@ pub(crate) struct Tree {
     /// Threads for reading files. They never touch the database.
     pub(crate) pool: Arc<rayon::ThreadPool>,
     folders: FxHashMap<Arc<str>, Rules>,
-    exclude: GlobSet,
+    pub(super) exclude: GlobSet,
     /// Bytes that stand in for a file's own.
     overlay: FxHashMap<Arc<str>, Arc<[u8]>>,
     /// The part of the overlay that is an editor's text.
@@ -92,10 +93,12 @@ impl Tree {
         root: PathBuf,
         roots: GlobSet,
         exclude: GlobSet,
+        include: Vec<String>,
         budgets: Budgets,
         pool: Arc<rayon::ThreadPool>,
     ) -> Self {
         let mut tree = Self::empty(root, roots, exclude, budgets, pool);
+        tree.admitted = Admitted::new(include);
         let listing = tree.list("", &Rules::above(&tree.root));
         tree.files.extend(listing.files.into_iter().map(|(path, route)| {
             let entry = Entry::new(&path, route);
@@ -105,6 +108,7 @@ impl Tree {
         tree.links.extend(listing.links);
         tree.symlinks.extend(listing.symlinks);
         tree.foreign.extend(listing.foreign);
+        tree.ignored.extend(listing.ignored);
         tree.skipped.extend(listing.skipped);
         tree
     }
@@ -126,6 +130,8 @@ impl Tree {
             links: BTreeMap::new(),
             symlinks: BTreeMap::new(),
             foreign: BTreeMap::new(),
+            ignored: BTreeMap::new(),
+            admitted: Admitted::default(),
             opened: SystemTime::now(),
             skipped: BTreeMap::new(),
             searches: Searches::default(),
@@ -139,8 +145,15 @@ impl Tree {
     /// The same tree, listed again.
     pub(crate) fn reopened(&self) -> Self {
         let Self { root, roots, exclude, budgets, pool, overlay, unsaved, .. } = self;
-        let tree =
-            Self::open(root.clone(), roots.clone(), exclude.clone(), *budgets, Arc::clone(pool));
+        let include = self.admitted.named.clone();
+        let tree = Self::open(
+            root.clone(),
+            roots.clone(),
+            exclude.clone(),
+            include,
+            *budgets,
+            Arc::clone(pool),
+        );
         Self { overlay: overlay.clone(), unsaved: unsaved.clone(), ..tree }
     }
 
@@ -217,6 +230,17 @@ impl Tree {
         self.folders.contains_key(path)
     }
 
+    /// Whether git tracks the file at `path`, which lies in one of the tree's folders.
+    pub(crate) fn is_tracked(&self, path: &str) -> bool {
+        let rules = self.folders.get(paths::parent(path));
+        rules.is_some_and(|rules| self.admitted.tracks(&self.root.join(path), rules))
+    }
+
+    /// Whether git has come to track other files since the last call. If so, list the tree again.
+    pub(crate) fn tracks_other_files(&self) -> bool {
+        self.admitted.refresh()
+    }
+
     pub(crate) fn buffer(&self, path: &str) -> Option<&Arc<[u8]>> {
         self.overlay.get(path)
     }
@@ -284,7 +308,10 @@ impl Tree {
 
     /// Looks again at `path`, which something says has changed.
     pub(crate) fn refresh(&mut self, path: &str, changes: &mut Changes) {
-        if is_marker(path.as_ref()) && path != ".git" {
+        // In a package, ignored modules count.
+        let makes_package = paths::name(path) == "__init__.py"
+            && self.files.contains_key(path) != self.on_disk(path).exists();
+        if makes_package || is_marker(path.as_ref()) && path != ".git" {
             self.reconcile(paths::parent(path), changes);
         }
         // A folder that is new, or ignored, is looked at as a whole.
@@ -351,11 +378,13 @@ impl Tree {
         replace_inside(&mut self.links, listing.links, top, changes);
         replace_inside(&mut self.symlinks, listing.symlinks, top, changes);
         replace_inside(&mut self.foreign, listing.foreign, top, changes);
+        // No query reads these.
+        replace_inside(&mut self.ignored, listing.ignored, top, &mut Changes::default());
         replace_inside(&mut self.skipped, listing.skipped, top, changes);
     }
 
     fn list(&self, path: &str, rules: &Rules) -> Listing {
-        Walk::run(&self.root, &self.exclude, &self.pool, path, rules)
+        Walk::run(&self.root, &self.exclude, &self.admitted, &self.pool, path, rules)
     }
 
     fn note(&mut self, path: Arc<str>, changes: &mut Vec<Arc<str>>) {

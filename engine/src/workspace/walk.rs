@@ -8,14 +8,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use globset::GlobSet;
-use ignore::Match;
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use parking_lot::Mutex;
 
+use super::ignoring::{Admitted, IGNORE_FILE, Rules};
 use super::tree::Route;
 use super::{Repository, paths};
 
-const SKIPPED: &[&str] = &[
+pub(super) const SKIPPED: &[&str] = &[
     ".git",
     ".hg",
     ".svn",
@@ -30,59 +29,12 @@ const SKIPPED: &[&str] = &[
 /// How the names of a write's temporary files start.
 const TEMPORARY: &str = ".renym-";
 
+/// What a folder holds if it is a virtual environment.
+pub(super) const ENVIRONMENT_MARKS: [&str; 2] = ["pyvenv.cfg", "conda-meta"];
+
 /// Whether the coming, going or changing of `path` changes what counts in its folder.
 pub(crate) fn is_marker(path: &Path) -> bool {
-    [".gitignore", "pyvenv.cfg", "conda-meta", ".git"].iter().any(|name| path.ends_with(name))
-}
-
-/// The ignore files that hold in a folder, nearest first.
-#[derive(Clone, Default)]
-pub(super) struct Rules(Option<Arc<(Gitignore, Rules)>>);
-
-impl Rules {
-    /// What a repository that holds `root` says before `root`'s own `.gitignore` does.
-    pub(super) fn above(root: &Path) -> Self {
-        let Some(Repository { top, common, .. }) = &Repository::around(root) else {
-            return Self::default();
-        };
-        let parents: Vec<_> =
-            root.ancestors().skip(1).take_while(|folder| folder.starts_with(top)).collect();
-        let mut rules = Self::default().with(top, common.join("info/exclude"));
-        for folder in parents.into_iter().rev() {
-            rules = rules.with(folder, ".gitignore");
-        }
-        // A root that the repository ignores is no part of it.
-        if root
-            .ancestors()
-            .take_while(|folder| *folder != top)
-            .any(|folder| rules.ignores(folder, true))
-        {
-            Self::default()
-        } else {
-            rules
-        }
-    }
-
-    fn with(self, folder: &Path, file: impl AsRef<Path>) -> Self {
-        let mut builder = GitignoreBuilder::new(folder);
-        // Like git, go on with the lines that are valid.
-        builder.add(folder.join(file));
-        match builder.build() {
-            Ok(rules) if !rules.is_empty() => Self(Some(Arc::new((rules, self)))),
-            _ => self,
-        }
-    }
-
-    fn ignores(&self, path: &Path, is_folder: bool) -> bool {
-        let mut next = self;
-        while let Some(link) = &next.0 {
-            match link.0.matched(path, is_folder) {
-                Match::None => next = &link.1,
-                found => return found.is_ignore(),
-            }
-        }
-        false
-    }
+    [IGNORE_FILE, ".git"].iter().chain(&ENVIRONMENT_MARKS).any(|name| path.ends_with(name))
 }
 
 #[derive(Default)]
@@ -93,8 +45,11 @@ pub(super) struct Listing {
     pub(super) links: Vec<(Arc<str>, Arc<str>)>,
     /// Every symbolic link, ignored or not, with where it leads.
     pub(super) symlinks: Vec<(Arc<str>, Option<PathBuf>)>,
-    /// The folders that are left out for what they hold: environments and other work trees.
+    /// The folders that are left out for what they hold or lack: environments, other work trees,
+    /// and a package's ignored folders that are no packages.
     pub(super) foreign: Vec<(Arc<str>, ())>,
+    /// The folders and Python files that are left out because git ignores them.
+    pub(super) ignored: Vec<(Arc<str>, ())>,
     /// Paths that could not be listed, and why.
     pub(super) skipped: Vec<(Arc<str>, String)>,
 }
@@ -109,6 +64,7 @@ impl Listing {
             all.links.extend(part.links);
             all.symlinks.extend(part.symlinks);
             all.foreign.extend(part.foreign);
+            all.ignored.extend(part.ignored);
             all.skipped.extend(part.skipped);
         }
         all
@@ -125,6 +81,7 @@ struct Place<'a> {
 pub(super) struct Walk<'a> {
     root: &'a Path,
     exclude: &'a GlobSet,
+    admitted: &'a Admitted,
     /// One listing for each folder. A single one would be copied again and again as it grew.
     found: Mutex<Vec<Listing>>,
 }
@@ -134,11 +91,12 @@ impl<'a> Walk<'a> {
     pub(super) fn run(
         root: &'a Path,
         exclude: &'a GlobSet,
+        admitted: &'a Admitted,
         pool: &rayon::ThreadPool,
         path: &str,
         rules: &Rules,
     ) -> Listing {
-        let walk = Self { root, exclude, found: Mutex::default() };
+        let walk = Self { root, exclude, admitted, found: Mutex::default() };
         let on_disk = if path.is_empty() { root.to_owned() } else { root.join(path) };
         let place = Place { path, name: paths::name(path), on_disk: &on_disk };
         if let Ok(metadata) = fs::symlink_metadata(&on_disk) {
@@ -165,17 +123,27 @@ impl<'a> Walk<'a> {
         if kind.is_symlink() && !self.exclude.is_match(path) {
             found.symlinks.push((path.into(), fs::canonicalize(on_disk).ok()));
         }
-        let left_out = || {
-            SKIPPED.contains(&name)
-                || rules.ignores(on_disk, kind.is_dir())
-                || self.exclude.is_match(path)
-        };
-        if !path.is_empty() && left_out() {
+        if !path.is_empty() && (SKIPPED.contains(&name) || self.exclude.is_match(path)) {
             return;
         }
+        let is_ignored = !path.is_empty()
+            && (rules.is_ignored || rules.pattern(on_disk, kind.is_dir()).is_some());
         let path = Arc::<str>::from(path);
+        if is_ignored {
+            let is_python = kind.is_file() && paths::is_python(&path);
+            // A package's modules are part of the program, whatever git makes of them.
+            let is_module = rules.is_package
+                && (is_python || kind.is_dir() && on_disk.join("__init__.py").is_file());
+            if !is_module && !self.admitted.has(&path, on_disk, rules) {
+                if kind.is_dir() && rules.is_package {
+                    found.foreign.push((Arc::clone(&path), ()));
+                }
+                return found.ignored.extend((is_python || kind.is_dir()).then_some((path, ())));
+            }
+        }
         if kind.is_dir() {
-            let (on_disk, rules) = (on_disk.to_owned(), rules.clone());
+            let (on_disk, mut rules) = (on_disk.to_owned(), rules.clone());
+            rules.is_ignored = is_ignored;
             scope.spawn(move |scope| self.list(scope, path, on_disk, rules));
         } else if kind.is_file() {
             let exact = path.is_ascii()
@@ -203,10 +171,9 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// Whether `folder` is a second checkout of the root's own repository.
-    fn is_other_work_tree(&self, folder: &Path) -> bool {
-        let common = |folder| Repository::around(folder).map(|it| it.common);
-        common(folder).is_some_and(|it| Some(it) == common(self.root))
+    /// Whether `repository` is a second checkout of the root's own.
+    fn is_other_work_tree(&self, repository: &Repository) -> bool {
+        Repository::around(self.root).is_some_and(|own| own.common == repository.common)
     }
 
     fn list<'s>(
@@ -228,19 +195,22 @@ impl<'a> Walk<'a> {
             }
             Ok(children) => {
                 let has = |wanted: &str| children.iter().any(|(name, _)| name == wanted);
-                let is_foreign = || {
-                    has("pyvenv.cfg")
-                        || has("conda-meta")
-                        || has(".git") && self.is_other_work_tree(&on_disk)
-                };
-                if !folder.is_empty() && is_foreign() {
+                let nested = (!folder.is_empty() && has(".git"))
+                    .then(|| Repository::around(&on_disk))
+                    .flatten();
+                if !folder.is_empty() && ENVIRONMENT_MARKS.into_iter().any(has)
+                    || nested.as_ref().is_some_and(|it| self.is_other_work_tree(it))
+                {
                     found.foreign.push((folder, ()));
                     return self.found.lock().push(found);
                 }
+                // The patterns of one repository do not reach into another.
+                rules = nested.as_ref().map_or(rules, Rules::of);
                 // Like git, do not follow a link to an ignore file.
-                if children.iter().any(|(name, kind)| name == ".gitignore" && kind.is_file()) {
-                    rules = rules.with(&on_disk, ".gitignore");
+                if children.iter().any(|(name, kind)| name == IGNORE_FILE && kind.is_file()) {
+                    rules = rules.with(&on_disk, IGNORE_FILE);
                 }
+                rules.is_package = has("__init__.py");
                 // Most children are files that need neither path kept, so two buffers serve all.
                 let (mut path, mut child) = (String::new(), PathBuf::new());
                 let separator = if folder.is_empty() { "" } else { "/" };

@@ -57,7 +57,7 @@ fn a_unique_name_counts_unless_the_run_is_strict() {
 #[test]
 fn every_entry_is_found_in_the_bundled_stubs() {
     let project = client(NEITHER, &[]);
-    project.write("names.txt", project.renym("pack show stdlib", 0).stdout);
+    project.write("names.md", project.renym("pack show stdlib", 0).stdout);
     project.renym("migrate stdlib", 0);
 }
 

@@ -6,7 +6,7 @@ use super::Channel;
 use super::spellings::{as_data, through};
 use super::standing::{Standing, is_code, is_field};
 use crate::db::{Db, File};
-use crate::facts::line_around;
+use crate::facts::{is_in_comment, line_around};
 use crate::flow::Truth;
 use crate::index::{Kind, Node, Parent, file_index};
 use crate::judge::{Judge, Verdict};
@@ -16,7 +16,7 @@ use crate::workspace::{paths, source};
 /// The verdict for `word` in a file that is not Python, which the program may read.
 pub(crate) fn in_text(judge: &Judge, word: TextRange) -> Option<Verdict> {
     let (before, after) = line_around(judge.index, word);
-    let is_comment = before.trim_start().starts_with(['#', ';']) || before.contains(" # ");
+    let is_comment = is_in_comment(before);
     // A dot file at the top is more often a tool's than the program's.
     let is_dot_file = judge.file.path(judge.db).starts_with('.')
         && paths::parent(judge.file.path(judge.db)).is_empty();
@@ -70,7 +70,7 @@ pub(crate) fn in_text(judge: &Judge, word: TextRange) -> Option<Verdict> {
 /// Whether the program may read `file`. One that is for people or tools counts if code names it.
 #[salsa::tracked(returns(copy))]
 pub(super) fn may_be_read(db: &dyn Db, file: File) -> bool {
-    let (path, source) = (file.path(db), source(db, file));
+    let path = file.path(db);
     let name = paths::name(path);
     // `index.html` alone is the name of too many files.
     let is_its_path = |text: &str| {
@@ -86,8 +86,15 @@ pub(super) fn may_be_read(db: &dyn Db, file: File) -> bool {
         };
         !paths::is_packaging(user.path(db)) && index.nodes().any(|(_, it)| is_path(it))
     };
-    name != "renym.toml"
-        && !(paths::extension(path) == "toml" && crate::pack::is_pack(&source.text))
+    !is_renyms_own(db, file)
         && (!paths::is_for_people_or_tools(path)
             || files_with(db, name, Among::Code).iter().any(names_it))
+}
+
+/// A manifest or a pack spells old names on purpose.
+#[salsa::tracked(returns(copy))]
+pub(crate) fn is_renyms_own(db: &dyn Db, file: File) -> bool {
+    let path = file.path(db);
+    paths::name(path) == "renym.toml"
+        || (paths::extension(path) == "toml" && crate::pack::is_pack(&source(db, file).text))
 }

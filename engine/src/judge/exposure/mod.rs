@@ -21,12 +21,12 @@ mod standing;
 mod travels;
 mod unpacking;
 
-pub(crate) use data_files::in_text;
+pub(crate) use data_files::{in_text, is_renyms_own};
 pub(crate) use definitions::at_definition;
 pub(crate) use handover::paths_ending_in;
 pub(crate) use listings::trims_its_slots;
 pub(crate) use printed::in_docstring;
-pub(crate) use spellings::{in_keyword, in_string};
+pub(crate) use spellings::{goes_out_of_sight, in_keyword, in_string};
 pub(crate) use travels::module_escapes;
 pub(crate) use unpacking::callables;
 
@@ -289,7 +289,7 @@ pub(crate) fn files_reaching<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Vec
             let index = file_index(db, **file);
             name.is_some_and(|name| {
                 !outside_stores(db, **file, name.into()).is_empty()
-                    || index.calls_of(&["patch", "object", "setattr"]).next().is_some()
+                    || index.calls_of(crate::models::standard::PATCHERS).next().is_some()
             })
         };
         files.extend(

@@ -21,7 +21,7 @@ impl Judge<'_> {
         known.iter().map(|owner| self.has_member(owner)).chain(rest).collect()
     }
 
-    pub(super) fn has_member(&self, owner: &Value) -> Truth {
+    pub(crate) fn has_member(&self, owner: &Value) -> Truth {
         let names = &self.names;
         match *owner {
             Value::Module(module) => {

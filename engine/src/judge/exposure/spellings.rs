@@ -102,6 +102,13 @@ pub(crate) fn in_string(judge: &Judge, node: NodeId, word: TextRange) -> Option<
         .or_else(|| (is_name && sinks.is_empty()).then(|| in_own_message(judge, node))?)
 }
 
+/// Whether the string `node` may be handed to a library, or go where it cannot be followed.
+pub(crate) fn goes_out_of_sight(judge: &Judge, node: NodeId) -> bool {
+    let whole = judge.here(whole_string(judge.index, node));
+    let sinks = sinks_of(judge, true, || trace_text(&judge.flow, whole, judge.name));
+    follow(judge, &sinks, Standing::Name, ("", "")).map_or(true, |it| it.is_lost || it.is_compared)
+}
+
 /// A function that gives its own name for a message, which a test may build from a key.
 ///
 /// ```python
