@@ -63,3 +63,11 @@ fn the_default_output_names_the_leftovers_that_deserve_a_look() {
     assert_contains(&text, "look[example]: README.md:3:27");
     assert!(!text.contains("README.md:1"), "{text}");
 }
+
+#[test]
+fn a_doubtful_path_to_a_module_can_be_accepted() {
+    let project = Project::shop().with("deploy.sh", "rsync -a shop host:\n");
+    assert_contains(&project.renym("rename shop store", 1).text(), "--accept deploy.sh:1:10");
+    project.renym("rename shop store --accept deploy.sh:1:10 --apply", 0);
+    assert_eq!(project.read("deploy.sh"), "rsync -a store host:\n");
+}

@@ -359,8 +359,12 @@ impl Convention for FilePaths {
         let is_name_alone =
             path.lead == Lead::Bare && path.folders.is_empty() && path.tail.is_empty();
         let has_file_name = paths::name(path.plain_tail()).contains('.');
-        let is_for_files =
-            has_file_name || path.tail.contains('*') || reader == Some(Reader::Files);
+        let is_deep_inside =
+            path.plain_tail().matches('/').count() > 1 && goal.has(path.plain_tail());
+        let is_for_files = has_file_name
+            || (fit == Fit::Exact && is_deep_inside)
+            || path.tail.contains('*')
+            || reader == Some(Reader::Files);
         match fit {
             Fit::Exact | Fit::FromItsRoot if !is_foreign || is_for_files => {
                 Some(edit().in_form(Some(form)))

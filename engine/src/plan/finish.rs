@@ -115,8 +115,9 @@ impl Draft<'_> {
                     let replacement = doubt
                         .form
                         .filter(|form| {
+                            let moved = site.rename.and_then(|it| it.relocation.as_ref());
                             *form == Form::Word
-                                || site.rename.is_some_and(|rename| rename.relocation.is_none())
+                                || moved.is_none_or(|it| !self.spec.changes_parent(it))
                         })
                         .map(|_| source.spell(&site.new).into_owned());
                     let remedy = Remedy {
