@@ -128,7 +128,13 @@ impl Convention for DocsBuild {
         let is_module = is_page
             && (matches!(before.trim(), ":::" | ":module:")
                 || directive(before).is_some_and(|it| it.contains("mod")));
-        let is_argument = is_page && (directive(before).is_some() || before.trim() == ":ref:");
+        let is_later =
+            || before.find("::").is_some_and(|it| directive(&before[..it + 2]).is_some());
+        let is_option = before.trim().strip_prefix(':').is_some_and(|it| {
+            it.split(' ').next().is_some_and(|it| it.ends_with("ref:") || it.ends_with("classes:"))
+                && !it.contains('`')
+        });
+        let is_argument = is_page && (directive(before).is_some() || is_later() || is_option);
         let is_path = is_module
             || ((is_link || is_argument)
                 && index.text(path).contains(['.', ':'])

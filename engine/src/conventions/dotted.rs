@@ -4,7 +4,7 @@
 use ruff_text_size::{TextRange, TextSize};
 
 use super::{Convention, Literal, block, coincidence, holders, readers};
-use crate::facts::{is_fragment, is_quoted, line_around, mapping_with_key, widen};
+use crate::facts::{is_fragment, line_around, mapping_with_key, widen};
 use crate::flow::{Value, Values, shapes};
 use crate::index::NodeId;
 use crate::judge::{Form, Judge, Verdict};
@@ -237,9 +237,12 @@ fn as_read(
         Some(Reader::Namer) => return None,
         _ => coincidence::declared(judge, text).or_else(|| {
             let is_short = text.matches(['.', ':']).count() == 1;
-            ((is_short && coincidence::has_suffix(text)) || (!text.contains(':') && doubt())).then(
-                || block("this reads as a path to the target, but may be a name of another kind"),
-            )
+            let is_coined = matches!(reader, Some(Reader::Either | Reader::Label))
+                && !text.contains(char::is_uppercase);
+            ((is_short && coincidence::has_suffix(text))
+                || is_coined
+                || (!text.contains(':') && doubt()))
+            .then(|| block("this reads as a path to the target, but may be a name of another kind"))
         }),
     };
     Some(doubted.map_or(verdict, |it| it.in_form(Some(form))))
@@ -249,10 +252,13 @@ fn as_read(
 fn may_be_a_label(judge: &Judge, site: &Literal) -> bool {
     let (index, text) = (judge.index, judge.index.text(site.content));
     let is_lookup = mapping_with_key(index, site.node).is_some() && text.matches('.').count() == 1;
-    let to_library = index.call_taking(site.node).is_some_and(|call| {
-        let is_named = ["name", "key", "event", "topic", "queue", "routing_key"]
-            .iter()
-            .any(|it| index.keyword(call, it) == Some(site.node));
+    let argument = index.or_its_sequence(site.node);
+    let to_library = index.call_taking(argument).is_some_and(|call| {
+        let is_named = readers::label(index, site.node)
+            .is_some_and(|(it, _)| matches!(it.rsplit('_').next(), Some("name" | "key")));
+        // Two short words resolve by chance far more often than three.
+        let is_open =
+            index.positional(call, 0) == Some(site.node) || text.matches('.').count() == 1;
         let is_ours = || {
             let callee = judge.flow.with_effort(crate::flow::Effort::Local, || {
                 judge.flow.eval(judge.here(index.callee(call)))
@@ -264,49 +270,84 @@ fn may_be_a_label(judge: &Judge, site: &Literal) -> bool {
         let is_loader = ["import", "load", "resolve", "assert", "task", "signature"]
             .iter()
             .any(|it| callee.contains(it));
-        is_named || (index.positional(call, 0) == Some(site.node) && !is_loader && !is_ours())
+        is_named || (is_open && !is_loader && !is_ours())
     });
     !text.contains(char::is_uppercase) && (is_lookup || to_library)
+}
+
+/// Whether what follows `before` is a part of a file's path, an address, a longer name or a variable.
+fn is_joined(before: &str) -> bool {
+    let is_address = before.strip_suffix('@').is_some_and(|it| it.ends_with(is_word_char));
+    (is_address || before.ends_with(['/', '\\', '-', '$']))
+        && !["ext://", "py://", "python://", ":-", "[mypy-"].iter().any(|it| before.ends_with(it))
+}
+
+/// The block for a `path` such as `.cart.Cart` that leads to the target from the file's package.
+fn from_own_package(judge: &Judge, path: &str) -> Option<Verdict> {
+    let rest = path.trim_start_matches('.');
+    let level = u32::try_from(path.len() - rest.len()).ok().filter(|it| *it > 0)?;
+    let package = judge.names.layout.relative(judge.db, judge.file, level)?;
+    let whole = format!("{}.{rest}", package.name(judge.db));
+    (rest.contains(['.', ':']) && !coincidence::has_suffix(rest)).then_some(())?;
+    let offset = whole.len() - rest.len();
+    let mut verdicts = crate::scan::occurrences(rest, judge.name).filter_map(|it| {
+        part_of(judge, &whole, offset + usize::from(it.start()), Reading::Unknown)
+    });
+    verdicts
+        .any(|it| it.may_be_target())
+        .then(|| block("this leads to the target from the file's package"))
 }
 
 /// The verdict for `word` in a file that is not Python, and who reads it there.
 pub(super) fn in_text(judge: &Judge, word: TextRange) -> Option<(Verdict, Option<Reader>)> {
     let (index, file) = (judge.index, judge.file.path(judge.db));
-    let mut path = (judge.family.is_attribute() && readers::is_read(judge, word))
-        .then(|| token(judge, word))?;
+    let mut path = (judge.family.is_attribute()
+        && readers::is_read(judge, word)
+        && !kinds::is_pattern_list(file))
+    .then(|| token(judge, word))?;
     // The `:` of a label, of `file::name` or of `${NAME:=default}` starts no path.
     path = path.add_start(
         TextSize::of(index.text(path)) - TextSize::of(index.text(path).trim_start_matches(':')),
     );
     let (text, (before, after)) = (index.text(path), line_around(index, path));
-    let is_joined = before.ends_with(['/', '\\', '-', '@', '$'])
-        && !["ext://", "py://", "python://", "python/name:", ":-", "[mypy-"]
-            .iter()
-            .any(|it| before.ends_with(it));
     let has_own_expressions = kinds::has_own_expressions(file);
     let is_expression =
-        has_own_expressions && !is_quoted(before) || super::templates::is_in_expression(before);
-    if is_joined
-        || is_expression
+        !readers::is_literal(judge, word) || super::templates::is_in_expression(before);
+    if is_expression
         || after.starts_with(['/', '-', '@'])
         || after.starts_with('\\') && !after.starts_with("\\\"") && after.len() > 1
     {
         return None;
     }
-    let reader = readers::of_text(judge, path);
+    let reader = readers::of_text(judge, path)
+        .or_else(|| before.ends_with('[').then(|| readers::of_text(judge, word))?);
     let doubt = || {
         let is_short = text.matches('.').count() == 1 && !text.contains(char::is_uppercase);
         is_short && (has_own_expressions || readers::setting(judge, path).is_key)
     };
-    let verdict = as_read(judge, (path, word), reader, doubt).or_else(|| {
-        // A label, as in `call:shop.main`, is no part of the path, nor are the other fields of a
-        // warning filter.
-        let field = widen(index, word, ".");
-        (field != path && index.text(field).contains('.')).then(|| {
-            as_read(judge, (field, word), reader.filter(|it| *it != Reader::Importer), doubt)
-        })?
+    // A label, as in `call:shop.cli:main`, is no part of the path, nor are the other fields of a
+    // warning filter.
+    let unlabelled = text
+        .split_once(':')
+        .map(|(label, _)| path.add_start(TextSize::of(label) + TextSize::of(':')));
+    // As in the heading `[loggers.shop]`.
+    let last_keys = (reader == Some(Reader::Hierarchy) && before.ends_with('['))
+        .then(|| TextRange::new(word.start(), path.end()));
+    let parts = [unlabelled, Some(widen(index, word, "."))].into_iter().flatten();
+    let mut parts = parts
+        .filter(|it| *it != path && it.contains_range(word) && index.text(*it).contains('.'))
+        .chain(last_keys);
+    let is_joined = is_joined(before);
+    let whole = (!is_joined).then(|| as_read(judge, (path, word), reader, doubt)).flatten();
+    let verdict = whole.or_else(|| {
+        let reader = reader.filter(|it| *it != Reader::Importer);
+        parts.find_map(|it| {
+            (it.start() > path.start() || !is_joined)
+                .then(|| as_read(judge, (it, word), reader, doubt))?
+        })
     });
-    let is_loaded = matches!(reader, Some(Reader::Importer | Reader::Loader));
+    let verdict = verdict.or_else(|| (!is_joined).then(|| from_own_package(judge, text))?);
+    let is_loaded = !is_joined && matches!(reader, Some(Reader::Importer | Reader::Loader));
     let verdict = verdict.or_else(|| is_loaded.then(|| from_inside_a_package(judge, text))?)?;
     Some(match verdict {
         Verdict::Target { form, .. } if is_contested(judge, text) => (
@@ -330,6 +371,9 @@ impl Convention for Dotted {
         let reader = readers::of_string(judge, site);
         if reader == Some(Reader::Importer) && value.starts_with('.') {
             return relative_import(judge, site, site.call()?.0);
+        }
+        if super::file_paths::is_part(index, site.node) && coincidence::has_suffix(value) {
+            return None;
         }
         if is_warning_category(site) {
             return component(judge, widen(index, site.word, "."), site.word, Reading::Unknown);
@@ -361,6 +405,7 @@ impl Convention for Dotted {
             })),
         };
         as_read(judge, (path, site.word), reader, || may_be_a_label(judge, site))
+            .or_else(|| from_own_package(judge, value))
     }
 
     fn text(&self, judge: &Judge, word: TextRange) -> Option<Verdict> {

@@ -17,8 +17,15 @@ pub(super) struct EmbeddedCode;
 
 /// The statement that `text` ends in, as far as it is on the last line.
 fn last_statement(text: &str) -> &str {
-    let line = text.rsplit(['\n', '\r', ';', '"', '\'']).next().unwrap_or_default();
+    let line = text.rsplit(['\n', '\r', '\u{feff}', ';', '"', '\'']).next().unwrap_or_default();
     line.rsplit("\\n").next().unwrap_or_default()
+}
+
+/// The words of `statement`, without the mark that a template or a script opens Python with.
+fn words(statement: &str) -> impl Iterator<Item = &str> {
+    statement
+        .split_whitespace()
+        .skip_while(|it| matches!(*it, "<%" | "<%!" | "<?python" | "$" | "{%"))
 }
 
 /// Blocks if `word`, in `code`, is the target as an import statement there spells it.
@@ -35,7 +42,7 @@ fn imported(judge: &Judge, code: &str, word: TextRange) -> Option<Verdict> {
         .filter(|(head, list)| head.trim_end().ends_with(" import") && !list.contains(')'))
         .map_or(&*joined, |(head, _)| head);
     let names = |path: &str, reading| dotted::spelled_anywhere(judge, path, reading).is_some();
-    let imports = |statement: &str| match statement.split_whitespace().collect::<Vec<_>>()[..] {
+    let imports = |statement: &str| match words(statement).collect::<Vec<_>>()[..] {
         ["from"] => {
             line_around(index, path).1.contains("import")
                 && names(index.text(path), Reading::Module)
@@ -68,14 +75,17 @@ fn imports_target<'db>(db: &'db dyn Db, subject: Subject<'db>, file: File) -> bo
         judge.family.scopes().any(|it| it.file == module.0)
             || judge.names.module_member(module, judge.name).iter().any(|it| judge.family.has(it))
     };
-    judge.index.source.text.lines().any(|line| {
-        let mut words = line.split_whitespace();
-        matches!(words.next(), Some("from" | "import"))
-            && words
-                .next()
-                .and_then(|it| judge.names.module_named(file, it))
-                .is_some_and(has_target)
-    })
+    let imports = |statement: &str| {
+        let mut words = words(statement).map(|it| it.trim_matches([',', '(', ')']));
+        let is_import = matches!(words.next(), Some("from" | "import"));
+        let module = is_import.then(|| judge.names.module_named(file, words.next()?)).flatten();
+        module.is_some_and(|module| {
+            has_target(module)
+                || words.any(|it| judge.names.submodule(module, it).is_some_and(has_target))
+        })
+    };
+    let lines = judge.index.source.text.lines().filter(|it| it.contains("import "));
+    lines.flat_map(|it| it.split(['\u{feff}', ';', '"', '\''])).any(imports)
 }
 
 /// Whether `word` may be the target in code that runs in `scope`.
@@ -150,17 +160,23 @@ impl Convention for EmbeddedCode {
             return Some(block("this magic may run the name as code"));
         }
         readers::is_read(judge, word).then_some(())?;
-        imported(judge, &source.text, word).or_else(|| {
+        imported(judge, line_around(judge.index, word).0, word).or_else(|| {
             let is_imported =
                 !source.language.is_code() && imports_target(judge.db, judge.subject, judge.file);
             let (before, after) = line_around(judge.index, word);
+            // A path from the top level is `dotted_path`'s to judge.
+            let is_path = || dotted::in_text(judge, word).is_some();
             let is_use = match before.ends_with('.') {
-                true => !judge.family.classes.is_empty(),
+                true => {
+                    judge.family.is_attribute()
+                        && judge.family.modules().next().is_none()
+                        && !is_path()
+                }
                 false if after.starts_with('=') => judge.takes_keywords(),
                 false => {
                     judge.family.is_global
                         && judge.family.modules().next().is_none()
-                        && !is_quoted(before)
+                        && (!is_quoted(before) || before.contains("import "))
                 }
             };
             (is_imported && is_use).then(|| block(IMPORTS))

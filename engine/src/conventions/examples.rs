@@ -1,4 +1,4 @@
-//! Code blocks of the documentation, where the project runs them.
+//! Code blocks of the documentation, where the project or its docs build runs them.
 
 use ruff_text_size::{TextRange, TextSize};
 
@@ -54,31 +54,53 @@ fn runner_of(db: &dyn Db, page: File) -> Option<File> {
     files.find(|&file| pages_run_by(db, file).iter().any(is_it))
 }
 
-/// The lines of `page` that are in a fenced block of Python, or in an indented block of code.
+/// The directives whose code a docs build runs.
+const RUN_BY_THE_BUILD: &[&str] = &[
+    "testcode",
+    "testsetup",
+    "testcleanup",
+    "ipython",
+    "plot",
+    "jupyter-execute",
+    "code-cell",
+    "python",
+];
+
+/// The lines of `page` that are in a fenced block of Python, or in an indented block of code, and
+/// whether a docs build runs each.
 #[salsa::tracked]
-fn code_lines(db: &dyn Db, page: File) -> Vec<TextRange> {
+fn code_lines(db: &dyn Db, page: File) -> Vec<(TextRange, bool)> {
     let (mut lines, mut end) = (Vec::new(), TextSize::default());
     // Whether the open fence is Python's, and the indentation of the line that opened a block.
-    let (mut fence, mut opener) = (None, None);
+    let (mut fence, mut opener, mut is_run) = (None, None, false);
+    let runs = |name: Option<&str>| name.is_some_and(|it| RUN_BY_THE_BUILD.contains(&it));
     for line in source(db, page).text.split_inclusive('\n') {
-        let (range, text) = (TextRange::at(end, TextSize::of(line)), line.trim());
+        let (range, text) =
+            (TextRange::at(end, TextSize::of(line)), line.trim_start_matches('\u{feff}').trim());
         end = range.end();
         opener.take_if(|opener| !text.is_empty() && indent(line) <= *opener);
         if let Some(language) = text.strip_prefix("```") {
-            fence = fence.xor(Some(language.is_empty() || language.contains("py")));
+            is_run = language.contains(" exec=")
+                || runs(language.strip_prefix('{').and_then(|it| it.split(['}', ' ']).next()));
+            fence = fence.xor(Some(is_run || language.is_empty() || language.contains("py")));
         } else if fence.unwrap_or(opener.is_some()) {
-            lines.push(range);
-        } else if text.strip_prefix(".. ").map_or(text.ends_with("::"), |it| it.contains("code")) {
-            opener = Some(indent(line));
+            lines.push((range, is_run));
+        } else {
+            let directive = text.strip_prefix(".. ");
+            is_run = runs(directive.and_then(|it| it.split("::").next()));
+            if is_run || directive.map_or(text.ends_with("::"), |it| it.contains("code")) {
+                opener = Some(indent(line));
+            }
         }
     }
     lines
 }
 
-fn is_in_code(judge: &Judge, word: TextRange) -> bool {
+/// Whether a docs build runs the code that has `word`, if that is in code.
+fn in_code(judge: &Judge, word: TextRange) -> Option<bool> {
     let lines = code_lines(judge.db, judge.file);
-    let line = lines.get(lines.partition_point(|line| line.end() <= word.start()));
-    line.is_some_and(|line| line.contains_range(word))
+    let line = lines.get(lines.partition_point(|(line, _)| line.end() <= word.start()));
+    line.filter(|(line, _)| line.contains_range(word)).map(|(_, is_run)| *is_run)
 }
 
 impl Convention for Examples {
@@ -100,9 +122,11 @@ impl Convention for Examples {
         };
         let is_code = judge.index.source.language == Language::Prose
             && may_be_target
-            && !before.contains("# ")
-            && is_in_code(judge, site.word);
-        let runner = is_code.then(|| runner_of(judge.db, judge.file))??;
+            && !before.contains("# ");
+        if is_code.then(|| in_code(judge, site.word))?? {
+            return Some(block("the docs build runs this example"));
+        }
+        let runner = runner_of(judge.db, judge.file)?;
         Some(block(format!("{} may run this example", runner.path(judge.db))))
     }
 }

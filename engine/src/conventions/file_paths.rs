@@ -4,7 +4,7 @@ use ruff_text_size::{TextRange, TextSize};
 
 use super::written_path::{Lead, WrittenPath};
 use super::{Convention, Literal, block, edit, readers};
-use crate::facts::{is_fragment, is_quoted, line_around, text_around};
+use crate::facts::{is_fragment, line_around, text_around};
 use crate::index::{Index, Kind, NodeId, Op, ScopeId};
 use crate::judge::{Form, Judge, Verdict};
 use crate::models::readers::Reader;
@@ -124,7 +124,10 @@ impl<'a, 'db> Goal<'a, 'db> {
             && path.shared_with(stem) == 1;
         if place.as_ref().is_some_and(|it| it != stem)
             || (is_package && !leads_inside && (is_asset || is_repository))
-            || (is_package && !is_inside && (is_checkout || namesakes().next().is_some()))
+            || (is_package
+                && !is_inside
+                && path.shared_with(stem) == 1
+                && (is_checkout || namesakes().next().is_some()))
         {
             return Some(Fit::Other);
         }
@@ -148,8 +151,7 @@ impl<'a, 'db> Goal<'a, 'db> {
                 && path.lead == Lead::Bare
                 && head == self.judge.name
                 && is_package
-                && tail.is_empty()
-                && !file.ends_with("CODEOWNERS")
+                && matches!(&*path.tail, "" | "/")
                 && paths::name(file) == ".gitignore" =>
             {
                 Fit::Other
@@ -159,7 +161,10 @@ impl<'a, 'db> Goal<'a, 'db> {
             None if shared >= depth && is_surely_a_path && namesakes().next().is_none() => {
                 let has_own_start = path.is_glued
                     || (!is_all_shared && matches!(path.lead, Lead::Bare | Lead::Dots));
-                if has_own_start || (is_code && !is_all_shared) {
+                // A server may offer the package's files at such an address.
+                let is_address =
+                    is_rooted && is_all_shared && is_package && !paths::is_python(tail);
+                if has_own_start || is_address || (is_code && !is_all_shared) {
                     Fit::Possible
                 } else {
                     Fit::FromItsRoot
@@ -168,7 +173,7 @@ impl<'a, 'db> Goal<'a, 'db> {
             None if shared >= depth => Fit::Possible,
             // Part of the way there, or a copy without its packages.
             None if (is_all_shared || (is_rooted && !is_package))
-                && (!is_package || is_inside)
+                && (!is_package || is_inside || (is_for_files && path.lead == Lead::Computed))
                 && namesakes().next().is_none() =>
             {
                 Fit::Possible
@@ -190,6 +195,20 @@ impl<'a, 'db> Goal<'a, 'db> {
     /// A block on a path that may lead to the module. After the move nothing can tell, and it stays.
     fn doubt(&self, why: &str, form: Form) -> Option<Verdict> {
         self.judge.subject.former(self.judge.db).is_empty().then(|| block(why).in_form(Some(form)))
+    }
+
+    /// Whether `before` opens a choice of names in the module's folder, as `shop/{` and `shop/(a|` do.
+    fn is_among_choices(&self, before: &str) -> bool {
+        let head = before.trim_end_matches(|c| crate::scan::is_word_char(c) || ",|.\\".contains(c));
+        let folder = head
+            .strip_suffix(['{', '('])
+            .or(head.strip_suffix("(?:"))
+            .and_then(|it| it.strip_suffix('/'));
+        let parent = paths::name(paths::parent(&self.stem));
+        before.ends_with(['{', '(', ',', '|', ':'])
+            && folder.is_some_and(|it| {
+                it.rsplit(|c| !crate::scan::is_word_char(c)).next() == Some(parent)
+            })
     }
 
     /// Whether `path` is where the same line copies or mounts the module, under its own name.
@@ -238,6 +257,10 @@ fn joined_parts(index: &Index, part: NodeId) -> Option<Vec<NodeId>> {
         _ => return None,
     };
     Some(receiver.into_iter().chain(index.arguments(call).iter().copied()).collect())
+}
+
+pub(super) fn is_part(index: &Index, string: NodeId) -> bool {
+    joined_parts(index, string).is_some()
 }
 
 /// Whether `node` is worked out from `__file__`, through no more than `steps` of the module's variables.
@@ -351,8 +374,14 @@ impl Convention for FilePaths {
         let (file, (before, after)) = (judge.file.path(judge.db), line_around(index, word));
         let path = readers::is_read(judge, word).then(|| WrittenPath::around(before, after))??;
         let is_foreign = kinds::has_own_expressions(file);
-        if is_foreign && !is_quoted(before) {
+        if !readers::is_literal(judge, word) {
             return None;
+        }
+        if goal.is_among_choices(before) {
+            return goal.doubt(
+                "this may be one of several ends of a path, which leads to the module",
+                Form::Word,
+            );
         }
         let reader = readers::of_text(judge, crate::facts::widen(index, word, "./\\-"));
         let (fit, form) = (goal.fit(&path, reader)?, goal.form(&path, word));
@@ -385,6 +414,8 @@ impl Convention for FilePaths {
                 None
             }
             _ if matches!(reader, Some(Reader::Label)) && path.lead == Lead::Bare => None,
+            _ if path.lead == Lead::Absolute && path.folders.is_empty() => goal
+                .doubt("this folder at the top of a file system may be a copy of the module", form),
             _ if path.lead == Lead::Absolute => {
                 goal.doubt("this absolute path may lead to the module, or to a copy of it", form)
             }

@@ -45,6 +45,27 @@ fn is_test(judge: &Judge) -> bool {
         && holders(judge).any(|it| paths::is_test(it.0.path(judge.db)))
 }
 
+const LISTS_TESTS: &str = "this may select a test by its name";
+
+/// Whether a name with this text around it is an entry of its own, or a part of a test's id.
+fn is_listed(before: &str, after: &str) -> bool {
+    (before.ends_with("::") || before.trim_matches([' ', '\t', '-', '"', '\'']).is_empty())
+        && after.trim_end().chars().next().is_none_or(|c| ":[\"',".contains(c))
+}
+
+/// Whether only punctuation stands between the dotted path of a module that has the target and
+/// the name after `before`, as in `shop.cart#Cart` and `["shop.cart", "Cart"]`.
+fn follows_its_module(judge: &Judge, before: &str) -> bool {
+    let head = before.trim_end_matches(|c| " :#@|,\"'".contains(c));
+    let path = head.rsplit(|c| !is_word_char(c) && c != '.').next().unwrap_or_default();
+    let has_it = |module| judge.has_member(&Value::Module(module)).is_seen();
+    before[head.len()..].contains(|c| c != ' ')
+        && path.contains('.')
+        && judge.family.modules().next().is_none()
+        && judge.names.module_named(judge.file, path).is_some_and(has_it)
+        && &before[head.len()..] != ":"
+}
+
 /// Whether `file` has the `dotted` name of a module as a whole value.
 #[salsa::tracked(returns(copy))]
 fn gives_module(db: &dyn Db, file: File, dotted: String) -> bool {
@@ -62,6 +83,16 @@ impl Convention for Located {
     }
 
     fn string(&self, judge: &Judge, site: &Literal) -> Option<Verdict> {
+        let (path, index) = (judge.file.path(judge.db), judge.index);
+        if paths::name(path) == "conftest.py"
+            && is_test(judge)
+            && judge.family.modules().next().is_none()
+            && index.is_plain(site.node)
+            && !site.before().contains(".py:")
+            && is_listed(site.before(), site.after())
+        {
+            return Some(block(LISTS_TESTS));
+        }
         let verdict = site
             .before()
             .contains(".py:")
@@ -93,11 +124,16 @@ impl Convention for Located {
             return Some(verdict);
         }
         let is_in_path = before.ends_with(['/', '.']) || after.starts_with(['/', '.']);
-        if is_test(judge)
-            && !is_in_path
-            && readers::command_before(judge.index, word).contains(&"-k")
-        {
-            return Some(block("`-k` selects tests by this name"));
+        if is_test(judge) && !is_in_path {
+            if readers::command_before(judge.index, word).contains(&"-k") {
+                return Some(block("`-k` selects tests by this name"));
+            }
+            if judge.family.modules().next().is_none() && is_listed(before, after) {
+                return Some(block(LISTS_TESTS));
+            }
+        }
+        if follows_its_module(judge, before) {
+            return Some(block("this name follows the path of the target's module"));
         }
         let defines = || judge.family.scopes().filter(|it| judge.names.in_workspace(it.file));
         if matches!(paths::extension(path), "pxd" | "pyx")

@@ -78,7 +78,13 @@ impl<'a, 'db> Mentions<'a, 'db> {
         let is_module_path = matches!(statement, "from " | "import ") || before.ends_with("-m ");
         let is_code =
             is_dotted || is_ticked || after.starts_with('(') || from.is_some() || is_module_path;
-        if is_joined || !is_code {
+        // As in `git checkout main`.
+        let is_argument = is_ticked
+            && !is_dotted
+            && from.is_none()
+            && !is_module_path
+            && is_in_command(before, after);
+        if is_joined || !is_code || is_argument {
             return None;
         }
         if let Some(module) = from {
@@ -180,4 +186,14 @@ impl<'a, 'db> Mentions<'a, 'db> {
 /// Whether backticks are open at the end of `before`.
 fn is_inside_ticks(before: &str) -> bool {
     before.split(|c| c != '`').filter(|it| !it.is_empty()).count() % 2 == 1
+}
+
+/// Whether only a space parts the name from a word beside it that is no keyword of Python.
+fn is_in_command(before: &str, after: &str) -> bool {
+    let is_word = |it: &str| !it.is_empty() && !ruff_python_stdlib::keyword::is_keyword(it);
+    let (head, rest) =
+        (before.strip_suffix(' ').unwrap_or_default(), after.strip_prefix(' ').unwrap_or_default());
+    let is_gap = |c| !is_word_char(c);
+    head.rsplit(is_gap).next().is_some_and(is_word)
+        || rest.trim_start_matches('-').split(is_gap).next().is_some_and(is_word)
 }

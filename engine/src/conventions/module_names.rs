@@ -7,7 +7,7 @@ use ruff_text_size::TextRange;
 use super::dotted::{self, Reading};
 use super::file_paths::Goal;
 use super::{Convention, Literal, block, coincidence, readers};
-use crate::facts::{is_quoted, line_around, whole_string, widen};
+use crate::facts::{line_around, whole_string, widen};
 use crate::index::{Parent, ScopeKind};
 use crate::judge::{Judge, Verdict, exposure};
 use crate::models::readers::Reader;
@@ -20,14 +20,16 @@ pub(super) struct ModuleNames;
 fn is_in_sentence(before: &str, after: &str) -> bool {
     const PARTICLES: &[&str] =
         &["the", "a", "an", "of", "to", "is", "are", "with", "and", "your", "this", "that", "has"];
-    let start = before.rsplit(['"', '\'', '>', '=']).next().unwrap_or_default();
+    // A comment or another command on the line is no part of it.
+    let start = before.rsplit(['"', '\'', '>', '=', ';', '&', '|']).next().unwrap_or_default();
     let start = start.rsplit(": ").next().unwrap_or_default().trim_start_matches([' ', '\t', '-']);
-    let end = after.split(['"', '\'', '<']).next().unwrap_or_default();
+    let end = after.split(['"', '\'', '<', '#', ';', '&', '|']).next().unwrap_or_default();
     let mut letters = start.chars();
     let is_capitalised = letters.next().is_some_and(char::is_uppercase)
         && letters.next().is_some_and(char::is_lowercase);
     (is_capitalised && start.contains(' ') && !start.contains(" -"))
-        || start.split(' ').chain(end.split(' ')).any(|it| PARTICLES.contains(&it))
+        || (!start.starts_with("for ")
+            && start.split(' ').chain(end.split(' ')).any(|it| PARTICLES.contains(&it)))
 }
 
 /// The block for `word` if it ends a path to the module, with no more than names after it.
@@ -116,11 +118,21 @@ impl Convention for ModuleNames {
         (judge.family.modules().next().is_some() && readers::is_read(judge, word)).then_some(())?;
         let file = judge.file.path(judge.db);
         let is_foreign = kinds::has_own_expressions(file);
-        if (is_foreign && !is_quoted(before))
+        if !readers::is_literal(judge, word)
             || super::templates::is_in_expression(before)
             || kinds::is_pattern_list(file) && after.starts_with('.')
         {
             return None;
+        }
+        let is_after_variable = before.ends_with(").") || before.ends_with("}.");
+        let takes_modules = || {
+            matches!(
+                readers::of_text(judge, word),
+                Some(Reader::Importer | Reader::Hierarchy | Reader::Loader)
+            )
+        };
+        if is_after_variable && Goal::of(judge).is_some() && takes_modules() {
+            return Some(block("this path starts with a variable, and may lead to the module"));
         }
         let setting = readers::setting(judge, word);
         let words = readers::command_before(judge.index, word);

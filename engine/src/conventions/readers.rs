@@ -3,11 +3,12 @@
 use ruff_text_size::TextRange;
 
 use super::Literal;
-use crate::facts::{Setting, is_in_comment, line_around, mapping_with_key};
-use crate::index::{Index, Kind, NodeId};
+use crate::facts::{Setting, is_in_comment, is_quoted, line_around, mapping_with_key, widen};
+use crate::index::{Index, Kind, NodeId, Op};
 use crate::judge::{Judge, exposure};
 use crate::models::readers::{
-    COMMAND_OPTIONS, COMMANDS, FUNCTIONS, KEY_ENDINGS, KEYS, MAPPINGS, OPTIONS, Reader, reader_in,
+    COMMAND_OPTIONS, COMMANDS, FUNCTIONS, KEY_ENDINGS, KEYS, MAPPINGS, OPTIONS, Reader, SWITCHES,
+    reader_in,
 };
 use crate::scan::is_word_char;
 use crate::workspace::{kinds, paths};
@@ -17,6 +18,15 @@ pub(super) fn is_read(judge: &Judge, word: TextRange) -> bool {
     !kinds::is_record(judge.file.path(judge.db))
         && !is_in_comment(line_around(judge.index, word).0)
         && !exposure::is_renyms_own(judge.db, judge.file)
+}
+
+/// Whether `word` is text to its file, and no part of an expression of another language.
+pub(super) fn is_literal(judge: &Judge, word: TextRange) -> bool {
+    let token = widen(judge.index, word, "./");
+    let (before, text) = (line_around(judge.index, token).0, judge.index.text(token));
+    // A string of several lines shows no quote on this one.
+    let is_in_command = before.ends_with(" -m ") || (text.ends_with(".py") && text.contains('/'));
+    !kinds::has_own_expressions(judge.file.path(judge.db)) || is_quoted(before) || is_in_command
 }
 
 pub(super) fn setting(judge: &Judge, word: TextRange) -> Setting {
@@ -48,13 +58,20 @@ pub(super) fn of_text(judge: &Judge, token: TextRange) -> Option<Reader> {
     if words.first().is_some_and(|it| it.trim_end_matches(':') == setting.key()) {
         words.remove(0);
     }
+    // In `--chown=a:b`, all is the option's value.
+    let own = before.rsplit(' ').next().unwrap_or_default().trim_start_matches(['"', '\'']);
+    if let Some((option, _)) = own.split_once('=').filter(|(it, _)| it.starts_with("--")) {
+        words.truncate(words.iter().rposition(|it| *it == option).map_or(0, |it| it + 1));
+    }
     words.splice(..0, setting.is_under(&["addopts"]).then_some("addopts"));
+    let is_bare =
+        judge.index.text(token).chars().all(is_word_char) && !before.ends_with(['/', '.']);
     by_callee
-        .or_else(|| by_command(&words).filter(|_| !setting.is_key))
-        .or_else(|| by_setting(path, &setting))
+        .or_else(|| by_command(&words, is_bare).filter(|_| !setting.is_key))
+        .or_else(|| by_setting(path, &setting, is_bare))
 }
 
-fn by_setting(path: &str, setting: &Setting) -> Option<Reader> {
+fn by_setting(path: &str, setting: &Setting, is_bare: bool) -> Option<Reader> {
     let is_pythons =
         matches!(paths::extension(path), "toml" | "cfg" | "ini") || path.ends_with("rc");
     let has_entries = kinds::is_build_file(path)
@@ -75,7 +92,11 @@ fn by_setting(path: &str, setting: &Setting) -> Option<Reader> {
         {
             Some(Reader::Label)
         }
-        "packages" | "package" | "containers" if is_pythons => Some(Reader::Hierarchy),
+        "packages" | "package" | "containers" | "module" | "modules" | "layers" | "attr"
+            if is_pythons =>
+        {
+            Some(Reader::Hierarchy)
+        }
         "deps" if is_pythons => Some(Reader::Label),
         "include" | "exclude" if setting.is_under(&["packages"]) => Some(Reader::Hierarchy),
         "source" if setting.is_under(&["run"]) => Some(Reader::Hierarchy),
@@ -89,14 +110,19 @@ fn by_setting(path: &str, setting: &Setting) -> Option<Reader> {
         {
             Some(Reader::Label)
         }
-        key => by_key(key),
+        "paths" | "files" | "include" | "exclude" | "src" | "sources" | "targets" => {
+            Some(Reader::Files)
+        }
+        key => by_key(key, is_bare),
     }
 }
 
-fn by_key(key: &str) -> Option<Reader> {
+/// How a key ends is too weak a sign to take a name that `is_bare` for a folder.
+fn by_key(key: &str, is_bare: bool) -> Option<Reader> {
     let key = key.to_lowercase();
     let ending = key.trim_matches('_').rsplit('_').next()?;
-    reader_in(KEYS, &key).or_else(|| reader_in(KEY_ENDINGS, ending))
+    reader_in(KEYS, &key)
+        .or_else(|| reader_in(KEY_ENDINGS, ending).filter(|it| *it != Reader::Files || !is_bare))
 }
 
 /// The words of the command line that leads up to `token`, which may span lines.
@@ -141,7 +167,7 @@ pub(super) fn program(word: &str) -> &str {
 }
 
 /// The reader of the argument that follows `words`.
-fn by_command(words: &[&str]) -> Option<Reader> {
+fn by_command(words: &[&str], is_bare: bool) -> Option<Reader> {
     let last = *words.last()?;
     let programs = || words.iter().rev().map(|it| program(it));
     let is_python = |it: &str| it.starts_with("python") || it == "coverage";
@@ -149,9 +175,23 @@ fn by_command(words: &[&str]) -> Option<Reader> {
         let (_, options) = COMMAND_OPTIONS.iter().find(|(names, _)| names.contains(&program))?;
         reader_in(options, last)
     });
-    by_own_option.or_else(|| reader_in(OPTIONS, last)).or_else(|| {
+    // Many programs have an `-m`.
+    let runs_modules = words.len() == 1
+        || words.iter().any(|it| {
+            it.to_lowercase().contains("py")
+                || it.starts_with(['$', '{'])
+                || matches!(*it, "coverage" | "uv")
+        });
+    let by_option = || reader_in(OPTIONS, last).filter(|_| last != "-m" || runs_modules);
+    // An option that is not known may take the name as its value.
+    let is_value = is_bare && last.starts_with('-') && !SWITCHES.split(' ').any(|it| it == last);
+    let takes_folder = matches!(last, "build" | "cp");
+    by_own_option.or_else(by_option).or_else(|| {
         let mut own = programs().take_while(|it| !is_python(it) && !matches!(*it, "run" | "exec"));
-        own.find_map(|program| reader_in(COMMANDS, program))
+        own.find_map(|program| reader_in(COMMANDS, program)).filter(|it| match it {
+            Reader::Label => !takes_folder,
+            _ => !is_value,
+        })
     })
 }
 
@@ -178,6 +218,15 @@ pub(super) fn names_task(index: &Index, string: NodeId) -> bool {
         index.keyword(call, "name") == Some(string)
             && index.callee_name(call).is_some_and(|it| it.ends_with("task"))
     })
+}
+
+/// Whether `call` is of a function that may come from one of Python's packages for resources and builds.
+fn is_importers(index: &Index, call: NodeId) -> bool {
+    const PACKAGES: &[&str] =
+        &["importlib", "importlib_resources", "pkgutil", "setuptools", "distutils"];
+    let owner = index.receiver(index.callee(call)).map(|it| index.name_of(it).unwrap_or_default());
+    owner.is_none_or(|it| it.contains("resources") || PACKAGES.contains(&it))
+        && PACKAGES.iter().any(|it| index.imports_package(it))
 }
 
 /// The reader of the string that `site` is in.
@@ -216,15 +265,36 @@ pub(super) fn of_string(judge: &Judge, site: &Literal) -> Option<Reader> {
         {
             Some(Reader::Importer)
         }
-        (key, _) => by_key(key),
+        (key, _) => by_key(key, site.is_whole()),
     };
     let by_callee = || match callee {
         "import_module" if index.positional(call?, 1) == Some(node) => Some(Reader::Importer),
+        "ForeignKey" | "ForeignKeyConstraint" => Some(Reader::Namer),
+        // Any class may have a method of such a name.
+        "files" | "get_data" | "read_text" | "read_binary" | "open_text" | "open_binary"
+        | "Extension"
+            if !is_importers(index, call?) =>
+        {
+            None
+        }
         _ => (index.positional(call?, 0) == Some(list)).then(|| reader_in(FUNCTIONS, callee))?,
+    };
+    // As in `request.endpoint == "auth.login"`.
+    let by_comparison = || match index[index.parent(list)?].kind {
+        Kind::Binary { op: Op::Equal | Op::NotEqual | Op::Contains, left, right } => {
+            let other = index.name_of(if left == list { right } else { left })?;
+            by_key(other, true).filter(|it| matches!(it, Reader::Namer | Reader::Either))
+        }
+        _ => None,
     };
     let is_option = command.last().is_some_and(|it| it.starts_with('-'));
     // Outside an option, only a line that starts with the program is taken for a command.
     let is_command =
         is_option || command.first().is_some_and(|it| reader_in(COMMANDS, it).is_some());
-    is_command.then(|| by_command(&command)).flatten().or_else(by_label).or_else(by_callee)
+    is_command
+        .then(|| by_command(&command, site.is_whole() || !site.after().contains(['/', '.'])))
+        .flatten()
+        .or_else(by_label)
+        .or_else(by_callee)
+        .or_else(by_comparison)
 }

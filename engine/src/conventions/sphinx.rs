@@ -51,8 +51,9 @@ pub(super) fn opener(index: &Index, word: TextRange) -> Option<&str> {
     let (text, end) = (&index.source.text, usize::from(word.start()));
     let own = indent(line_around(index, word).0);
     // No list of names is longer.
-    let above =
-        text[text.floor_char_boundary(end.saturating_sub(1 << 15))..end].rsplit('\n').skip(1);
+    let above = text[text.floor_char_boundary(end.saturating_sub(1 << 15))..end]
+        .rsplit(['\n', '\u{feff}'])
+        .skip(1);
     above
         .filter(|it| !it.trim().is_empty())
         .find(|it| indent(it) < own || it.trim_start().starts_with("```"))

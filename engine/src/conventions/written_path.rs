@@ -42,7 +42,8 @@ impl WrittenPath {
         let head = &before[prefix.len()..];
         let tail =
             &after[..after.len() - after.trim_start_matches(|c| belongs(c) || c == '*').len()];
-        let tail = tail.replace("\\.", ".").replace("\\\\", "/").replace('\\', "/");
+        let tail =
+            tail.replace("\\\\.", ".").replace("\\.", ".").replace("\\\\", "/").replace('\\', "/");
         if !(head.is_empty() || head.ends_with(SEPARATORS)) || tail.starts_with('-') {
             return None;
         }
@@ -52,7 +53,21 @@ impl WrittenPath {
             .strip_suffix(['"', '\''])
             .is_some_and(|it| it.ends_with(|c| is_word_char(c) || ")}".contains(c)));
         let is_host = |name: &str| name.trim_start_matches('.').contains('.');
+        // As in `$HOST/` and `${BASE_URL}/`.
+        let variable = if prefix.ends_with('$') {
+            folders.first().copied()
+        } else {
+            prefix
+                .strip_suffix(['}', ')'])
+                .and_then(|it| it.trim_end_matches(['}', ' ']).rsplit(|c| !is_word_char(c)).next())
+        };
+        let is_address = variable.is_some_and(|it| {
+            ["host", "url", "uri", "endpoint", "origin", "domain"]
+                .iter()
+                .any(|end| it.to_lowercase().ends_with(end))
+        });
         let lead = match folders.first() {
+            _ if is_address => Lead::Url,
             _ if head.starts_with("///") => Lead::Computed,
             // A label of Bazel or Pants counts from the root.
             first

@@ -17,6 +17,9 @@ static LEADING_KEY: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(r#"^\s*(?:- +)*(?:(?:export|set|ENV|ARG) +)?["']?([\w.*-]+)(?:["']\s*:|\s*:(?:\s|$)|["']?\s*[:?+]?=(?:[^=]|$))"#).ok()
 });
 
+/// What is longer is data, such as a JSON array on one line.
+const MAX_KEY: usize = 300;
+
 /// A section's heading, or a line that is neither blank nor a comment.
 #[derive(PartialEq, Eq)]
 struct Line {
@@ -41,11 +44,13 @@ fn lines(db: &dyn Db, file: File) -> Vec<Line> {
         let at = |from: usize, to: usize| {
             TextRange::new(TextSize::new(from as u32), TextSize::new(to as u32)) + start
         };
-        let heading = line.strip_prefix('[').and_then(|_| line.find(']'));
+        let heading =
+            line.strip_prefix('[').and_then(|_| line.find(']')).filter(|it| *it < MAX_KEY);
         let heading =
             heading.map(|close| at(line.len() - line.trim_start_matches('[').len(), close));
         let key = heading.or_else(|| {
-            let key = LEADING_KEY.as_ref()?.captures(line)?.get(1)?;
+            let key =
+                LEADING_KEY.as_ref()?.captures(line)?.get(1).filter(|it| it.len() < MAX_KEY)?;
             Some(at(key.start(), key.end()))
         });
         // An item of a list need not be indented below its key.

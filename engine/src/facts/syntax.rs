@@ -11,7 +11,7 @@ pub(crate) fn line_around(index: &Index, word: TextRange) -> (&str, &str) {
     let before = &text[text.floor_char_boundary(start.saturating_sub(400))..start];
     let after = &text[end..text.ceil_char_boundary(end + 400)];
     (
-        before.rsplit(['\n', '\r']).next().unwrap_or_default(),
+        before.rsplit(['\n', '\r', '\u{feff}']).next().unwrap_or_default(),
         after.split(['\n', '\r']).next().unwrap_or_default(),
     )
 }
@@ -55,7 +55,7 @@ pub(crate) fn is_quoted(before: &str) -> bool {
 
 /// Whether what follows `before`, the start of a line that is not Python, is in a comment.
 pub(crate) fn is_in_comment(before: &str) -> bool {
-    let line = before.trim_start_matches('\u{feff}').trim_start();
+    let line = before.trim_start();
     let is_directive =
         ["#!", "#include", "#define", "#SBATCH"].iter().any(|it| line.starts_with(it));
     let trails = |mark: &str| line.match_indices(mark).any(|(at, _)| !is_quoted(&line[..at]));

@@ -568,7 +568,8 @@ impl<'db> Growth<'_, 'db> {
     fn finish(mut self) -> Family {
         let (flow, db, name) = (self.flow, self.flow.db, self.name);
         let is_shared = self.family.is_global || !self.family.classes.is_empty();
-        let foreign = |symbol: &Symbol| match symbol {
+        let foreign = |symbol: &Symbol| {
+            match symbol {
             Symbol::Unresolved(path) => {
                 Some(format!("`{path}` is imported from outside the workspace"))
             }
@@ -581,9 +582,10 @@ impl<'db> Growth<'_, 'db> {
             )),
             Symbol::In(ScopeRef { file, .. }) | Symbol::Module(crate::workspace::Module(file)) => {
                 crate::workspace::is_generated(db, *file).then(|| {
-                    format!("`{name}` is defined in {}, which is generated", file.path(db))
+                    format!("`{name}` is defined in {}, which is generated from something else that must change first", file.path(db))
                 })
             }
+        }
         };
         let is_special =
             is_shared && name.len() > 4 && name.starts_with("__") && name.ends_with("__");

@@ -8,7 +8,7 @@ pub(super) fn examples(text: &str, offset: usize) -> Vec<Snippet> {
     let (mut end, mut open) = (offset, false);
     for line in text.split_inclusive('\n') {
         end += line.len();
-        let trimmed = line.trim_start_matches([' ', '\t']);
+        let trimmed = line.trim_start_matches([' ', '\t', '\u{feff}']);
         let after = |prompt| {
             trimmed.strip_prefix(prompt).and_then(|rest: &str| {
                 rest.strip_prefix(' ').or(rest.trim().is_empty().then_some(rest))

@@ -13,11 +13,13 @@ pub(crate) enum Reader {
     Files,
     /// A name of another kind that looks like a path: a URL's, an endpoint's, a column's, a task's.
     Namer,
+    /// More often such a name than a path: an event's, a permission's, a route's.
+    Either,
     /// A word that is no path: the name of a distribution, a command or a user, or a description.
     Label,
 }
 
-use Reader::{Files, Hierarchy, Importer, Label, Loader, Namer};
+use Reader::{Either, Files, Hierarchy, Importer, Label, Loader, Namer};
 
 /// Each reader, with its words between spaces.
 type Table = &'static [(Reader, &'static str)];
@@ -42,7 +44,7 @@ pub(crate) const FUNCTIONS: Table = &[
     (
         Namer,
         "reverse reverse_lazy redirect resolve_url url_for url_path_for url path re_path route \
-         ForeignKey has_perm permission_required gettext gettext_lazy _ t",
+         ForeignKey has_perm has_perms permission_required gettext gettext_lazy _ t",
     ),
     (
         Label,
@@ -51,18 +53,22 @@ pub(crate) const FUNCTIONS: Table = &[
     ),
 ];
 
+/// The functions that load whatever object a dotted path names, and that are worth a search.
+pub(crate) const LOADERS: &[&str] =
+    &["import_string", "resolve_name", "load_object", "symbol_by_name", "enqueue", "send_task"];
+
 /// By the name of a keyword, a key or a variable, in lower case and with `_` for `-`.
 pub(crate) const KEYS: Table = &[
     (Importer, "pytest_plugins py_modules module_name hiddenimports flask_app import_names"),
     (
         Hierarchy,
-        "installed_apps local_apps module modules source_pkgs known_first_party \
+        "installed_apps local_apps source_pkgs known_first_party \
          known_local_folder root_package root_packages source_modules forbidden_modules \
-         ignore_imports layers application_import_names qualname logger logger_name \
-         django_settings_module attr",
+         ignore_imports application_import_names qualname logger logger_name \
+         django_settings_module",
     ),
-    (Files, "testpaths package_dir only_include omit context pythonpath"),
-    (Namer, "endpoint view_name viewname pattern_name login_view"),
+    (Files, "testpaths package_dir only_include omit pythonpath"),
+    (Namer, "view_name viewname pattern_name login_view"),
     (
         Label,
         "description summary title keywords authors author maintainers copyright help prog \
@@ -81,8 +87,13 @@ pub(crate) const KEY_ENDINGS: Table = &[
     ),
     (
         Files,
-        "path paths dir dirs directory folder file files src source sources include exclude \
+        "path paths context dir dirs directory folder file files src source sources include exclude \
          targets",
+    ),
+    (
+        Either,
+        "url endpoint endpoints view route event events topic topics signal channel queue metric \
+         permission permissions perm perms scope scopes column columns",
     ),
     (Label, "user username password image db title repo repository host"),
 ];
@@ -105,16 +116,21 @@ pub(crate) const OPTIONS: Table = &[
          --include-package-data --include-module --pyargs --module --settings --ds",
     ),
     (Hierarchy, "--cov --source"),
-    (Label, "--name --tag --user"),
+    (Either, "-Q --queue --queues"),
+    (Label, "--name --tag --user --chown --from"),
 ];
 
 /// By a command and one of its options, for its value. These come before [`OPTIONS`].
 pub(crate) const COMMAND_OPTIONS: &[(&[&str], Table)] = &[
     (&["pytest", "py.test", "addopts"], &[(Importer, "-p"), (Label, "-m -k")]),
     (&["mypy"], &[(Importer, "-p --package")]),
+    (&["uv"], &[(Label, "--package")]),
     (&["celery", "flask", "faust", "quart"], &[(Importer, "-A --app")]),
-    (&["git", "useradd", "adduser", "docker"], &[(Label, "-m")]),
+    (&["git", "gh", "useradd", "adduser", "docker"], &[(Label, "-m")]),
 ];
+
+/// The options that take no value in the commands below.
+pub(crate) const SWITCHES: &str = "-q -v -vv -x -r -s --check --check-only --diff --fix --strict --quiet --verbose --link --dir --doctest-modules --ignore-missing-imports --";
 
 /// By a command, for its other arguments.
 pub(crate) const COMMANDS: Table = &[
@@ -122,7 +138,7 @@ pub(crate) const COMMANDS: Table = &[
     (Hierarchy, "pylint pdoc pydoc stubtest mypy.stubtest unittest"),
     (
         Files,
-        "mypy pyright flake8 ruff black isort pytest py.test bandit pydocstyle pycodestyle \
+        "mypy ty pyrefly pyright flake8 ruff black isort pytest py.test bandit pydocstyle pycodestyle \
          pyflakes vulture autoflake autopep8 yapf codespell interrogate radon sphinx-apidoc \
          compileall COPY ADD graft prune include exclude recursive-include recursive-exclude",
     ),

@@ -14,16 +14,30 @@ pub(super) fn may_declare(path: &str) -> bool {
         || matches!(paths::name(path), "pytest.ini" | ".pytest.ini" | "pytest.toml" | "tox.ini")
 }
 
-/// The source roots that `file` declares. One that cannot be read declares none, as for its tools.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Declared {
+    Root(String),
+    /// A top-level package, and its folder of another name.
+    Package(String, String),
+}
+
+/// Where `file` says that imports start. One that cannot be read says nothing, as for its tools.
 #[salsa::tracked]
-pub(super) fn roots(db: &dyn Db, file: File) -> Vec<String> {
+pub(super) fn by(db: &dyn Db, file: File) -> Vec<Declared> {
     let (path, text) = (file.path(db), source(db, file).text.trim_start_matches('\u{feff}'));
     let written = match paths::extension(path) {
         "toml" => text.parse().map(|table| in_toml(&Value::Table(table))).unwrap_or_default(),
         "py" => in_setup_script(text),
         _ => in_ini(text),
     };
-    written.iter().filter_map(|it| paths::cleaned(&paths::join(paths::parent(path), it))).collect()
+    let placed = |it: &str| paths::cleaned(&paths::join(paths::parent(path), it));
+    let place = |it: Declared| match it {
+        Declared::Root(root) => Some(Declared::Root(placed(&root)?)),
+        Declared::Package(name, folder) => {
+            Some(Declared::Package(placed(&name)?, placed(&folder)?))
+        }
+    };
+    written.into_iter().filter_map(place).collect()
 }
 
 /// What a dotted `key` leads to. An array stands for each of its items.
@@ -38,16 +52,22 @@ fn strings<'a>(document: &'a Value, key: &str) -> impl Iterator<Item = &'a str> 
     values(document, key).into_iter().filter_map(Value::as_str)
 }
 
-/// The root that an entry of setuptools' `package_dir` gives, unless it renames the package.
-fn package_dir(package: &str, folder: &str) -> Option<String> {
-    let folder = folder.trim().trim_end_matches('/');
-    match package.trim() {
-        "" => Some(folder.to_owned()),
-        package => paths::before_tail(folder, &package.replace('.', "/")).map(str::to_owned),
+/// What an entry of setuptools' `package_dir` says.
+fn package_dir(package: &str, folder: &str) -> Option<Declared> {
+    let (package, folder) = (package.trim(), folder.trim().trim_end_matches('/'));
+    let root = if package.is_empty() {
+        Some(folder)
+    } else {
+        paths::before_tail(folder, &package.replace('.', "/"))
+    };
+    match root {
+        Some(root) => Some(Declared::Root(root.to_owned())),
+        None => (!package.contains(['.', '/']))
+            .then(|| Declared::Package(package.to_owned(), folder.to_owned())),
     }
 }
 
-fn in_toml(document: &Value) -> Vec<String> {
+fn in_toml(document: &Value) -> Vec<Declared> {
     const ROOTS: &[&str] = &[
         "tool.setuptools.packages.find.where",
         "tool.poetry.packages.from",
@@ -74,13 +94,13 @@ fn in_toml(document: &Value) -> Vec<String> {
     all(ROOTS)
         .chain(all(PACKAGES).map(|it| paths::parent(it.trim_end_matches('/'))))
         .chain(all(SEARCH_PATHS).flat_map(str::split_whitespace))
-        .map(str::to_owned)
+        .map(|it| Declared::Root(it.to_owned()))
         .chain(entries("tool.setuptools.package-dir").filter_map(|it| package_dir(it.0, it.1)))
         .chain(hatch.filter_map(|(folder, package)| package_dir(package, folder)))
         .collect()
 }
 
-fn in_ini(text: &str) -> Vec<String> {
+fn in_ini(text: &str) -> Vec<Declared> {
     let mut ini = Ini::new();
     ini.set_multiline(true);
     if ini.read(text.to_owned()).is_err() {
@@ -95,13 +115,13 @@ fn in_ini(text: &str) -> Vec<String> {
         lists.iter().filter_map(|(section, key)| ini.get(section, key)).collect::<Vec<_>>();
     let mapped = ini.get("options", "package_dir").unwrap_or_default();
     let pairs = mapped.split(['\n', ',']).filter_map(|entry| entry.split_once('='));
-    (listed.iter().flat_map(|it| it.split_whitespace()).map(str::to_owned))
+    (listed.iter().flat_map(|it| it.split_whitespace()).map(|it| Declared::Root(it.to_owned())))
         .chain(pairs.filter_map(|(package, folder)| package_dir(package, folder)))
         .collect()
 }
 
-fn in_setup_script(text: &str) -> Vec<String> {
-    struct Roots(Vec<String>);
+fn in_setup_script(text: &str) -> Vec<Declared> {
+    struct Roots(Vec<Declared>);
 
     fn string(expr: &Expr) -> Option<&str> {
         Some(expr.as_string_literal_expr()?.value.to_str())

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ruff_python_stdlib::sys::is_known_standard_library;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::declared::Declared;
 use super::library::OUTLINES;
 use super::{declared, paths};
 use crate::db::{Db, File, Place, Revisions};
@@ -66,14 +67,24 @@ pub(crate) fn layout(db: &dyn Db) -> Layout {
         roots.extend([(project.to_owned(), project), (paths::join(project, "src"), project)]);
     }
     for path in &settings {
-        let declared = declared::roots(db, db.file(Place::Workspace, path));
-        let project = |root: &str| paths::below(root, paths::parent(path)).is_some();
-        // A path into another project makes no root of this one's.
-        roots.extend(
-            declared
-                .iter()
-                .map(|it| (it.clone(), if project(it) { paths::parent(path) } else { it })),
-        );
+        for declared in declared::by(db, db.file(Place::Workspace, path)) {
+            match declared {
+                // A path into another project makes no root of this one's.
+                Declared::Root(root) => roots.push((
+                    root.clone(),
+                    if paths::below(root, paths::parent(path)).is_some() {
+                        paths::parent(path)
+                    } else {
+                        root
+                    },
+                )),
+                // Imports see such a package as they would a symbolic link.
+                Declared::Package(name, folder) if !layout.folders.contains(&**name) => {
+                    layout.links.insert(name.as_str().into(), folder.as_str().into());
+                }
+                Declared::Package(..) => {}
+            }
+        }
     }
     // The first project that has a root keeps it.
     layout.roots = (roots.into_iter().rev())

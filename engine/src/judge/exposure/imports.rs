@@ -1,12 +1,15 @@
-//! Modules that are fetched by a computed path.
+//! Modules, and their variables, that are fetched by a computed path.
 
 use super::Channel;
 use super::keys::shapes_of;
 use crate::facts::Operation;
 use crate::flow::shapes;
 use crate::flow::shapes::Shape;
+use crate::index::{Index, NodeId, ScopeId};
 use crate::judge::{Findings, Judge, Verdict};
+use crate::models::readers::LOADERS;
 use crate::report::WarningCode;
+use crate::workspace::Module;
 
 /// Blocks if the path that `operation` imports is built, and can spell a module that is renamed.
 ///
@@ -43,4 +46,45 @@ pub(super) fn at_operation(
         findings.warnings.push((index[path].range, WarningCode::ComputedName, why));
     }
     None
+}
+
+/// The paths of `file` that a loader takes, and that are not written out.
+pub(super) fn computed_paths(index: &Index) -> impl Iterator<Item = NodeId> {
+    index
+        .calls_of(LOADERS)
+        .filter_map(|it| index.positional(it, 0))
+        .filter(|&it| !index.is_plain(it))
+}
+
+/// Blocks on each of those that starts with the path of a module which has the target, and can go
+/// on with its name.
+///
+/// ```python
+/// queue.enqueue(f"shop.tasks.{name}")
+/// ```
+pub(super) fn at_loaders(judge: &Judge, findings: &mut Findings) {
+    let holders = judge.family.scopes().filter(|it| it.scope == ScopeId::MODULE);
+    let modules: Vec<_> = holders.map(|it| Module(it.file).name(judge.db)).collect();
+    let prefixes = || modules.iter().flat_map(|it| [format!("{it}."), format!("{it}:")]);
+    for path in computed_paths(judge.index).filter(|_| !modules.is_empty()) {
+        let verdict = judge.checked(|| {
+            let shapes = shapes_of(judge, path);
+            let spells = |prefix: &String| {
+                let whole = format!("{prefix}{}", judge.name);
+                shapes.iter().any(|it| {
+                    it.is_built()
+                        && !it.is_reflected()
+                        && it.starts_with(prefix)
+                        && it.can_spell(&whole)
+                })
+            };
+            let why = format!(
+                "this computed path can spell `{}{}`",
+                prefixes().find(spells)?,
+                judge.name
+            );
+            Some(Verdict::dynamic(why).by_rule(Channel::Lookup.rule()))
+        });
+        findings.sites.extend(verdict.map(|it| (judge.index[path].range, it.in_form(None))));
+    }
 }

@@ -39,6 +39,7 @@ use crate::facts::{Operation, files_operating, operations, outside_stores};
 use crate::family::{Subject, family};
 use crate::flow::{Truth, Unknown};
 use crate::index::file_index;
+use crate::models::readers::LOADERS;
 use crate::models::{Action, words_for};
 use crate::names::{Names, NodeRef};
 use crate::scan::{Among, files_with};
@@ -270,7 +271,10 @@ fn objection(
 /// The searches that the rule is sure to need for a member, a variable or a module.
 pub(crate) fn searches(name: &str) -> Vec<(String, Among)> {
     let actions = [Action::KEYED, Action::LISTING, &[Action::Import, Action::OwnName]].concat();
-    let words = words_for(&actions).map(str::to_owned).chain(definitions::other_spellings(name));
+    let words = words_for(&actions)
+        .chain(LOADERS.iter().copied())
+        .map(str::to_owned)
+        .chain(definitions::other_spellings(name));
     words.map(|word| (word, Among::Code)).chain([(name.to_owned(), Among::Fragments)]).collect()
 }
 
@@ -306,6 +310,13 @@ pub(crate) fn files_reaching<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Vec
         };
         files.extend(files_for(db, subject, &actions).into_iter().filter(is_computed));
         files.extend(files_with(db, subject.name(db), Among::Fragments));
+        let loaders = LOADERS
+            .iter()
+            .filter(|_| family.is_global)
+            .flat_map(|it| files_with(db, it, Among::Code));
+        files.extend(
+            loaders.filter(|&&it| imports::computed_paths(file_index(db, it)).next().is_some()),
+        );
         if of_modules.is_some() {
             files.extend(files_with(db, &format!("{}.py", subject.name(db)), Among::Fragments));
         }
@@ -329,5 +340,6 @@ pub(crate) fn unspelled(judge: &Judge, new: &str, findings: &mut Findings) {
         findings.sites.extend(verdict.map(|it| (judge.index[at].range, it.in_form(None))));
     }
     keys::passed_on(judge, findings);
+    imports::at_loaders(judge, findings);
     printed::warn(judge, findings);
 }
