@@ -71,6 +71,16 @@ fn a_tampered_plan_is_refused_whole() {
 }
 
 #[test]
+fn a_plan_applies_although_its_evidence_is_worded_differently() {
+    let project = saved(RENAME);
+    let mut plan: Value = serde_json::from_str(&project.read("plan.json")).unwrap();
+    plan["plan"]["edits"][0]["evidence"] = "convention".into();
+    plan["plan"]["edits"][0]["rule"] = "another".into();
+    project.write("plan.json", plan.to_string());
+    project.renym("apply plan.json", 0);
+}
+
+#[test]
 fn a_packet_holds_the_patch_the_plan_and_the_review() {
     let project = Project::shop().with("odd.py", "# add | <b>[x](y)\n").committed();
     project.renym(&format!("{MIXED} --packet ../packet"), 0);

@@ -186,8 +186,10 @@ fn moves(plan: &Plan) -> impl Iterator<Item = (&String, &String)> {
     plan.moves.iter().map(|it| (&it.from, &it.to))
 }
 
+/// The evidence and the rule are left out, since a later release may word them differently.
 fn first_difference<'a>(saved: &'a [Edit], derived: &'a [Edit]) -> Option<&'a Edit> {
-    let shared = saved.iter().zip(derived).take_while(|(a, b)| a == b).count();
+    let is_same = |(a, b): &(&Edit, &Edit)| (&a.at, &a.old, &a.new) == (&b.at, &b.old, &b.new);
+    let shared = saved.iter().zip(derived).take_while(is_same).count();
     saved.get(shared).into_iter().chain(derived.get(shared)).min_by_key(|edit| &edit.at)
 }
 

@@ -1,7 +1,8 @@
 //! Names of other kinds, which resolve as dotted paths only by their spelling.
 
-use super::{block, readers};
+use super::{Literal, block, readers};
 use crate::db::Db;
+use crate::facts::mapping_with_key;
 use crate::family::Subject;
 use crate::index::{Index, NodeId, file_index};
 use crate::judge::{Judge, Verdict};
@@ -36,6 +37,33 @@ pub(super) fn declared(judge: &Judge, path: &str) -> Option<Verdict> {
         }
     };
     Some(block(format!("{why}; it also reads as a path to the target")))
+}
+
+/// Whether a string with dots may be the name of a metric, an event, a message or a setting.
+pub(super) fn may_be_a_label(judge: &Judge, site: &Literal) -> bool {
+    let (index, text) = (judge.index, judge.index.text(site.content));
+    let is_lookup = mapping_with_key(index, site.node).is_some() && text.matches('.').count() == 1;
+    let argument = index.or_its_sequence(site.node);
+    let to_library = index.call_taking(argument).is_some_and(|call| {
+        let is_named = readers::label(index, site.node)
+            .is_some_and(|(it, _)| matches!(it.rsplit('_').next(), Some("name" | "key")));
+        // Two short words resolve by chance far more often than three.
+        let is_open =
+            index.positional(call, 0) == Some(site.node) || text.matches('.').count() == 1;
+        let is_ours = || {
+            let callee = judge.flow.with_effort(crate::flow::Effort::Local, || {
+                judge.flow.eval(judge.here(index.callee(call)))
+            });
+            callee.any(|it| it.definition().is_some_and(|it| judge.names.in_workspace(it.file)))
+                == crate::flow::Truth::Yes
+        };
+        let callee = index.callee_name(call).unwrap_or_default().to_lowercase();
+        let is_loader = ["import", "load", "resolve", "assert", "task", "signature"]
+            .iter()
+            .any(|it| callee.contains(it));
+        is_named || (is_open && !is_loader && !is_ours())
+    });
+    !text.contains(char::is_uppercase) && (is_lookup || to_library)
 }
 
 /// Whether a task is given `path` as its name.

@@ -4,7 +4,7 @@
 use ruff_text_size::{TextRange, TextSize};
 
 use super::{Convention, Literal, block, coincidence, holders, readers};
-use crate::facts::{is_fragment, line_around, mapping_with_key, widen};
+use crate::facts::{is_fragment, line_around, widen};
 use crate::flow::{Value, Values, shapes};
 use crate::index::NodeId;
 use crate::judge::{Form, Judge, Verdict};
@@ -248,33 +248,6 @@ fn as_read(
     Some(doubted.map_or(verdict, |it| it.in_form(Some(form))))
 }
 
-/// Whether a string with dots may be the name of a metric, an event, a message or a setting.
-fn may_be_a_label(judge: &Judge, site: &Literal) -> bool {
-    let (index, text) = (judge.index, judge.index.text(site.content));
-    let is_lookup = mapping_with_key(index, site.node).is_some() && text.matches('.').count() == 1;
-    let argument = index.or_its_sequence(site.node);
-    let to_library = index.call_taking(argument).is_some_and(|call| {
-        let is_named = readers::label(index, site.node)
-            .is_some_and(|(it, _)| matches!(it.rsplit('_').next(), Some("name" | "key")));
-        // Two short words resolve by chance far more often than three.
-        let is_open =
-            index.positional(call, 0) == Some(site.node) || text.matches('.').count() == 1;
-        let is_ours = || {
-            let callee = judge.flow.with_effort(crate::flow::Effort::Local, || {
-                judge.flow.eval(judge.here(index.callee(call)))
-            });
-            callee.any(|it| it.definition().is_some_and(|it| judge.names.in_workspace(it.file)))
-                == crate::flow::Truth::Yes
-        };
-        let callee = index.callee_name(call).unwrap_or_default().to_lowercase();
-        let is_loader = ["import", "load", "resolve", "assert", "task", "signature"]
-            .iter()
-            .any(|it| callee.contains(it));
-        is_named || (is_open && !is_loader && !is_ours())
-    });
-    !text.contains(char::is_uppercase) && (is_lookup || to_library)
-}
-
 /// Whether what follows `before` is a part of a file's path, an address, a longer name or a variable.
 fn is_joined(before: &str) -> bool {
     let is_address = before.strip_suffix('@').is_some_and(|it| it.ends_with(is_word_char));
@@ -372,7 +345,7 @@ impl Convention for Dotted {
         if reader == Some(Reader::Importer) && value.starts_with('.') {
             return relative_import(judge, site, site.call()?.0);
         }
-        if super::file_paths::is_part(index, site.node) && coincidence::has_suffix(value) {
+        if super::joined_paths::is_part(index, site.node) && coincidence::has_suffix(value) {
             return None;
         }
         if is_warning_category(site) {
@@ -404,7 +377,7 @@ impl Convention for Dotted {
                 0
             })),
         };
-        as_read(judge, (path, site.word), reader, || may_be_a_label(judge, site))
+        as_read(judge, (path, site.word), reader, || coincidence::may_be_a_label(judge, site))
             .or_else(|| from_own_package(judge, value))
     }
 

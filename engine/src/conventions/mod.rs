@@ -18,6 +18,7 @@ mod examples;
 mod file_paths;
 mod flask;
 mod installed_copy;
+mod joined_paths;
 mod keys;
 mod located;
 mod mentions;

@@ -27,8 +27,10 @@ fn is_in_sentence(before: &str, after: &str) -> bool {
     let mut letters = start.chars();
     let is_capitalised = letters.next().is_some_and(char::is_uppercase)
         && letters.next().is_some_and(char::is_lowercase);
+    let has_option = start.split(' ').any(|it| it.len() > 1 && it.starts_with('-'));
     (is_capitalised && start.contains(' ') && !start.contains(" -"))
         || (!start.starts_with("for ")
+            && !has_option
             && start.split(' ').chain(end.split(' ')).any(|it| PARTICLES.contains(&it)))
 }
 

@@ -62,6 +62,9 @@ pub(super) fn of_text(judge: &Judge, token: TextRange) -> Option<Reader> {
     let own = before.rsplit(' ').next().unwrap_or_default().trim_start_matches(['"', '\'']);
     if let Some((option, _)) = own.split_once('=').filter(|(it, _)| it.starts_with("--")) {
         words.truncate(words.iter().rposition(|it| *it == option).map_or(0, |it| it + 1));
+    } else if own.ends_with(").") || own.ends_with("}.") {
+        // The variable of `$(PACKAGE).cart` is a part of the argument.
+        words.pop();
     }
     words.splice(..0, setting.is_under(&["addopts"]).then_some("addopts"));
     let is_bare =

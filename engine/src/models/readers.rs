@@ -150,5 +150,7 @@ pub(crate) const COMMANDS: Table = &[
 ];
 
 pub(crate) fn reader_in(table: Table, word: &str) -> Option<Reader> {
-    table.iter().find(|(_, words)| words.split(' ').any(|it| it == word)).map(|(reader, _)| *reader)
+    // The plain search is far quicker than the split, and rules out nearly every word.
+    let has_it = |words: &str| words.contains(word) && words.split(' ').any(|it| it == word);
+    table.iter().find(|(_, words)| has_it(words)).map(|(reader, _)| *reader)
 }

@@ -38,9 +38,10 @@ impl Draft<'_> {
             .map(|moved| (&*moved.to, &*moved.from));
         let before = paths::after_moves(module.stem(db), before)
             .unwrap_or_else(|| module.stem(db).to_owned());
+        let top = layout.mapped_package(&stem).map_or(layout.root_of(&stem), |(_, folder)| folder);
         let own = paths::ancestors(&before)
             .nth(parts.saturating_sub(1))
-            .filter(|own| parts > 0 && own.len() >= layout.root_of(&stem).len());
+            .filter(|own| parts > 0 && own.len() >= top.len());
         own.and_then(|own| paths::below(&stem, own))
             .map_or_else(|| layout.dotted(&stem), |rest| rest.replace('/', "."))
     }

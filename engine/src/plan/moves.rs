@@ -108,6 +108,18 @@ pub(super) fn relocations(
                 format!("`{}` is already there", change.from),
             ));
         }
+        let mapped = layout.mapped_package(from).or(layout.mapped_package(&to));
+        if let Some((package, folder)) = mapped
+            && (paths::parent(from) != paths::parent(&to) || change.from == package)
+        {
+            return Err(Refusal::new(
+                RefusalCode::AmbiguousTarget,
+                format!(
+                    "the build makes the package `{package}` of the folder {folder}, so its \
+                     modules have two names; first rename the folder to `{package}`"
+                ),
+            ));
+        }
         moves[at].to = to;
     }
     moves.iter().try_for_each(|moved| check(names, moved, &moves))?;

@@ -26,6 +26,8 @@ pub(crate) struct Layout {
     /// For each top-level name, the source roots that have it.
     providers: FxHashMap<String, Vec<Arc<str>>>,
     links: BTreeMap<Arc<str>, Arc<str>>,
+    /// Each package that the build makes of a folder with another name, and that folder.
+    mapped: Vec<(String, String)>,
 }
 
 #[salsa::tracked]
@@ -81,6 +83,7 @@ pub(crate) fn layout(db: &dyn Db) -> Layout {
                 // Imports see such a package as they would a symbolic link.
                 Declared::Package(name, folder) if !layout.folders.contains(&**name) => {
                     layout.links.insert(name.as_str().into(), folder.as_str().into());
+                    layout.mapped.push((paths::name(name).to_owned(), folder.clone()));
                 }
                 Declared::Package(..) => {}
             }
@@ -160,6 +163,12 @@ impl Layout {
             .unwrap_or_default()
     }
 
+    /// The package and the folder that holds `stem`, if the build gives that folder another name.
+    pub(crate) fn mapped_package(&self, stem: &str) -> Option<(&str, &str)> {
+        let found = self.mapped.iter().find(|(_, folder)| paths::below(stem, folder).is_some());
+        found.map(|(package, folder)| (&**package, &**folder))
+    }
+
     /// The folder of the project whose source root `root` is.
     pub(crate) fn project_of(&self, root: &str) -> Option<&str> {
         self.roots.get(root).map(|it| &**it)
@@ -182,7 +191,13 @@ impl Layout {
 
     /// The dotted name of the workspace module at `stem`.
     pub(crate) fn dotted(&self, stem: &str) -> String {
-        paths::below(stem, self.root_of(stem)).unwrap_or(stem).replace('/', ".")
+        match self.mapped_package(stem) {
+            Some((package, folder)) => {
+                paths::join(package, paths::below(stem, folder).unwrap_or(stem))
+            }
+            None => paths::below(stem, self.root_of(stem)).unwrap_or(stem).to_owned(),
+        }
+        .replace('/', ".")
     }
 
     /// The module at `stem`, a path without an extension, if it is one or a namespace package.
