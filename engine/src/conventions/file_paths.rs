@@ -112,9 +112,8 @@ impl<'a, 'db> Goal<'a, 'db> {
             && exists(db, tail.trim_start_matches('/'))
             && !tail.is_empty();
         // Templates and static files have folders of their own, named after their app.
-        let is_asset = is_code
+        let is_asset = (is_code || (kinds::has_own_expressions(file) && !path.folders.is_empty()))
             && path.lead == Lead::Bare
-            && path.folders.is_empty()
             && matches!(paths::extension(tail), "html" | "jinja" | "j2" | "css" | "js");
         let is_repository = path.lead == Lead::Bare
             && path.folders.len() == 1
@@ -123,14 +122,18 @@ impl<'a, 'db> Goal<'a, 'db> {
             && reader != Some(Reader::Files)
             && path.shared_with(stem) == 1;
         if place.as_ref().is_some_and(|it| it != stem)
-            || (is_package && !leads_inside && (is_asset || is_repository))
-            || (is_package
-                && !is_inside
-                && path.shared_with(stem) == 1
-                && (is_checkout || namesakes().next().is_some()))
+            || (is_package && !leads_inside && is_asset && path.folders.is_empty())
+            || (is_package && !leads_inside && is_repository)
+            || (is_package && !is_inside && is_checkout && path.shared_with(stem) == 1)
+            || (is_package && !is_inside && namesakes().next().is_some())
         {
             return Some(Fit::Other);
         }
+        // A loader may look for it in folders of its own, as a template's does.
+        let may_be_looked_up = is_package
+            && path.lead == Lead::Bare
+            && !paths::is_python(tail)
+            && ((is_asset && !leads_inside) || (is_code && namesakes().next().is_some()));
 
         let shared = path.shared_with(stem);
         let is_for_files = reader == Some(Reader::Files) || is_pattern;
@@ -156,8 +159,9 @@ impl<'a, 'db> Goal<'a, 'db> {
             {
                 Fit::Other
             }
-            Some(_) if is_surely_a_path && !path.is_glued => Fit::Exact,
+            Some(_) if is_surely_a_path && !path.is_glued && !may_be_looked_up => Fit::Exact,
             Some(_) => Fit::Possible,
+            None if shared >= depth && may_be_looked_up => Fit::Possible,
             None if shared >= depth && is_surely_a_path && namesakes().next().is_none() => {
                 let has_own_start = path.is_glued
                     || (!is_all_shared && matches!(path.lead, Lead::Bare | Lead::Dots));
