@@ -4,7 +4,8 @@
 use ruff_text_size::TextRange;
 
 use super::dotted::{self, Reading};
-use super::file_paths::{self, Fit, Goal};
+use super::file_paths;
+use super::path_goal::{Fit, Goal};
 use super::sphinx::opener;
 use super::written_path::WrittenPath;
 use super::{Convention, Prose, block, edit};

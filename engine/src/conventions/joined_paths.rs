@@ -2,11 +2,11 @@
 
 use ruff_text_size::TextRange;
 
-use super::file_paths::{Fit, Goal};
+use super::path_goal::{Fit, Goal};
 use super::written_path::WrittenPath;
 use super::{Literal, edit};
 use crate::facts::line_around;
-use crate::index::{Index, Kind, NodeId, Op, ScopeId};
+use crate::index::{Binding, Bound, Index, Kind, NodeId, Op, ScopeId};
 use crate::judge::{Form, Verdict};
 use crate::models::readers::Reader;
 use crate::report::Reason;
@@ -43,15 +43,23 @@ pub(super) fn is_part(index: &Index, string: NodeId) -> bool {
     joined_parts(index, string).is_some()
 }
 
-/// Whether `node` is worked out from `__file__`, through no more than `steps` of the module's variables.
-fn starts_at_own_file(index: &Index, node: NodeId, steps: usize) -> bool {
+/// Whether `node` is worked out from `__file__`, through no more than `steps` of the module's
+/// variables, and enters no folder that is off the way to the module.
+fn starts_at_own_file(goal: &Goal, node: NodeId, steps: usize) -> bool {
+    let index = goal.judge.index;
     let text = index.text(index[node].range);
-    let from_variable = |word: &str| {
-        let bindings = index.bindings_named(ScopeId::MODULE, word);
-        matches!(bindings, [only] if matches!(only.bound, crate::index::Bound::Value(it) if starts_at_own_file(index, it, steps - 1)))
+    let from_variable = |word: &str| match index.bindings_named(ScopeId::MODULE, word) {
+        [Binding { bound: Bound::Value(value), .. }] => starts_at_own_file(goal, *value, steps - 1),
+        _ => false,
     };
-    text.contains("__file__")
-        || (steps > 0 && text.split(|c| !crate::scan::is_word_char(c)).take(16).any(from_variable))
+    let mut folders = text.split(['"', '\'']).skip(1).step_by(2).flat_map(|it| it.split('/'));
+    let is_on_the_way = |folder: &str| {
+        matches!(folder, "" | "." | "..")
+            || paths::parent(&goal.stem).split('/').any(|it| it == folder)
+    };
+    let mut words = text.split(|c| !crate::scan::is_word_char(c)).take(16);
+    folders.all(is_on_the_way)
+        && (text.contains("__file__") || (steps > 0 && words.any(from_variable)))
 }
 
 pub(super) const IN_PARTS: &str = "this may be a part of the module's path";
@@ -71,15 +79,23 @@ pub(super) fn in_parts(goal: &Goal, site: &Literal, parts: &[NodeId]) -> Option<
         .chain(later[1..].iter().map_while(constant).flat_map(|it| ["/", it]))
         .collect();
     let path = WrittenPath::around(&before, &after)?;
-    let is_ours = anchor.is_none_or(|it| starts_at_own_file(index, it, 3));
+    let is_ours = anchor.is_none_or(|it| starts_at_own_file(goal, it, 3));
     let is_whole = !path.plain_tail().is_empty() || !path.folders.is_empty();
     let form =
         WrittenPath::around(site.before(), site.after()).filter(|_| site.before().contains('/'));
     let form = form.map_or(Form::Word, |it| goal.form(&it, site.word));
     // A folder that the program fills may be meant to stay where it is.
     let is_there = !path.plain_tail().starts_with('/') || goal.leads_to(path.plain_tail());
+    let is_its_package = |anchor: NodeId| {
+        let (text, parent) = (index.text(index[anchor].range), paths::parent(&goal.stem));
+        !goal.is_top_level() && crate::scan::occurrences(text, paths::name(parent)).next().is_some()
+    };
     match goal.fit(&path, is_whole.then_some(Reader::Files))? {
         Fit::Exact | Fit::FromItsRoot if is_ours && is_there => Some(edit().in_form(Some(form))),
+        // As in `files("shop") / "cart"`.
+        Fit::Other if path.folders.is_empty() && anchor.is_some_and(is_its_package) => {
+            goal.doubt(IN_PARTS, form)
+        }
         Fit::Other => Some(Verdict::Stays(Reason::String)),
         // One file's name, after a folder that may be any.
         _ if !is_ours

@@ -3,7 +3,7 @@
 use ruff_text_size::{TextRange, TextSize};
 
 use super::dotted::{self, Reading};
-use super::file_paths::{Fit, Goal};
+use super::path_goal::{Fit, Goal};
 use super::written_path::WrittenPath;
 use crate::facts::{line_around, widen};
 use crate::judge::{Form, Judge, Verdict};

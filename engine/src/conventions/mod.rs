@@ -25,6 +25,7 @@ mod mentions;
 mod mock;
 mod module_names;
 mod packaging;
+mod path_goal;
 mod pydantic;
 mod pytest;
 mod readers;

@@ -5,7 +5,7 @@
 use ruff_text_size::TextRange;
 
 use super::dotted::{self, Reading};
-use super::file_paths::Goal;
+use super::path_goal::Goal;
 use super::{Convention, Literal, block, coincidence, readers};
 use crate::facts::{line_around, whole_string, widen};
 use crate::index::{Parent, ScopeKind};

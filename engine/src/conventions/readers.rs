@@ -206,6 +206,16 @@ pub(super) fn label(index: &Index, node: NodeId) -> Option<(&str, bool)> {
             Kind::Keyword { .. } => return Some((index.name_of(outer)?, is_key)),
             Kind::Pair { key, .. } if key == inner => is_key = true,
             Kind::Pair { key, .. } => return Some((index.string(key)?, is_key)),
+            // The default or the value of a variable, as in `environ.setdefault("NAME", value)`.
+            Kind::Call { .. }
+                if index.positional(outer, 1) == Some(inner)
+                    && matches!(
+                        index.callee_name(outer),
+                        Some("setdefault" | "get" | "getenv" | "setenv" | "putenv")
+                    ) =>
+            {
+                return Some((index.string(index.positional(outer, 0)?)?, is_key));
+            }
             Kind::Sequence(..) | Kind::Dict(_) | Kind::Binary { .. } | Kind::Formatted(_) => {}
             _ => return None,
         }

@@ -116,6 +116,14 @@ impl WrittenPath {
         1 + pairs.take_while(|(written, real)| written == real).count()
     }
 
+    /// Whether it is two plain words, as `owner/name` is.
+    pub(super) fn is_two_words(&self) -> bool {
+        self.lead == Lead::Bare
+            && self.folders.len() + self.tail.matches('/').count() == 1
+            && !self.tail.contains(['.', '*'])
+            && !self.tail.ends_with('/')
+    }
+
     /// The tail as far as it has no wildcard and can be looked up.
     pub(super) fn plain_tail(&self) -> &str {
         let plain = self

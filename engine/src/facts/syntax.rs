@@ -57,7 +57,8 @@ pub(crate) fn is_quoted(before: &str) -> bool {
 pub(crate) fn is_in_comment(before: &str) -> bool {
     let line = before.trim_start();
     let is_directive =
-        ["#!", "#include", "#define", "#SBATCH"].iter().any(|it| line.starts_with(it));
+        ["#!", "#include", "#define", "#SBATCH"].iter().any(|it| line.starts_with(it))
+            && !line.starts_with("#include =");
     let trails = |mark: &str| line.match_indices(mark).any(|(at, _)| !is_quoted(&line[..at]));
     (!is_directive
         && ["#", ";", "//", "/* ", "/** ", "<!--", "{# ", "REM "]

@@ -41,3 +41,13 @@ fn named(db: &dyn Db, name: Name, _unit: ()) -> Vec<Arc<str>> {
     found.sort();
     found
 }
+
+/// Whether a file in `folder` fits `glob`, in which a `*` stays within one folder.
+#[salsa::tracked(returns(copy))]
+pub(crate) fn any_file_fits(db: &dyn Db, folder: String, glob: String) -> bool {
+    Revisions::get(db).listing(db);
+    let glob = globset::GlobBuilder::new(&glob).literal_separator(true).build();
+    let Ok(glob) = glob.map(|it| it.compile_matcher()) else { return false };
+    let tree = db.shared().tree.read();
+    tree.files.keys().filter_map(|it| paths::below(it, &folder)).any(|it| glob.is_match(it))
+}

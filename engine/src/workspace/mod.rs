@@ -24,7 +24,7 @@ mod walk;
 
 pub(crate) use checkout::{Repository, git_folder_named_in, hidden_by_checkout};
 pub(crate) use declared::ImplicitPackage;
-pub(crate) use existence::{exists, is_file, paths_named};
+pub(crate) use existence::{any_file_fits, exists, is_file, paths_named};
 pub(crate) use footprint::Footprint;
 pub(crate) use ignoring::{IGNORE_FILE, Rules, git_in, is_ignored};
 pub(crate) use left_out::MAX_IGNORED_ENTRIES;
