@@ -200,6 +200,12 @@ pub(crate) struct Planning {
     pub server_timeout: Duration,
     #[command(flatten)]
     pub rules: Rules,
+    /// Keep the name that the outside sees, such as a column, a JSON key or a command, by writing it down
+    #[arg(long)]
+    pub pin: bool,
+    /// Let a Django table or column follow the rename, and write the migration
+    #[arg(long)]
+    pub migration: bool,
     /// Refuse a plan with more edits than this
     #[arg(long, value_name = "N")]
     pub max_edits: Option<u64>,
@@ -517,12 +523,18 @@ pub(crate) enum Generate {
     /// The JSON schema of renym.toml
     #[command(after_help = "Example:\n  renym generate schema")]
     Schema,
+    /// The JSON schema of a library model
+    #[command(after_help = "Example:\n  renym generate library-schema")]
+    LibrarySchema,
     /// The command reference, in Markdown
     #[command(hide = true)]
     Commands,
     /// The manifest reference, in Markdown
     #[command(hide = true)]
     Configuration,
+    /// The reference of library models, in Markdown
+    #[command(hide = true)]
+    Vocabulary,
 }
 
 /// `--accept` and `--reject` in the order typed, since the last of equally narrow ones holds.

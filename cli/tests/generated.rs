@@ -18,6 +18,8 @@ fn generated_pages_are_current() {
         ("commands", "commands.md"),
         ("configuration", "configuration.md"),
         ("schema", "renym.schema.json"),
+        ("library-schema", "library.schema.json"),
+        ("vocabulary", "vocabulary.md"),
     ];
     for (what, file) in pages {
         let committed = std::fs::read_to_string(docs.join(file)).unwrap();

@@ -17,6 +17,7 @@ mod family;
 mod flow;
 mod index;
 mod judge;
+mod libraries;
 mod models;
 mod names;
 pub mod pack;
@@ -30,8 +31,9 @@ mod workspace;
 
 pub use api::{Cancelled, Canceller, Migration, OpenError, Options, Stats, Workspace};
 pub use explanation::{Chain, Explanation, Fact};
+pub use libraries::{ModelError, check_model, model_schema};
 pub use report::{
-    Edit, Evidence, Location, Move, MoveMode, Plan, Reason, Refusal, RefusalCode, Relink, Remedy,
-    Residue, Rewrite, Risk, Summary, SymbolKind, Target, Warning, WarningCode, Withheld,
+    Creation, Edit, Evidence, Location, Move, MoveMode, Plan, Reason, Refusal, RefusalCode, Relink,
+    Remedy, Residue, Rewrite, Risk, Summary, SymbolKind, Target, Warning, WarningCode, Withheld,
 };
 pub use request::{Anchor, Answer, Change, ChangeKind, Decision, Request, Site};

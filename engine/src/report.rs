@@ -53,6 +53,9 @@ pub struct Plan {
     pub edits: Vec<Edit>,
     /// Files and folders that move. The moves are simultaneous, and edits use the old paths.
     pub moves: Vec<Move>,
+    /// New files, by their paths after the moves.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub creates: Vec<Creation>,
     /// Symbolic links that get a new target, so that they lead to the same files after the moves.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub links: Vec<Relink>,
@@ -125,6 +128,17 @@ impl Plan {
         for edit in &self.edits {
             *self.summary.evidence.entry(edit.evidence).or_default() += 1;
         }
+    }
+
+    /// Where each new file is made, so that the moves then bring it to its path.
+    pub(crate) fn creations(&self) -> impl Iterator<Item = (String, &str)> {
+        self.creates.iter().map(|Creation { path, text }| {
+            let back = self.moves.iter().map(|it| (&*it.to, &*it.from));
+            (
+                crate::workspace::paths::after_moves(path, back).unwrap_or_else(|| path.clone()),
+                &**text,
+            )
+        })
     }
 
     /// The residue that blocks the plan.
@@ -256,6 +270,16 @@ pub struct Move {
     pub mode: MoveMode,
 }
 
+/// A new file.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Creation {
+    /// Its path.
+    pub path: String,
+    /// All that it holds.
+    pub text: String,
+}
+
 /// A symbolic link that gets a new target.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -328,6 +352,9 @@ pub struct Remedy {
     pub anchor: Anchor,
     /// Other targets that the site can reach. Giving them the same new name settles it.
     pub rename_together: Vec<String>,
+    /// The flags, such as `--pin`, any of which settles it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub flags: Vec<String>,
 }
 
 vocabulary! {
@@ -479,6 +506,8 @@ vocabulary! {
         Interrupted = "interrupted",
         /// The plan has blocking residue, so it cannot be applied.
         Incomplete = "incomplete",
+        /// One of the project's library models has a mistake.
+        InvalidModel = "invalid_model",
         /// Analysis failed, which is a fault in renym.
         InternalError = "internal_error",
         /// Packs feed each other, or describe a library that is part of the workspace.

@@ -64,6 +64,19 @@ pub struct Change {
     pub from: String,
     /// The new name, module path or value.
     pub to: String,
+    /// Keeps the name that the outside sees, such as a column's or a command's, by writing it down.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub pin: bool,
+    /// Lets a table or a column follow the rename, and writes the migration for that.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub migration: bool,
+}
+
+/// What a [`Change`] asks for where its target is published.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Keeping {
+    pub(crate) pin: bool,
+    pub(crate) migration: bool,
 }
 
 impl Change {
@@ -75,7 +88,7 @@ impl Change {
 
     /// A change of any kind.
     pub fn new(kind: ChangeKind, from: impl Into<String>, to: impl Into<String>) -> Self {
-        Self { kind, from: from.into(), to: to.into() }
+        Self { kind, from: from.into(), to: to.into(), pin: false, migration: false }
     }
 }
 

@@ -191,6 +191,7 @@ impl Findings {
         all.targets.extend(plan.targets);
         all.edits.extend(plan.edits);
         all.moves.extend(plan.moves);
+        all.creates.extend(plan.creates);
         all.residue.extend(plan.residue);
         all.warnings.extend(plan.warnings);
         for note in plan.notes {

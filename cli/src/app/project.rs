@@ -42,6 +42,16 @@ impl Project {
         for manifest in fallback.iter().chain(&manifest) {
             options.roots.extend(manifest.settings.roots());
             options.exclude.extend(manifest.settings.exclude());
+            for path in &manifest.settings.libraries {
+                let text = std::fs::read_to_string(root.join(path));
+                let text = text.with_context(|| {
+                    format!("cannot read the library model `{path}` that {} names", manifest.name)
+                })?;
+                renym_engine::check_model(path, &text).map_err(|it| {
+                    manifest::fault(path, u32::try_from(it.line).ok(), &it.message)
+                })?;
+                options.libraries.push(path.clone());
+            }
         }
         options.exclude.extend(global.exclude.iter().cloned());
         let current = Path::new(".").canonicalize().unwrap_or_else(|_| root.clone());

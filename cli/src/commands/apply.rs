@@ -34,6 +34,7 @@ pub(super) fn run(args: &Apply, global: &Global) -> Result<Exit> {
         Err(error) => return view.render(&Report::failed(error), &Patch::default()).print(),
     };
     project.options.roots.extend(saved.roots.iter().cloned());
+    project.options.libraries.clone_from(&saved.libraries);
     project.options.exclude.extend(saved.exclude.iter().cloned());
     project.options.include_targets(saved.request.changes.iter().map(|it| &*it.from));
     planning::exclude_plan_file(&mut project, &args.plan);

@@ -21,7 +21,15 @@ pub(super) fn run(what: &Generate) -> anyhow::Result<Exit> {
         Generate::Man => clap_mangen::Man::new(command).render(&mut bytes)?,
         Generate::Schema => writeln!(text, "{:#}", schema())?,
         Generate::Commands => write_commands(&mut text, command)?,
-        Generate::Configuration => write_configuration(&mut text, &schema())?,
+        Generate::LibrarySchema => text = renym_engine::model_schema(),
+        Generate::Configuration => {
+            write_keys(&mut text, include_str!("configuration.md"), &schema())?
+        }
+        Generate::Vocabulary => write_keys(
+            &mut text,
+            include_str!("vocabulary.md"),
+            &serde_json::from_str(&renym_engine::model_schema())?,
+        )?,
     }
     bytes.extend(text.into_bytes());
     terminal::print(&bytes).map(|_| Exit::Success)
@@ -86,9 +94,10 @@ fn write_arguments<'a>(out: &mut String, arguments: impl Iterator<Item = &'a Arg
     Ok(())
 }
 
-fn write_configuration(out: &mut String, schema: &Value) -> fmt::Result {
-    out.push_str(include_str!("configuration.md"));
+fn write_keys(out: &mut String, preface: &str, schema: &Value) -> fmt::Result {
+    out.push_str(preface);
     let definitions = schema["$defs"].as_object().into_iter().flat_map(|all| all.values());
+    let definitions = definitions.filter(|it| it["properties"].is_object());
     for table in std::iter::once(schema).chain(definitions) {
         let about = table["description"].as_str().unwrap_or_default();
         let title =
@@ -104,6 +113,12 @@ fn write_configuration(out: &mut String, schema: &Value) -> fmt::Result {
             let kind = match property["type"].as_str().or(property["type"][0].as_str()) {
                 Some("array") if property["items"]["type"] == "string" => "list of strings",
                 Some("array") => "list of tables",
+                Some("object") => "table",
+                None if property.to_string().contains("$defs/When")
+                    || property.to_string().contains("$defs/History") =>
+                {
+                    "table"
+                }
                 other => other.unwrap_or("string"),
             };
             let meaning = property["description"].as_str().unwrap_or_default().replace('\n', " ");

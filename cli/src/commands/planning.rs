@@ -6,7 +6,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use renym_engine::apply::{self, SavedPlan};
 use renym_engine::pack::{Pack, Release};
-use renym_engine::{Change, Options, Stats, Workspace};
+use renym_engine::{Change, ChangeKind, Options, Stats, Workspace};
 
 use super::saving::{record, saved_decisions};
 use super::watch;
@@ -207,9 +207,18 @@ pub(super) fn exclude_plan_file(project: &mut Project, path: &Path) {
 fn job(
     args: &Planning,
     project: &Project,
-    changes: Vec<Change>,
-    entries: Vec<Entry>,
+    mut changes: Vec<Change>,
+    mut entries: Vec<Entry>,
 ) -> Result<Job> {
+    let pending = entries.iter_mut().filter(|it| !it.done).map(|it| &mut it.change);
+    for change in changes
+        .iter_mut()
+        .chain(pending)
+        .filter(|it| matches!(it.kind, ChangeKind::Rename | ChangeKind::Move))
+    {
+        change.pin |= args.pin;
+        change.migration |= args.migration;
+    }
     let mut request = project.request(&args.rules, &args.decisions)?;
     request.changes = changes;
     request.max_edits = args.max_edits;

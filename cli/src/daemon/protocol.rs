@@ -59,6 +59,7 @@ pub(crate) struct Identity {
     roots: Vec<String>,
     exclude: Vec<String>,
     include: Vec<String>,
+    libraries: Vec<String>,
     budgets: Vec<(String, u32)>,
 }
 
@@ -78,6 +79,7 @@ impl Identity {
             roots: options.roots.clone(),
             exclude: options.exclude.clone(),
             include: options.include.clone(),
+            libraries: options.libraries.clone(),
             budgets: options.budgets.clone(),
         }
     }

@@ -14,7 +14,9 @@ pub(super) fn write(out: &mut Lines, plan: &Plan, patch: &Patch) {
     for (path, file) in
         patch.0.iter().filter(|(_, file)| file.before != file.after && !file.is_link)
     {
-        out.styled(text::STRONG, Clean(path)).end();
+        out.styled(text::STRONG, Clean(path))
+            .styled(text::FAINT, if file.is_new { " (new)" } else { "" })
+            .end();
         let (old, new) = (patch::python_lines(&file.before), patch::python_lines(&file.after));
         let width = old.len().max(new.len()).to_string().len().max(3);
         for op in patch::hunks(&old, &new, 0).into_iter().flatten() {

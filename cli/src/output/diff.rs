@@ -29,7 +29,12 @@ fn write_file(out: &mut Vec<u8>, from: &str, file: &FileChange) {
     if file.before == file.after {
         return;
     }
-    out.extend(format!("--- {a}\n+++ {b}\n").bytes());
+    let a = if file.is_new {
+        "new file mode 100644\n--- /dev/null".to_owned()
+    } else {
+        format!("--- {a}")
+    };
+    out.extend(format!("{a}\n+++ {b}\n").bytes());
 
     let (old, new) = (patch::git_lines(&file.before), patch::git_lines(&file.after));
     for hunk in patch::hunks(&old, &new, CONTEXT) {

@@ -56,6 +56,8 @@ impl Invocation {
         let dirty = switch("allow-dirty", args.writing.allow_dirty);
         self.flags += &flag("max-edits", args.max_edits.map(|it| it.to_string()));
         self.flags += &flag("max-bytes", args.max_bytes.map(|it| it.to_string()));
+        self.flags += &switch("pin", args.pin);
+        self.flags += &switch("migration", args.migration);
         self.flags += &dirty;
         if let Some(server) = &args.second_opinion {
             self.flags += &flag("second-opinion", [server]);

@@ -73,6 +73,9 @@ fn write_review(out: &mut String, saved: &SavedPlan, tests: &[String]) -> fmt::R
     )?;
     let moves = plan.moves.iter().map(|it| [it.from.clone(), it.to.clone(), it.mode.to_string()]);
     table(out, "Moves", ["From", "To", "Mode"], moves)?;
+    if !plan.creates.is_empty() {
+        table(out, "New files", ["File"], plan.creates.iter().map(|it| [it.path.clone()]))?;
+    }
     if !plan.links.is_empty() {
         let links = plan.links.iter().map(|it| [it.path.clone(), it.old.clone(), it.new.clone()]);
         table(out, "Symbolic links", ["Link", "Old target", "New target"], links)?;

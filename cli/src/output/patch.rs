@@ -18,6 +18,7 @@ pub(super) struct FileChange {
     pub after: Vec<u8>,
     /// The bytes are then the link's target.
     pub is_link: bool,
+    pub is_new: bool,
 }
 
 impl Patch {
@@ -35,11 +36,17 @@ impl Patch {
             let (before, after) = (link.old.clone().into(), link.new.clone().into());
             files.insert(
                 link.path.clone(),
-                FileChange { moved_to: None, before, after, is_link: true },
+                FileChange { moved_to: None, before, after, is_link: true, is_new: false },
             );
         }
         for (from, to) in apply::moved_files(workspace.root(), plan) {
             files.entry(from).or_default().moved_to = Some(to);
+        }
+        for it in &plan.creates {
+            files.insert(
+                it.path.clone(),
+                FileChange { after: it.text.clone().into(), is_new: true, ..FileChange::default() },
+            );
         }
         Ok(Self(files))
     }

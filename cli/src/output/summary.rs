@@ -131,8 +131,8 @@ fn verdict(view: &View, report: &Report) -> (&'static str, String) {
 pub(crate) fn size(plan: &Plan) -> String {
     let edits =
         format!("{} in {}", count(plan.summary.edits, "edit"), count(plan.summary.files, "file"));
-    match plan.moves.len() {
-        0 => edits,
-        moves => format!("{edits} and {}", count(moves, "move")),
-    }
+    let more = [(plan.moves.len(), "move"), (plan.creates.len(), "new file")];
+    more.iter()
+        .filter(|it| it.0 > 0)
+        .fold(edits, |all, (number, what)| format!("{all} and {}", count(*number, what)))
 }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use lsp_types::{
-    AnnotatedTextEdit, ChangeAnnotation, DocumentChangeOperation, DocumentChanges, OneOf,
-    OptionalVersionedTextDocumentIdentifier, Position, Range, RenameFile, ResourceOp,
+    AnnotatedTextEdit, ChangeAnnotation, CreateFile, DocumentChangeOperation, DocumentChanges,
+    OneOf, OptionalVersionedTextDocumentIdentifier, Position, Range, RenameFile, ResourceOp,
     TextDocumentEdit, TextEdit, Uri, WorkspaceEdit,
 };
 use renym_engine::{Location, Move, Plan};
@@ -109,6 +109,15 @@ impl<'a> Translator<'a> {
             let (old_uri, new_uri) = (self.uri(&from)?, self.uri(&to)?);
             let rename = RenameFile { old_uri, new_uri, options: None, annotation_id: None };
             operations.push(DocumentChangeOperation::Op(ResourceOp::Rename(rename)));
+        }
+        for it in &plan.creates {
+            let uri = self.uri(&it.path)?;
+            let create = CreateFile { uri: uri.clone(), options: None, annotation_id: None };
+            let text_document = OptionalVersionedTextDocumentIdentifier { uri, version: None };
+            let edits = vec![OneOf::Left(TextEdit::new(Range::default(), it.text.clone()))];
+            operations.push(DocumentChangeOperation::Op(ResourceOp::Create(create)));
+            operations
+                .push(DocumentChangeOperation::Edit(TextDocumentEdit { text_document, edits }));
         }
         Ok(WorkspaceEdit {
             changes: None,

@@ -79,6 +79,6 @@ fn alternative(flow: &Flow, value: &Value) -> Alternative {
         Value::Super(_) => of_kind("super"),
         Value::Mock(_) => of_kind("mock"),
         Value::None => of_kind("none"),
-        Value::Unresolved(_) => of_kind("any"),
+        Value::Unresolved(_) | Value::Rows(..) => of_kind("any"),
     }
 }

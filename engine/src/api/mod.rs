@@ -38,6 +38,8 @@ pub struct Options {
     pub exclude: Vec<String>,
     /// Files that count although git ignores them, relative to the root.
     pub include: Vec<String>,
+    /// The project's own library models, relative to the root.
+    pub libraries: Vec<String>,
     /// How many threads to use. By default, one for each core.
     pub jobs: Option<std::num::NonZeroUsize>,
     /// Limits on the analysis that differ from their defaults, by the names that blocks give.
@@ -136,7 +138,7 @@ impl Workspace {
             paths::globs(&options.exclude).map_err(OpenError)?,
         );
         let budgets = crate::budget::Budgets::new(&options.budgets).map_err(OpenError)?;
-        let tree = Tree::open(
+        let mut tree = Tree::open(
             root.clone(),
             roots,
             exclude,
@@ -144,6 +146,11 @@ impl Workspace {
             budgets,
             Arc::new(pool),
         );
+        tree.models = options
+            .libraries
+            .iter()
+            .map(|it| paths::cleaned(it).unwrap_or_else(|| it.clone()))
+            .collect();
         Ok(Self::new(tree, Library::new(root, options.python.clone())))
     }
 

@@ -15,7 +15,10 @@ use crate::{Plan, Refusal, RefusalCode};
 /// Every path that `plan` writes to.
 pub(super) fn plan_paths(plan: &Plan) -> impl Iterator<Item = &str> {
     let edited: BTreeSet<&str> = plan.edits.iter().map(|edit| &*edit.at.path).collect();
-    edited.into_iter().chain(plan.moves.iter().flat_map(|it| [&*it.from, &*it.to]))
+    edited
+        .into_iter()
+        .chain(plan.creates.iter().map(|it| &*it.path))
+        .chain(plan.moves.iter().flat_map(|it| [&*it.from, &*it.to]))
 }
 
 /// Joins `path` to `root`, if it stays inside, out of `.git`, and meets no symbolic link.

@@ -19,6 +19,7 @@ pub fn rehearse(
     inspect_moves(root, plan, allow_dirty);
     if plan.is_writable()
         && let Err(refusal) = require_room(root, &plan.moves)
+            .and_then(|()| require_absent(root, plan))
             .and_then(|()| require_git_can_move(root, &plan.moves, allow_dirty))
             .and(workspace.rehearse(plan)?)
     {
@@ -38,6 +39,16 @@ fn require_room(root: &Path, moves: &[Move]) -> Result<(), Refusal> {
         }
     }
     Ok(())
+}
+
+fn require_absent(root: &Path, plan: &Plan) -> Result<(), Refusal> {
+    plan.creations().try_for_each(|(path, _)| match disk::guard(root, &path)?.exists() {
+        true => Err(Refusal::new(
+            RefusalCode::DestinationExists,
+            format!("`{path}` is to be made, and exists already"),
+        )),
+        false => Ok(()),
+    })
 }
 
 /// Git does not move a deleted or conflicted file, a submodule while `.gitmodules` has unstaged

@@ -25,6 +25,9 @@ pub struct SavedPlan {
     pub roots: Vec<String>,
     /// The [`Options::exclude`] that it was planned with.
     pub exclude: Vec<String>,
+    /// The [`Options::libraries`] that it was planned with.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub libraries: Vec<String>,
     /// The manifest that holds the request, relative to the root.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub manifest: Option<String>,
@@ -50,6 +53,7 @@ impl SavedPlan {
             request: without_groups(request, plan),
             roots: options.roots.clone(),
             exclude: options.exclude.clone(),
+            libraries: options.libraries.clone(),
             manifest: None,
             plan: plan.clone(),
             sources,
@@ -110,6 +114,8 @@ impl SavedPlan {
             format!("the edits differ at {}", edit.at)
         } else if !moves(saved).eq(moves(derived)) {
             "the moves differ".to_owned()
+        } else if saved.creates != derived.creates {
+            "the new files differ".to_owned()
         } else if !targets(saved).eq(targets(derived)) {
             "the targets differ".to_owned()
         } else {

@@ -1,10 +1,11 @@
 //! Names of other kinds, which resolve as dotted paths only by their spelling.
 
 use super::{Literal, block, readers};
-use crate::db::Db;
+use crate::db::{Db, File};
 use crate::facts::mapping_with_key;
-use crate::family::Subject;
-use crate::index::{Index, NodeId, file_index};
+use crate::libraries::{Entry, Namespace, catalog};
+
+use crate::index::{Bound, file_index};
 use crate::judge::{Judge, Verdict};
 use crate::scan::{Among, files_with};
 
@@ -23,20 +24,15 @@ pub(super) fn has_suffix(path: &str) -> bool {
 
 /// The block for a `path` that the workspace also gives to something else.
 pub(super) fn declared(judge: &Judge, path: &str) -> Option<Verdict> {
-    let why = if is_task(judge, path) {
-        "a task has this name, which stays"
-    } else {
-        let (first, rest) = path.split_once([':', '.']).filter(|(_, rest)| !rest.contains('.'))?;
-        let is_url = path.ends_with(&format!(":{rest}"));
-        let kind =
-            namespaces(judge.db).iter().find(|it| it.0 == first && it.1.is_url() == is_url)?;
-        match kind.1 {
-            Namespace::Urls => "this may be the name of a URL in its namespace",
-            Namespace::Blueprint => "this may be the name of a blueprint's endpoint",
-            Namespace::Table => "this may be the name of a table's column",
-        }
+    let starts = |(first, it): &&(String, Entry<Namespace>)| {
+        let rest = path
+            .strip_prefix(&**first)
+            .and_then(|rest| rest.strip_prefix(it.separator.as_deref()?));
+        rest.is_some_and(|it| !it.contains('.'))
     };
-    Some(block(format!("{why}; it also reads as a path to the target")))
+    let what = given_to(judge, path)
+        .or_else(|| Some(&namespaces(judge.db).iter().find(starts)?.1.what))?;
+    Some(block(format!("this may be the name of {what}; it also reads as a path to the target")))
 }
 
 /// Whether a string with dots may be the name of a metric, an event, a message or a setting.
@@ -66,57 +62,47 @@ pub(super) fn may_be_a_label(judge: &Judge, site: &Literal) -> bool {
     !text.contains(char::is_uppercase) && (is_lookup || to_library)
 }
 
-/// Whether a task is given `path` as its name.
-pub(super) fn is_task(judge: &Judge, path: &str) -> bool {
-    #[salsa::tracked]
-    fn task_names<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Vec<String> {
-        let in_file = |&file| {
-            let index = file_index(db, file);
-            let named = index.calls_of(&["task", "shared_task", "periodic_task"]);
-            named.filter_map(|it| Some(index.string(index.keyword(it, "name")?)?.to_owned()))
-        };
-        files_with(db, subject.name(db), Among::Code).iter().flat_map(in_file).collect()
-    }
-    judge.family.is_global && task_names(judge.db, judge.subject).iter().any(|it| it == path)
+/// What is given all of `path` as its name, as a task may be.
+pub(super) fn given_to<'db>(judge: &Judge<'db>, path: &str) -> Option<&'db String> {
+    let files =
+        files_with(judge.db, judge.name, Among::Code).iter().filter(|_| judge.family.is_global);
+    let mut declared = files.flat_map(|&file| declared_in(judge.db, file));
+    Some(&declared.find(|(name, it)| name == path && it.separator.is_none())?.1.what)
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Namespace {
-    Urls,
-    Blueprint,
-    Table,
-}
-
-impl Namespace {
-    fn is_url(self) -> bool {
-        self == Self::Urls
+#[salsa::tracked]
+fn declared_in(db: &dyn Db, file: File) -> Vec<(String, Entry<Namespace>)> {
+    let (index, mut found) = (file_index(db, file), Vec::new());
+    for entry in &catalog(db).namespaces {
+        let named = |name| index.nodes_named(name).into_iter();
+        let calls = entry.call.last_names().flat_map(named).filter_map(|it| index.call_of(it));
+        let arguments = calls.flat_map(|call| {
+            let argument = move |it: &str| {
+                it.parse().map_or_else(|_| index.keyword(call, it), |it| index.positional(call, it))
+            };
+            entry.arguments.iter().filter_map(argument)
+        });
+        let bindings = entry.options.iter().flat_map(named).flat_map(|it| {
+            index.bindings_named(index[it].scope, index.name_of(it).unwrap_or_default())
+        });
+        let values = bindings
+            .filter_map(|it| if let Bound::Value(value) = it.bound { Some(value) } else { None });
+        found.extend(
+            arguments
+                .chain(values)
+                .filter_map(|it| Some((index.string(it)?.to_owned(), entry.clone()))),
+        );
     }
-
-    fn declared_by(index: &Index, string: NodeId) -> Option<Self> {
-        let callee = index.call_taking(string).and_then(|it| index.callee_name(it));
-        match (readers::label(index, string), callee) {
-            (Some(("app_name", _)), _) | (Some(("namespace", _)), Some("include")) => {
-                Some(Self::Urls)
-            }
-            (Some(("__tablename__", _)), _) | (None, Some("Table")) => Some(Self::Table),
-            (None | Some(("name", _)), Some("Blueprint")) => Some(Self::Blueprint),
-            _ => None,
-        }
-    }
+    found
 }
 
 /// The first parts of such names that the workspace declares.
 #[salsa::tracked]
-fn namespaces(db: &dyn Db) -> Vec<(String, Namespace)> {
-    #[salsa::tracked]
-    fn in_file(db: &dyn Db, file: crate::db::File) -> Vec<(String, Namespace)> {
-        let index = file_index(db, file);
-        let declared =
-            |node| Some((index.string(node)?.to_owned(), Namespace::declared_by(index, node)?));
-        index.node_ids().filter_map(declared).collect()
-    }
-    let words = ["urlpatterns", "Blueprint", "__tablename__", "sqlalchemy"];
-    crate::scan::prefetch(db, &words.map(|it| (it, Among::Code)));
-    let files = words.iter().flat_map(|word| files_with(db, word, Among::Code));
-    files.flat_map(|&file| in_file(db, file)).cloned().collect()
+fn namespaces(db: &dyn Db) -> Vec<(String, Entry<Namespace>)> {
+    let entries = catalog(db).namespaces.iter().filter(|it| it.separator.is_some());
+    let words: Vec<_> =
+        entries.flat_map(|it| it.spells.iter()).map(|it| (it, Among::Code)).collect();
+    crate::scan::prefetch(db, &words);
+    let files = words.iter().flat_map(|it| files_with(db, it.0, it.1));
+    files.flat_map(|&file| declared_in(db, file)).cloned().collect()
 }

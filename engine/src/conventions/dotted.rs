@@ -231,8 +231,10 @@ fn as_read(
     let doubted = match reader {
         Some(Reader::Loader) => None,
         // An endpoint that is given no name takes its function's.
-        Some(Reader::Namer) if is_last && super::flask::is_named_after_function(judge) => {
-            Some(block("this names the endpoint, which Flask names after the function"))
+        Some(Reader::Namer)
+            if is_last && !super::libraries::published(judge.db, judge.subject).is_empty() =>
+        {
+            Some(block("this may be what a library publishes the target as"))
         }
         Some(Reader::Namer) => return None,
         _ => coincidence::declared(judge, text).or_else(|| {
@@ -361,7 +363,7 @@ impl Convention for Dotted {
         }
         let is_for_tasks = matches!(site.call(), Some((_, "send_task" | "signature" | "subtask")))
             || matches!(readers::label(index, site.node), Some(("task", false)));
-        if is_for_tasks && coincidence::is_task(judge, value) {
+        if is_for_tasks && coincidence::given_to(judge, value).is_some() {
             return None;
         }
         // A command has its paths among other words, and a pattern ends with a `*`.

@@ -1,39 +1,37 @@
 //! Names that live in strings, or that a framework looks up.
 //!
-//! Each convention is one file that implements [`Convention`] and has one line in [`ALL`]. A
-//! library is recognised by how it is imported, so it need not be installed.
+//! Each convention is one file that implements [`Convention`] and has one line in [`ALL`]. What
+//! one library does is data, which [`libraries`] holds a site against before any convention.
 
 mod attributes;
-mod attrs;
-mod celery;
-mod click;
 mod coincidence;
 mod declarations;
-mod django;
 mod docs_build;
 mod docstring_params;
 mod dotted;
 mod embedded_code;
 mod examples;
 mod file_paths;
-mod flask;
+mod fixtures;
 mod installed_copy;
 mod joined_paths;
 mod keys;
+mod libraries;
 mod located;
 mod mentions;
-mod mock;
 mod module_names;
 mod packaging;
+mod patches;
 mod path_goal;
-mod pydantic;
-mod pytest;
 mod readers;
 mod sphinx;
 mod templates;
 mod typed_dict;
 mod written_path;
 
+pub(crate) use libraries::{
+    Defined, Respelled, Terms, files_respelling, in_history, is_published_by_path, respelled,
+};
 pub(crate) use mentions::Mentions;
 use ruff_text_size::TextRange;
 
@@ -42,14 +40,15 @@ use crate::index::{Bound, Index, Kind, NodeId, Parent, ScopeId};
 use crate::judge::{Findings, Judge, Verdict, exposure};
 use crate::names::ScopeRef;
 use crate::report::{Evidence, Reason};
+use crate::request::Keeping;
 use crate::workspace::Module;
 
 /// Every convention is asked, and their verdicts are joined.
 static ALL: &[&dyn Convention] = &[
     &declarations::Declarations,
     &attributes::Attributes,
-    &mock::Mock,
-    &pytest::Pytest,
+    &patches::Patches,
+    &fixtures::Fixtures,
     &typed_dict::TypedDict,
     &docstring_params::DocstringParams,
     &sphinx::Sphinx,
@@ -58,12 +57,7 @@ static ALL: &[&dyn Convention] = &[
     &dotted::Dotted,
     &file_paths::FilePaths,
     &located::Located,
-    &click::Click,
-    &pydantic::Pydantic,
-    &attrs::Attrs,
-    &django::Django,
-    &flask::Flask,
-    &celery::Celery,
+    &libraries::PublishedPaths,
     &keys::Keys,
     &templates::Templates,
     &embedded_code::EmbeddedCode,
@@ -131,14 +125,12 @@ pub(crate) struct Prose {
 }
 
 /// A place where the target is defined.
-struct Definition<'a> {
+struct Definition {
     /// The scope that has the name.
     owner: ScopeRef,
-    /// The function or class that is defined, if it is one.
-    defined: Option<ScopeRef>,
+
     /// The value that is assigned, if it is a variable.
     value: Option<NodeId>,
-    new: &'a str,
 }
 
 impl Literal<'_> {
@@ -169,17 +161,7 @@ impl Literal<'_> {
     }
 }
 
-impl Definition<'_> {
-    /// The decorators of what is defined, each with its last name.
-    fn decorators<'db>(&self, judge: &Judge<'db>) -> Vec<(NodeId, &'db str)> {
-        let index = judge.index;
-        let decorators =
-            self.defined.iter().flat_map(|defined| &index[index[defined.scope].decorators]);
-        decorators
-            .filter_map(|&decorator| Some((decorator, index.callee_name(decorator)?)))
-            .collect()
-    }
-
+impl Definition {
     /// The class whose member is defined.
     fn class(&self, judge: &Judge) -> Option<ScopeRef> {
         judge.family.classes.contains(&self.owner).then_some(self.owner)
@@ -231,7 +213,11 @@ pub(crate) fn in_string(judge: &Judge, node: NodeId, word: TextRange) -> Verdict
             let prose = Prose { word, content, scope: index[node].scope };
             return in_prose(judge, &prose).unwrap_or(Verdict::Stays(Reason::Docstring));
         }
-        _ => ask(judge, |it| it.string(judge, &Literal { node, word, content, index }), exposed),
+        _ => {
+            let site = Literal { node, word, content, index };
+            let modelled = judge.checked(|| libraries::in_code(judge, node, Some(&site)));
+            modelled.or_else(|| ask(judge, |it| it.string(judge, &site), exposed))
+        }
     };
     verdict.unwrap_or(Verdict::Stays(Reason::String))
 }
@@ -245,33 +231,49 @@ pub(crate) fn in_prose(judge: &Judge, prose: &Prose) -> Option<Verdict> {
 }
 
 pub(crate) fn in_text(judge: &Judge, word: TextRange) -> Option<Verdict> {
-    ask(judge, |it| it.text(judge, word), || exposure::in_text(judge, word))
+    let modelled = judge.checked(|| libraries::in_text(judge, word));
+    modelled.or_else(|| ask(judge, |it| it.text(judge, word), || exposure::in_text(judge, word)))
 }
 
-pub(crate) fn as_keyword(judge: &Judge, node: NodeId) -> Option<Verdict> {
-    ask(judge, |it| it.keyword(judge, node), || exposure::in_keyword(judge, node))
+/// The verdict for the identifier `node`, which a library may take for a name of another kind.
+pub(crate) fn identifier(judge: &Judge, node: NodeId) -> Verdict {
+    let modelled = || judge.checked(|| libraries::in_code(judge, node, None));
+    let plain = || judge.checked(|| Some(judge.identifier(node))).unwrap_or(Verdict::OTHER);
+    match judge.index[node].kind {
+        Kind::Keyword { .. } => modelled().unwrap_or_else(|| match plain() {
+            Verdict::OTHER => {
+                ask(judge, |it| it.keyword(judge, node), || exposure::in_keyword(judge, node))
+                    .unwrap_or(Verdict::OTHER)
+            }
+            verdict => verdict,
+        }),
+        Kind::Attr { .. } => modelled().unwrap_or_else(plain),
+        _ => match plain() {
+            Verdict::OTHER => modelled().unwrap_or(Verdict::OTHER),
+            verdict => verdict,
+        },
+    }
 }
 
-/// The definitions in the judge's file that are bound by a contract, given the `new` name.
-pub(crate) fn contracts(judge: &Judge, new: &str) -> Vec<(TextRange, Verdict)> {
+/// What each definition in the judge's file needs before it can take the `new` name.
+pub(crate) fn contracts(judge: &Judge, new: &str, keeping: Keeping) -> Vec<(TextRange, Terms)> {
     let index = judge.index;
     let contract = |owner: ScopeRef| {
         let node = index.definition(owner.scope, judge.name)?;
-        let bound =
-            index.bindings_named(owner.scope, judge.name).first().map(|binding| binding.bound);
-        let defined = if let Some(Bound::Function(scope) | Bound::Class(scope)) = bound {
-            Some(judge.file.scope(scope))
-        } else {
-            None
+        let defined = Defined::within(judge, owner);
+        let value = match defined.binding.map(|it| it.bound) {
+            Some(Bound::Value(value)) => Some(value),
+            _ => None,
         };
-        let value = if let Some(Bound::Value(value)) = bound { Some(value) } else { None };
-        let definition = Definition { owner, defined, value, new };
-        let verdict = ask(
-            judge,
-            |it| it.contract(judge, &definition).map(block),
-            || exposure::at_definition(judge, owner, new),
-        )?;
-        Some((index[node].focus(), verdict))
+        let mut terms = defined.terms(judge, new, keeping);
+        terms.block = terms.block.take().or_else(|| {
+            ask(
+                judge,
+                |it| it.contract(judge, &Definition { owner, value }).map(block),
+                || exposure::at_definition(judge, owner, new, terms.is_described),
+            )
+        });
+        Some((index[node].focus(), terms))
     };
     judge.family.scopes().filter(|owner| owner.file == judge.file).filter_map(contract).collect()
 }

@@ -6,7 +6,7 @@ mod stores;
 mod syntax;
 
 pub(crate) use by_name::{Operation, Owner, files_operating, operations, operations_within};
-pub(crate) use settings::Setting;
+pub(crate) use settings::{Setting, value_beside};
 pub(crate) use stores::outside_stores;
 pub(crate) use syntax::{
     indent, is_fragment, is_in_comment, is_quoted, line_around, mapping_with_key, text_around,

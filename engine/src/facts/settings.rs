@@ -11,6 +11,7 @@ use ruff_text_size::{TextRange, TextSize};
 use super::{indent, line_around};
 use crate::db::{Db, File};
 use crate::index::Index;
+use crate::libraries::Words;
 use crate::workspace::source;
 
 static LEADING_KEY: LazyLock<Option<Regex>> = LazyLock::new(|| {
@@ -61,6 +62,44 @@ fn lines(db: &dyn Db, file: File) -> Vec<Line> {
         open.push((lines.len() - 1, depth));
     }
     lines
+}
+
+/// If `word` is the key of its line, the value of one of `keys` in the same mapping, or if it
+/// `is_nested` in the mapping above.
+pub(crate) fn value_beside<'db>(
+    db: &'db dyn Db,
+    file: File,
+    word: TextRange,
+    keys: &Words,
+    is_nested: bool,
+) -> Option<&'db str> {
+    let (lines, text) = (lines(db, file), &source(db, file).text);
+    let own = lines
+        .partition_point(|it| it.start <= word.start())
+        .checked_sub(1)
+        .filter(|&it| lines[it].key == Some(word))?;
+    let own = if is_nested { lines[own].parent? } else { own };
+    let column = |line: &Line| line.key.map(|it| it.start() - line.start);
+    let starts_item = |line: &Line| text[line.start.into()..].trim_start().starts_with("- ");
+    let is_inside = |line: &&Line| column(line).is_none_or(|it| Some(it) >= column(&lines[own]));
+    let is_sibling = |line: &Line| column(line) == column(&lines[own]);
+    let above = lines[..=own].iter().rev().take_while(is_inside);
+    let first = above
+        .clone()
+        .position(|it| is_sibling(it) && starts_item(it))
+        .map_or(usize::MAX, |it| it + 1);
+    let below = lines[own + 1..]
+        .iter()
+        .take_while(|it| is_inside(it) && !(is_sibling(it) && starts_item(it)));
+    let key = above
+        .take(first)
+        .chain(below)
+        .filter(|it| is_sibling(it))
+        .filter_map(|it| it.key)
+        .find(|&it| keys.has(&text[it]))?;
+    let value =
+        text[key.end().into()..].lines().next()?.trim_start_matches(['"', '\'', ':', '=', ' ']);
+    value.split(['"', '\'', ' ', ',']).next()
 }
 
 /// Where a word stands among settings.

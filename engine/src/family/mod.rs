@@ -461,7 +461,8 @@ impl<'db> Growth<'_, 'db> {
             self.joined.insert(class);
         }
         let may_have_it = |base: &&String| {
-            compiled_has(self.flow.db, (*base).clone(), self.name.clone()) != Some(false)
+            !self.flow.names.base_lacks(base, self.name)
+                && compiled_has(self.flow.db, (*base).clone(), self.name.clone()) != Some(false)
         };
         let is_public = !self.name.starts_with('_') || self.name.ends_with("__");
         if let Some(base) = ancestry

@@ -79,6 +79,14 @@ impl Flow<'_> {
         arguments: &[NodeId],
         seen_as: Option<Specialized>,
     ) -> Option<Values> {
+        let first = || {
+            arguments
+                .first()
+                .map_or_else(Values::unknown, |&it| self.declared_as(form.file.node(it), seen_as))
+        };
+        if let Some(rows) = self.modelled_type(form, first) {
+            return Some(rows);
+        }
         let qualified = self.names.qualified(form)?;
         let name = [
             "typing.",

@@ -27,6 +27,7 @@ impl Flow<'_> {
             Value::Instance(..) | Value::Class(..) | Value::Super(_) => {
                 self.answer(Question::Attribute(owner.clone(), name.into())).by(Evidence::Hierarchy)
             }
+            Value::Rows(_, class, _) => self.attribute_of_rows(owner, *class, name),
             Value::Function(_) | Value::Method(..)
                 if matches!(name, "__wrapped__" | "__func__") =>
             {
@@ -40,6 +41,9 @@ impl Flow<'_> {
     }
 
     pub(super) fn member(&self, receiver: &Value, name: &str) -> Values {
+        if let Some(modelled) = self.modelled_member(receiver, name, false) {
+            return modelled;
+        }
         let (class, exactness, skipped) = match *receiver {
             Value::Instance(class, exactness) | Value::Class(class, exactness) => {
                 (class, exactness, 0)
@@ -147,6 +151,9 @@ impl Flow<'_> {
         let bindings = index.bindings_named(owner.scope, current);
         if let Some(annotation) = self.member_annotation(owner, name) {
             let class = receiver.class().unwrap_or(owner);
+            let unwrapped =
+                matches!(receiver, Value::Instance(..)).then(|| self.unwrapped(annotation));
+            let annotation = unwrapped.flatten().unwrap_or(annotation);
             let declared = self.declared_for(annotation, Specialized { owner, class });
             // What a type variable stands for is written where the object is made, for ty to read.
             if !declared.is_open() || self.is_type_parameter(owner, annotation.node) {

@@ -20,6 +20,9 @@ impl Flow<'_> {
         {
             return known;
         }
+        if let Some(modelled) = self.modelled_call(at) {
+            return modelled;
+        }
         if let Some(replaced) = self.patched(at) {
             // pytest-mock's `mocker.patch` gives the mock itself, and `mock.patch` something to enter.
             let is_started = self.names.qualified(callee).is_none();
@@ -35,7 +38,10 @@ impl Flow<'_> {
                     self.attribute(&receiver.clone().into(), &index[name])
                         .then(|method| self.invoke(method, Some(at)))
                 };
-                self.builtin_method(receiver, &index[name], at).unwrap_or_else(method)
+                let known = self.modelled_member(receiver, &index[name], true);
+                known
+                    .or_else(|| self.builtin_method(receiver, &index[name], at))
+                    .unwrap_or_else(method)
             }),
             _ => self.eval(callee).then(|callee| self.invoke(callee, Some(at))),
         }

@@ -36,6 +36,7 @@ impl Flow<'_> {
     pub(crate) fn elements(&self, values: &Values) -> Values {
         values.then(|value| match (value, self.container(value)) {
             (Value::Kwargs(_), _) => Value::Scalar.into(),
+            (Value::Rows(kind, ..), _) => self.elements_of_rows(value, *kind),
             (Value::Collection(Container::Tuple, parts), _) => parts.iter().cloned().collect(),
             (Value::Collection(_, parts), _) => parts[0].clone(),
             (Value::Literal(at), Some(Container::Dict)) => self.side(*at, 0),
@@ -219,6 +220,7 @@ impl Flow<'_> {
                     })
                 }
                 (Value::Instance(..), ..) => self.call_method(value, "__getitem__"),
+                (Value::Rows(..), _, Kind::Slice) => value.clone().into(),
                 (_, Some(Container::Dict), _) => self.mapped(value),
                 (_, Some(_), Kind::Slice) => {
                     Values::collection(Container::List, [self.elements(&value.clone().into())])

@@ -136,6 +136,7 @@ impl Flow<'_> {
                 format!("the function `{}`", title(*it))
             }
             (Value::Partial(inner), _) => format!("a `partial` of {}", self.describe(inner)),
+            (Value::Rows(_, class, _), _) => format!("a query for `{}`", title(*class)),
             (Value::Mock(_), _) => "a mock".to_owned(),
             (Value::None, _) => "`None`".to_owned(),
             (Value::Unresolved(path), _) => {
@@ -179,6 +180,10 @@ impl Flow<'_> {
             Question::Keyword(function, ref name) => (
                 named(function)?,
                 format!("it is passed to `{}` as `{name}`", names.title(function)),
+            ),
+            Question::Subjects(class) => (
+                class.file.node(names.for_scope(class)[class.scope].name?),
+                "this class is about it".to_owned(),
             ),
             Question::Result(function) => {
                 (named(function)?, format!("`{}` returns it", names.title(function)))

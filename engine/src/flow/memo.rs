@@ -28,6 +28,8 @@ pub(super) enum Question {
     /// What a variable of a module or a class holds.
     Variable(ScopeRef, Name),
     Attribute(Value, Name),
+    /// What a class is about.
+    Subjects(ScopeRef),
 }
 
 impl Question {
@@ -143,6 +145,7 @@ impl Flow<'_> {
             Question::Result(function) => self.result_of_body(function),
             Question::Variable(scope, ref name) => self.shared_variable(scope, name),
             Question::Attribute(ref owner, ref name) => self.member(owner, name),
+            Question::Subjects(class) => self.find_subjects(class),
         }
     }
 

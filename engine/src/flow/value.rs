@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use super::loss::{Cause, Loss};
 use super::{Truth, Unknown};
 use crate::index::Container;
+use crate::libraries::ClassId;
 use crate::names::{NodeRef, ScopeRef};
 use crate::report::Evidence;
 use crate::workspace::Module;
@@ -37,6 +38,8 @@ pub(crate) enum Value {
     Literal(NodeRef),
     /// A container by what it holds: its elements, its keys and values, or a tuple's positions.
     Collection(Container, Arc<[Values]>),
+    /// A query of this kind for the instances of a class, as a library's model describes it.
+    Rows(ClassId, ScopeRef, Exactness),
     /// The `**kwargs` of a function.
     Kwargs(ScopeRef),
     /// A mock that imitates nothing, by where it is made. It has every attribute.

@@ -188,6 +188,15 @@ impl Builder<'_> {
             Expr::UnaryOp(unary) => {
                 let operand = self.expression(&unary.operand);
                 let is_number = self.index[operand].kind == Kind::Number;
+                if unary.op == ast::UnaryOp::Invert && !is_number {
+                    // A condition such as `~Q(...)` goes on to where its operand would.
+                    let right = self.leaf(TextRange::empty(range.end()), Kind::Number);
+                    return self.node(
+                        range,
+                        Kind::Binary { op: Op::Other, left: operand, right },
+                        &[operand, right],
+                    );
+                }
                 self.leaf(
                     range,
                     if unary.op == ast::UnaryOp::Not {

@@ -34,6 +34,18 @@ impl Index {
         self.nodes.iter()
     }
 
+    /// The identifiers and strings of the file, by where they start.
+    pub(crate) fn sorted_leaves(&self) -> Vec<(TextRange, NodeId)> {
+        let range = |node: Node| match node.kind {
+            Kind::Str { .. } | Kind::Text | Kind::Bytes => Some(node.range),
+            _ => node.name().map(|_| node.focus()),
+        };
+        let mut leaves: Vec<_> =
+            self.nodes().filter_map(|(id, node)| Some((range(node)?, id))).collect();
+        leaves.sort_unstable_by_key(|(range, node)| (range.start(), *node));
+        leaves
+    }
+
     pub(crate) fn scope_ids(&self) -> impl Iterator<Item = ScopeId> + use<> {
         (0..self.scopes.len() as u32).map(ScopeId)
     }

@@ -30,6 +30,9 @@ pub(crate) struct ImportId(pub(super) u32);
 pub(crate) struct List(pub(super) u32, pub(super) u32);
 
 impl NodeId {
+    /// Stands in where a file has no nodes.
+    pub(crate) const FIRST: Self = Self(NonZeroU32::MIN);
+
     #[inline]
     pub(super) fn at(position: u32) -> Self {
         Self(NonZeroU32::MIN.saturating_add(position))
@@ -43,6 +46,10 @@ impl NodeId {
 
 impl ScopeId {
     pub(crate) const MODULE: Self = Self(0);
+
+    pub(crate) fn position(self) -> usize {
+        self.0 as usize
+    }
 }
 
 #[derive(Default)]

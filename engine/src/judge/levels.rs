@@ -143,6 +143,8 @@ impl Judge<'_> {
             group: format!("{sites} {cause}"),
             form: Some(Form::Word),
             together,
+            flags: Vec::new(),
+            pin: None,
         }))
     }
 }

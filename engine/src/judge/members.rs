@@ -5,6 +5,7 @@ use super::{Judge, Tally};
 use crate::family::satisfies;
 use crate::flow::{Exactness, Sink, Truth, Value, Values};
 use crate::index::{Container, Kind};
+use crate::libraries::catalog;
 use crate::models::install_advice;
 use crate::models::standard::BAGS;
 use crate::names::{ScopeRef, Symbol};
@@ -74,6 +75,12 @@ impl Judge<'_> {
             Value::Instance(class, exactness) | Value::Class(class, exactness) => {
                 self.count_class_member(receiver, class, exactness, tally)
             }
+            Value::Rows(_, class, _) => match self.flow.custom_owners(class, name) {
+                customs if customs.is_empty() => self.count_member_of_query(tally),
+                customs => customs
+                    .iter()
+                    .for_each(|&it| self.count_owners(&self.names.owners(it, name), tally)),
+            },
             Value::Super(class) => match self.names.owners(class, name) {
                 owners if owners.is_empty() => {
                     self.count_class_member(receiver, class, Exactness::This, tally)
@@ -137,6 +144,22 @@ impl Judge<'_> {
             Value::AnyModule | Value::Function(_) | Value::Method(..) | Value::Partial(_) => {
                 tally.other(None)
             }
+        }
+    }
+
+    /// A query has the members of its library, and those of a class that it may have been made of.
+    fn count_member_of_query(&self, tally: &mut Tally) {
+        let mut kinds = catalog(self.db).classes().filter(|(_, it)| it.name.is_some());
+        let is_listed = kinds.any(|(_, it)| {
+            it.members.has(self.name) || it.returns.values().any(|it| it.has(self.name))
+        });
+        let is_query =
+            |&it: &ScopeRef| self.names.described(it).iter().any(|(_, it)| it.name.is_some());
+        match self.family.classes.is_empty()
+            || (is_listed && !self.family.classes.iter().any(is_query))
+        {
+            true => tally.other(None),
+            false => tally.gap(Gap::Untraced),
         }
     }
 
@@ -275,7 +298,15 @@ impl Judge<'_> {
                 return tally.other(None);
             }
         }
-        if let Some(base) = self.names.ancestry(class).unresolved.first() {
+        let is_given = || self.names.described(class).iter().any(|(_, it)| it.members.has(name));
+        if self.names.reverse_if_record(class, name).is_some()
+            || (is_given() && !self.family.classes.iter().any(|&it| self.names.derives(it, class)))
+        {
+            return tally.other(None);
+        }
+        if let Some(base) =
+            self.names.ancestry(class).unresolved.iter().find(|it| !self.names.base_lacks(it, name))
+        {
             let why = format!("is a `{}`, whose base `{base}` does not resolve", title());
             tally.gap(if base.contains('(') || !self.names.ancestry(class).misses_an_import {
                 Gap::Because(why)

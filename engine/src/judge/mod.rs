@@ -9,12 +9,16 @@ mod keywords;
 mod levels;
 mod members;
 mod namesakes;
+mod owners;
+mod spots;
 mod verdict;
 
 use std::rc::Rc;
 
 pub(crate) use namesakes::option_spelling;
-pub(crate) use verdict::{Findings, Form, Tally, Verdict};
+pub(crate) use owners::records;
+pub(crate) use spots::Spot;
+pub(crate) use verdict::{Addition, Findings, Form, Tally, Verdict};
 
 use crate::db::{Db, File};
 use crate::facts::outside_stores;
@@ -44,6 +48,13 @@ pub(crate) struct Judge<'db> {
 impl<'db> Judge<'db> {
     pub(crate) fn new(db: &'db dyn Db, subject: Subject<'db>, file: File) -> Self {
         Self::with_flow(Flow::new(db, subject.former(db)), subject, file)
+    }
+
+    /// A judge of the first of the workspace's files that defines the subject.
+    pub(crate) fn at_home(db: &'db dyn Db, subject: Subject<'db>) -> Option<Self> {
+        let family = family(db, subject);
+        let mut files = family.scopes().map(|it| it.file).chain(family.modules().map(|it| it.0));
+        Some(Self::new(db, subject, files.find(|it| it.place(db) == crate::db::Place::Workspace)?))
     }
 
     /// A judge whose flow keeps the facts and the files that its answers rest on.
@@ -97,6 +108,8 @@ impl<'db> Judge<'db> {
                 group: why.clone(),
                 form,
                 together: together.into_iter().collect(),
+                flags: Vec::new(),
+                pin: None,
             }));
         }
         if let Some(limit) = self

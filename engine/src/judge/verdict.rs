@@ -27,6 +27,10 @@ pub(crate) enum Form {
     Dotted(TextRange),
     /// As the end of this file path, likewise.
     Path(TextRange),
+    /// As what a library publishes it as. If `--pin` keeps that, the site can stay.
+    Published {
+        can_stay: bool,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,6 +43,29 @@ pub(crate) struct Doubt {
     pub(crate) form: Option<Form>,
     /// The other targets that the site can reach.
     pub(crate) together: Vec<String>,
+    /// The flags that would settle it.
+    pub(crate) flags: Vec<&'static str>,
+    /// What `--pin` writes, so that the site can stay.
+    pub(crate) pin: Option<Vec<Addition>>,
+}
+
+/// Text that keeps an old name for the outside.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Addition {
+    pub(crate) path: std::sync::Arc<str>,
+    /// What it replaces. Without a range, it is all of a new file.
+    pub(crate) range: Option<TextRange>,
+    pub(crate) text: String,
+    pub(crate) rule: &'static str,
+}
+
+impl Addition {
+    /// Stands for the new name, since a verdict serves any.
+    pub(crate) const NEW: &str = "\0";
+
+    pub(crate) fn for_name(&self, new: &str) -> Self {
+        Self { text: self.text.replace(Self::NEW, new), ..self.clone() }
+    }
 }
 
 impl Verdict {
@@ -57,6 +84,8 @@ impl Verdict {
             detail,
             form: Some(Form::Word),
             together: Vec::new(),
+            flags: Vec::new(),
+            pin: None,
         }))
     }
 
@@ -71,6 +100,30 @@ impl Verdict {
     /// A block on a place that can reach the target at run time.
     pub(crate) fn dynamic(why: impl Into<String>) -> Self {
         Self::unsure(Reason::Dynamic, why)
+    }
+
+    /// Says which `flags` would lift a block.
+    pub(crate) fn offering(mut self, flags: Vec<&'static str>) -> Self {
+        if let Self::Unsure(doubt) = &mut self {
+            for &flag in &flags {
+                let effect = if flag == "--pin" {
+                    "keeps the old name there"
+                } else {
+                    "lets the database follow"
+                };
+                doubt.detail += &format!("; `{flag}` {effect}");
+            }
+            (doubt.group, doubt.flags) = (doubt.detail.clone(), flags);
+        }
+        self
+    }
+
+    pub(crate) fn pinned_by(mut self, pin: Option<Vec<Addition>>) -> Self {
+        let flags = pin.iter().map(|_| "--pin").collect();
+        if let Self::Unsure(doubt) = &mut self {
+            doubt.pin = pin;
+        }
+        self.offering(flags)
     }
 
     /// Says which rule gave the verdict.

@@ -151,16 +151,6 @@ pub(crate) const PROTOCOL_MEMBERS: &[&str] = &[
     "put_nowait",
 ];
 
-/// A package, a class of it, and the patterns by which it finds its subclasses' methods. With an
-/// interpreter, its source shows the same.
-pub(crate) const DISPATCHERS: &[(&str, &str, &[&str])] = &[
-    ("ast", "NodeVisitor", &["visit_*"]),
-    ("cmd", "Cmd", &["do_*", "help_*", "complete_*"]),
-    ("http", "BaseHTTPRequestHandler", &["do_*"]),
-    ("urllib", "BaseHandler", &["*_open", "*_request", "*_response", "http_error_*"]),
-    ("reprlib", "Repr", &["repr_*"]),
-];
-
 /// Decorators, by their last name, after which a call still runs the function and gives its result.
 pub(crate) const TRANSPARENT: &[&str] = &[
     "staticmethod",

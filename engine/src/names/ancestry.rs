@@ -8,6 +8,7 @@ use super::denotation::Denoted;
 use super::{Former, Names, ScopeRef, Sharing};
 use crate::db::Db;
 use crate::index::{Binding, Bound, Kind, NodeId, ScopeId};
+use crate::libraries::{ClassId, catalog};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Ancestry {
@@ -19,6 +20,8 @@ pub(crate) struct Ancestry {
     pub(crate) misses_an_import: bool,
     /// The dotted names of those that are a library's, or are imported as if they were.
     pub(super) imported: Vec<Arc<str>>,
+    /// What the libraries' models say of them all.
+    pub(super) described: Vec<ClassId>,
 }
 
 /// Bases that add no member that a subclass could override.
@@ -51,12 +54,15 @@ fn linearize<P: std::borrow::Borrow<Ancestry>>(
             pending.extend(own.order.iter().map(|&base| (base, false)));
             all.unresolved.extend_from_slice(&own.unresolved);
             all.imported.extend_from_slice(&own.imported);
+            all.described.extend_from_slice(&own.described);
             all.misses_an_import |= own.misses_an_import;
         }
     }
     all.order.reverse();
     all.unresolved.sort();
     all.unresolved.dedup();
+    all.described.sort();
+    all.described.dedup();
     all
 }
 
@@ -96,9 +102,7 @@ impl<'db> Names<'db> {
         let (index, mut parents) = (self.for_scope(class), Ancestry::default());
         let mut pending: Vec<_> = self.bases(class).collect();
         if !self.in_workspace(class.file) {
-            parents
-                .imported
-                .push(self.target_name(class, "").replace(':', ".").trim_end_matches('.').into());
+            parents.imported.push(self.dotted_name(class).into());
         }
         // `TypedDict` is no ancestor, so only the bases show that a pack's class is one.
         if self.in_workspace(class.file) || self.is_following_library() {
@@ -124,6 +128,8 @@ impl<'db> Names<'db> {
                 _ => None,
             }));
             if denoted.is_empty() || denoted.iter().any(|it| !matches!(it, Denoted::Class(_))) {
+                let held = self.in_workspace(class.file).then(|| self.provenance_of_base(at));
+                parents.imported.extend(held.into_iter().flatten().map(Arc::from));
                 // `self.base` and a parameter are values. A variable of the module may hold any call.
                 let root =
                     index.root_variable(base).map(|(scope, name)| index.bindings(scope, name));
@@ -137,6 +143,10 @@ impl<'db> Names<'db> {
                 );
             }
         }
+        let described = catalog(self.db)
+            .classes()
+            .filter(|(_, it)| self.lists_base(&parents, &parents.order, &it.base));
+        parents.described = described.map(|(id, _)| id).collect();
         parents
     }
 }

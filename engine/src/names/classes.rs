@@ -123,10 +123,7 @@ impl<'db> Names<'db> {
     }
 
     pub(crate) fn is_enum(&self, class: ScopeRef) -> bool {
-        self.derives_from_library(class, |package, name| {
-            (package == "enum" && (name.ends_with("Enum") || name.ends_with("Flag")))
-                || (package == "django" && name.ends_with("Choices"))
-        })
+        self.described(class).iter().any(|(_, it)| it.is_enum)
     }
 
     pub(crate) fn record(&self, class: ScopeRef) -> Option<Record> {
@@ -154,15 +151,6 @@ impl<'db> Names<'db> {
         let by_base = |wanted: &str| {
             self.derives_from_library(class, |package, name| package == "typing" && name == wanted)
         };
-        let is_model = |package: &str, name: &str| {
-            matches!(
-                (package, name),
-                ("pydantic" | "pydantic_settings", "BaseModel" | "BaseSettings" | "RootModel")
-                    | ("sqlmodel", "SQLModel")
-                    | ("msgspec", "Struct")
-                    | ("django", "Model")
-            )
-        };
         let transformed = || {
             self.ancestry(class).order.iter().copied().chain(self.metaclasses(class)).any(|base| {
                 base != class
@@ -177,7 +165,9 @@ impl<'db> Names<'db> {
                 .then_some(Record::NamedTuple)
             })
             .or_else(|| by_base("TypedDict").then_some(Record::TypedDict))
-            .or_else(|| self.derives_from_library(class, is_model).then_some(Record::Model))
+            .or_else(|| {
+                self.described(class).iter().any(|(_, it)| it.record).then_some(Record::Model)
+            })
             .or_else(|| transformed().then_some(Record::Dataclass))
     }
 

@@ -6,7 +6,7 @@ use super::imports::Symbols;
 use super::{Former, Names, NodeRef, ScopeRef, Symbol};
 use crate::db::{Db, File, Place};
 use crate::index::{Binding, Bound, ImportForm, Index, Kind, NodeId, ScopeId, ScopeKind};
-use crate::workspace::paths;
+use crate::workspace::{is_file, paths, source};
 
 /// The `@fixture` decorator of `function`. The name is distinctive enough not to be resolved.
 fn fixture_decorator(index: &Index, function: ScopeId) -> Option<NodeId> {
@@ -27,6 +27,23 @@ fn fixtures_in(db: &dyn Db, file: File, scope: ScopeId) -> Vec<(Name, ScopeId)> 
     names.for_scope(file.scope(scope)).bindings_in(scope).iter().filter_map(fixture).collect()
 }
 
+/// Whether the option `python_files`, in pytest's settings above `file`, makes it a test.
+#[salsa::tracked(returns(copy))]
+fn is_collected_by_option(db: &dyn Db, file: File) -> bool {
+    const SETTINGS: [&str; 6] =
+        ["pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg"];
+    let path = file.path(db);
+    let all = paths::ancestors(path).flat_map(|folder| SETTINGS.map(|it| paths::join(folder, it)));
+    all.filter(|it| is_file(db, it)).any(|it| {
+        let lines = source(db, db.file(Place::Workspace, &it)).text.lines();
+        let mut lines = lines.skip_while(|it| !it.trim_start().starts_with("python_files"));
+        let value =
+            lines.next().into_iter().chain(lines.take_while(|it| it.starts_with([' ', '\t'])));
+        let mut globs = value.flat_map(|it| it.split([' ', '\t', '=', ',', '[', ']', '"', '\'']));
+        globs.any(|it| crate::libraries::fits(paths::name(it), paths::name(path)))
+    })
+}
+
 impl Names<'_> {
     /// The name under which `function` is a fixture.
     pub(crate) fn fixture_name(&self, function: ScopeRef) -> Option<&str> {
@@ -41,7 +58,9 @@ impl Names<'_> {
         let index = self.for_scope(function);
         index.scope_name(function.scope).is_some_and(|name| name.starts_with("test"))
             && index.enclosing_function(index[function.scope].parent).is_none()
-            && (paths::is_test(function.file.path(self.db)) || index.name_id("pytest").is_some())
+            && (paths::is_test(function.file.path(self.db))
+                || index.name_id("pytest").is_some()
+                || is_collected_by_option(self.db, function.file))
     }
 
     /// Whether pytest fills the parameter `name` of `function` from a fixture.

@@ -10,7 +10,10 @@ mod fixtures;
 mod former;
 mod imports;
 mod libraries;
+mod options;
+mod provenance;
 mod qualified;
+mod relations;
 mod search_path;
 mod subclasses;
 mod symbols;
@@ -27,6 +30,9 @@ pub(crate) use imports::{is_aliased, is_builtin};
 pub(crate) use libraries::{
     compiled_has, declared_in_library, declarer, imported_packages, is_named_in_code, takers,
 };
+pub(crate) use options::entry_of;
+
+pub(crate) use relations::{App, history_of};
 pub(crate) use search_path::is_imported;
 pub(crate) use subclasses::subclasses_within_budget;
 pub(crate) use symbols::{NodeRef, ScopeRef, Symbol};

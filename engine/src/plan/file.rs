@@ -6,13 +6,13 @@ use ruff_python_ast::name::Name;
 use ruff_text_size::TextRange;
 
 use super::job::{Job, Rename, Spec};
-use super::verdicts::{unspelled, verdicts};
-use crate::conventions;
+use super::verdicts::{respelled, unspelled, verdicts};
+
 use crate::db::{Db, File};
 use crate::family::family;
 use crate::flow::{Effort, Flow, Value};
 use crate::index::{Index, NodeId, file_index};
-use crate::judge::{Form, Judge, Verdict};
+use crate::judge::{Addition, Form, Verdict};
 use crate::names::Names;
 use crate::report::{Edit, Evidence, Reason, Refusal, Residue, Warning, WarningCode};
 use crate::workspace::{Locator, is_generated};
@@ -23,6 +23,7 @@ pub(super) struct Parts {
     pub(super) renames: Vec<u32>,
     pub(super) literals: Vec<u32>,
     pub(super) blocks: Vec<Block>,
+    pub(super) additions: Vec<Addition>,
 }
 
 /// A block that follows from the plan as a whole, and from no one file's sites.
@@ -33,6 +34,13 @@ pub(super) struct Block {
     pub(super) why: String,
     /// What accepting it writes.
     pub(super) new: Option<Name>,
+    pub(super) flags: Vec<&'static str>,
+}
+
+impl Block {
+    pub(super) fn new(range: TextRange, rule: &'static str, why: impl Into<String>) -> Self {
+        Self { range, rule, why: why.into(), new: None, flags: Vec::new() }
+    }
 }
 
 #[salsa::interned(debug)]
@@ -69,11 +77,16 @@ pub(super) struct Site<'db> {
 }
 
 impl From<&Block> for Site<'_> {
-    fn from(Block { range, rule, why, new }: &Block) -> Self {
+    fn from(Block { range, rule, why, new, flags }: &Block) -> Self {
+        let mut verdict =
+            Verdict::dynamic(why).by_rule(rule).in_form(new.as_ref().map(|_| Form::Word));
+        if let Verdict::Unsure(doubt) = &mut verdict {
+            doubt.flags.clone_from(flags);
+        }
         Self {
             range: *range,
             node: None,
-            verdict: Verdict::dynamic(why).by_rule(rule).in_form(new.as_ref().map(|_| Form::Word)),
+            verdict,
             rename: None,
             new: new.clone().unwrap_or_default(),
             is_candidate: false,
@@ -120,6 +133,7 @@ pub(super) fn file_plan<'db>(db: &'db dyn Db, task: Task<'db>) -> FilePlan {
     };
     draft.gather();
     draft.sites.extend(task.parts(db).blocks.iter().map(Site::from));
+    task.parts(db).additions.iter().for_each(|it| draft.add(it));
     if spec.is_migration() {
         super::migration::review(&mut draft);
     }
@@ -180,7 +194,7 @@ impl<'db> Draft<'db> {
 
     fn gather(&mut self) {
         let db = self.names.db;
-        for &rename in &self.renames {
+        for rename in self.renames.clone() {
             let subject = self.spec.subject(db, rename);
             let found = verdicts(
                 db,
@@ -210,6 +224,17 @@ impl<'db> Draft<'db> {
                     .iter()
                     .map(|(range, verdict)| site(*range, None, verdict, &rename.new, false)),
             );
+            if !self.spec.is_migration()
+                && !self.spec.is_lookup
+                && family(db, subject).only_in.is_none()
+            {
+                let others = respelled(db, subject, self.file, rename.new.clone()).iter();
+                self.sites
+                    .extend(others.map(|it| site(it.range, it.node, &it.verdict, &it.new, true)));
+            }
+            if rename.keeping.pin {
+                self.pin_sites(first, rename);
+            }
             // A listing of its package finds a module under any name, but not once it has left.
             let leaves =
                 rename.relocation.as_ref().is_some_and(|moved| self.spec.changes_parent(moved));
@@ -232,14 +257,7 @@ impl<'db> Draft<'db> {
             {
                 continue;
             }
-            for (range, verdict) in
-                conventions::contracts(&Judge::new(db, subject, self.file), &rename.new)
-            {
-                self.sites[first..]
-                    .iter_mut()
-                    .filter(|site| site.range == range)
-                    .for_each(|site| site.verdict = verdict.clone());
-            }
+            self.hold_definitions(first, rename);
             let old = rename.name.trim_matches('_').to_lowercase();
             let is_related = |name: &&str| {
                 old.len() > 3
@@ -325,7 +343,7 @@ impl<'db> Draft<'db> {
             let replaced = match site
                 .rename
                 .and_then(|rename| rename.relocation.as_ref())
-                .filter(|_| moves_modules)
+                .filter(|_| moves_modules && !matches!(form, Form::Published { .. }))
             {
                 Some(moved) => super::module_uses::replacement(self, site, moved, form)?,
                 None => Ok(Some((site.range, site.new.to_string()))),

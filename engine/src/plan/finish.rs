@@ -116,7 +116,7 @@ impl Draft<'_> {
                         .form
                         .filter(|form| {
                             let moved = site.rename.and_then(|it| it.relocation.as_ref());
-                            *form == Form::Word
+                            matches!(form, Form::Word | Form::Published { .. })
                                 || moved.is_none_or(|it| !self.spec.changes_parent(it))
                         })
                         .map(|_| source.spell(&site.new).into_owned());
@@ -125,6 +125,7 @@ impl Draft<'_> {
                         replacement,
                         anchor: super::decisions::anchor(self.index, site),
                         rename_together: doubt.together.clone(),
+                        flags: doubt.flags.iter().map(|it| (*it).to_owned()).collect(),
                     };
                     (
                         doubt.reason,

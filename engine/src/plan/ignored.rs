@@ -128,7 +128,7 @@ pub(super) fn changes_of_status(db: &dyn Db, spec: &Spec, plan: &Plan) -> Blocks
                 .min_by_key(|it| it.path(db))
         };
         let (file, range) = place.or_else(|| Some((any_source()?, TextRange::default())))?;
-        Some((file, Block { range, rule: "ignored", why, new: None }))
+        Some((file, Block::new(range, "ignored", why)))
     };
     changes.into_iter().filter_map(block).collect()
 }
@@ -206,6 +206,6 @@ fn importer_of(db: &dyn Db, path: &str) -> Option<(File, Block)> {
         };
         let range = index[index.import_ids().find(is_it)?].path;
         let why = format!("this imports {path}, which git ignores and which may use the target; change that file by hand");
-        Some((file, Block { range, rule: "ignored", why, new: None }))
+        Some((file, Block::new(range, "ignored", why)))
     })
 }

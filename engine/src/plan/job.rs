@@ -12,7 +12,7 @@ use crate::index::{Bound, ScopeId, ScopeKind, mangle};
 use crate::names::{Former, Names, Record, ScopeRef, Symbol};
 use crate::pack::{Changes, Flag};
 use crate::report::{Location, Refusal, RefusalCode, SymbolKind, Target};
-use crate::request::{Change, ChangeKind, Decision, Request, check_name};
+use crate::request::{Change, ChangeKind, Decision, Keeping, Request, check_name};
 use crate::scan::normalize;
 use crate::workspace::{Locator, paths};
 
@@ -71,6 +71,7 @@ pub(super) struct Rename {
     pub(super) is_alias: bool,
     /// A word that any file which must change for it has to spell.
     pub(super) needs: Option<Name>,
+    pub(super) keeping: Keeping,
     pub(super) strict: bool,
 }
 
@@ -86,6 +87,7 @@ impl Rename {
             flag: None,
             is_alias: false,
             needs: None,
+            keeping: Keeping::default(),
             strict: false,
         }
     }
@@ -104,6 +106,8 @@ impl Spec {
         known.is_local &= next.is_local;
         known.is_alias |= next.is_alias;
         known.strict |= next.strict;
+        known.keeping.pin |= next.keeping.pin;
+        known.keeping.migration |= next.keeping.migration;
         known.needs.take_if(|word| next.needs.as_ref() != Some(word));
         for seed in next.seeds {
             if !known.seeds.contains(&seed) {
@@ -155,6 +159,9 @@ pub(super) fn prepare(
     } else {
         Former::default()
     };
+    if let Some(fault) = &crate::libraries::catalog(db).fault {
+        return Err(Refusal::new(RefusalCode::InvalidModel, fault.to_string()));
+    }
     let names = Names::new(db, &former);
     let (literals, changes): (Vec<_>, Vec<_>) = request
         .changes
@@ -333,10 +340,12 @@ fn rename(
         is_local = !matches!(index[scope.scope].kind, ScopeKind::Module | ScopeKind::Class)
             && index.param(scope.scope, &named.name).is_none();
     }
+    let keeping = Keeping { pin: change.pin, migration: change.migration };
     Rename {
         words,
         relocation,
         is_local,
+        keeping,
         ..Rename::new(named.name.clone(), new, named.symbol.clone())
     }
 }

@@ -10,15 +10,18 @@ mod decisions;
 mod explain;
 mod file;
 mod finish;
+mod history;
 mod ignored;
 mod imports;
 mod job;
+mod keeping;
 mod landed;
 mod literals;
 mod migration;
 mod module_uses;
 mod moves;
 mod options;
+mod pins;
 mod prose;
 mod replay;
 mod risk;
@@ -108,8 +111,12 @@ fn concerned<'db>(db: &'db dyn Db, job: Job<'db>) -> Vec<Task<'db>> {
         if !spec.is_lookup {
             note(files_with(db, &rename.new, Among::Code), &add);
         }
+        if !spec.is_lookup && !spec.is_migration() {
+            note(&crate::conventions::files_respelling(db, subject, &rename.new), &add);
+        }
         if !spec.is_repair {
             note(exposure::files_reaching(db, subject), &add);
+
             note(
                 &rename
                     .relocation
@@ -194,22 +201,29 @@ fn with_surroundings<'db>(db: &'db dyn Db, job: Job<'db>, mut plan: Plan) -> Res
     }
     let mut remarks =
         Plan { warnings: surroundings::reinstalls(db, spec, &plan), ..Plan::default() };
+    let mut kept = keeping::kept(db, spec, &plan);
     let blocks = [
+        kept.blocks,
         surroundings::lost_by_the_build(db, spec),
         surroundings::named_after_tests(db, spec),
         ignored::changes_of_status(db, spec, &plan),
         ignored::users(db, spec, &mut remarks),
     ]
     .concat();
-    if !blocks.is_empty() {
+    if !blocks.is_empty() || !kept.additions.is_empty() {
         let tasks = concerned(db, job).iter();
         let mut files: IndexMap<_, _, FxBuildHasher> =
             tasks.map(|it| (it.file(db), it.parts(db).clone())).collect();
         blocks
             .into_iter()
             .for_each(|(file, block)| files.entry(file).or_default().blocks.push(block));
+        for (file, addition) in kept.additions {
+            files.entry(file).or_default().additions.push(addition);
+        }
         plan = join(db, job, &sorted_tasks(db, job, files))?;
     }
+    plan.creates = kept.creates;
+    plan.warnings.append(&mut kept.warnings);
     plan.warnings.append(&mut remarks.warnings);
     plan.notes.append(&mut remarks.notes);
     Ok(plan)

@@ -7,9 +7,9 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::db::{Database, Db, File, Meter, Place};
-use crate::index::{Ctx, Index, Kind, NodeId, ScopeId, file_index};
+use crate::index::{Ctx, Index, Kind, NodeId, ScopeId, ScopeKind, file_index};
 use crate::names::{Former, Names, Symbol, is_builtin};
-use crate::report::{Edit, Evidence, Plan, Reason, Refusal, RefusalCode, Rewrite};
+use crate::report::{Creation, Edit, Evidence, Plan, Reason, Refusal, RefusalCode, Rewrite};
 use crate::scan::{Among, is_word_char, may_hold};
 use crate::workspace::{Locator, Source, paths, source};
 
@@ -73,21 +73,32 @@ pub(crate) fn is_plain_substitution(db: &dyn Db, plan: &Plan) -> bool {
         edits.chunk_by(|a, b| a.new == b.new).all(|it| !may_hold(db, file, &it[0].new, Among::Code))
     };
     plan.moves.is_empty()
+        && plan.creates.is_empty()
         && plan.edits.iter().all(is_plain)
         && plan.edits.chunk_by(|a, b| a.at.path == b.at.path).all(lacks_the_new_words)
 }
 
 pub(crate) fn replay(db: &dyn Db, plan: &Plan, rewrites: &[Rewrite]) -> Result<(), Refusal> {
     let moves: Vec<_> = plan.moves.iter().map(|moved| (&*moved.from, &*moved.to)).collect();
-    let tree = db.shared().tree.read().after(
+    let mut tree = db.shared().tree.read().after(
         rewrites.iter().map(|file| (Arc::clone(&file.path), file.after.as_slice().into())),
         &moves,
     );
+    plan.creates.iter().for_each(|it| tree.add_unwritten(&it.path, &it.text));
     let later = Database::new(
         Arc::new(RwLock::new(tree)),
         Arc::clone(&db.shared().library),
         Arc::new(Meter { cancelled: Arc::clone(&db.shared().meter.cancelled), ..Meter::default() }),
     );
+    for Creation { path, .. } in &plan.creates {
+        let later: &dyn Db = &later;
+        if let Some(fault) = &file_index(later, later.file(Place::Workspace, path)).fault {
+            return Err(Refusal::new(
+                RefusalCode::ReplayFailed,
+                format!("the new file {path} could not be analysed: {fault}; nothing was written"),
+            ));
+        }
+    }
     let edits: FxHashMap<_, _> = plan
         .edits
         .chunk_by(|a, b| a.at.path == b.at.path)
@@ -110,6 +121,7 @@ pub(crate) fn replay(db: &dyn Db, plan: &Plan, rewrites: &[Rewrite]) -> Result<(
         before: db,
         after: &later,
         moves: &moves,
+        adds_classes: plan.edits.iter().any(|it| it.new.contains("class ")),
         names: words.filter(|word| !word.is_empty()).collect(),
         left: plan
             .residue
@@ -142,6 +154,8 @@ struct Replay<'a> {
     before: &'a dyn Db,
     after: &'a dyn Db,
     moves: &'a [(&'a str, &'a str)],
+    /// Whether an edit puts a class inside another, after which scopes are numbered differently.
+    adds_classes: bool,
     /// The old and the new names.
     names: FxHashSet<&'a str>,
     /// The sites that the user chose to leave, by path and byte.
@@ -209,7 +223,7 @@ impl Replay<'_> {
             else {
                 continue;
             };
-            let Some(mut meant) = meaning(&old, before, node).filter(|meant| {
+            let Some(mut meant) = meaning(&old, before, node, self.adds_classes).filter(|meant| {
                 !meant.is_empty() || is_builtin(was.name_of(node).unwrap_or_default())
             }) else {
                 continue;
@@ -218,7 +232,7 @@ impl Replay<'_> {
                 .iter_mut()
                 .filter(|(place, ..)| *place == Place::Workspace)
                 .for_each(|(_, path, _)| *path = self.moved(path));
-            let means = meaning(&new, after, later).unwrap_or_default();
+            let means = meaning(&new, after, later, self.adds_classes).unwrap_or_default();
             // A repair, or a definition that gains an import, may add to what a name reaches.
             let is_kept = meant.iter().all(|origin| means.contains(origin))
                 && meant.is_empty() == means.is_empty();
@@ -250,7 +264,8 @@ fn meaning(
     names: &Names,
     file: File,
     node: NodeId,
-) -> Option<Vec<(Place, String, Option<ScopeId>)>> {
+    adds_classes: bool,
+) -> Option<Vec<(Place, String, Option<usize>)>> {
     let (db, index) = (names.db, names.index(file));
     let symbols = match index[node].kind {
         Kind::ImportMember { import, .. } => names.imported(file, import),
@@ -262,7 +277,21 @@ fn meaning(
     };
     let origin = |symbol: &Symbol| match *symbol {
         Symbol::In(scope) => {
-            Some((scope.file.place(db), scope.file.path(db).to_string(), Some(scope.scope)))
+            let index = names.for_scope(scope);
+            let is_inner_class =
+                |it: ScopeId| index[it].kind == ScopeKind::Class && index.class_of(it).is_some();
+            let added = adds_classes.then(|| {
+                index
+                    .scope_ids()
+                    .take_while(|&it| it < scope.scope)
+                    .filter(|&it| is_inner_class(it))
+                    .count()
+            });
+            Some((
+                scope.file.place(db),
+                scope.file.path(db).to_string(),
+                Some(scope.scope.position() - added.unwrap_or(0)),
+            ))
         }
         Symbol::Module(module) => {
             Some((module.0.place(db), module.0.path(db).trim_end_matches('/').to_owned(), None))

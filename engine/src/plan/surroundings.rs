@@ -40,7 +40,7 @@ pub(super) fn lost_by_the_build(db: &dyn Db, spec: &Spec) -> Blocks {
             build.setting
         );
         let new = at.filter(|_| is_top_level).map(|_| new.into());
-        Some((file, Block { range: at.unwrap_or_default(), rule: "packaging", why, new }))
+        Some((file, Block { new, ..Block::new(at.unwrap_or_default(), "packaging", why) }))
     };
     spec.relocations().filter_map(lost).collect()
 }
@@ -69,7 +69,7 @@ pub(super) fn named_after_tests(db: &dyn Db, spec: &Spec) -> Blocks {
             let why =
                 "the test may find this file by its own name; leave it, and rename it by hand"
                     .to_owned();
-            let block = Block { range: TextRange::default(), rule: "located_name", why, new: None };
+            let block = Block::new(TextRange::default(), "located_name", why);
             blocks.extend(first.map(|it| (db.file(Place::Workspace, &it), block)));
         }
     }

@@ -5,10 +5,10 @@ use std::sync::atomic::Ordering;
 use ruff_python_ast::name::Name;
 use ruff_text_size::TextRange;
 
-use crate::conventions::{self, Prose};
+use crate::conventions::{self, Prose, Respelled};
 use crate::db::{Db, File, catch_panic};
 use crate::family::Subject;
-use crate::index::{Index, Kind, Node, NodeId, ScopeId, file_index};
+use crate::index::{Index, Kind, NodeId, ScopeId, file_index};
 use crate::judge::{Findings, Judge, Verdict};
 use crate::report::{Reason, WarningCode};
 use crate::scan::{Among, candidates, may_hold};
@@ -108,6 +108,20 @@ pub(super) fn unspelled<'db>(
     )
 }
 
+/// The sites of `file` that have the subject in another spelling.
+#[salsa::tracked]
+pub(super) fn respelled<'db>(
+    db: &'db dyn Db,
+    subject: Subject<'db>,
+    file: File,
+    new: Name,
+) -> Vec<Respelled> {
+    match file_index(db, file).fault {
+        None => conventions::respelled(&Judge::new(db, subject, file), &new),
+        Some(_) => Vec::new(),
+    }
+}
+
 pub(super) fn judge_file(judge: &Judge, found: &[(usize, TextRange)]) -> Verdicts {
     let index = judge.index;
     let mut named: Vec<_> = index
@@ -121,10 +135,7 @@ pub(super) fn judge_file(judge: &Judge, found: &[(usize, TextRange)]) -> Verdict
     let mut judge_one = |range: TextRange| {
         if let Ok(position) = named.binary_search_by_key(&range.start(), |(start, _)| *start) {
             let node = named[position].1;
-            let verdict = judge.checked(|| Some(judge.identifier(node))).unwrap_or(Verdict::OTHER);
-            let by_convention = (verdict == Verdict::OTHER
-                && matches!(index[node].kind, Kind::Keyword { .. }))
-            .then(|| conventions::as_keyword(judge, node));
+            let verdict = conventions::identifier(judge, node);
             if verdict.is_target()
                 && std::iter::successors(Some(node), |&node| index.parent(node))
                     .any(|node| matches!(index[node].kind, Kind::Echo(_)))
@@ -135,9 +146,9 @@ pub(super) fn judge_file(judge: &Judge, found: &[(usize, TextRange)]) -> Verdict
                     "this f-string prints the name itself".to_owned(),
                 ));
             }
-            return (Some(node), by_convention.flatten().unwrap_or(verdict));
+            return (Some(node), verdict);
         }
-        match innermost(index, leaves.get_or_insert_with(|| sorted_leaves(index)), range) {
+        match innermost(index, leaves.get_or_insert_with(|| index.sorted_leaves()), range) {
             Some(node) if index[node].name().is_some() => (Some(node), Verdict::OTHER),
             Some(node) => (Some(node), conventions::in_string(judge, node, range)),
             None => (None, outside_code(judge, range)),
@@ -146,6 +157,7 @@ pub(super) fn judge_file(judge: &Judge, found: &[(usize, TextRange)]) -> Verdict
     let occurrences: Vec<_> = (found.iter())
         .map(|&(word, range)| {
             let (node, verdict) = judge_one(range);
+            let verdict = conventions::in_history(judge, verdict);
             tracing::debug!(path = %judge.file.path(judge.db), ?range, ?verdict, "judged a site");
             Occurrence { range, word, node, verdict }
         })
@@ -163,18 +175,6 @@ pub(super) fn judge_file(judge: &Judge, found: &[(usize, TextRange)]) -> Verdict
         ));
     }
     Verdicts { occurrences, warnings }
-}
-
-/// The identifiers and strings of the file, by where they start.
-fn sorted_leaves(index: &Index) -> Vec<(TextRange, NodeId)> {
-    let range = |node: Node| match node.kind {
-        Kind::Str { .. } | Kind::Text | Kind::Bytes => Some(node.range),
-        _ => node.name().map(|_| node.focus()),
-    };
-    let mut leaves: Vec<_> =
-        index.nodes().filter_map(|(id, node)| Some((range(node)?, id))).collect();
-    leaves.sort_unstable_by_key(|(range, node)| (range.start(), *node));
-    leaves
 }
 
 fn innermost(index: &Index, leaves: &[(TextRange, NodeId)], word: TextRange) -> Option<NodeId> {

@@ -33,6 +33,8 @@ pub(crate) enum Among {
     All,
     /// The same files as `Code`, for a string that is joined from a part of the word.
     Fragments,
+    /// The same files as `Code`, for a longer word that has this one beside an underscore.
+    Parts,
 }
 
 /// The results of a tree's searches, and the files that have changed since each.
@@ -244,7 +246,7 @@ impl<'a> Search<'a> {
         let is_code = entry.may_be_code;
         let wanted = |word: usize, set: Option<&WordSet>| {
             (is_code || self.words[word].1 == Among::All)
-                && (self.words[word].1 == Among::Fragments
+                && (matches!(self.words[word].1, Among::Fragments | Among::Parts)
                     || set.is_none_or(|set| set.may_hold(&self.probes[word])))
         };
         let mut found = Vec::new();
@@ -265,6 +267,9 @@ impl<'a> Search<'a> {
                 wanted(word, known.or(new))
                     && match self.words[word] {
                         (name, Among::Fragments) => joins_a_part(text, name.as_bytes()),
+                        (name, Among::Parts) => self.finders[word].find_iter(text).any(|at| {
+                            text[..at].ends_with(b"_") || text[at + name.len()..].starts_with(b"_")
+                        }),
                         _ => self.finders[word].find_iter(text).any(|at| whole(word, at)),
                     }
             }));

@@ -64,6 +64,8 @@ pub(crate) struct Tree {
     pub(crate) root: PathBuf,
     /// Globs of the configured source roots.
     pub(super) roots: GlobSet,
+    /// The paths of the project's own library models.
+    pub(crate) models: Vec<String>,
     pub(crate) files: IndexMap<Arc<str>, Entry, FxBuildHasher>,
     pub(super) links: BTreeMap<Arc<str>, Arc<str>>,
     pub(super) symlinks: BTreeMap<Arc<str>, Option<PathBuf>>,
@@ -126,6 +128,7 @@ impl Tree {
             budgets,
             exclude,
             pool,
+            models: Vec::new(),
             files: IndexMap::default(),
             links: BTreeMap::new(),
             symlinks: BTreeMap::new(),
@@ -154,7 +157,12 @@ impl Tree {
             *budgets,
             Arc::clone(pool),
         );
-        Self { overlay: overlay.clone(), unsaved: unsaved.clone(), ..tree }
+        Self {
+            overlay: overlay.clone(),
+            unsaved: unsaved.clone(),
+            models: self.models.clone(),
+            ..tree
+        }
     }
 
     /// The paths that may have changed since the `earlier` listing of this tree. Sorted.
@@ -210,11 +218,18 @@ impl Tree {
         tree.folders =
             self.folders.keys().map(|folder| (moved(folder), Rules::default())).collect();
         tree.links = self.links.iter().map(|(link, target)| (moved(link), moved(target))).collect();
+        tree.models = self.models.iter().map(|it| moved(&it.as_str().into()).to_string()).collect();
         tree.unsaved = self.unsaved.iter().map(moved).collect();
         let buffers =
             self.overlay.iter().map(|(path, bytes)| (Arc::clone(path), Arc::clone(bytes)));
         tree.overlay = buffers.chain(rewrites).map(|(path, bytes)| (moved(&path), bytes)).collect();
         tree
+    }
+
+    /// Adds a file that is not on disk, for a replay.
+    pub(crate) fn add_unwritten(&mut self, path: &str, text: &str) {
+        self.files.insert(path.into(), Entry::new(path, Route::Direct));
+        self.overlay.insert(path.into(), text.as_bytes().into());
     }
 
     pub(crate) fn threads(&self) -> usize {

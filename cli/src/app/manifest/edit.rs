@@ -46,6 +46,11 @@ impl Editor {
         if text(entry, "to") != Some(&change.to) {
             set(entry, "to", change.to.as_str());
         }
+        for (key, _) in
+            [("pin", change.pin), ("migration", change.migration)].iter().filter(|it| it.1)
+        {
+            set(entry, key, true);
+        }
         decisions.iter().try_for_each(|decision| save_decision(entry, decision))
     }
 

@@ -106,10 +106,11 @@ impl Manifest {
         for (kind, list) in
             [(ChangeKind::Rename, &settings.rename), (ChangeKind::Move, &settings.moves)]
         {
-            entries.extend(
-                list.iter()
-                    .map(|it| entry(kind, &it.from, &it.to, it.done, [&it.accept, &it.reject])),
-            );
+            entries.extend(list.iter().map(|it| {
+                let mut entry = entry(kind, &it.from, &it.to, it.done, [&it.accept, &it.reject]);
+                (entry.change.pin, entry.change.migration) = (it.pin, it.migration);
+                entry
+            }));
         }
         for it in &settings.literal {
             entries.push(entry(

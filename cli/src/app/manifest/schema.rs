@@ -37,6 +37,9 @@ pub(crate) struct Settings {
     /// Also rewrite the name where comments, docstrings and docs plainly write it as code.
     #[serde(default)]
     pub prose: bool,
+    /// Files that describe the project's own libraries and frameworks, relative to the root.
+    #[serde(default)]
+    pub libraries: Vec<String>,
     /// Symbols and modules to rename.
     #[serde(default)]
     pub(super) rename: Vec<Rename>,
@@ -71,6 +74,12 @@ pub(super) struct Rename {
     pub from: Spanned<String>,
     /// The new name, or for a move the new dotted path.
     pub to: String,
+    /// Keep the name that the outside sees by writing it down, as `--pin` does.
+    #[serde(default)]
+    pub pin: bool,
+    /// Let a Django table or column follow, as `--migration` does.
+    #[serde(default)]
+    pub migration: bool,
     /// Whether the entry has landed. Applying it sets this.
     #[serde(default)]
     pub done: bool,

@@ -63,6 +63,16 @@ impl<'j, 'db> Delivery<'j, 'db> {
             Kind::Attr { value, .. } => Some(call.file.node(value)),
             _ => None,
         };
+        if let Some(spot) = judge.keywords_as_members(call) {
+            let owners = judge.owners_at(&spot, "", judge.name);
+            return match spot.usage.names == "nothing"
+                || judge.family.classes.is_empty()
+                || judge.are_strangers(&owners)
+            {
+                true => self.tally.other(None),
+                false => judge.count_members(&owners, self.tally),
+            };
+        }
         let copied = match index.name_of(callee).unwrap_or_default() {
             "_replace" | "__replace__" => receiver,
             _ if judge.names.refers_to(

@@ -96,5 +96,6 @@ pub(super) fn may_be_read(db: &dyn Db, file: File) -> bool {
 pub(crate) fn is_renyms_own(db: &dyn Db, file: File) -> bool {
     let path = file.path(db);
     paths::name(path) == "renym.toml"
+        || db.shared().tree.read().models.iter().any(|it| **it == **path)
         || (paths::extension(path) == "toml" && crate::pack::is_pack(&source(db, file).text))
 }

@@ -18,19 +18,33 @@ use crate::scan::{Among, files_with, occurrences};
 use crate::workspace::{Language, source};
 
 /// The block for the target's definition in `owner`.
-pub(crate) fn at_definition(judge: &Judge, owner: ScopeRef, new: &str) -> Option<Verdict> {
+///
+/// If it `is_described`, a model speaks for what its library does with the name.
+pub(crate) fn at_definition(
+    judge: &Judge,
+    owner: ScopeRef,
+    new: &str,
+    is_described: bool,
+) -> Option<Verdict> {
     /// One answer serves each definition, of which a family can have thousands.
     #[salsa::tracked]
-    fn of_family<'db>(db: &'db dyn Db, subject: Subject<'db>, new: Name) -> Option<Verdict> {
+    fn of_family<'db>(
+        db: &'db dyn Db,
+        subject: Subject<'db>,
+        new: Name,
+        is_described: bool,
+    ) -> Option<Verdict> {
         let first =
             family(db, subject).scopes().find(|it| it.file.place(db) == Place::Workspace)?;
         let judge = &Judge::new(db, subject, first.file);
-        judge.checked(|| at_any_definition(judge, &new))
+        judge.checked(|| at_any_definition(judge, &new, is_described))
     }
     None.or_else(|| {
-        libraries::uses_target(judge, owner).map(|why| Verdict::dynamic(why).by_rule("library"))
+        (!is_described)
+            .then(|| libraries::uses_target(judge, owner))?
+            .map(|why| Verdict::dynamic(why).by_rule("library"))
     })
-    .or_else(|| of_family(judge.db, judge.subject, new.into()).clone())
+    .or_else(|| of_family(judge.db, judge.subject, new.into(), is_described).clone())
     .or_else(|| without_a_use(judge, owner).map(by_lookup))
     .or_else(|| without_a_value(judge, owner).map(by_lookup))
     .or_else(|| fetched_from_enum(judge, owner).map(by_lookup))
@@ -40,7 +54,7 @@ fn by_lookup(why: String) -> Verdict {
     Verdict::dynamic(why).by_rule(Channel::Lookup.rule())
 }
 
-fn at_any_definition(judge: &Judge, new: &str) -> Option<Verdict> {
+fn at_any_definition(judge: &Judge, new: &str, is_described: bool) -> Option<Verdict> {
     let by_own_name = |why| Verdict::dynamic(why).by_rule(Channel::OwnName.rule());
     let by_listing = |why| Verdict::dynamic(why).by_rule(Channel::Listing.rule());
     let by_affix =
@@ -52,7 +66,7 @@ fn at_any_definition(judge: &Judge, new: &str) -> Option<Verdict> {
         .or_else(|| keyed(judge.takes_keywords(), keys::from_signature))
         .or_else(|| reshaped_own_name(judge).map(by_own_name))
         .or_else(|| judge.family.is_attribute().then(by_affix)?.map(by_listing))
-        .or_else(|| in_other_spelling(judge).map(by_lookup))
+        .or_else(|| (!is_described).then(|| in_other_spelling(judge))?.map(by_lookup))
         .or_else(|| recased_own_name(judge).map(by_own_name))
 }
 

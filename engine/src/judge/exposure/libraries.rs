@@ -17,7 +17,7 @@ use crate::family::Subject;
 use crate::flow::{Effort, Sink, Truth, Unknown, annotation_mentions};
 use crate::index::{Ctx, Kind, facts};
 use crate::judge::Judge;
-use crate::models::standard::{BAGS, DISPATCHERS, PROTOCOL_MEMBERS};
+use crate::models::standard::{BAGS, PROTOCOL_MEMBERS};
 use crate::names::{NodeRef, ScopeRef, compiled_has, declared_in_library, imported_packages};
 use crate::pack::path;
 use crate::scan::{Among, Word, files_with};
@@ -97,19 +97,13 @@ fn uses_member(judge: &Judge) -> Option<String> {
             "`dict` and `**` take whatever has `keys` and `__getitem__` for a mapping".to_owned(),
         );
     }
-    let fits = |pattern: &&str| {
-        pattern
-            .split_once('*')
-            .is_some_and(|(start, end)| name.starts_with(start) && name.ends_with(end))
-    };
     // If no library knows the name, it does not matter where the owner goes.
     let bases = judge.family.classes.iter().flat_map(|&it| names.ancestry(it).order.clone());
     let mut libraries = bases
         .filter_map(|it| library_of(judge.db, it.file))
         .chain(imported(judge.db))
         .chain([Library::Standard(None)]);
-    if !(DISPATCHERS.iter().any(|(.., patterns)| patterns.iter().any(fits))
-        || is_hook(judge)
+    if !(is_hook(judge)
         || declared_in_library(judge.db, name.into(), false).is_some()
         || libraries.any(|it| knows(judge.db, &it, name)))
     {
@@ -118,14 +112,6 @@ fn uses_member(judge: &Judge) -> Option<String> {
     let relatives = relatives(judge);
     let by_base = |&base: &ScopeRef| {
         let (library, title) = (library_of(judge.db, base.file)?, names.title(base));
-        let is_modelled = DISPATCHERS.iter().any(|(module, class, patterns)| {
-            library == Library::Standard(Some((*module).to_owned()))
-                && title == *class
-                && patterns.iter().any(fits)
-        });
-        if is_modelled {
-            return Some(format!("the base `{title}` finds this method by its name"));
-        }
         let line = line_using(judge, &library, name, false, &relatives)?;
         Some(format!("the library of the base `{title}` uses `{name}` at {line}"))
     };
@@ -155,6 +141,7 @@ fn by_unreadable_base(judge: &Judge, relatives: &[ScopeRef]) -> Option<String> {
         .flat_map(|&it| names.ancestry(it).unresolved.clone());
     let mut unread = unresolved.filter(|base| {
         !judge.name.starts_with('_')
+            && !names.base_lacks(base, judge.name)
             && compiled_has(judge.db, base.clone(), judge.name.into()) != Some(false)
     });
     if let Some(base) = unread.next().filter(|_| {

@@ -26,6 +26,7 @@ pub(crate) use definitions::at_definition;
 pub(crate) use handover::paths_ending_in;
 pub(crate) use listings::trims_its_slots;
 pub(crate) use printed::in_docstring;
+pub(crate) use reach::descendants;
 pub(crate) use spellings::{goes_out_of_sight, in_keyword, in_string};
 pub(crate) use travels::module_escapes;
 pub(crate) use unpacking::callables;

@@ -201,6 +201,6 @@ fn has_parameter(judge: &Judge, callees: &Values) -> Truth {
 
 /// The workspace's subclasses of the family's classes.
 #[salsa::tracked]
-pub(super) fn descendants<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Vec<ScopeRef> {
+pub(crate) fn descendants<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Vec<ScopeRef> {
     Names::new(db, subject.former(db)).descendants_of(&family(db, subject).classes)
 }

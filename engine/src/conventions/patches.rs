@@ -1,37 +1,14 @@
-//! `unittest.mock`, and pytest's `monkeypatch` and `mocker`.
+//! What a patch replaces, and the attributes that a mock is given.
 
 use super::dotted::{self, Reading};
 use super::{Convention, Literal, block};
 use crate::facts::{is_fragment, mapping_with_key, whole_string};
 use crate::flow::{Effort, Value, shapes};
-use crate::index::{Ctx, Kind, NodeId};
+use crate::index::{Kind, NodeId};
 use crate::judge::exposure::callables;
 use crate::judge::{Findings, Judge, Verdict};
 
-pub(super) struct Mock;
-
-/// The method of a patcher that `call` calls: `patch`, `object`, `multiple`, `dict`, `setattr` or
-/// `delattr`.
-fn patcher<'db>(judge: &Judge<'db>, call: NodeId) -> Option<&'db str> {
-    let (index, callee) = (judge.index, judge.index.callee(call));
-    if let Some(rest) = judge
-        .names
-        .qualified(judge.here(callee))
-        .as_deref()
-        .and_then(|name| name.strip_prefix("unittest.mock.patch"))
-    {
-        return if rest.is_empty() { Some("patch") } else { index.name_of(callee) };
-    }
-    let owner = index.name_of(index.receiver(callee)?).unwrap_or_default();
-    let is_mocker = owner.ends_with("mocker") || owner == "mock";
-    match index.name_of(callee)? {
-        method @ ("setattr" | "delattr") => Some(method),
-        "patch" if is_mocker => Some("patch"),
-        "spy" if is_mocker => Some("object"),
-        method @ ("object" | "multiple" | "dict") if owner == "patch" => Some(method),
-        _ => None,
-    }
-}
+pub(super) struct Patches;
 
 /// The key in `mock.call_args.kwargs["name"]`, where it is known what the mock replaces.
 fn recorded_keyword(judge: &Judge, site: &Literal) -> Option<Verdict> {
@@ -77,7 +54,23 @@ fn unresolved(judge: &Judge, site: &Literal) -> Verdict {
     }
 }
 
-impl Convention for Mock {
+/// The verdict for a part of the dotted path of what is patched.
+pub(super) fn target(judge: &Judge, site: &Literal) -> Option<Verdict> {
+    judge.family.is_attribute().then_some(())?;
+    if !is_fragment(judge.index, site.node) {
+        return dotted::component(judge, site.content, site.word, Reading::Patch)
+            .or_else(|| Some(unresolved(judge, site)));
+    }
+    let is_other = |path: &shapes::Shape| {
+        path.constant()
+            .is_some_and(|path| dotted::spelled_anywhere(judge, &path, Reading::Patch).is_none())
+    };
+    let shapes = shapes::of(&judge.flow, judge.here(whole_string(judge.index, site.node)));
+    (!shapes.iter().all(is_other))
+        .then(|| block("this patch target is put together from parts, and may name the target"))
+}
+
+impl Convention for Patches {
     fn rule(&self) -> &'static str {
         "mock"
     }
@@ -92,37 +85,8 @@ impl Convention for Mock {
                 && [".return_value", ".side_effect"]
                     .iter()
                     .any(|setting| site.after().ends_with(setting));
-        if is_setting && judge.family.is_attribute() && mapping_with_key(index, site.node).is_some()
-        {
-            return Some(block("this key configures a mock's attribute of that name"));
-        }
-        let whole = whole_string(index, site.node);
-        let call = index.call_taking(whole).filter(|_| judge.family.is_attribute())?;
-        let method = patcher(judge, call)?;
-        let target = index.argument(call, 0, "target")?;
-        if target == whole && is_fragment(index, site.node) {
-            let is_other = |path: &shapes::Shape| {
-                path.constant().is_some_and(|path| {
-                    dotted::spelled_anywhere(judge, &path, Reading::Patch).is_none()
-                })
-            };
-            return (!shapes::of(&judge.flow, judge.here(whole)).iter().all(is_other)).then(|| {
-                block("this patch target is put together from parts, and may name the target")
-            });
-        }
-        if target == whole {
-            return Some(
-                dotted::component(judge, site.content, site.word, Reading::Patch)
-                    .unwrap_or_else(|| unresolved(judge, site)),
-            );
-        }
-        let is_attribute = method != "patch"
-            && method != "dict"
-            && index.argument(call, 1, "attribute").or(index.keyword(call, "name"))
-                == Some(site.node)
-            && index.string(target).is_none();
-        (is_attribute && site.is_whole())
-            .then(|| judge.attribute_site(judge.here(target), Ctx::Load))
+        (is_setting && judge.family.is_attribute() && mapping_with_key(index, site.node).is_some())
+            .then(|| block("this key configures a mock's attribute of that name"))
     }
 
     /// A function that replaces the target's gets the keywords that were meant for it.
@@ -181,15 +145,6 @@ impl Convention for Mock {
         let index = judge.index;
         let call = index.parent(node).filter(|_| judge.family.is_attribute())?;
         let mock = match index.callee_name(call)? {
-            "multiple" if patcher(judge, call).is_some() => {
-                let target = index.argument(call, 0, "target")?;
-                return Some(judge.member_of("the patched object", || {
-                    index.string(target).map_or_else(
-                        || judge.flow.values(judge.here(target)),
-                        |path| judge.flow.value_at_path(judge.file, path),
-                    )
-                }));
-            }
             _ if matches!(
                 judge.name,
                 "name" | "spec" | "wraps" | "side_effect" | "return_value"

@@ -1,0 +1,56 @@
+//! Classes that take all the names of their subject, and so spell none.
+
+use ruff_python_ast::name::Name;
+
+use super::super::block;
+use super::definitions::published;
+use super::respelled::Respelled;
+use super::uses::applies;
+use crate::index::ScopeKind;
+use crate::judge::Judge;
+use crate::libraries::{catalog, fill};
+
+/// A block on each option in the judge's file that is like `fields = "__all__"`.
+pub(super) fn sites(judge: &Judge) -> Vec<Respelled> {
+    let (names, index, mut found) = (&judge.names, judge.index, Vec::new());
+    if judge.family.classes.is_empty() || published(judge.db, judge.subject).is_empty() {
+        return found;
+    }
+    for usage in
+        catalog(judge.db).uses.iter().filter(|it| !it.implied_by.is_empty() && applies(judge, it))
+    {
+        let classes = index
+            .scope_ids()
+            .filter(|&it| index[it].kind == ScopeKind::Class)
+            .map(|it| judge.file.scope(it));
+        for class in classes.filter(|&it| {
+            names.has_base(it, &usage.in_class) && names.owners(it, judge.name).is_empty()
+        }) {
+            let Some(option) = usage.implied_by.iter().find_map(|it| names.option(class, it))
+            else {
+                continue;
+            };
+            let is_listed = index
+                .strings_in(option.node)
+                .0
+                .iter()
+                .any(|&it| index.string(it) == Some(judge.name));
+            let verdict = judge.checked(|| {
+                let has_it = judge
+                    .flow
+                    .subjects(class)
+                    .any(|it| it.class().is_some_and(|it| judge.is_member_of(it)));
+                let why = fill(usage.why.as_deref()?, judge.name, |_| None)?;
+                (option.file == judge.file && !is_listed && has_it.is_seen())
+                    .then(|| block(why).in_form(None).by_rule(usage.library))
+            });
+            found.extend(verdict.map(|verdict| Respelled {
+                range: index[option.node].range,
+                node: None,
+                verdict,
+                new: Name::empty(),
+            }));
+        }
+    }
+    found
+}
