@@ -5,6 +5,8 @@
 //! - `expect:` is `applied`, `blocked`, `applied-or-blocked` or `refused CODE`. With
 //!   `blocked anywhere`, any site may block, and `‹›` is only a hint.
 //! - `witness: none` says that there is no `main.py`, or that it needs a library or newer syntax.
+//! - `witness: libraries` says that `main.py` needs those of `.ci/libraries.txt`.
+//! - `creates:` lists the new files, whose text the witness answers for.
 //! - `moves:` lists `old/path -> new/path`, separated by commas.
 //! - `«old»` must become the last argument's last dotted part, and `«old→new»` must become `new`.
 //! - `‹text›` must stay, with its line in the residue. Every unmarked byte must stay too.

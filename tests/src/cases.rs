@@ -32,8 +32,16 @@ impl Case {
         let (outcomes, code) = expect.split_once(' ').unwrap_or((expect, ""));
         let allowed = outcomes.split("-or-").any(|it| it == outcome);
         require(allowed, format!("{outcome}, expected {expect} ({})", report["refusal"]))?;
-        let (tree, expected) =
+        let (mut tree, expected) =
             (project.tree(), if outcome == "applied" { self.after() } else { before });
+        for path in self.header.get("creates").iter().flat_map(|it| it.split(", ")) {
+            let mut created = report["creates"].as_array().into_iter().flatten();
+            let text = created.find(|it| it["path"] == path).and_then(|it| it["text"].as_str());
+            require(
+                text.is_some() && tree.remove(path).as_deref() == text.map(str::as_bytes),
+                format!("{path} is not as reported"),
+            )?;
+        }
         let differing: BTreeSet<_> = tree
             .keys()
             .chain(expected.keys())

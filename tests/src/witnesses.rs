@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use crate::case_file::{self, require};
-use crate::harness::{Output, Project, Tree};
+use crate::harness::{Output, Project, Tree, fixtures};
 
 #[test]
 fn every_witness_prints_the_same_after_its_rename() {
@@ -24,12 +24,58 @@ fn every_witness_prints_the_same_after_its_rename() {
         let (before, after) = (case.before(), case.after());
         let may_apply = case.header["expect"].starts_with("applied");
         require(may_apply != (before == after), "the markers do not fit the expected outcome")?;
-        if case.header.get("witness").is_some_and(|it| it == "none") {
+        if case.header.get("witness").is_some() {
             return Ok(());
         }
         let printed = run(&before, "before")?;
         require(!may_apply || run(&after, "after")? == printed, "main.py prints something else")
     });
+}
+
+/// The models hold against the real libraries: a rename that applies changes nothing that `main.py`
+/// prints, and one that blocks does, once it is forced.
+#[test]
+fn every_model_holds_against_its_library() {
+    let python = with_libraries();
+    case_file::assert_each(|case| {
+        if case.header.get("witness").is_none_or(|it| it != "libraries") {
+            return Ok(());
+        }
+        let project = Project::new(&case.before());
+        let witness = || Output::of(project.program(&python).args(["-B", "-X", "utf8", "main.py"]));
+        let rename = |more: &str| {
+            let line = format!("{} --apply {more}", case.header["run"]);
+            Output::of(project.command_with_cache(&line).arg("--python").arg(&python))
+        };
+        let (before, done) = (witness(), rename(""));
+        require(before.status == Some(0), format!("main.py fails at first:\n{}", before.stderr))?;
+        let outcome = if done.status == Some(0) { "applied" } else { "blocked" };
+        require(case.header["expect"].contains(outcome), done.text())?;
+        if outcome == "blocked" {
+            let forced = rename("--reject ** --accept **");
+            require(forced.status == Some(0), forced.text())?;
+        }
+        let after = witness();
+        let is_same = (after.status, &after.stdout) == (before.status, &before.stdout);
+        require(
+            is_same == (outcome == "applied"),
+            format!("once {outcome}, main.py gives:\n{}{}", after.text(), after.stderr),
+        )
+    });
+}
+
+/// A model's list of members stands in for the library's class, so it must have them all.
+#[test]
+fn every_list_of_members_is_complete() {
+    let script = fixtures().join("../.ci/check_members.py");
+    let models = fixtures().join("../engine/libraries");
+    Output::from(Command::new(with_libraries()).arg(script).arg(models).output().unwrap())
+        .expect(0);
+}
+
+fn with_libraries() -> PathBuf {
+    let python = std::env::var_os("RENYM_LIBRARIES");
+    python.expect("set RENYM_LIBRARIES to the Python that `.ci/libraries` prints").into()
 }
 
 /// The real program, since a version manager's shim needs the environment that tests clear.

@@ -24,7 +24,7 @@ fn owners<'a>(judge: &'a Judge) -> impl Iterator<Item = ScopeRef> + 'a {
         .filter(move |&it| judge.names.defined_in(it, judge.name).into_iter().any(is_fixture))
 }
 
-pub(super) fn is_fixture(judge: &Judge) -> bool {
+fn is_fixture(judge: &Judge) -> bool {
     owners(judge).next().is_some()
 }
 
@@ -39,12 +39,25 @@ pub(super) fn requested(judge: &Judge, at: NodeId) -> Option<Verdict> {
     let scope = judge.file.scope(scope);
     // One that is not visible from here may be a plugin's, or be meant for tests elsewhere.
     let is_unseen = judge.names.fixture_functions(scope, judge.name).is_empty()
-        && owners(judge)
-            .any(|it| !is_collected(it.file.path(db)) || !paths::is_test(judge.file.path(db)));
+        && owners(judge).any(|it| {
+            !is_collected(it.file.path(db))
+                || scope.scope == ScopeId::MODULE
+                || !paths::is_test(judge.file.path(db))
+        });
     Some(match is_unseen {
         true => block("no `conftest.py` above this defines the fixture, so it may be the target"),
         false => {
             edit_if(judge.names.fixtures(scope, judge.name).iter().any(|it| judge.family.has(it)))
+        }
+    })
+}
+
+/// The verdict for the name as that of a fixture, which a setting requests for every test.
+pub(super) fn for_every_test(judge: &Judge) -> Option<Verdict> {
+    is_fixture(judge).then(|| match judge.is_alone_in_workspace() {
+        true => edit_if(true),
+        false => {
+            block("each test gets its own nearest fixture of this name, which may be the target")
         }
     })
 }

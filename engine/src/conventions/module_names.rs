@@ -69,7 +69,9 @@ fn unexplained(
         _ => false,
     };
     let is_bare = head == word && !has_more && !after.starts_with(':');
+    let is_declared = has_more && coincidence::given_to(judge, whole).is_some();
     if is_joined
+        || is_declared
         || is_requirement
         || is_file_name
         || is_other

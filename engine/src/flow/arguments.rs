@@ -24,6 +24,9 @@ impl Flow<'_> {
         let by_tools = self
             .patched_argument(function, position)
             .or_else(|| self.injected(function, &header[param.name]));
+        if let Some(iterable) = self.applied_to(function).filter(|_| position == 0) {
+            return self.elements(&self.eval(iterable)).by(crate::report::Evidence::Flow);
+        }
         let mut values = match by_tools {
             Some(values) => values.lost(Loss::new(Cause::Hook, function.file.node(param.node))),
             None => self.passed(function, position as usize),
@@ -35,6 +38,24 @@ impl Flow<'_> {
             values.rest = values.rest.max(Some(Unknown::Untyped));
         }
         values
+    }
+
+    /// What a builtin applies the lambda `function` to, element by element.
+    fn applied_to(&self, function: ScopeRef) -> Option<NodeRef> {
+        let index = self.names.for_scope(function);
+        let lambda = index[function.scope].lambda?;
+        let call = index.call_taking(lambda)?;
+        let is_key = index.keyword(call, "key") == Some(lambda);
+        let position = match self.names.qualified(function.file.node(index.callee(call)))?.as_str()
+        {
+            "builtins.sorted" | "builtins.min" | "builtins.max" | "itertools.groupby" if is_key => {
+                0
+            }
+            "builtins.map" | "builtins.filter" if index.positional(call, 0) == Some(lambda) => 1,
+            _ => return None,
+        };
+        let is_last = index.positional(call, position + 1).is_none();
+        index.positional(call, position).filter(|_| is_last).map(|it| function.file.node(it))
     }
 
     /// There must be a caller, and all must be known.

@@ -1,7 +1,7 @@
 //! Whose member the name at a [`Spot`] is.
 
 use super::exposure::descendants;
-use super::spots::{Spot, local_reads};
+use super::spots::Spot;
 use super::{Judge, Verdict};
 use crate::db::Db;
 use crate::family::{Subject, family};
@@ -144,11 +144,7 @@ impl Judge<'_> {
             Parent::Assigned if index[scope].kind == ScopeKind::Class => {
                 self.flow.subjects(at.file.scope(index.class_of(scope).unwrap_or(scope)))
             }
-            Parent::Assigned
-                if index.stores_of(inner).next().is_none()
-                    && index[scope].kind == ScopeKind::Function =>
-            {
-                let mut reads = local_reads(index, inner);
+            Parent::Assigned if let Some(mut reads) = self.reads_of(at.file.node(inner)) => {
                 reads.retain(|it| !seen.contains(it));
                 seen.extend(&reads);
                 reads.into_iter().map(|it| self.context(at.file.node(it), library, seen)).collect()

@@ -4,9 +4,10 @@ use std::cell::OnceCell;
 
 use super::Judge;
 use crate::flow::{Effort, Truth, Value};
-use crate::index::{Bound, Ctx, Index, Kind, NodeId, Op, ScopeId, ScopeKind};
+use crate::index::{Binding, Bound, Ctx, Index, Kind, NodeId, Op, ScopeId, ScopeKind};
 use crate::libraries::{Entry, Use, catalog, fits};
 use crate::names::{NodeRef, ScopeRef, entry_of};
+use crate::scan::{Among, files_with};
 
 /// A place that fits a [`Use`].
 #[derive(Clone, Copy)]
@@ -44,15 +45,29 @@ fn outermost(index: &Index, node: NodeId) -> (NodeId, String) {
     (inner, keys)
 }
 
-/// The reads of the function's variables that `value` is given to.
-pub(super) fn local_reads(index: &Index, value: NodeId) -> Vec<NodeId> {
-    let locals =
-        index.bindings_of_value(value).filter(|it| index[it.scope].kind == ScopeKind::Function);
-    let reads = locals.flat_map(|it| index.nodes_named_in(&index[it.name], index[it.scope].range));
-    reads.filter(|&it| matches!(index[it].kind, Kind::Name { ctx: Ctx::Load, .. })).collect()
-}
-
 impl<'db> Judge<'db> {
+    /// The reads of the variables that `value` is given to, if no other file can have any.
+    pub(super) fn reads_of(&self, value: NodeRef) -> Option<Vec<NodeId>> {
+        let index = self.names.index(value.file);
+        let is_private = |it: &&Binding| match index[it.scope].kind {
+            ScopeKind::Module => files_with(self.db, &index[it.name], Among::Code).len() == 1,
+            kind => kind == ScopeKind::Function,
+        };
+        let variables: Vec<_> = index.bindings_of_value(value.node).collect();
+        (!variables.is_empty()
+            && variables.iter().all(is_private)
+            && index.stores_of(value.node).next().is_none())
+        .then_some(())?;
+        let reads = variables
+            .iter()
+            .flat_map(|it| index.nodes_named_in(&index[it.name], index[it.scope].range));
+        Some(
+            reads
+                .filter(|&it| matches!(index[it].kind, Kind::Name { ctx: Ctx::Load, .. }))
+                .collect(),
+        )
+    }
+
     fn uses(&self) -> impl Iterator<Item = &'db Entry<Use>> + use<'db> {
         catalog(self.db).uses.iter()
     }
@@ -90,12 +105,13 @@ impl<'db> Judge<'db> {
             Kind::Str { .. } | Kind::Text => {
                 let whole = crate::facts::whole_string(index, node);
                 let mut spots = self.spots_of_value(whole);
-                if let (true, [read]) =
-                    (spots.is_empty(), &local_reads(index, outermost(index, whole).0)[..])
+                let (outer, keys) = outermost(index, whole);
+                if spots.is_empty()
+                    && keys.is_empty()
+                    && index[index[outer].scope].kind == ScopeKind::Function
+                    && let Some([read]) = self.reads_of(self.here(outer)).as_deref()
                 {
                     spots = self.spots_of_value(*read);
-                    // The variable's keys are no arguments by themselves.
-                    spots.retain(|_| outermost(index, whole).1.is_empty());
                 }
                 if let Some(mapping) = crate::facts::mapping_with_key(index, node) {
                     let object = self.names.provenance(self.here(mapping));
@@ -107,6 +123,14 @@ impl<'db> Judge<'db> {
             }
             _ => Vec::new(),
         }
+    }
+
+    /// Whether a library fills the mapping at `node` with the names of members, which follow a rename.
+    pub(super) fn has_members_as_keys(&self, node: NodeId) -> bool {
+        let mapping =
+            if let Kind::DoubleStar(inner) = self.index[node].kind { inner } else { node };
+        self.uses()
+            .any(|it| it.names == "member" && self.names.is_one_of(self.here(mapping), &it.key_of))
     }
 
     fn spots_of_value(&self, value: NodeId) -> Vec<Spot<'db>> {

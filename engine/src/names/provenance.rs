@@ -119,11 +119,15 @@ impl<'db> Names<'db> {
         self.ancestry(class).described.iter().map(|&it| (it, &catalog(self.db)[it])).collect()
     }
 
-    /// Whether a model lists the members of the unresolved `base`, and `name` is none of them.
-    pub(crate) fn base_lacks(&self, base: &str, name: &str) -> bool {
+    /// The members of the unresolved `base`, if a model lists them.
+    pub(crate) fn listed_members(&self, base: &str) -> Option<&'db Words> {
         let mut listed = catalog(self.db).classes().filter(|(_, it)| !it.members.is_empty());
-        let found = listed.find(|(_, it)| it.base.has_path(base));
-        !name.starts_with('_') && found.is_some_and(|(_, it)| !it.members.has(name))
+        listed.find(|(_, it)| it.base.has_path(base)).map(|(_, it)| &it.members)
+    }
+
+    /// Whether the public `name` is known to be none of them.
+    pub(crate) fn base_lacks(&self, base: &str, name: &str) -> bool {
+        !name.starts_with('_') && self.listed_members(base).is_some_and(|it| !it.has(name))
     }
 }
 

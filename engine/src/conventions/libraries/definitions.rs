@@ -121,8 +121,7 @@ impl<'db> Defined<'db> {
             let worded = |text: &String| {
                 self.fill(judge, &entry, text, judge.name, None).unwrap_or_else(|| text.clone())
             };
-            terms.is_described |=
-                entry.kind.is_some() && (entry.why.is_some() || entry.when.is.has("attribute"));
+            terms.is_described |= entry.kind.is_some() && entry.warning.is_none();
             if new == judge.name && entry.pin.is_some() {
                 continue;
             }

@@ -392,7 +392,7 @@ impl<'a, 'db> Writer<'a, 'db> {
                     }
                 }
                 // Only a class whose members a model lists is known to lend nothing.
-                _ => _ = names.qualified(at).filter(|it| names.base_lacks(it, inner))?,
+                _ => _ = names.qualified(at).filter(|it| names.listed_members(it).is_some())?,
             }
         }
         Some(String::new())

@@ -198,7 +198,7 @@ pub(crate) fn in_text(judge: &Judge, word: TextRange) -> Option<Verdict> {
         let verdict = match &*usage.names {
             "nothing" => Verdict::OTHER,
             "member" => (!judge.family.classes.is_empty()).then(|| block(why()))?,
-            "fixture" => fixtures::is_fixture(judge).then(|| block(why()))?,
+            "fixture" => fixtures::for_every_test(judge)?,
             "parameter" if !usage.beside.is_empty() => {
                 let path = crate::facts::value_beside(
                     judge.db,

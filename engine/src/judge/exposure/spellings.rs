@@ -230,7 +230,10 @@ pub(super) fn at_unpacking(judge: &Judge, operation: &Operation) -> Option<Verdi
     }
     let is_into_target = judge.takes_keywords()
         && callables(judge.db, judge.subject).unpacked.contains(&judge.here(operation.at));
-    (is_into_target && is_spelled_as_key(judge.db, judge.subject)).then(|| {
+    (is_into_target
+        && !judge.has_members_as_keys(operation.at)
+        && is_spelled_as_key(judge.db, judge.subject))
+    .then(|| {
         Verdict::dynamic(format!(
             "this mapping's keys are not known, and a string elsewhere spells `{}`",
             judge.name
