@@ -1,28 +1,38 @@
 """Fails if a library's class has a public member that its model does not list."""
 
 import fnmatch
-import pkgutil
+import importlib
 import sys
 import tomllib
 from pathlib import Path
 
-# A model may leave out the middle of a path, so the class that it means is named here.
+# For the first base of each list, the modules that have its classes, and how their names end.
 CLASSES = {
-    "django": "django.db.models.Model",
-    "pydantic": "pydantic.BaseModel",
-    "sqlalchemy": "sqlalchemy.orm.DeclarativeBase",
+    "django.db.Model": ("django.db.models", "Model"),
+    "django.db.QuerySet": ("django.db.models", "QuerySet Manager"),
+    "django.views.*View": ("django.views.generic", "View"),
+    "django.test.*TestCase": ("django.test", "TestCase"),
+    "django.forms.Form": ("django.forms", "Form"),
+    "pydantic.BaseModel": ("pydantic.main", "BaseModel"),
+    "sqlalchemy.DeclarativeBase": ("sqlalchemy.orm", "DeclarativeBase"),
 }
+
+
+def members(base: str) -> set[str]:
+    module, endings = CLASSES[base]
+    found = vars(importlib.import_module(module)).items()
+    classes = [it for name, it in found if name.endswith(tuple(endings.split()))]
+    return {name for it in classes for name in dir(it) if not name.startswith("_")}
 
 
 def unlisted(model: Path) -> list[str]:
     classes = tomllib.loads(model.read_text(encoding="utf-8")).get("class", [])
-    lists = [it["members"].split() for it in classes if "members" in it]
+    lists = {it["base"].split()[0]: it["members"].split() for it in classes if "members" in it}
     return [
-        f"{model.name} does not list `{name}`"
-        for listed in lists
-        for name in dir(pkgutil.resolve_name(CLASSES[model.stem]))
-        if not name.startswith("_")
-        and not any(fnmatch.fnmatchcase(name, word) for word in listed)
+        f"{model.name} does not list `{name}` for {base}"
+        for base, listed in lists.items()
+        for name in sorted(members(base))
+        if not any(fnmatch.fnmatchcase(name, word) for word in listed)
     ]
 
 

@@ -132,7 +132,12 @@ fn is_generated(judge: &Judge, site: &Literal) -> bool {
             is_code && (!paths::is_test(file.path(judge.db)) || site.before().contains("import "))
         })
         .map_or(&[][..], |file| imported_in_text(judge.db, file));
+    let is_other = || {
+        dotted::component(judge, widen(judge.index, site.word, "."), site.word, Reading::Module)
+            == Some(Verdict::OTHER)
+    };
     !modules.is_empty()
+        && !is_other()
         && (modules.iter().any(is_exported)
             || if site.is_whole() {
                 // It is kept to be put after a dot.

@@ -196,6 +196,12 @@ impl Flow<'_> {
     }
 
     pub(super) fn invoke(&self, callee: &Value, call: Option<NodeRef>) -> Values {
+        let is_class = |path: &str| {
+            let name = path.rsplit('.').next().unwrap_or_default();
+            !path.contains('(')
+                && name.starts_with(char::is_uppercase)
+                && name.contains(char::is_lowercase)
+        };
         match *callee {
             Value::Class(class, Exactness::Exact) if self.picks_a_subclass(class) => {
                 Value::Instance(class, Exactness::OrSubclass).into()
@@ -230,6 +236,15 @@ impl Flow<'_> {
                 })
             }
             Value::Partial(ref inner) => self.invoke(inner, None),
+            // A class that is given nothing can make nothing of the workspace's.
+            Value::Unresolved(ref path)
+                if is_class(path)
+                    && call.is_some_and(|it| {
+                        self.names.for_node(it).arguments(it.node).is_empty()
+                    }) =>
+            {
+                Value::Unresolved(format!("{path}{}", Value::MADE_OF_NOTHING).into()).into()
+            }
             Value::Instance(..) if self.step().is_ok() => self.call_method(callee, "__call__"),
             _ => self.beyond(callee),
         }

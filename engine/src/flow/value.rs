@@ -52,6 +52,9 @@ pub(crate) enum Value {
 }
 
 impl Value {
+    /// Ends the path of what a class that does not resolve makes without any argument.
+    pub(crate) const MADE_OF_NOTHING: &str = "( )";
+
     /// The class that it is, or is an instance of.
     pub(crate) fn class(&self) -> Option<ScopeRef> {
         match *self {

@@ -2,14 +2,17 @@
 
 use super::verdict::Gap;
 use super::{Judge, Tally};
+use crate::db::File;
 use crate::family::satisfies;
 use crate::flow::{Exactness, Sink, Truth, Value, Values};
-use crate::index::{Container, Kind};
+use crate::index::{Container, Kind, ScopeId};
 use crate::libraries::catalog;
 use crate::models::install_advice;
 use crate::models::standard::BAGS;
 use crate::names::{ScopeRef, Symbol};
 use crate::report::Evidence;
+use crate::scan::{Among, files_with};
+use crate::workspace::paths_named;
 
 impl Judge<'_> {
     pub(super) fn count_members(&self, receivers: &Values, tally: &mut Tally) {
@@ -95,6 +98,13 @@ impl Judge<'_> {
             Value::Unresolved(ref path) if self.is_lazy_export(path) => tally.gap(Gap::Because(
                 "comes from a module that makes up its attributes at run time".to_owned(),
             )),
+            Value::Unresolved(ref path)
+                if path
+                    .strip_suffix(Value::MADE_OF_NOTHING)
+                    .is_some_and(|it| !self.may_be_our_class(it)) =>
+            {
+                tally.other(None)
+            }
             Value::Unresolved(ref path) => {
                 let package = path.split(['.', '(']).find(|part| !part.is_empty()).unwrap_or(path);
                 tally.gap(Gap::Outside(format!(
@@ -145,6 +155,17 @@ impl Judge<'_> {
                 tally.other(None)
             }
         }
+    }
+
+    /// Whether the import `path`, which does not resolve, starts or ends as one of the workspace's does.
+    fn may_be_our_class(&self, path: &str) -> bool {
+        let (top, name) =
+            (crate::pack::path::top(path), path.rsplit('.').next().unwrap_or_default());
+        let defines =
+            |it: &File| !self.names.defined_in(it.scope(ScopeId::MODULE), name).is_empty();
+        top.is_empty()
+            || !paths_named(self.db, top).is_empty()
+            || files_with(self.db, name, Among::Code).iter().any(defines)
     }
 
     /// A query has the members of its library, and those of a class that it may have been made of.

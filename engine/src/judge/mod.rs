@@ -24,7 +24,7 @@ use crate::db::{Db, File};
 use crate::facts::outside_stores;
 use crate::family::{Family, Subject, family};
 use crate::flow::{Effort, Exactness, Flow, Truth, Value, Values};
-use crate::index::{Ctx, Index, Kind, NodeId, ScopeId};
+use crate::index::{Binding, Bound, Ctx, Index, Kind, NodeId, ScopeId};
 use crate::judge::exposure::module_escapes;
 use crate::names::{Names, NodeRef, ScopeRef, Symbol, is_builtin, is_named_in_code};
 use crate::report::{Evidence, Reason};
@@ -335,10 +335,23 @@ impl<'db> Judge<'db> {
             _ => None,
         };
         let root = std::iter::successors(Some(at.node), inner).last().unwrap_or(at.node);
-        index.in_doctest(index[root].scope)
-            && index.name_of(root).is_some_and(|name| !is_builtin(name))
-            && self.names.name_origins(at.file.node(root)).is_empty()
-            && !self.has_injected_doctests()
+        let Some(name) = index.name_of(root).filter(|_| index.in_doctest(index[root].scope)) else {
+            return false;
+        };
+        // What such an example assigns is never bound either.
+        let is_broken = |it: &Binding| matches!(it.bound, Bound::Value(value) if index[value].range.end() < index[root].range.start() && self.is_in_broken_example(at.file.node(value)));
+        match index[root]
+            .name()
+            .map(|it| index.reaching(root, index[root].scope, it).collect::<Vec<_>>())
+            .as_deref()
+        {
+            Some([only]) => is_broken(only),
+            _ => {
+                !is_builtin(name)
+                    && self.names.name_origins(at.file.node(root)).is_empty()
+                    && !self.has_injected_doctests()
+            }
+        }
     }
 
     fn has_injected_doctests(&self) -> bool {

@@ -185,15 +185,16 @@ impl<'db> Judge<'db> {
         let is_kind = |it: &Entry<crate::libraries::Class>| {
             it.library == usage.library && it.name.as_ref().is_some_and(|it| usage.query.has(it))
         };
+        let index = self.names.for_node(receiver);
+        let method =
+            index.parent(receiver.node).and_then(|it| index.name_of(it)).unwrap_or_default();
         let test = |value: &Value| match *value {
-            Value::Rows(kind, ..) => Truth::from(is_kind(&catalog(self.db)[kind])),
+            // The workspace's own method takes its own parameters.
+            Value::Rows(kind, class, _) => Truth::from(
+                is_kind(&catalog(self.db)[kind])
+                    && self.flow.custom_owners(class, method).is_empty(),
+            ),
             Value::Instance(class, _) | Value::Super(class) => {
-                // The workspace's own method takes its own parameters.
-                let index = self.names.for_node(receiver);
-                let method = index
-                    .parent(receiver.node)
-                    .and_then(|it| index.name_of(it))
-                    .unwrap_or_default();
                 let owners = self.names.owners(class, method);
                 let is_own = matches!(value, Value::Instance(..))
                     && owners.first().is_some_and(|it| self.names.in_workspace(it.file));

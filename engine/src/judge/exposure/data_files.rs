@@ -46,6 +46,10 @@ pub(crate) fn in_text(judge: &Judge, word: TextRange) -> Option<Verdict> {
             .chars()
             .next()
             .is_none_or(|c| ":=,]}".contains(c));
+    // As in `"#/definitions/name"`, which points at such a key.
+    let is_pointer = before.ends_with('/')
+        && before.rsplit(['"', '\'']).next().is_some_and(|it| it.starts_with("#/"));
+    let is_cell = is_cell || (is_pointer && after.starts_with(['"', '\'', '/']));
     let is_in_tag = ["${", "<%", "{{", "{%"].iter().any(|it| before.contains(it))
         || before.trim_start().starts_with('%');
     None.or_else(|| {

@@ -90,11 +90,22 @@ pub(super) fn of_owners<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Travels 
             prefetch(db, &paths.iter().map(|it| (it.as_str(), Among::All)).collect::<Vec<_>>());
             paths.iter().any(|it| is_spelled_as_path(db, it))
         });
-        for (start, shapes) in imported_by_key(db) {
+        for (start, path, shapes) in imported_by_key(db) {
             let fits = |shape: &Shape| paths.iter().any(|it| shape.can_spell(it));
             let is_likely = |shape: &Shape| fits(shape) && (shape.has_letters() || *is_spelled);
             if shapes.iter().any(is_likely) {
-                travels.add(flow.with_effort(Effort::Flow, || flow.trace(*start)));
+                let sinks = flow.with_effort(Effort::Flow, || flow.trace(*start));
+                // Its callers may show that it imports other modules.
+                let is_ruled_out = || {
+                    let shapes = flow
+                        .checked(|| flow.with_effort(Effort::Flow, || path_shapes(flow, *path)));
+                    shapes.is_ok_and(|it| !it.iter().any(fits))
+                };
+                if !(sinks.iter().any(|it| matches!(it, Sink::Lost(_) | Sink::Library { .. }))
+                    && is_ruled_out())
+                {
+                    travels.add(sinks);
+                }
             } else if shapes.iter().any(fits) {
                 let sinks =
                     flow.with_effort(Effort::File(start.file), || flow.trace(*start)).into_iter();
@@ -159,21 +170,26 @@ pub(super) fn of_definitions<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Tra
     travels
 }
 
-/// Each import by a computed path, with the shapes of that path.
+fn path_shapes(flow: &Flow, path: NodeRef) -> Vec<Shape> {
+    let shapes = shapes::of(flow, path);
+    // What a relative path starts from is any package.
+    match shapes.iter().any(|it| it.starts_with(".")) {
+        true => shapes::joined(flow, [vec![Shape::any()], shapes]),
+        false => shapes,
+    }
+}
+
+/// Each import by a computed path, with that path and its shapes.
 #[salsa::tracked]
-fn imported_by_key(db: &dyn Db) -> Vec<(NodeRef, Vec<Shape>)> {
+fn imported_by_key(db: &dyn Db) -> Vec<(NodeRef, NodeRef, Vec<Shape>)> {
     let (flow, mut found) = (&Flow::without_offsets(db, Former::NONE), Vec::new());
     for &file in files_operating(db, &[Action::Import]) {
         for import in operations(db, file).iter().filter(|it| it.action == Action::Import) {
             let Some(path) = import.key.filter(|&key| !file_index(db, file).is_plain(key)) else {
                 continue;
             };
-            let mut shapes = flow.with_effort(Effort::Local, || shapes::of(flow, file.node(path)));
-            // What a relative path starts from is any package.
-            if shapes.iter().any(|it| it.starts_with(".")) {
-                shapes = shapes::joined(flow, [vec![Shape::any()], shapes]);
-            }
-            found.push((file.node(import.at), shapes));
+            let shapes = flow.with_effort(Effort::Local, || path_shapes(flow, file.node(path)));
+            found.push((file.node(import.at), file.node(path), shapes));
         }
     }
     found
