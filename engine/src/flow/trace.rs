@@ -451,6 +451,37 @@ impl<'db> Trace<'_, 'db> {
         }
     }
 
+    /// Follows the rows of the `parametrize` mark to the parameters of its test, if it has only one.
+    fn rows(&mut self, mark: NodeRef, nesting: u8) -> bool {
+        let (names, index) = (&self.flow.names, self.flow.names.index(mark.file));
+        let Parent::Decorator(test) = index[mark.node].parent else { return false };
+        let test = mark.file.scope(test);
+        if !names.is_test(test) || index.keyword(mark.node, "indirect").is_some() {
+            return false;
+        }
+        let params = index.params(test.scope).iter().map(|it| &index[it.name]);
+        let filled: Vec<_> = params
+            .filter(|it| names.parametrized(test, it).is_some_and(|it| it.0 == mark))
+            .collect();
+        let listed =
+            index.positional(mark.node, 0).map(|it| index.strings_in(it).0).unwrap_or_default();
+        let count = listed
+            .iter()
+            .filter_map(|&it| index.string(it))
+            .flat_map(|it| it.split(','))
+            .filter(|it| !it.trim().is_empty())
+            .count();
+        // A row of one name may be the value itself, or hold it.
+        let depths = [nesting.checked_sub(2), (count == 1).then(|| nesting - 1)];
+        for (name, depth) in
+            filled.iter().flat_map(|name| depths.iter().flatten().map(move |it| (name, *it)))
+        {
+            self.go_into(test, name, depth);
+        }
+        // A name that the test does not take goes to a fixture.
+        filled.len() == count && depths.iter().any(Option::is_some)
+    }
+
     /// Follows `argument` through a builtin, or a method of a builtin type. False for any other call.
     fn standard_call(
         &mut self,
@@ -505,6 +536,18 @@ impl<'db> Trace<'_, 'db> {
             }
             ("param" | "parametrize" | "skip" | "skipif" | "xfail", _)
                 if matches!(index.name_of(argument.node), Some("id" | "ids" | "reason")) => {}
+            ("param", _)
+                if !matches!(index[argument.node].kind, Kind::Keyword { .. })
+                    && flow.names.refers_to(file.node(callee), &["pytest.param"]) =>
+            {
+                self.pending.push((call, nesting + 1))
+            }
+            ("parametrize", _) if index.positional(call.node, 1) == Some(argument.node) => {
+                match nesting {
+                    0 => self.sinks.push(Sink::Iterated(call)),
+                    _ => return self.rows(call, nesting),
+                }
+            }
             ("raises" | "warns", _) if self.is_text => self.sinks.push(Sink::Compared(call)),
             ("get" | "pop", Some(_)) | ("getattr" | "next", None) if !is_first => {
                 self.pending.push((call, nesting))

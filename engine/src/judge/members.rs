@@ -17,7 +17,16 @@ use crate::workspace::paths_named;
 impl Judge<'_> {
     pub(super) fn count_members(&self, receivers: &Values, tally: &mut Tally) {
         let receivers = tally.start(receivers);
-        for receiver in receivers {
+        // Flow joins what the code keeps apart, so beside a class that has the name, one without is no lie.
+        let has_it = |it: &Value| matches!(*it, Value::Instance(class, _) if !self.names.owners(class, self.name).is_empty());
+        let is_bystander = |it: &Value| {
+            matches!(*it, Value::Instance(class, Exactness::OrSubclass) if self.names.in_workspace(class.file) && !self.names.may_have_library_base(class))
+                && !has_it(it)
+                && self.has_member(it) == Truth::No
+                && receivers.iter().any(has_it)
+                && receivers.iter().all(|it| self.has_member(it) == Truth::No)
+        };
+        for receiver in receivers.iter().filter(|it| !is_bystander(it)) {
             self.count_member(receiver, tally);
         }
         if tally.target || !tally.others.is_empty() {

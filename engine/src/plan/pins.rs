@@ -9,13 +9,16 @@ use crate::report::{Evidence, WarningCode};
 impl Draft<'_> {
     pub(super) fn add(&mut self, Addition { range, text, rule, .. }: &Addition) {
         let Some(range) = *range else { return };
-        if !self.replacements.iter().any(|it| it.range == range && it.text == *text) {
-            self.replacements.push(Replacement {
+        // Two insertions at one place would leave their order to whoever makes the edits.
+        match self.replacements.iter_mut().find(|it| it.range == range) {
+            Some(known) if known.text.contains(text) => {}
+            Some(known) => known.text += text,
+            None => self.replacements.push(Replacement {
                 range,
                 text: text.clone(),
                 evidence: Evidence::Convention,
                 rule: Some(rule),
-            });
+            }),
         }
     }
 

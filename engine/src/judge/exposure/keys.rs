@@ -39,7 +39,11 @@ pub(super) fn takes_any_string(judge: &Judge, operation: &Operation) -> Truth {
     {
         return Truth::No;
     }
-    let owner = if is_import { Truth::UNTRACED } else { reach(judge, operation) };
+    let owner = match is_import {
+        true if super::spelled_paths::may_become_a_path(judge.db, judge.subject) => Truth::UNTRACED,
+        true => Truth::No,
+        false => reach(judge, operation),
+    };
     if owner.is_possible() && may_be_spelled(judge, key) { owner } else { Truth::No }
 }
 

@@ -16,6 +16,7 @@ mod library_code;
 mod listings;
 mod printed;
 mod reach;
+mod spelled_paths;
 mod spellings;
 mod standing;
 mod travels;

@@ -3,9 +3,9 @@
 use std::cell::LazyCell;
 
 use ruff_python_ast::name::Name;
-use ruff_text_size::TextRange;
 
 use super::reach::definitions;
+use super::spelled_paths::{is_spelled_as_path, may_become_a_path};
 use crate::db::{Db, File, Place};
 use crate::facts::{files_operating, operations};
 use crate::family::{Subject, family, uses_of_instances};
@@ -17,7 +17,7 @@ use crate::models::Action;
 use crate::models::standard::TRANSPARENT;
 use crate::names::{Former, Names, NodeRef, ScopeRef};
 use crate::scan::{Among, files_with, is_word_char, occurrences, prefetch};
-use crate::workspace::{Language, Module, paths, source};
+use crate::workspace::{Module, paths, source};
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(super) struct Travels {
@@ -88,7 +88,7 @@ pub(super) fn of_owners<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Travels 
         let paths: Vec<_> = holders.iter().map(|it| it.name(db)).collect();
         let is_spelled = LazyCell::new(|| {
             prefetch(db, &paths.iter().map(|it| (it.as_str(), Among::All)).collect::<Vec<_>>());
-            paths.iter().any(|it| is_spelled_as_path(db, it))
+            paths.iter().any(|it| is_spelled_as_path(db, subject, it))
         });
         for (start, path, shapes) in imported_by_key(db) {
             let fits = |shape: &Shape| paths.iter().any(|it| shape.can_spell(it));
@@ -106,7 +106,9 @@ pub(super) fn of_owners<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Travels 
                 {
                     travels.add(sinks);
                 }
-            } else if shapes.iter().any(fits) {
+            } else if shapes.iter().any(fits)
+                && (family.scopes().next().is_some() || may_become_a_path(db, subject))
+            {
                 let sinks =
                     flow.with_effort(Effort::File(start.file), || flow.trace(*start)).into_iter();
                 travels.add(
@@ -193,23 +195,6 @@ fn imported_by_key(db: &dyn Db) -> Vec<(NodeRef, NodeRef, Vec<Shape>)> {
         }
     }
     found
-}
-
-/// Whether a string or a file that is not Python has the `dotted` name of a module.
-fn is_spelled_as_path(db: &dyn Db, dotted: &str) -> bool {
-    files_with(db, dotted, Among::All).iter().any(|&file| {
-        let source = source(db, file);
-        let is_whole = |it: TextRange| !source.text[it.end().into()..].starts_with('.');
-        let is_quoted = |it: TextRange| source.text[..it.start().into()].ends_with(['"', '\'']);
-        match source.language {
-            Language::Prose => false,
-            Language::Text => {
-                !paths::is_for_people_or_tools(file.path(db))
-                    && occurrences(&source.text, dotted).any(is_whole)
-            }
-            _ => occurrences(&source.text, dotted).any(|it| is_quoted(it) && is_whole(it)),
-        }
-    })
 }
 
 /// Whether a module that holds the family is ever used as a value, other than by a lookup.
