@@ -16,6 +16,7 @@ mod daemon;
 mod decisions;
 mod flow;
 mod formats;
+mod frameworks;
 #[cfg(unix)]
 mod freshness;
 mod fuzz;

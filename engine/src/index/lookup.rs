@@ -1,4 +1,4 @@
-//! Questions that an [`Index`] answers, Python's scope rules among them.
+//! Questions that an [`Index`] answers about its nodes, scopes and assignments.
 
 use std::sync::Arc;
 
@@ -6,15 +6,6 @@ use ruff_text_size::{TextRange, TextSize};
 
 use super::model::*;
 use crate::workspace::{Locator, line_starts};
-
-/// The variable that a bare name means.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Resolution {
-    /// One of this scope. For the module, it may also come from a star import or be a builtin.
-    In(ScopeId),
-    /// One of this class body if that has been bound by then, and otherwise the module's.
-    ClassOrModule(ScopeId),
-}
 
 impl Index {
     pub(crate) fn name_id(&self, name: &str) -> Option<NameId> {
@@ -324,82 +315,6 @@ impl Index {
             .any(|&decorator| self.name_of(self.callee(decorator)) == Some(name))
     }
 
-    /// What `node` calls, or `node` itself if it is no call.
-    pub(crate) fn callee(&self, node: NodeId) -> NodeId {
-        match self[node].kind {
-            Kind::Call { func, .. } => func,
-            _ => node,
-        }
-    }
-
-    /// The last name of what `node` calls, or of `node` itself if it is no call.
-    pub(crate) fn callee_name(&self, node: NodeId) -> Option<&str> {
-        self.name_of(self.callee(node))
-    }
-
-    /// What stands before the dot of an attribute.
-    pub(crate) fn receiver(&self, node: NodeId) -> Option<NodeId> {
-        if let Kind::Attr { value, .. } = self[node].kind { Some(value) } else { None }
-    }
-
-    /// The calls of anything whose last name is one of `names`.
-    pub(crate) fn calls_of<'a>(&'a self, names: &'a [&str]) -> impl Iterator<Item = NodeId> + 'a {
-        names
-            .iter()
-            .flat_map(|name| self.nodes_named(name))
-            .filter_map(|callee| self.call_of(callee))
-    }
-
-    pub(crate) fn arguments(&self, call: NodeId) -> &[NodeId] {
-        match self[call].kind {
-            Kind::Call { args, .. } => &self[args],
-            _ => &[],
-        }
-    }
-
-    /// The argument of `call` at `position`, unless unpacking hides it.
-    pub(crate) fn positional(&self, call: NodeId, position: usize) -> Option<NodeId> {
-        let plain = |arg: &NodeId| {
-            !matches!(self[*arg].kind, Kind::Star(_) | Kind::DoubleStar(_) | Kind::Keyword { .. })
-        };
-        self.arguments(call).iter().copied().take_while(plain).nth(position)
-    }
-
-    pub(crate) fn keyword(&self, call: NodeId, label: &str) -> Option<NodeId> {
-        self.arguments(call).iter().find_map(|&arg| match self[arg].kind {
-            Kind::Keyword { name, value } if &self[name] == label => Some(value),
-            _ => None,
-        })
-    }
-
-    /// The argument of `call` for the parameter at `position` that is named `label`.
-    pub(crate) fn argument(&self, call: NodeId, position: usize, label: &str) -> Option<NodeId> {
-        self.positional(call, position).or_else(|| self.keyword(call, label))
-    }
-
-    /// The call that has `node` as an argument, by position or by keyword.
-    pub(crate) fn call_taking(&self, node: NodeId) -> Option<NodeId> {
-        let parent = self.parent(node)?;
-        match self[parent].kind {
-            Kind::Call { func, .. } if func != node => Some(parent),
-            Kind::Keyword { .. } => self.call_taking(parent),
-            _ => None,
-        }
-    }
-
-    /// The call that calls `node`.
-    pub(crate) fn call_of(&self, node: NodeId) -> Option<NodeId> {
-        self.parent(node)
-            .filter(|&parent| matches!(self[parent].kind, Kind::Call { func, .. } if func == node))
-    }
-
-    /// The list, tuple or set that holds `node`, or else `node`.
-    pub(crate) fn or_its_sequence(&self, node: NodeId) -> NodeId {
-        self.parent(node)
-            .filter(|&parent| matches!(self[parent].kind, Kind::Sequence(..)))
-            .unwrap_or(node)
-    }
-
     /// The `value` of `target op= value`.
     pub(crate) fn augmentation(&self, target: NodeId) -> Option<NodeId> {
         match self[target].kind {
@@ -491,147 +406,6 @@ impl Index {
     /// The `isinstance` tests of `variable`, or of something that starts with it.
     pub(crate) fn guards_of(&self, variable: (ScopeId, NameId)) -> &[Guard] {
         equal_range(&self.guards, Some(variable), |guard| guard.variable)
-    }
-
-    /// The scope whose variable a name means in `scope`, where `binds` and `declared` say what
-    /// each scope does with that name.
-    pub(crate) fn find_scope(
-        &self,
-        scope: ScopeId,
-        binds: impl Fn(ScopeId) -> bool,
-        declared: impl Fn(ScopeId) -> Option<Declaration>,
-    ) -> ScopeId {
-        // A class body is seen only from itself, and from type parameters that stand in it.
-        let mut sees_class = true;
-        for outer in self.enclosing(scope) {
-            let kind = self[outer].kind;
-            if kind != ScopeKind::Class || sees_class {
-                match declared(outer) {
-                    Some(Declaration::Global) => break,
-                    None if binds(outer) => return outer,
-                    _ => {}
-                }
-            }
-            sees_class &= kind == ScopeKind::TypeParams;
-        }
-        ScopeId::MODULE
-    }
-
-    pub(crate) fn declaration(&self, scope: ScopeId, name: NameId) -> Option<Declaration> {
-        if self.declarations.is_empty() {
-            None
-        } else {
-            self.declarations.get(&(scope, name)).copied()
-        }
-    }
-
-    pub(crate) fn lookup(&self, scope: ScopeId, name: NameId) -> ScopeId {
-        self.find_scope(
-            scope,
-            |scope| !self.bindings(scope, name).is_empty(),
-            |scope| self.declaration(scope, name),
-        )
-    }
-
-    /// The variable that a name node, or the name that an import binds, stands for.
-    pub(crate) fn resolve(&self, id: NodeId) -> Resolution {
-        let node = &self[id];
-        let Some(name) = node.name() else { return Resolution::In(ScopeId::MODULE) };
-        let scope = self.lookup(node.scope, name);
-        let runs_in_order = matches!(self[scope].kind, ScopeKind::Class | ScopeKind::Doctest);
-        if !runs_in_order
-            || !matches!(node.kind, Kind::Name { ctx: Ctx::Load, .. })
-            || self.enclosing_function(node.scope) != self.enclosing_function(scope)
-        {
-            return Resolution::In(scope);
-        }
-        // A class body reads the module's variable until it has bound its own.
-        let at = node.range.start();
-        let bindings = self.bindings(scope, name);
-        let real = || bindings.iter().filter(|binding| binding.bound != Bound::Nothing);
-        if self.is_annotation(id) {
-            // Annotations may be evaluated late or never. In `date: date`, the type is not the
-            // field.
-            let is_type = |binding: &Binding| matches!(binding.bound, Bound::Class(_));
-            let is_alias = |binding: &Binding| {
-                matches!(binding.bound, Bound::Value(_) | Bound::Import(_))
-                    && binding.reach.start() <= at
-            };
-            let module_has_it = !self.bindings(ScopeId::MODULE, name).is_empty();
-            let local = bindings.iter().any(is_type)
-                || real().any(|binding| {
-                    is_alias(binding) && (binding.annotation.is_none() || !module_has_it)
-                });
-            return Resolution::In(if local {
-                scope
-            } else {
-                self.lookup(self[scope].parent, name)
-            });
-        }
-        if real().any(|binding| binding.reach.contains_inclusive(at)) {
-            Resolution::In(scope)
-        } else if real().any(|binding| {
-            binding.reach.start() <= at || self.share_a_loop(binding.reach.start(), at)
-        }) {
-            if self.bindings(ScopeId::MODULE, name).is_empty() {
-                Resolution::In(scope)
-            } else {
-                Resolution::ClassOrModule(scope)
-            }
-        } else {
-            Resolution::In(ScopeId::MODULE)
-        }
-    }
-
-    pub(crate) fn is_annotation(&self, node: NodeId) -> bool {
-        std::iter::successors(Some(node), |&node| self.parent(node))
-            .any(|node| self[node].parent == Parent::Annotation)
-    }
-
-    pub(crate) fn share_a_loop(&self, a: TextSize, b: TextSize) -> bool {
-        self.loops.iter().any(|range| range.contains_inclusive(a) && range.contains_inclusive(b))
-    }
-
-    /// The bindings in `scope` whose value the name node `id` can read.
-    pub(crate) fn reaching(
-        &self,
-        id: NodeId,
-        scope: ScopeId,
-        name: NameId,
-    ) -> impl Iterator<Item = &Binding> {
-        let (at, bindings) = (self[id].range.start(), self.bindings(scope, name));
-        let inline = move |from: ScopeId| {
-            self.enclosing(from)
-                .find(|&outer| self[outer].kind != ScopeKind::Comprehension || outer == scope)
-                == Some(scope)
-        };
-        let in_order = inline(self[id].scope) && self[scope].kind != ScopeKind::Comprehension;
-        let replaces = |binding: &&Binding| {
-            !matches!(binding.bound, Bound::Nothing | Bound::Augmented(_))
-                && inline(self[binding.node].scope)
-        };
-        let before = bindings.partition_point(|binding| binding.reach.start() <= at);
-        let is_certain =
-            |binding: &Binding| replaces(&binding) && binding.reach.contains_inclusive(at);
-        let latest = in_order.then(|| bindings[..before].iter().rposition(is_certain)).flatten();
-        let since = latest.map(|latest| bindings[latest].reach.start());
-        // A later one counts if a loop comes round to the name without passing the latest.
-        let until = since.filter(|_| before < bindings.len()).and_then(|since| {
-            let loops = self.loops.iter().filter(|it| it.contains(at) && since < it.start());
-            loops.map(|range| range.end()).max()
-        });
-        let near = match since {
-            Some(since) if self.declarations.is_empty() => {
-                let first = bindings.partition_point(|it| it.reach.start() < since);
-                &bindings
-                    [first..bindings.partition_point(|it| it.reach.start() <= until.unwrap_or(at))]
-            }
-            _ => bindings,
-        };
-        near.iter().filter(move |binding| {
-            since.is_none_or(|since| (since..=until.unwrap_or(at)).contains(&binding.reach.start()))
-                || !inline(self[binding.node].scope)
-        })
     }
 }
 

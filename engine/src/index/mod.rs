@@ -6,6 +6,7 @@
 
 mod ahead;
 mod build;
+mod calls;
 mod definitions;
 mod doctest;
 mod embedded;
@@ -19,6 +20,7 @@ mod model;
 mod names;
 mod nodes;
 mod packing;
+mod resolution;
 mod statements;
 mod type_comments;
 
@@ -28,8 +30,8 @@ use std::sync::atomic::Ordering;
 pub(crate) use ahead::{Kept, index_ahead, kept_bytes, kept_index, repack};
 pub(crate) use build::mangle;
 pub(crate) use limits::nests_too_deeply;
-pub(crate) use lookup::Resolution;
 pub(crate) use model::*;
+pub(crate) use resolution::Resolution;
 
 use crate::db::{Db, File};
 use crate::workspace::source;
