@@ -536,6 +536,11 @@ impl<'db> Trace<'_, 'db> {
             }
             ("param" | "parametrize" | "skip" | "skipif" | "xfail", _)
                 if matches!(index.name_of(argument.node), Some("id" | "ids" | "reason")) => {}
+            ("skipIf" | "skipUnless", _) if self.is_text && !is_first => {}
+            ("skip" | "skipTest" | "xfail" | "fail", _)
+                if self.is_text
+                    && nesting == 0
+                    && crate::workspace::paths::is_test(file.path(flow.db)) => {}
             ("param", _)
                 if !matches!(index[argument.node].kind, Kind::Keyword { .. })
                     && flow.names.refers_to(file.node(callee), &["pytest.param"]) =>

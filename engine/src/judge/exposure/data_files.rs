@@ -6,12 +6,12 @@ use super::Channel;
 use super::spellings::{as_data, through};
 use super::standing::{Standing, is_code, is_field};
 use crate::db::{Db, File};
-use crate::facts::{is_in_comment, line_around};
+use crate::facts::{Setting, is_in_comment, line_around};
 use crate::flow::Truth;
 use crate::index::{Kind, Node, Parent, file_index};
 use crate::judge::{Judge, Verdict};
 use crate::scan::{Among, files_with, is_word_char};
-use crate::workspace::{paths, source};
+use crate::workspace::{kinds, paths, source};
 
 /// The verdict for `word` in a file that is not Python, which the program may read.
 pub(crate) fn in_text(judge: &Judge, word: TextRange) -> Option<Verdict> {
@@ -21,7 +21,17 @@ pub(crate) fn in_text(judge: &Judge, word: TextRange) -> Option<Verdict> {
     let is_dot_file = judge.file.path(judge.db).starts_with('.')
         && paths::parent(judge.file.path(judge.db)).is_empty();
     let is_read = may_be_read(judge.db, judge.file);
-    if is_comment || !(is_read || is_dot_file) {
+    let is_an_extra = || {
+        Setting::at(judge.db, judge.file, judge.index, word).is_under(&[
+            "extras_require",
+            "optional_dependencies",
+            "dependency_groups",
+        ])
+    };
+    if is_comment
+        || !(is_read || is_dot_file)
+        || (kinds::is_build_file(judge.file.path(judge.db)) && is_an_extra())
+    {
         return None;
     }
     let owner =
