@@ -5,10 +5,9 @@ use crate::family::{Subject, family};
 use crate::flow::{Effort, Flow};
 use crate::index::Parent;
 use crate::index::{Ctx, Kind, Node, NodeId, ScopeId, file_index};
-use crate::libraries::catalog;
+
 use crate::names::{
-    Names, ScopeRef, Symbol, declared_in_library, declarer, declaring_classes, is_named_in_code,
-    takers,
+    Names, ScopeRef, Symbol, declared_in_library, declarer, declaring_classes, takers,
 };
 use crate::scan::{Among, files_with, occurrences};
 
@@ -68,13 +67,7 @@ pub(super) fn member_namesakes<'db>(db: &'db dyn Db, subject: Subject<'db>) -> N
 /// A command-line option or a library's member of this name.
 #[salsa::tracked]
 pub(super) fn outside_namesake<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Option<String> {
-    let name = subject.name(db);
-    let listed =
-        catalog(db).namesakes.iter().find(|it| it.has(name) && is_named_in_code(db, it.library));
-    listed
-        .map(|it| format!("a member of one of {}'s classes", it.library))
-        .or_else(|| option_named(db, name))
-        .or_else(|| library_namesake(db, subject, false))
+    option_named(db, subject.name(db)).or_else(|| library_namesake(db, subject, false))
 }
 
 /// What, besides the family, has a parameter of this name.

@@ -27,9 +27,11 @@ pub(crate) enum Form {
     Dotted(TextRange),
     /// As the end of this file path, likewise.
     Path(TextRange),
-    /// As what a library publishes it as. If `--pin` keeps that, the site can stay.
+    /// As what a library publishes it as. If `--pin` keeps that, the site can stay, unless
+    /// it `follows` under `--migration`.
     Published {
         can_stay: bool,
+        follows: bool,
     },
 }
 

@@ -31,40 +31,44 @@ pub(super) struct Document {
     /// What reports give as the `rule` of its edits and blocks.
     #[schemars(with = "String")]
     pub(super) name: Spanned<String>,
-    /// Members of the library's own classes that a value of unknown type may have.
-    #[serde(default)]
-    pub(super) namesakes: Words,
+
     /// Annotations that stand for their first argument on an instance, as `Mapped[int]` does.
     #[serde(default)]
     pub(super) wrappers: Words,
+    /// The library's base classes, and its kinds of query.
     #[serde(default)]
     #[schemars(with = "Vec<Class>")]
     pub(super) class: Vec<Spanned<Class>>,
+    /// Its functions that give instances or queries.
     #[serde(default)]
     #[schemars(with = "Vec<Call>")]
     pub(super) call: Vec<Spanned<Call>>,
+    /// Its fields that lead to other classes.
     #[serde(default)]
     #[schemars(with = "Vec<Relation>")]
     pub(super) relation: Vec<Spanned<Relation>>,
+    /// What it finds, or publishes, by name.
     #[serde(default)]
     #[schemars(with = "Vec<Definition>")]
     pub(super) definition: Vec<Spanned<Definition>>,
+    /// Where it takes a name.
     #[serde(default, rename = "use")]
     #[schemars(with = "Vec<Use>")]
     pub(super) uses: Vec<Spanned<Use>>,
+    /// Its names that only look like dotted paths.
     #[serde(default)]
     #[schemars(with = "Vec<Namespace>")]
     pub(super) namespace: Vec<Spanned<Namespace>>,
+    /// Its migrations.
     #[schemars(with = "Option<History>")]
     pub(super) history: Option<Spanned<History>>,
 }
 
-/// By a result, the members that give it. A result is `one`, `list`, `pair`, `class`, `plain` or
-/// the name of a `[[class]]`, or of another model's as `django.query`, perhaps after `await `.
+/// By a result, the members that give it.
 pub(crate) type Results = BTreeMap<String, Words>;
 
 tables! {
-    /// A base class, or a kind of object that stands for rows of one.
+    /// `[[class]]`: a base class, or a kind of object that stands for rows of one.
     Class {
         /// Its paths.
         base: Words,
@@ -80,7 +84,8 @@ tables! {
         subject: Words,
         /// Functions and decorators that are given that class first, and then the subclass.
         registered_by: Words,
-        /// What its attributes are, in terms of its subject.
+        /// By a result, the attributes that give it. A result is `one`, `list`, `pair` or `class` of its subject,
+        /// `plain`, or a kind of query such as `django.query`, perhaps after `await `.
         gives: Results,
         /// What its methods return, likewise.
         returns: Results,
@@ -90,7 +95,7 @@ tables! {
         telling: Words,
     }
 
-    /// A function whose result is about the class, or the query, that it is given first.
+    /// `[[call]]`: a function whose result is about the class, or the query, that it is given first.
     Call {
         /// Its paths.
         is: Words,
@@ -100,7 +105,7 @@ tables! {
         alone: bool,
     }
 
-    /// A field that leads to another class.
+    /// `[[relation]]`: a field that leads to another class.
     Relation {
         /// The paths of what makes it.
         is: Words,
@@ -116,11 +121,11 @@ tables! {
         reverse_query: Words,
     }
 
-    /// A definition that the library finds, or publishes, by its name.
+    /// `[[definition]]`: one that the library finds, or publishes, by its name.
     Definition {
         /// What must all hold of it.
         when: When,
-        /// What must not hold.
+        /// What must not hold. With `given_to` and `with`, it rules out only that decorator.
         unless: Vec<When>,
         /// The kind of name that it is published under. For each kind, the first entry that fits counts.
         kind: Option<String>,
@@ -144,7 +149,7 @@ tables! {
         also: Vec<Derived>,
     }
 
-    /// Conditions on a definition. One word of each key that is given must fit.
+    /// `when` and `unless`: conditions on a definition, where one word of each key that is given must fit.
     When {
         /// `module`, `package`, `class`, `function`, `attribute`, `instance_attribute`, `variable` or `parameter`.
         is: Words,
@@ -170,7 +175,7 @@ tables! {
         value: Words,
         /// Something in its annotation.
         annotation: Words,
-        /// An argument of that decorator or call: a keyword, `0` for a leading string, or `key=text`.
+        /// An argument of that decorator or call: a keyword, a position that has a string, or `key=text`.
         with: Words,
         /// The parameter's position, from 0.
         position: Words,
@@ -200,7 +205,7 @@ tables! {
         imports: Words,
         /// A word in its file.
         spells: Words,
-        /// A word in any of the workspace's code.
+        /// A word in any of the workspace's code, or several between `+` in one file.
         used: Words,
         /// A file that spells its module's name, as a glob.
         mentioned_in: Words,
@@ -208,7 +213,7 @@ tables! {
         lacks: Words,
     }
 
-    /// One thing that `--pin` writes. Text in braces is filled in.
+    /// `pin`: one thing that `--pin` writes, as a template.
     Pin {
         /// An argument for the call or decorator: a keyword, `first` or `last`.
         argument: Option<String>,
@@ -232,11 +237,11 @@ tables! {
         value: String,
     }
 
-    /// A name that the library makes of a definition's.
+    /// `also`: a name that the library makes of a definition's.
     Derived {
         /// Its templates.
         spelling: Words,
-        /// Where it counts.
+        /// Where it counts: as a `member` of its class, as a `hook` of a class about that one, or as a `word` anywhere.
         is: Derivation,
         /// Why its uses block.
         why: Option<String>,
@@ -244,7 +249,7 @@ tables! {
         pinned: bool,
     }
 
-    /// A place where the library takes a name.
+    /// `[[use]]`: a place where the library takes a name.
     Use {
         /// In a call of one of these.
         call: Words,
@@ -270,7 +275,7 @@ tables! {
         inherits: Words,
         /// What the keyword's value must be.
         given: Words,
-        /// Arguments that the call must not have.
+        /// Arguments that the call must not have, or with `implied_by` options that the class must not.
         without: Words,
         /// Options with which a class of the base `in_class` takes its subject's names without listing them.
         implied_by: Words,
@@ -296,7 +301,7 @@ tables! {
         pin: Option<Vec<Pin>>,
     }
 
-    /// A string that starts names which look like dotted paths, and are none.
+    /// `[[namespace]]`: a string that starts names which look like dotted paths, and are none.
     Namespace {
         /// In a call of one of these.
         call: Words,
@@ -312,7 +317,7 @@ tables! {
         what: String,
     }
 
-    /// The migrations of an app, which record the names that its classes had.
+    /// `[history]`: the migrations of an app, which record the names that its classes had.
     History {
         /// Their folder, in the app's package.
         folder: String,
@@ -338,6 +343,10 @@ tables! {
         lends: String,
         /// The options that a migration records, and that can spell a field.
         options: Words,
+        /// Those whose items, unless they have a `name`, are named after the table.
+        named_after_table: Words,
+        /// What stands for a class's own name in its strings.
+        placeholders: Words,
         /// The operation that restates one of them, with `{option}` and `{value}`.
         restate: String,
         /// The library's module that has what such a value may name.

@@ -114,7 +114,7 @@ pub(crate) struct Catalog {
     pub(crate) uses: Vec<Entry<Use>>,
     pub(crate) namespaces: Vec<Entry<Namespace>>,
     pub(crate) histories: Vec<Entry<History>>,
-    pub(crate) namesakes: Vec<Entry<Words>>,
+
     pub(crate) wrappers: Vec<Entry<Words>>,
     /// The models of libraries whose own code is in the workspace, and is followed like any other.
     in_workspace: Vec<&'static str>,
@@ -150,7 +150,7 @@ impl Catalog {
         self.uses.extend(entries(library, model.uses));
         self.namespaces.extend(entries(library, model.namespace));
         self.histories.extend(entries(library, model.history));
-        self.namesakes.extend(words(model.namesakes));
+
         self.wrappers.extend(words(model.wrappers));
         Ok(())
     }
@@ -223,7 +223,7 @@ pub(crate) fn catalog(db: &dyn Db) -> Catalog {
     all.uses.extend(bundled.uses);
     all.namespaces.extend(bundled.namespaces);
     all.histories.extend(bundled.histories);
-    all.namesakes.extend(bundled.namesakes);
+
     all.wrappers.extend(bundled.wrappers);
     all
 }

@@ -85,7 +85,7 @@ fn check(document: &Document) -> Result<(), Fault> {
         Vec::from_iter(Shape::PLAIN.iter().map(|it| it.0).chain(queries.clone())).join(" ");
     let result = |text: &str| {
         among(
-            "a result",
+            "returns",
             [text.trim_start_matches("await ")].into_iter().filter(|it| !it.contains('.')),
             &results,
         )
@@ -146,6 +146,13 @@ fn pins(all: &Option<Vec<Pin>>) -> Result<(), String> {
     all.iter().flatten().try_for_each(|pin| {
         let places = [&pin.argument, &pin.class_argument, &pin.option].into_iter().flatten();
         require(!pin.value.is_empty(), "a pin needs a `value`")?;
+        let is_path = |it: &String| {
+            it.matches('[').count() == it.matches(']').count() && !it.contains([' ', '\n'])
+        };
+        require(
+            pin.option.as_ref().is_none_or(is_path),
+            "an `option` is a name, with any keys in brackets",
+        )?;
         require(places.count() < 2, "a pin goes in one place")?;
         require(
             pin.file.as_ref().is_none_or(|it| !it.contains(['/', '\\'])),

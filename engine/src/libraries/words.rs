@@ -125,9 +125,9 @@ impl TryFrom<String> for Pattern {
     type Error = String;
 
     fn try_from(source: String) -> Result<Self, String> {
-        match regex_syntax::ast::parse::Parser::new().parse(&source) {
+        match regex_syntax::parse(&source) {
             Ok(_) => Ok(Self { source, compiled: OnceLock::new() }),
-            Err(error) => Err(format!("not a regular expression: {}", error.kind())),
+            Err(error) => Err(error.to_string()),
         }
     }
 }

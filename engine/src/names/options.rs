@@ -49,7 +49,9 @@ impl<'db> Names<'db> {
         let is_text =
             |&it: &NodeId| matches!(index[it].kind, Kind::Str { .. } | Kind::Formatted(_));
         let argument = |key: &str| match key.parse() {
-            Ok(position) => index.positional(call.node, position).filter(is_text),
+            Ok(position) => index
+                .positional(call.node, position)
+                .filter(|it| is_text(it) || wanted.ends_with("=*")),
             Err(_) => index.keyword(call.node, key).filter(|&it| index[it].kind != Kind::None),
         };
         has_value(self, wanted, |key| argument(key).map(|it| call.file.node(it)))

@@ -239,7 +239,12 @@ impl<'db> Draft<'db> {
             let leaves =
                 rename.relocation.as_ref().is_some_and(|moved| self.spec.changes_parent(moved));
             for (range, code, message) in findings.warnings.iter().chain(&found.warnings) {
-                if leaves && *code == WarningCode::ComputedName {
+                // No pin keeps what is named after a module.
+                let is_lost = rename.keeping.pin
+                    && rename.relocation.is_some()
+                    && *code == WarningCode::StoredData
+                    && findings.warnings.iter().any(|it| it.0 == *range);
+                if is_lost || (leaves && *code == WarningCode::ComputedName) {
                     self.sites.push(site(
                         *range,
                         None,

@@ -9,11 +9,11 @@ use super::job::Spec;
 use super::surroundings::Blocks;
 use crate::conventions::Defined;
 use crate::db::{Db, File, Place};
-use crate::index::{Container, Kind, ScopeId, ScopeKind};
+use crate::index::{Bound, Container, Kind, ScopeId, ScopeKind};
 use crate::judge::Judge;
 use crate::libraries::{Definition, Entry, History, catalog, fill};
 use crate::names::{App, Former, Names, NodeRef, ScopeRef, history_of};
-use crate::report::{Creation, Plan};
+use crate::report::{Creation, Plan, SymbolKind};
 use crate::scan::{Among, files_with};
 use crate::workspace::paths;
 
@@ -26,6 +26,7 @@ enum Phase {
     RestatedAgain,
     Members,
     Classes,
+    Renamed,
 }
 
 #[derive(Default)]
@@ -153,6 +154,10 @@ impl<'a, 'db> Recorder<'a, 'db> {
             if !is_recorded {
                 continue;
             }
+            if let Some(why) = is_class.then(|| self.obstacle(class, new, history)).flatten() {
+                self.block(at, why);
+                continue;
+            }
             let is_spelled = !is_class && !self.edited_options(class, history).is_empty();
             let steps = match (is_class, is_spelled, follows) {
                 (true, _, _) => {
@@ -179,11 +184,77 @@ impl<'a, 'db> Recorder<'a, 'db> {
                     .operations
                     .extend(operations.iter().filter_map(filled).map(|it| (phase, it)));
             }
+            let unnamed = history.named_after_table.iter().filter(|_| is_class && follows);
+            for (option, at) in unnamed
+                .filter_map(|it| Some((it, self.names.inherited_option(class, it)?)))
+                .collect::<Vec<_>>()
+            {
+                let index = self.names.index(at.file);
+                let items = if let Kind::Sequence(_, items) = index[at.node].kind {
+                    &index[items]
+                } else {
+                    &[at.node][..]
+                };
+                if items.iter().any(|&it| index.keyword(it, "name").is_none()) {
+                    self.restate_option(class, option, at, history, Some(new));
+                }
+            }
             if is_swap {
                 self.block(
                     at,
                     "one migration cannot give a name that it also takes away; rename in two runs",
                 );
+            }
+        }
+    }
+
+    /// Why no migration can rename `class`.
+    fn obstacle(&self, class: ScopeRef, new: &str, history: &History) -> Option<&'static str> {
+        let names = &self.names;
+        let has_placeholder = |it: &ScopeRef| {
+            let index = names.index(it.file);
+            names.in_workspace(it.file)
+                && history
+                    .placeholders
+                    .iter()
+                    .any(|word| index.text(index[it.scope].range).contains(word))
+        };
+        Some(match () {
+            () if names.title(class).to_lowercase() == new.to_lowercase() => {
+                "a change of case needs no migration; accept the definition, without the flag"
+            }
+            () if !names.descendants_of(&[class]).is_empty() => {
+                "the migrations record other models as deriving from this one, which a rename does not follow; write this migration by hand"
+            }
+            () if names.ancestry(class).order.iter().any(has_placeholder) => {
+                "this model makes other names of its own by a placeholder; write those out first"
+            }
+            () => return None,
+        })
+    }
+
+    /// Blocks on each edit inside a field of `class` that names another, since the history has that too.
+    fn hold_fields(&mut self, class: ScopeRef, history: &Entry<History>) {
+        let (index, path) = (self.names.index(class.file), class.file.path(self.names.db));
+        let is_member = |old: &str| {
+            self.plan.targets.iter().any(|it| {
+                it.kind != SymbolKind::Class
+                    && it.kind != SymbolKind::Module
+                    && it.name.ends_with(&format!(".{old}"))
+            })
+        };
+        let edits = self.plan.edits.iter().filter(|it| {
+            it.at.path == *path && it.rule.as_deref() == Some(history.library) && is_member(&it.old)
+        });
+        let starts: Vec<_> =
+            edits.map(|it| index.source.offset_of_byte(it.at.start as usize)).collect();
+        let has_history = !self.files(&self.names.app_of(class.file, history), history).is_empty();
+        for binding in index.bindings_in(class.scope).iter().filter(|_| has_history) {
+            if let Bound::Value(value) = binding.bound
+                && index.callee(value) != value
+                && starts.iter().any(|&it| index[value].range.contains(it.into()))
+            {
+                self.block(class.file.node(value), "this field names the target, which the migration cannot restate; leave it, and make a migration for it afterwards");
             }
         }
     }
@@ -209,15 +280,28 @@ impl<'a, 'db> Recorder<'a, 'db> {
                     .iter()
                     .any(|(_, it)| it.record && it.library == history.library)
             };
-            let takers: Vec<_> =
-                classes.filter(is_record).flat_map(|it| self.takers(it, history)).collect();
+            let records: Vec<_> = classes.filter(is_record).collect();
+            records.iter().for_each(|&it| self.hold_fields(it, history));
+            let takers: Vec<_> = records.iter().flat_map(|&it| self.takers(it, history)).collect();
             for class in takers {
                 for (option, at) in self.edited_options(class, history) {
-                    if self.restate_one(class, option, at, history).is_none() {
-                        self.block(at, "the migration cannot restate this option; leave it, and make a migration for it afterwards");
-                    }
+                    self.restate_option(class, option, at, history, None);
                 }
             }
+        }
+    }
+
+    /// With a `new` name, it is restated after its class has taken that.
+    fn restate_option(
+        &mut self,
+        class: ScopeRef,
+        option: &str,
+        at: NodeRef,
+        history: &Entry<History>,
+        new: Option<&str>,
+    ) {
+        if self.restate_one(class, option, at, history, new).is_none() {
+            self.block(at, "the migration cannot restate this option; leave it, and make a migration for it afterwards");
         }
     }
 
@@ -227,6 +311,7 @@ impl<'a, 'db> Recorder<'a, 'db> {
         option: &str,
         at: NodeRef,
         history: &Entry<History>,
+        new: Option<&str>,
     ) -> Option<()> {
         let (index, app) = (self.names.index(at.file), self.names.app_of(class.file, history));
         let inside = index.node_ids().filter(|&it| {
@@ -249,7 +334,7 @@ impl<'a, 'db> Recorder<'a, 'db> {
         let value = Some(self.edited(at)).filter(|it| !it.contains("%("))?;
         let value =
             if index.is_plain(at.node) { format!("\"{value}\"") } else { value.replace('\r', "") };
-        let title = self.names.for_scope(class).scope_name(class.scope)?;
+        let title = new.or(self.names.for_scope(class).scope_name(class.scope))?;
         let operation = fill(&history.restate, title, |key| match key {
             "option" => option.rsplit('.').next().map(str::to_owned),
             "value" => Some(value.clone()),
@@ -260,8 +345,10 @@ impl<'a, 'db> Recorder<'a, 'db> {
         }
         let migration = self.migrations.entry((history.library, app)).or_default();
         let is_released = migration.operations.iter().any(|it| it.0 == Phase::Released);
-        let phases =
-            [Phase::Restated].into_iter().chain(is_released.then_some(Phase::RestatedAgain));
+        let first = if new.is_some() { Phase::Renamed } else { Phase::Restated };
+        let phases = [first]
+            .into_iter()
+            .chain((is_released && new.is_none()).then_some(Phase::RestatedAgain));
         for next in phases.map(|it| (it, operation.clone())) {
             if !migration.operations.contains(&next) {
                 migration.operations.push(next);

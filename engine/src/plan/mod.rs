@@ -65,7 +65,7 @@ pub(crate) fn plan(db: &dyn Db, request: Arc<Request>, purpose: Purpose) -> Plan
     let job = Job::new(db, Arc::clone(spec));
     db.warm(concerned(db, job), |db, task| _ = file_plan(db, *task));
     let plan = join(db, job, concerned(db, job))
-        .and_then(|plan| with_surroundings(db, job, plan))
+        .and_then(|plan| with_surroundings(db, job, Plan { targets: targets.clone(), ..plan }))
         .and_then(|plan| within_limits(db, &request, plan));
     let mut plan = plan.unwrap_or_else(Plan::refused);
     plan.targets.clone_from(targets);

@@ -28,9 +28,9 @@ impl Draft<'_> {
         let judge = Judge::new(db, self.spec.subject(db, rename), self.file);
         let mut additions = Vec::new();
         for site in &mut self.sites[first..] {
-            const STAYS: Form = Form::Published { can_stay: true };
+            let stays = |form| matches!(form, Form::Published { can_stay: true, follows } if !(follows && rename.keeping.migration));
             site.verdict = match &site.verdict {
-                Verdict::Target { form: STAYS, .. } => Verdict::OTHER,
+                Verdict::Target { form, .. } if stays(*form) => Verdict::OTHER,
                 Verdict::Target { form, rule: Some("dotted_path" | "published_path"), .. }
                     if conventions::is_published_by_path(&judge) =>
                 {
@@ -38,7 +38,7 @@ impl Draft<'_> {
                         .in_form(Some(*form))
                         .by_rule("published_path")
                 }
-                Verdict::Unsure(doubt) if doubt.form == Some(STAYS) || doubt.pin.is_some() => {
+                Verdict::Unsure(doubt) if doubt.form.is_some_and(stays) || doubt.pin.is_some() => {
                     additions.extend(doubt.pin.iter().flatten().map(|it| it.for_name(&site.new)));
                     Verdict::OTHER
                 }

@@ -1,11 +1,11 @@
 //! Whether a model's conditions hold of a definition of the target.
 
 use crate::db::{Db, File};
-use crate::index::{Binding, Bound, Ctx, Kind, NodeId, ScopeId, ScopeKind, file_index};
+use crate::index::{Binding, Bound, Ctx, Kind, NodeId, Parent, ScopeId, ScopeKind, file_index};
 use crate::judge::{Judge, records};
 use crate::libraries::{Entry, History, When, Words, catalog, fits};
-use crate::names::{Former, Names, NodeRef, ScopeRef, Symbol, is_named_in_code};
-use crate::scan::{Among, files_with, occurrences};
+use crate::names::{Former, Names, NodeRef, ScopeRef, Symbol};
+use crate::scan::{Among, files_with, may_hold, occurrences};
 use crate::workspace::{Module, any_file_fits, exists, paths};
 
 /// A place where the target is defined.
@@ -38,7 +38,18 @@ fn takers(db: &dyn Db, file: File, scope: ScopeId) -> Vec<NodeRef> {
         let taker = |node: NodeId| {
             let is_read =
                 matches!(there[node].kind, Kind::Name { ctx: Ctx::Load, .. } | Kind::Attr { .. });
-            let call = there.call_taking(node).filter(|_| is_read)?;
+            // In `paging: Paging = Depends()`, the annotation stands for the argument.
+            let annotated = || {
+                let mut params = there.scope_ids().flat_map(|it| there.params(it));
+                params
+                    .find(|it| it.annotation == Some(node))?
+                    .default
+                    .filter(|&it| there.callee(it) != it && there.positional(it, 0).is_none())
+            };
+            let call = there
+                .call_taking(node)
+                .or_else(|| (there[node].parent == Parent::Annotation).then(annotated)?)
+                .filter(|_| is_read)?;
             names.definitions(user.node(node)).iter().any(is_it).then(|| user.node(call))
         };
         found.extend(there.nodes_named(name).into_iter().filter_map(taker));
@@ -57,6 +68,16 @@ fn package_has(db: &dyn Db, package: &str, word: &str) -> Option<bool> {
             .files_with(db, crate::db::Place::Installed, &paths::join(folder, package), word)
             .is_empty(),
     )
+}
+
+/// Whether one file has each of the `words`, between `+`, in its code.
+fn is_used(db: &dyn Db, words: &str) -> bool {
+    let has = |file: File, word: &str| match word.contains('.') {
+        true => may_hold(db, file, word, Among::Code),
+        false => file_index(db, file).uses_in_code(word),
+    };
+    let files = files_with(db, words.split('+').next().unwrap_or_default(), Among::Code);
+    files.iter().any(|&file| words.split('+').all(|it| has(file, it)))
 }
 
 /// Whether `path` ends as `glob` says, in which a `*` stays within one folder.
@@ -150,16 +171,11 @@ impl<'db> Defined<'db> {
         }
     }
 
-    /// If `when` holds: the call or decorator that it is about, if any.
-    pub(crate) fn meets(
-        &self,
-        judge: &Judge<'db>,
-        when: &When,
-        new: &str,
-    ) -> Option<Option<NodeRef>> {
+    /// If `when` holds: the calls and decorators that it is about, if any.
+    pub(crate) fn meets(&self, judge: &Judge<'db>, when: &When, new: &str) -> Option<Vec<NodeRef>> {
         (self.is_named(judge, when, new) && self.is_in_its_class(judge, when)).then_some(())?;
-        let call = self.call(judge, when)?;
-        self.is_in_its_file(judge, when).then_some(call)
+        let calls = self.calls(judge, when)?;
+        self.is_in_its_file(judge, when).then_some(calls)
     }
 
     fn is_named(&self, judge: &Judge<'db>, when: &When, new: &str) -> bool {
@@ -270,16 +286,13 @@ impl<'db> Defined<'db> {
                 index().is_some_and(|it| occurrences(&it.source.text, word).next().is_some())
             })
             && when.folder_has.allows(|it| exists(db, &paths::join(self.folder(db), it)))
-            && when.used.allows(|word| {
-                is_named_in_code(db, word)
-                    || (word.contains('.') && !files_with(db, word, Among::Code).is_empty())
-            })
+            && when.used.allows(|it| is_used(db, it))
             && when.mentioned_in.allows(is_mentioned)
             && when.lacks.allows(lacks)
     }
 
-    /// The call that the conditions on calls are about, if they hold.
-    fn call(&self, judge: &Judge<'db>, when: &When) -> Option<Option<NodeRef>> {
+    /// The calls that the conditions on calls are about, if they hold.
+    fn calls(&self, judge: &Judge<'db>, when: &When) -> Option<Vec<NodeRef>> {
         let names = &judge.names;
         let mut found = None;
         let mut narrow = |words: &Words, candidates: &dyn Fn() -> Vec<NodeRef>| {
@@ -310,11 +323,17 @@ impl<'db> Defined<'db> {
                 |it: &NodeRef| Some(it.file.node(names.for_node(*it).positional(it.node, 0)?));
             std::iter::successors(self.value(judge), inner).take_while(is_call).collect()
         })?;
-        let Some(calls) = found else { return Some(None) };
-        calls
-            .into_iter()
-            .find(|&call| when.with.allows(|it| names.given(call, it).is_some()))
-            .map(Some)
+        let Some(mut calls) = found else { return Some(Vec::new()) };
+        calls.retain(|&call| {
+            when.with.allows(|it| names.given(call, &it.replace("{name}", judge.name)).is_some())
+        });
+        // Only decorators can be several, each of which publishes the name.
+        calls.truncate(if when.value.is_empty() && when.annotation.is_empty() {
+            usize::MAX
+        } else {
+            1
+        });
+        (!calls.is_empty()).then_some(calls)
     }
 
     /// The calls and decorators that it is given to, or for a parameter that its function is.

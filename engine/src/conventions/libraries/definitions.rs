@@ -4,11 +4,11 @@ use super::conditions::Defined;
 use super::pins::Writer;
 use crate::db::Db;
 use crate::family::Subject;
-use crate::judge::{Addition, Judge, Verdict};
-use crate::libraries::{Definition, Entry, catalog, fill};
+use crate::judge::{Addition, Form, Judge, Verdict};
+use crate::libraries::{Definition, Entry, When, catalog, fill};
 use crate::names::{NodeRef, ScopeRef, history_of};
 use crate::request::Keeping;
-use crate::workspace::Module;
+use crate::workspace::{Module, paths};
 
 /// An entry that holds of a definition.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,7 +16,7 @@ pub(crate) struct Held {
     pub(crate) entry: Entry<Definition>,
     /// The position of the definition among [`Defined::all`].
     position: usize,
-    call: Option<NodeRef>,
+    calls: Vec<NodeRef>,
 }
 
 /// What one definition needs before it can take its new name.
@@ -32,16 +32,30 @@ pub(crate) struct Terms {
     pub(crate) migrations: Vec<(Entry<Definition>, bool)>,
 }
 
+/// What is left of an entry's `calls` after `unless`, which has `met` these. `None` rules it out.
+fn without(
+    mut calls: Vec<NodeRef>,
+    unless: &When,
+    met: Option<Vec<NodeRef>>,
+) -> Option<Vec<NodeRef>> {
+    let Some(met) = met else { return Some(calls) };
+    calls.retain(|it| !unless.given_to.is_empty() && !unless.with.is_empty() && !met.contains(it));
+    (!calls.is_empty()).then_some(calls)
+}
+
 /// The entries that hold of `defined`. Of those of one kind, that is the first.
 pub(super) fn entries<'db>(judge: &Judge<'db>, defined: &Defined<'db>, new: &str) -> Vec<Held> {
     let mut held: Vec<Held> = Vec::new();
     for entry in &catalog(judge.db).definitions {
         let is_rival = |it: &Held| it.entry.kind == entry.kind && it.entry.library == entry.library;
         if (entry.kind.is_none() || !held.iter().any(is_rival))
-            && let Some(call) = defined.meets(judge, &entry.when, new)
-            && entry.unless.iter().all(|it| defined.meets(judge, it, new).is_none())
+            && let Some(calls) = defined.meets(judge, &entry.when, new)
+            && let Some(calls) = entry
+                .unless
+                .iter()
+                .try_fold(calls, |calls, it| without(calls, it, defined.meets(judge, it, new)))
         {
-            held.push(Held { entry: entry.clone(), position: 0, call });
+            held.push(Held { entry: entry.clone(), position: 0, calls });
         }
     }
     held
@@ -59,6 +73,11 @@ pub(crate) fn published<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Vec<Held
 }
 
 impl Held {
+    /// The form of a site that spells what it publishes, if `--pin` keeps that.
+    pub(super) fn form(&self, can_stay: bool) -> Form {
+        Form::Published { can_stay, follows: !self.entry.migrated.is_empty() }
+    }
+
     pub(crate) fn defined<'db>(&self, judge: &Judge<'db>) -> Defined<'db> {
         Defined::all(judge)[self.position]
     }
@@ -102,7 +121,13 @@ impl<'db> Defined<'db> {
         };
         match key {
             "rest" => entry.when.name.rest_of(name).map(str::to_owned),
-            "module" => Some(Module(self.file).name(judge.db)),
+            "module" => {
+                // Below a folder that is no package, it is not known where the path starts.
+                let name = Module(self.file).name(judge.db);
+                let mut folders = paths::ancestors(Module(self.file).stem(judge.db))
+                    .take(name.matches('.').count());
+                folders.all(|it| names.layout.is_package(it)).then_some(name)
+            }
             "class" => class_name().map(str::to_owned),
             "model" => class_name().map(str::to_lowercase),
             "app" => app(),
@@ -117,7 +142,7 @@ impl<'db> Defined<'db> {
     /// What the models ask of it, given its `new` name.
     pub(crate) fn terms(&self, judge: &Judge<'db>, new: &str, keeping: Keeping) -> Terms {
         let mut terms = Terms::default();
-        for Held { entry, call, .. } in entries(judge, self, new) {
+        for Held { entry, calls, .. } in entries(judge, self, new) {
             let worded = |text: &String| {
                 self.fill(judge, &entry, text, judge.name, None).unwrap_or_else(|| text.clone())
             };
@@ -126,8 +151,13 @@ impl<'db> Defined<'db> {
                 continue;
             }
             let has_migration = !entry.migrated.is_empty();
-            let pins =
-                || Writer::of_definition(judge, self, &entry, call).write(entry.pin.as_ref()?);
+            let pins = || {
+                let each = calls.iter().copied().map(Some).chain(calls.is_empty().then_some(None));
+                let written = each.map(|it| {
+                    Writer::of_definition(judge, self, &entry, it).write(entry.pin.as_ref()?)
+                });
+                Some(written.collect::<Option<Vec<_>>>()?.concat())
+            };
             let mut why = entry.why.as_ref().map(worded);
             match () {
                 () if keeping.migration && has_migration => {
@@ -147,7 +177,13 @@ impl<'db> Defined<'db> {
                     terms.warnings.extend(entry.warning.as_ref().map(worded));
                     let flags = [("--pin", pins().is_some()), ("--migration", has_migration)];
                     let flags = flags.into_iter().filter(|it| it.1).map(|it| it.0).collect();
-                    let block = why.take().map(|it| Verdict::dynamic(it).offering(flags));
+                    let unwritten = if keeping.pin && entry.pin.is_some() {
+                        "; `--pin` cannot be written into this form of code"
+                    } else {
+                        ""
+                    };
+                    let block =
+                        why.take().map(|it| Verdict::dynamic(it + unwritten).offering(flags));
                     terms.block = terms.block.or(block.map(|it| it.by_rule(entry.library)));
                 }
             }

@@ -3,6 +3,7 @@
 use ruff_python_ast::name::Name;
 
 use super::super::block;
+use super::conditions::Defined;
 use super::definitions::published;
 use super::respelled::Respelled;
 use super::uses::applies;
@@ -10,15 +11,20 @@ use crate::index::ScopeKind;
 use crate::judge::Judge;
 use crate::libraries::{catalog, fill};
 
-/// A block on each option in the judge's file that is like `fields = "__all__"`.
+/// A block on each class of the judge's file that has an option like `fields = "__all__"`.
 pub(super) fn sites(judge: &Judge) -> Vec<Respelled> {
     let (names, index, mut found) = (&judge.names, judge.index, Vec::new());
-    if judge.family.classes.is_empty() || published(judge.db, judge.subject).is_empty() {
+    if published(judge.db, judge.subject).is_empty() {
         return found;
     }
-    for usage in
-        catalog(judge.db).uses.iter().filter(|it| !it.implied_by.is_empty() && applies(judge, it))
-    {
+    let is_ours = |class| {
+        judge.is_member_of(class) || Defined::all(judge).iter().any(|it| it.scope() == Some(class))
+    };
+    for usage in catalog(judge.db).uses.iter().filter(|it| {
+        !it.implied_by.is_empty()
+            && (it.names == "class") == judge.family.classes.is_empty()
+            && applies(judge, it)
+    }) {
         let classes = index
             .scope_ids()
             .filter(|&it| index[it].kind == ScopeKind::Class)
@@ -26,26 +32,30 @@ pub(super) fn sites(judge: &Judge) -> Vec<Respelled> {
         for class in classes.filter(|&it| {
             names.has_base(it, &usage.in_class) && names.owners(it, judge.name).is_empty()
         }) {
-            let Some(option) = usage.implied_by.iter().find_map(|it| names.option(class, it))
-            else {
+            let (Some(option), Some(title)) = (
+                usage.implied_by.iter().find_map(|it| names.option(class, it)),
+                index[class.scope].name,
+            ) else {
                 continue;
             };
+            if usage.without.iter().any(|it| {
+                names.inherited_option(class, it).is_some_and(|it| names.in_workspace(it.file))
+            }) {
+                continue;
+            }
             let is_listed = index
                 .strings_in(option.node)
                 .0
                 .iter()
                 .any(|&it| index.string(it) == Some(judge.name));
             let verdict = judge.checked(|| {
-                let has_it = judge
-                    .flow
-                    .subjects(class)
-                    .any(|it| it.class().is_some_and(|it| judge.is_member_of(it)));
+                let has_it = judge.flow.subjects(class).any(|it| it.class().is_some_and(is_ours));
                 let why = fill(usage.why.as_deref()?, judge.name, |_| None)?;
                 (option.file == judge.file && !is_listed && has_it.is_seen())
                     .then(|| block(why).in_form(None).by_rule(usage.library))
             });
             found.extend(verdict.map(|verdict| Respelled {
-                range: index[option.node].range,
+                range: index[title].range,
                 node: None,
                 verdict,
                 new: Name::empty(),

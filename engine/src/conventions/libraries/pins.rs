@@ -11,11 +11,14 @@ use crate::index::{Bound, ImportForm, Index, Kind, NodeId, Parent, ScopeId};
 use crate::judge::{Addition, Judge};
 use crate::libraries::{Definition, Entry, Pin, catalog, fill};
 use crate::names::{NodeRef, ScopeRef, entry_of};
+use crate::scan::{Among, files_with};
 use crate::workspace::{is_file, paths};
 
 pub(super) struct Writer<'a, 'db> {
     judge: &'a Judge<'db>,
     library: &'static str,
+    /// The old name, as the site spells it.
+    name: &'a str,
     definition: Option<(&'a Defined<'db>, &'a Entry<Definition>)>,
     /// The call or decorator that takes an `argument`.
     call: Option<NodeRef>,
@@ -38,22 +41,24 @@ fn line_end(index: &Index, offset: TextSize) -> TextSize {
     offset + TextSize::of(rest.split(['\n', '\r']).next().unwrap_or_default())
 }
 
-/// Where an argument or an item ends, with the parentheses that only group it.
-fn end_of(index: &Index, item: NodeId) -> TextSize {
-    let (start, value) = match index[item].kind {
-        Kind::Keyword { value, .. } => (index[item].range.end(), value),
-        _ => (index[item].range.start(), item),
-    };
-    let opened = index
-        .text(TextRange::new(start, index[value].range.start().max(start)))
-        .matches('(')
-        .count();
-    let end = index[value].range.end();
-    let mut closings = index.source.text[usize::from(end)..].match_indices(')');
-    opened
-        .checked_sub(1)
-        .and_then(|it| closings.nth(it))
-        .map_or(end, |(at, _)| end + TextSize::new(at as u32 + 1))
+/// Where the last argument or item before the bracket at `closing` ends, with its own parentheses.
+fn end_before(index: &Index, mut closing: TextSize) -> TextSize {
+    loop {
+        closing = TextSize::of(
+            index
+                .text(TextRange::up_to(closing))
+                .trim_end_matches([' ', '\t', '\r', '\n', '\\', ',']),
+        );
+        match index.comments.iter().find(|it| it.start() < closing && closing <= it.end()) {
+            Some(comment) => closing = comment.start(),
+            None => return closing,
+        }
+    }
+}
+
+/// What parts the argument or the item at `start` from a new one beside it.
+fn gap(index: &Index, start: TextSize) -> String {
+    if starts_line(index, start) { format!(",\n{}", margin(index, start)) } else { ", ".to_owned() }
 }
 
 impl<'a, 'db> Writer<'a, 'db> {
@@ -66,17 +71,18 @@ impl<'a, 'db> Writer<'a, 'db> {
         let class = defined.class(&judge.names);
         Self {
             definition: Some((defined, entry)),
-            ..Self::of_use(judge, entry.library, call, class)
+            ..Self::of_use(judge, entry.library, judge.name, call, class)
         }
     }
 
     pub(super) fn of_use(
         judge: &'a Judge<'db>,
         library: &'static str,
+        name: &'a str,
         call: Option<NodeRef>,
         class: Option<ScopeRef>,
     ) -> Self {
-        Self { judge, library, definition: None, call, class, written: RefCell::default() }
+        Self { judge, library, name, definition: None, call, class, written: RefCell::default() }
     }
 
     /// What `pins` add, unless the code has a form that one of them cannot be written into.
@@ -113,7 +119,7 @@ impl<'a, 'db> Writer<'a, 'db> {
     /// `text` with its placeholders filled, as Python for `file`.
     fn filled(&self, file: File, text: &str) -> Option<String> {
         let judge = self.judge;
-        let filled = fill(text, judge.name, |key| match (key, self.definition) {
+        let filled = fill(text, self.name, |key| match (key, self.definition) {
             ("new", _) => Some(Addition::NEW.to_owned()),
             (path, _) if path.contains('.') => self.spelled(file, path),
             (_, Some((defined, entry))) => defined.placeholder(judge, entry, key, judge.name, None),
@@ -165,16 +171,15 @@ impl<'a, 'db> Writer<'a, 'db> {
                 && names.written_path(file, it, usize::MAX) == module
         };
         let siblings: Vec<_> = imports().filter(is_sibling).map(|it| index[it].entry).collect();
-        let gap = |at: TextRange| {
-            if starts_line(index, at.start()) {
-                format!(",\n{}", margin(index, at.start()))
-            } else {
-                ", ".to_owned()
+        // Constants come first, as isort has them.
+        let order = |name: &'_ str| (name.contains(char::is_lowercase), name.to_owned());
+        match (siblings.iter().find(|it| order(index.text(**it)) > order(name)), siblings.last()) {
+            (Some(&next), _) => {
+                self.insert(file, next.start(), format!("{name}{}", gap(index, next.start())))
             }
-        };
-        match (siblings.iter().find(|it| index.text(**it) > name), siblings.last()) {
-            (Some(&next), _) => self.insert(file, next.start(), format!("{name}{}", gap(next))),
-            (None, Some(&last)) => self.insert(file, last.end(), format!("{}{name}", gap(last))),
+            (None, Some(&last)) => {
+                self.insert(file, last.end(), format!("{}{name}", gap(index, last.start())))
+            }
             (None, None) => {
                 let first_class =
                     index.scope_ids().skip(1).map(|it| index[it].range.start()).min()?;
@@ -223,10 +228,14 @@ impl<'a, 'db> Writer<'a, 'db> {
             {
                 return (names.text_of(given) == value).then_some(());
             }
-            return self.append(
+            let last = index[*index[index[class.scope].bases]
+                .iter()
+                .rfind(|&&it| !matches!(index[it].kind, Kind::Keyword { .. }))?]
+            .range;
+            return self.insert(
                 file,
-                *index[index[class.scope].bases].last()?,
-                &format!("{keyword}={value}"),
+                last.end(),
+                format!("{}{keyword}={value}", gap(index, last.start())),
             );
         }
         let value = self.filled(file, &pin.value)?;
@@ -262,27 +271,27 @@ impl<'a, 'db> Writer<'a, 'db> {
                 self.insert(file, range.end(), format!(", {maker}({argument})]"))
             }
             (Some(range), _) => {
+                // A call may make such a thing itself, and a bare tuple would fall apart.
+                let value = defined.value(self.judge)?.node;
+                let is_bare = matches!(index[value].kind, Kind::Sequence(..))
+                    && !index.text(range).starts_with(['(', '[', '{']);
+                (index.callee(value) == value && !is_bare).then_some(())?;
                 self.insert(file, range.start(), format!("{maker}(default="))?;
                 self.insert(file, range.end(), format!(", {argument})"))
             }
             (None, range) => self.insert(
                 file,
-                range.filter(|_| !pin.annotate)?.end(),
+                range.filter(|_| !pin.annotate).and(defined.binding)?.reach.start(),
                 format!(" = {maker}({argument})"),
             ),
         }
     }
 
-    /// Adds `text` after the argument or the item `last`, on a line of its own if that has one.
-    fn append(&self, file: File, last: NodeId, text: &str) -> Option<()> {
-        let index = self.judge.names.index(file);
-        let start = index[last].range.start();
-        let gap = if starts_line(index, start) {
-            format!(",\n{}", margin(index, start))
-        } else {
-            ", ".to_owned()
-        };
-        self.insert(file, end_of(index, last), gap + text)
+    /// Adds `text` after `last`, the last argument or item of `whole`.
+    fn append(&self, whole: NodeRef, last: NodeId, text: &str) -> Option<()> {
+        let index = self.judge.names.index(whole.file);
+        let end = end_before(index, index[whole.node].range.end() - TextSize::of(')'));
+        self.insert(whole.file, end, gap(index, index[last].range.start()) + text)
     }
 
     fn argument(&self, call: NodeRef, label: &str, text: &str) -> Option<()> {
@@ -292,33 +301,26 @@ impl<'a, 'db> Writer<'a, 'db> {
             |&it: &NodeId| matches!(index[it].kind, Kind::Star(_) | Kind::DoubleStar(_));
         (!arguments.iter().any(is_unpacked) && index.keyword(call.node, label).is_none())
             .then_some(())?;
-        let positional = (0..).map_while(|it| index.positional(call.node, it)).last();
-        match (label, arguments.first(), arguments.last()) {
+        let is_keyword = |it: &&NodeId| matches!(index[**it].kind, Kind::Keyword { .. });
+        let next = match label {
+            "first" => arguments.first(),
+            "last" => arguments.iter().find(is_keyword),
+            _ => None,
+        };
+        match (next.map(|&it| index[it].range.start()), arguments.last()) {
             _ if index.callee(call.node) == call.node => {
                 matches!(index[call.node].parent, Parent::Decorator(_)).then_some(())?;
                 self.insert(file, end, format!("({text})"))
             }
-            (_, None, _) | (_, _, None) => {
-                self.insert(file, end - TextSize::of(')'), text.to_owned())
+            (_, None) => self.insert(file, end - TextSize::of(')'), text.to_owned()),
+            (None, Some(&last)) => self.append(call, last, text),
+            (Some(start), _) => {
+                // A parenthesis of that argument's own would take the text in.
+                let opening =
+                    index.text(TextRange::new(index[index.callee(call.node)].range.end(), start));
+                (label == "last" || opening.matches('(').count() == 1).then_some(())?;
+                self.insert(file, start, format!("{text}{}", gap(index, start)))
             }
-            ("last", ..) if let Some(last) = positional => self.append(file, last, text),
-            ("first" | "last", Some(&first), _) => {
-                let start = index[first].range.start();
-                // A parenthesis between the call's own and the argument would take the text in.
-                (index
-                    .text(TextRange::new(index[index.callee(call.node)].range.end(), start))
-                    .matches('(')
-                    .count()
-                    == 1)
-                    .then_some(())?;
-                let gap = if starts_line(index, start) {
-                    format!(",\n{}", margin(index, start))
-                } else {
-                    ", ".to_owned()
-                };
-                self.insert(file, start, format!("{text}{gap}"))
-            }
-            (_, _, Some(&last)) => self.append(file, last, text),
         }
     }
 
@@ -326,7 +328,7 @@ impl<'a, 'db> Writer<'a, 'db> {
     fn option(&self, class: ScopeRef, path: &str, value: &str) -> Option<()> {
         let (names, file, index) =
             (&self.judge.names, class.file, self.judge.names.index(class.file));
-        let (path, value) = (fill(path, self.judge.name, |_| None)?, self.filled(file, value)?);
+        let (path, value) = (fill(path, self.name, |_| None)?, self.filled(file, value)?);
         let (inner, rest) =
             path.split_once('.').map_or((None, &*path), |(inner, rest)| (Some(inner), rest));
         let mut keys = rest.split('[').map(|it| it.trim_end_matches(']'));
@@ -336,6 +338,16 @@ impl<'a, 'db> Writer<'a, 'db> {
                 Some(format!("{{{}: {inner}}}", self.filled(file, &format!("\"{key}\""))?))
             })
         };
+        // Another class that takes over its options would not get this one with them.
+        let is_shared = |inner| {
+            !files_with(
+                self.judge.db,
+                &format!("{}.{inner}", index.scope_name(class.scope).unwrap_or_default()),
+                Among::Code,
+            )
+            .is_empty()
+        };
+        (!inner.is_some_and(is_shared)).then_some(())?;
         let holder =
             match inner.map(|it| index.bindings_named(class.scope, it).last().map(|it| it.bound)) {
                 None => class,
@@ -365,7 +377,7 @@ impl<'a, 'db> Writer<'a, 'db> {
             let Some(value) = entry_of(index, mapping, key) else {
                 let text = pair(&keys[depth..])?;
                 return match index[items].last() {
-                    Some(&last) => self.append(file, last, &text[1..text.len() - 1]),
+                    Some(&last) => self.append(file.node(mapping), last, &text[1..text.len() - 1]),
                     None => self.add(file, index[mapping].range, text),
                 };
             };
@@ -403,7 +415,8 @@ impl<'a, 'db> Writer<'a, 'db> {
         let index = self.judge.names.index(class.file);
         let (header, end) =
             (index[index[class.scope].name?].range.start(), index[class.scope].range.end());
-        let bases = index[index[class.scope].bases].last().map_or(header, |&it| end_of(index, it));
+        let bases =
+            index[index[class.scope].bases].last().map_or(header, |&it| index[it].range.end());
         let body = index.text(TextRange::new(line_end(index, bases).min(end), end));
         let first = body
             .lines()

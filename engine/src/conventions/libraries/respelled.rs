@@ -11,7 +11,7 @@ use crate::facts::text_around;
 use crate::family::Subject;
 use crate::flow::{Effort, Exactness, Value, Values};
 use crate::index::{Index, Kind, NodeId, Parent, ScopeKind, file_index};
-use crate::judge::{Form, Judge, Verdict, records};
+use crate::judge::{Judge, Verdict, records};
 use crate::libraries::{Derivation, catalog, fill};
 use crate::names::{ScopeRef, declared_in_library, declaring_classes};
 use crate::report::{Evidence, Reason};
@@ -223,7 +223,7 @@ fn derived(judge: &Judge, held: &Held, position: usize) -> Verdict {
         .clone()
         .unwrap_or_else(|| format!("this may be a name that is made of `{}`", judge.name));
     let verdict = block(why).by_rule(held.entry.library);
-    if also.pinned { verdict.in_form(Some(Form::Published { can_stay: true })) } else { verdict }
+    if also.pinned { verdict.in_form(Some(held.form(true))) } else { verdict }
 }
 
 fn in_text(judge: &Judge, spelling: &Spelling, range: TextRange) -> Option<Verdict> {
@@ -265,8 +265,9 @@ fn in_code(judge: &Judge, spelling: &Spelling, node: NodeId, range: TextRange) -
     };
     match (&spelling.how, spelling.derivation()) {
         (How::Published, _) => {
-            return spots()
-                .find_map(|it| Some(on_terms(judge, &it, as_published(judge, it.usage, word)?)));
+            return spots().find_map(|it| {
+                Some(on_terms(judge, &it, word, as_published(judge, it.usage, word)?))
+            });
         }
         (How::Derived(held, position), Some(Derivation::Word)) => {
             return (is_string
@@ -303,7 +304,7 @@ fn in_code(judge: &Judge, spelling: &Spelling, node: NodeId, range: TextRange) -
                 on_owners(judge, spelling, !spot.is_guess, &|| judge.owners_at(&spot, before, word))
             }
         };
-        return Some(on_terms(judge, &spot, verdict));
+        return Some(on_terms(judge, &spot, word, verdict));
     }
     let is_query = spelling.how == How::Reverse { is_query: true };
     let callees = || {

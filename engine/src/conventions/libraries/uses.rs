@@ -10,7 +10,7 @@ use super::pins::Writer;
 use crate::facts::line_around;
 use crate::flow::{Value, Values};
 use crate::index::{Ctx, NodeId, Parent, ScopeKind};
-use crate::judge::{Form, Judge, Spot, Verdict};
+use crate::judge::{Judge, Spot, Verdict};
 use crate::libraries::{Entry, Pattern, Use, When, catalog, fill};
 use crate::report::Evidence;
 use crate::scan::is_word_char;
@@ -51,7 +51,7 @@ pub(super) fn as_published(judge: &Judge, usage: &Entry<Use>, spelling: &str) ->
             && it.entry.kind.as_ref() == Some(&usage.names)
             && spelled().as_deref() == Some(spelling)
     })?;
-    let form = Form::Published { can_stay: held.entry.pin.is_some() };
+    let form = held.form(held.entry.pin.is_some());
     let verdict = match super::rivals::rival(judge, &held.entry) {
         Some(rival) => block(format!("this may name the target, or {rival}")),
         None => Verdict::target(Evidence::Convention),
@@ -60,15 +60,14 @@ pub(super) fn as_published(judge: &Judge, usage: &Entry<Use>, spelling: &str) ->
 }
 
 /// `verdict`, with what `spot` asks of a site that would be edited.
-pub(super) fn on_terms(judge: &Judge, spot: &Spot, verdict: Verdict) -> Verdict {
+pub(super) fn on_terms(judge: &Judge, spot: &Spot, word: &str, verdict: Verdict) -> Verdict {
     let usage = spot.usage;
     let verdict = match (&usage.why, verdict) {
         (Some(why), Verdict::Target { form, .. }) => {
             let call = (!usage.declares.is_empty()).then_some(spot.at);
-            let pin = usage
-                .pin
-                .as_ref()
-                .and_then(|it| Writer::of_use(judge, usage.library, call, spot.class).write(it));
+            let pin = usage.pin.as_ref().and_then(|it| {
+                Writer::of_use(judge, usage.library, word, call, spot.class).write(it)
+            });
             // After the rename has landed, the pin is there already.
             let has_landed = usage.pin.is_some() && !judge.subject.former(judge.db).is_empty();
             let pin = if has_landed { Some(Vec::new()) } else { pin };
@@ -174,7 +173,7 @@ pub(in crate::conventions) fn in_code(
             }
             verdict => verdict,
         };
-        Some(on_terms(judge, spot, verdict))
+        Some(on_terms(judge, spot, judge.name, verdict))
     })
 }
 
@@ -225,7 +224,7 @@ pub(crate) fn in_text(judge: &Judge, word: TextRange) -> Option<Verdict> {
                     .then(|| if callees.is_open() { block(why()) } else { edit_if(true) })?
             }
             "parameter" => (!judge.family.functions.is_empty()).then(|| block(why()))?,
-            _ => on_terms(judge, &spot, as_published(judge, usage, judge.name)?),
+            _ => on_terms(judge, &spot, judge.name, as_published(judge, usage, judge.name)?),
         };
         Some(verdict.by_rule(usage.library))
     })
