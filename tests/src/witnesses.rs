@@ -24,7 +24,7 @@ fn every_witness_prints_the_same_after_its_rename() {
         let (before, after) = (case.before(), case.after());
         let may_apply = case.header["expect"].starts_with("applied");
         require(may_apply != (before == after), "the markers do not fit the expected outcome")?;
-        if case.header.get("witness").is_some() {
+        if case.header.contains_key("witness") {
             return Ok(());
         }
         let printed = run(&before, "before")?;
