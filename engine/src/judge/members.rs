@@ -1,6 +1,5 @@
 //! What the name is, as a member of each kind of value.
 
-use super::exposure::is_held_by_nothing;
 use super::verdict::Gap;
 use super::{Judge, Tally};
 use crate::db::File;
@@ -292,14 +291,6 @@ impl Judge<'_> {
             return self.count_owners(&owners, tally);
         }
         if !self.names.in_workspace(class.file) && BAGS.contains(&title().as_str()) {
-            return tally.other(None);
-        }
-        // No `__getattr__` can hand on to a module that is never a value.
-        if self.family.classes.is_empty()
-            && self.names.forwards(class)
-            && !is_structural
-            && is_held_by_nothing(self.db, self.subject)
-        {
             return tally.other(None);
         }
         if self.names.invents_attributes(class) {

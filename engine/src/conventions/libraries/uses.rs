@@ -162,19 +162,36 @@ pub(in crate::conventions) fn in_code(
 ) -> Option<Verdict> {
     let (before, after) = site.map_or(("", ""), |it| (it.before(), it.after()));
     let is_exact = site.is_none() || !crate::facts::is_fragment(judge.index, node);
-    judge.spots(node).iter().find_map(|spot| {
-        let usage = spot.usage;
-        let is_whole_path = matches!(&*usage.names, "module" | "patched");
-        ((is_whole_path || stands(usage, before, after)) && applies(judge, usage)).then_some(())?;
-        let verdict = match at_spot(judge, spot, site, before)? {
-            Verdict::Target { form, .. } if !is_exact && usage.names != "patched" => {
-                block("this may name the target, but is not written as one plain string")
-                    .in_form(Some(form))
-            }
-            verdict => verdict,
-        };
-        Some(on_terms(judge, spot, judge.name, verdict))
-    })
+    judge
+        .spots(node)
+        .iter()
+        .find_map(|spot| {
+            let usage = spot.usage;
+            let is_whole_path = matches!(&*usage.names, "module" | "patched");
+            ((is_whole_path || stands(usage, before, after)) && applies(judge, usage))
+                .then_some(())?;
+            let verdict = match at_spot(judge, spot, site, before)? {
+                Verdict::Target { form, .. } if !is_exact && usage.names != "patched" => {
+                    block("this may name the target, but is not written as one plain string")
+                        .in_form(Some(form))
+                }
+                verdict => verdict,
+            };
+            Some(on_terms(judge, spot, judge.name, verdict))
+        })
+        .or_else(|| {
+            // As `"-added"` in a table of orders, which may reach a query out of sight.
+            let is_of_target =
+                |it: &&Entry<Use>| it.names == "member" && judge.is_in_record_of(it.library);
+            let mut uses = catalog(judge.db)
+                .uses
+                .iter()
+                .filter(|it| !it.query.is_empty() && !before.is_empty())
+                .filter(is_of_target);
+            let usage =
+                uses.find(|it| !judge.family.classes.is_empty() && stands(it, before, after))?;
+            Some(block("this may name the target to a query").by_rule(usage.library))
+        })
 }
 
 /// The uses that take `word`, in a file that is not Python.

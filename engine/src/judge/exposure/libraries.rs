@@ -33,6 +33,14 @@ fn relatives(judge: &Judge) -> Vec<ScopeRef> {
         .collect()
 }
 
+/// How much it counts that the library of `class` is seen to go by names. A model says where a
+/// record's takes them out of other text, so only a name by itself is left in doubt.
+pub(super) fn as_seen(judge: &Judge, class: ScopeRef) -> Truth {
+    let is_listed =
+        judge.names.described(class).iter().any(|(_, it)| it.record && !it.members.is_empty());
+    if is_listed { Truth::UNTRACED } else { Truth::Yes }
+}
+
 /// A library's base class that reads or sets attributes by keys which are not its own.
 pub(super) fn reflective_base(judge: &Judge) -> Option<Exposed> {
     let names = &judge.names;
@@ -51,12 +59,14 @@ pub(super) fn reflective_base(judge: &Judge) -> Option<Exposed> {
     };
     let classes = || judge.family.classes.iter().chain(descendants(judge.db, judge.subject));
     let place = |class: ScopeRef, truth| {
-        Some(Exposed::at(names, class.file.node(names.for_scope(class)[class.scope].name?), truth))
+        let at = names.place(class.file.node(names.for_scope(class)[class.scope].name?));
+        Some(Exposed { place: format!("{at} (in a base of that class)"), truth })
     };
     let seen =
         classes().find(|&&class| names.ancestry(class).order.iter().any(|&it| is_reflective(it)));
     let unread = || classes().find(|&&class| !names.ancestry(class).unresolved.is_empty());
-    seen.and_then(|&class| place(class, Truth::Yes)).or_else(|| place(*unread()?, Truth::UNTRACED))
+    seen.and_then(|&class| place(class, as_seen(judge, class)))
+        .or_else(|| place(*unread()?, Truth::UNTRACED))
 }
 
 /// Why a library may use the target that `owner` defines, by its name.

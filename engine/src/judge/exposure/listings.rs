@@ -70,8 +70,13 @@ pub(super) fn implied(judge: &Judge) -> Option<Exposed> {
             _ => false,
         };
         let is_data = !matches!(binding.bound, Bound::Function(_));
-        (is_data && (has_metaclass || is_descriptor()))
-            .then(|| Exposed::at(names, class.file.node(binding.node), Truth::Yes))
+        (is_data && (has_metaclass || is_descriptor())).then(|| {
+            Exposed::at(
+                names,
+                class.file.node(binding.node),
+                super::libraries::as_seen(judge, class),
+            )
+        })
     })
 }
 

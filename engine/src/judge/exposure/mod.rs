@@ -29,7 +29,7 @@ pub(crate) use listings::trims_its_slots;
 pub(crate) use printed::in_docstring;
 pub(crate) use reach::descendants;
 pub(crate) use spellings::{goes_out_of_sight, in_keyword, in_string};
-pub(crate) use travels::{is_held_by_nothing, module_escapes};
+pub(crate) use travels::module_escapes;
 pub(crate) use unpacking::callables;
 
 use indexmap::IndexSet;

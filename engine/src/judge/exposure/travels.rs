@@ -197,11 +197,6 @@ fn imported_by_key(db: &dyn Db) -> Vec<(NodeRef, NodeRef, Vec<Shape>)> {
     found
 }
 
-/// Whether no module that holds the family is a value, not even by a computed import.
-pub(crate) fn is_held_by_nothing<'db>(db: &'db dyn Db, subject: Subject<'db>) -> bool {
-    !module_escapes(db, subject) && of_owners(db, subject).is_still()
-}
-
 /// Whether a module that holds the family is ever used as a value, other than by a lookup.
 #[salsa::tracked(returns(copy))]
 pub(crate) fn module_escapes<'db>(db: &'db dyn Db, subject: Subject<'db>) -> bool {
