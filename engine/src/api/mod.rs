@@ -138,6 +138,7 @@ impl Workspace {
             paths::globs(&options.exclude).map_err(OpenError)?,
         );
         let budgets = crate::budget::Budgets::new(&options.budgets).map_err(OpenError)?;
+        crate::libraries::read_ahead(&pool);
         let mut tree = Tree::open(
             root.clone(),
             roots,

@@ -187,6 +187,11 @@ impl std::ops::Index<ClassId> for Catalog {
     }
 }
 
+/// Starts to read the bundled models, while the caller lists the project's files.
+pub(crate) fn read_ahead(pool: &rayon::ThreadPool) {
+    pool.spawn(|| _ = bundled());
+}
+
 fn bundled() -> &'static Catalog {
     static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
         let mut catalog = Catalog::default();

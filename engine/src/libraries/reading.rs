@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use serde::Deserialize;
 use toml::Spanned;
+use toml::de::{DeTable, Deserializer, ValueDeserializer};
 
 use super::format::{Call, Class, Definition, Document, Pin, Use, When};
 use super::template::unknown_placeholder;
@@ -15,12 +16,6 @@ const MAX_BYTES: usize = 1 << 20;
 /// What a use can name without any definition's being published as that.
 const SYMBOLS: &str = "member parameter class module global patched fixture argname nothing";
 
-/// Read first and alone, so that a later format is refused for its version and not for its keys.
-#[derive(Deserialize)]
-struct Head {
-    version: Spanned<u32>,
-}
-
 type Fault = (Range<usize>, String);
 
 /// The error is a line and what is wrong there.
@@ -30,11 +25,19 @@ pub(super) fn read(text: &str) -> Result<Document, (usize, String)> {
         if text.len() > MAX_BYTES {
             return Err((0..0, format!("a model may have at most {MAX_BYTES} bytes")));
         }
-        let Head { version } = toml::from_str(text).map_err(from_toml)?;
+        // The version comes first, so that a later format is refused for that and not for its keys.
+        let table = DeTable::parse(text).map_err(from_toml)?;
+        let head = table
+            .get_ref()
+            .get("version")
+            .cloned()
+            .ok_or((0..0, "missing field `version`".to_owned()))?;
+        let version =
+            Spanned::<u32>::deserialize(ValueDeserializer::from(head)).map_err(from_toml)?;
         if *version.get_ref() != VERSION {
             return Err((version.span(), format!("this renym reads models of version {VERSION}")));
         }
-        let document = toml::from_str(text).map_err(from_toml)?;
+        let document = Document::deserialize(Deserializer::from(table)).map_err(from_toml)?;
         check(&document).map(|()| document)
     };
     checked().map_err(|(span, why): Fault| {

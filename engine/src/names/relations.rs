@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
+use ruff_python_ast::name::Name;
+
 use super::denotation::Denoted;
 use super::{Former, Names, NodeRef, ScopeRef};
 use crate::db::{Db, File, Place};
 use crate::index::{Binding, Bound, Container, Kind, NodeId, Op, ScopeId, ScopeKind, facts};
-use crate::libraries::{Entry, History, Relation, Words, catalog, fill};
-use crate::scan::{Among, files_with, prefetch};
-use crate::workspace::{exists, paths};
+use crate::libraries::{Class, Entry, History, Relation, Words, catalog, fill};
+use crate::scan::{Among, Word, files_with, prefetch};
+use crate::workspace::{exists, paths, source};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Link {
@@ -31,29 +33,63 @@ pub(crate) struct Reverse {
     pub(crate) link: Link,
 }
 
-/// The names that all the workspace's relations give, sorted.
+/// The relations that give a class `name`. Only files that can make it are parsed.
 #[salsa::tracked]
-fn reverses(db: &dyn Db) -> Vec<Reverse> {
+fn reverses<'db>(db: &'db dyn Db, name: Word<'db>) -> Vec<Reverse> {
     #[salsa::tracked]
-    fn in_file(db: &dyn Db, file: File) -> Vec<Reverse> {
+    fn in_file(db: &dyn Db, file: File) -> Vec<(ScopeId, Name, Vec<String>)> {
         let (names, index) = (Names::without_offsets(db, Former::NONE), facts(db, file));
         let fields =
             index.all_bindings().iter().filter(|it| index[it.scope].kind == ScopeKind::Class);
-        let links = fields.filter_map(|it| names.link_of(file.scope(it.scope), it));
-        links.flat_map(|it| names.reverses_of(&it)).collect()
+        let given = |field: &Binding| {
+            let link = names.unresolved_link(file.scope(field.scope), field)?;
+            Some((
+                field.scope,
+                Name::new(&index[field.name]),
+                names.reverses_of(&link).into_iter().map(|it| it.name).collect(),
+            ))
+        };
+        fields.filter_map(given).collect()
     }
+    #[salsa::tracked]
+    fn in_lower_case(db: &dyn Db, file: File) -> String {
+        source(db, file).text.to_lowercase()
+    }
+    let (names, name) = (Names::without_offsets(db, Former::NONE), name.text(db));
+    // A name that is made of a class's starts with that, in lower case.
+    let start = name.split('_').next().unwrap_or_default().to_lowercase();
+    let is_spelled = |file: &&File| {
+        [
+            format!("class {start}"),
+            format!("{}\"", name.to_lowercase()),
+            format!("{}'", name.to_lowercase()),
+        ]
+        .iter()
+        .any(|it| in_lower_case(db, **file).contains(it))
+    };
+    let fields = files_with_relations(db)
+        .iter()
+        .filter(is_spelled)
+        .flat_map(|&file| in_file(db, file).iter().map(move |it| (file, it)));
+    let links = fields
+        .filter(|(_, it)| it.2.iter().any(|it| it == name))
+        .filter_map(|(file, it)| names.link(file.scope(it.0), &it.1));
+    links.flat_map(|it| names.reverses_of(&it)).filter(|it| it.name == *name).collect()
+}
+
+#[salsa::tracked]
+fn files_with_relations(db: &dyn Db) -> Vec<File> {
     let relations = catalog(db).relations.iter().filter(|it| !it.reverse.is_empty());
     let words: Vec<_> =
         relations.flat_map(|it| it.is.last_names()).map(|it| (it, Among::Code)).collect();
     prefetch(db, &words);
     let mut files: Vec<_> =
         words.iter().flat_map(|it| files_with(db, it.0, it.1)).copied().collect();
-    files.retain(|&it| history_of(db, it).is_none());
+    let folders = || catalog(db).histories.iter().map(|it| &it.folder);
+    files.retain(|file| folders().all(|it| it != paths::name(paths::parent(file.path(db)))));
     files.sort_by_key(|it| it.path(db));
     files.dedup();
-    let mut all: Vec<_> = files.into_iter().flat_map(|it| in_file(db, it)).cloned().collect();
-    all.sort_by(|a, b| a.name.cmp(&b.name));
-    all
+    files
 }
 
 /// The history that `file` is a migration of.
@@ -81,18 +117,25 @@ impl<'db> Names<'db> {
         self.link_of(owner, bindings.last()?)
     }
 
-    pub(crate) fn link_of(&self, from: ScopeRef, binding: &Binding) -> Option<Link> {
+    /// The relation that `binding` makes, without the classes that it leads to.
+    fn unresolved_link(&self, from: ScopeRef, binding: &Binding) -> Option<Link> {
         let (index, file) = (self.for_scope(from), from.file);
         let Bound::Value(call) = binding.bound else { return None };
         let made = (index.callee(call) != call).then(|| self.provenance(file.node(call)))?;
         let relation = catalog(self.db).relations.iter().find(|it| made.is_one_of(&it.is))?.clone();
+        Some(Link { from, call: file.node(call), to: Vec::new(), relation })
+    }
+
+    pub(crate) fn link_of(&self, from: ScopeRef, binding: &Binding) -> Option<Link> {
+        let (link, index) = (self.unresolved_link(from, binding)?, self.for_scope(from));
+        let (call, relation) = (link.call.node, &link.relation);
         let argument = |it: &str| {
             it.parse().map_or_else(|_| index.keyword(call, it), |it| index.positional(call, it))
         };
         let target = relation.target.iter().find_map(argument).or(binding.annotation);
         let to =
             target.map(|it| self.classes_spelled(from, it, relation.library)).unwrap_or_default();
-        Some(Link { from, call: file.node(call), to, relation })
+        Some(Link { to, ..link })
     }
 
     /// The classes that `node`, in the body of `class`, names directly or in a string.
@@ -202,16 +245,23 @@ impl<'db> Names<'db> {
 
     /// The relations that give the `name` of an attribute, or with `is_query` of a query, to any class.
     pub(crate) fn reverses(&self, name: &str, is_query: bool) -> Vec<&'db Reverse> {
-        let all = reverses(self.db);
-        let rest = all[all.partition_point(|it| *it.name < *name)..].iter();
-        rest.take_while(|it| it.name == name).filter(|it| it.is_query == is_query).collect()
+        reverses(self.db, Word::new(self.db, Name::new(name)))
+            .iter()
+            .filter(|it| it.is_query == is_query)
+            .collect()
     }
 
     /// The one that gives `class` an attribute, without a search if `class` is no library's record.
     pub(crate) fn reverse_if_record(&self, class: ScopeRef, name: &str) -> Option<&'db Reverse> {
-        self.described(class)
-            .iter()
-            .any(|(_, it)| it.record)
+        let has_relations = |library| {
+            catalog(self.db)
+                .relations
+                .iter()
+                .any(|it| it.library == library && !it.reverse.is_empty())
+        };
+        let may_get_it =
+            |it: &Entry<Class>| it.record && has_relations(it.library) && !it.members.has(name);
+        (!name.starts_with('_') && self.described(class).iter().any(|(_, it)| may_get_it(it)))
             .then(|| self.reverse(class, name, false))?
     }
 
