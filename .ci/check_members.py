@@ -1,10 +1,13 @@
 """Fails if a library's class has a public member that its model does not list."""
 
+from __future__ import annotations
+
 import fnmatch
 import importlib
 import sys
-import tomllib
 from pathlib import Path
+
+import tomllib
 
 # For the first base of each list, the modules that have its classes, and how their names end.
 CLASSES = {
