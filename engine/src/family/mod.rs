@@ -18,6 +18,7 @@ use crate::index::{Bound, ImportForm, Kind, ScopeId, ScopeKind, file_index};
 
 use crate::names::{Former, Names, ScopeRef, Symbol};
 use crate::scan::{Among, files_with};
+use crate::workspace::{Module, is_generated};
 
 /// One old name and the symbols that a request gives one new name.
 #[salsa::interned(debug)]
@@ -382,29 +383,9 @@ impl<'db> Growth<'_, 'db> {
     }
 
     fn finish(mut self) -> Family {
-        let (flow, db, name) = (self.flow, self.flow.db, self.name);
+        let (flow, name) = (self.flow, self.name);
         let is_shared = self.family.is_global || !self.family.classes.is_empty();
-        let foreign = |symbol: &Symbol| match symbol {
-            Symbol::Unresolved(path) => {
-                Some(format!("`{path}` is imported from outside the workspace"))
-            }
-            Symbol::Module(module) if !flow.names.in_workspace(module.0) => {
-                Some(format!("the module `{}` is not part of the workspace", module.name(db)))
-            }
-            Symbol::In(scope) if !flow.names.in_workspace(scope.file) => Some(format!(
-                "`{}` is defined outside the workspace",
-                flow.names.target_name(*scope, name)
-            )),
-            Symbol::In(ScopeRef { file, .. }) | Symbol::Module(crate::workspace::Module(file)) => {
-                crate::workspace::is_generated(db, *file).then(|| {
-                    let path = file.path(db);
-                    format!(
-                        "`{name}` is defined in {path}, which is generated from something else \
-                             that must change first"
-                    )
-                })
-            }
-        };
+        let foreign = |symbol| why_foreign(&flow.names, symbol, name);
         let is_special =
             is_shared && name.len() > 4 && name.starts_with("__") && name.ends_with("__");
         self.family.external = self.family.symbols.iter().find_map(foreign).or_else(|| {
@@ -419,5 +400,26 @@ impl<'db> Growth<'_, 'db> {
             !is_shared && self.family.functions.is_empty() && files.iter().all(|file| file == first)
         });
         self.family
+    }
+}
+
+/// Why the workspace cannot give `symbol` another name, if it cannot.
+fn why_foreign(names: &Names, symbol: &Symbol, name: &str) -> Option<String> {
+    let db = names.db;
+    match symbol {
+        Symbol::Unresolved(path) => {
+            Some(format!("`{path}` is imported from outside the workspace"))
+        }
+        Symbol::Module(module) if !names.in_workspace(module.0) => {
+            Some(format!("the module `{}` is not part of the workspace", module.name(db)))
+        }
+        Symbol::In(scope) if !names.in_workspace(scope.file) => {
+            Some(format!("`{}` is defined outside the workspace", names.target_name(*scope, name)))
+        }
+        Symbol::In(ScopeRef { file, .. }) | Symbol::Module(Module(file)) => {
+            let why = "which is generated from something else that must change first";
+            is_generated(db, *file)
+                .then(|| format!("`{name}` is defined in {}, {why}", file.path(db)))
+        }
     }
 }
