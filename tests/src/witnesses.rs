@@ -33,7 +33,7 @@ fn every_witness_prints_the_same_after_its_rename() {
 }
 
 /// The models hold against the real libraries: a rename that applies changes nothing that `main.py`
-/// prints, and one that blocks does, once it is forced.
+/// prints, and one that blocks does, if its sites are all accepted or all rejected.
 #[test]
 fn every_model_holds_against_its_library() {
     let python = with_libraries();
@@ -41,25 +41,36 @@ fn every_model_holds_against_its_library() {
         if case.header.get("witness").is_none_or(|it| it != "libraries") {
             return Ok(());
         }
-        let project = Project::new(&case.before());
-        let witness = || Output::of(project.program(&python).args(["-B", "-X", "utf8", "main.py"]));
-        let rename = |more: &str| {
+        let witness =
+            |it: &Project| Output::of(it.program(&python).args(["-B", "-X", "utf8", "main.py"]));
+        let rename = |project: &Project, more: &str| {
             let line = format!("{} --apply {more}", case.header["run"]);
             Output::of(project.command_with_cache(&line).arg("--python").arg(&python))
         };
-        let (before, done) = (witness(), rename(""));
+        let project = Project::new(&case.before());
+        let (before, done) = (witness(&project), rename(&project, ""));
         require(before.status == Some(0), format!("main.py fails at first:\n{}", before.stderr))?;
         let outcome = if done.status == Some(0) { "applied" } else { "blocked" };
         require(case.header["expect"].contains(outcome), done.text())?;
-        if outcome == "blocked" {
-            let forced = rename("--reject ** --accept **");
-            require(forced.status == Some(0), forced.text())?;
+        let is_same = |it: &Output| (it.status, &it.stdout) == (before.status, &before.stdout);
+        if outcome == "applied" {
+            let after = witness(&project);
+            return require(
+                is_same(&after),
+                format!("main.py gives:\n{}{}", after.text(), after.stderr),
+            );
         }
-        let after = witness();
-        let is_same = (after.status, &after.stdout) == (before.status, &before.stdout);
+        let changes = |project: &Project, decisions| {
+            rename(project, decisions).status == Some(0) && !is_same(&witness(project))
+        };
+        let again = || {
+            let project = Project::new(&case.before());
+            witness(&project);
+            project
+        };
         require(
-            is_same == (outcome == "applied"),
-            format!("once {outcome}, main.py gives:\n{}{}", after.text(), after.stderr),
+            changes(&project, "--reject ** --accept **") || changes(&again(), "--reject **"),
+            "no decision changes what main.py prints, so the block is needless",
         )
     });
 }

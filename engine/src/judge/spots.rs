@@ -45,6 +45,17 @@ fn outermost(index: &Index, node: NodeId) -> (NodeId, String) {
     (inner, keys)
 }
 
+/// What `node` is compared with, or what is looked for in the collection that holds it.
+fn compared_with(index: &Index, node: NodeId) -> Option<NodeId> {
+    let whole = index.or_its_sequence(node);
+    let Kind::Binary { op, left, right } = index[index.parent(whole)?].kind else { return None };
+    match op {
+        Op::Equal | Op::NotEqual if whole == node => Some(if left == node { right } else { left }),
+        Op::Contains if whole != node && whole == right => Some(left),
+        _ => None,
+    }
+}
+
 impl<'db> Judge<'db> {
     /// The reads of the variables that `value` is given to, if no other file can have any.
     pub(super) fn reads_of(&self, value: NodeRef) -> Option<Vec<NodeId>> {
@@ -119,6 +130,14 @@ impl<'db> Judge<'db> {
                     spots.extend(uses.map(|it| self.spot(it, self.here(mapping))));
                     spots.extend(self.spots_beside(mapping));
                 }
+                if let Some(other) = compared_with(index, node) {
+                    let object = self.names.provenance(self.here(other));
+                    let uses = self.uses().filter(|it| object.is_one_of(&it.compared_with));
+                    spots.extend(uses.map(|it| self.spot(it, self.here(other))));
+                }
+                spots.extend(
+                    self.uses().filter(|it| it.anywhere).map(|it| self.spot(it, self.here(node))),
+                );
                 spots
             }
             _ => Vec::new(),
@@ -149,12 +168,12 @@ impl<'db> Judge<'db> {
         call.map(|it| self.spots_in_call(self.here(it), &(label + &keys))).unwrap_or_default()
     }
 
-    /// The uses that take the argument `label` of `call`: a keyword, a position, or `**`.
-    pub(super) fn spots_in_call(&self, call: NodeRef, label: &str) -> Vec<Spot<'db>> {
+    /// The uses that take the argument `label` of `call`: a keyword, a position, `**` or `...`.
+    pub(crate) fn spots_in_call(&self, call: NodeRef, label: &str) -> Vec<Spot<'db>> {
         let index = self.names.for_node(call);
         let takes = |word: &str| match word {
             "*" => label.parse::<u32>().is_ok(),
-            _ if word == "**" || label.starts_with("**") => word == label,
+            _ if word == "**" || label.starts_with("**") || label == "..." => word == label,
             _ => fits(word, label),
         };
         let (method, callee) = (index.callee_name(call.node).unwrap_or_default(), OnceCell::new());

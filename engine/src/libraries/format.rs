@@ -165,9 +165,9 @@ tables! {
         in_class: Words,
         /// A base of the class that it is.
         base: Words,
-        /// A decorator of it, or a function that it is passed to. For a parameter, of its function.
+        /// A decorator of it, or a function or a generic type that it is passed to. For a parameter, of what is called to fill it.
         given_to: Words,
-        /// A decorator of the class that it is in.
+        /// The same, of the class that it is in.
         class_given_to: Words,
         /// A decorator that has the parameter's name among its strings, perhaps with dashes.
         declared_by: Words,
@@ -181,9 +181,11 @@ tables! {
         position: Words,
         /// Whether the parameter has a default.
         has_default: bool,
+        /// Whether its value is written as a tuple.
+        is_tuple: bool,
         /// A parameter of its function.
         takes: Words,
-        /// Whether a string of its file has its name in braces.
+        /// Whether a string of the workspace has a slash, and its name in braces.
         in_a_path: bool,
         /// A keyword of any call in the workspace, as a template.
         passed: Words,
@@ -193,6 +195,8 @@ tables! {
         sets: Words,
         /// The same, there or in an ancestor.
         inherits: Words,
+        /// A word in the body of its class, of a subclass, or of an ancestor of either.
+        kin_has: Words,
         /// A member of its class.
         declares: Words,
         /// A variable of its module.
@@ -257,7 +261,7 @@ tables! {
         query: Words,
         /// The methods.
         methods: Words,
-        /// In these arguments: a keyword, a position, `*` for any position, or `**` for the keywords themselves.
+        /// In these arguments: a keyword, a position, `*` for any position, `**` for the keywords themselves, or `...` if the call takes every member without naming it.
         arguments: Words,
         /// In one of `options` of a class with this base, or of a class inside it.
         in_class: Words,
@@ -265,6 +269,10 @@ tables! {
         options: Words,
         /// As a key of a mapping, or an item of a collection, with this path or spelling.
         key_of: Words,
+        /// As a string that is compared with such an object, alone or in a collection.
+        compared_with: Words,
+        /// As any string of code that no other use takes.
+        anywhere: bool,
         /// As an attribute of an object with this path or spelling.
         attribute_of: Words,
         /// As a key or an attribute beside one of these, whose value is the owner's dotted path.
@@ -295,6 +303,8 @@ tables! {
         of: Words,
         /// It counts only for a target that this holds of.
         when: When,
+        /// And none of these.
+        unless: Vec<When>,
         /// Why it blocks, where it would be edited.
         why: Option<String>,
         /// What `--pin` writes, so that it can stay.

@@ -186,6 +186,7 @@ fn place(it: &Use, names: &str, queries: &str) -> Result<(), String> {
     let others = [
         &it.options,
         &it.key_of,
+        &it.compared_with,
         &it.attribute_of,
         &it.beside,
         &it.declares,
@@ -193,8 +194,8 @@ fn place(it: &Use, names: &str, queries: &str) -> Result<(), String> {
         &it.files,
     ];
     require(
-        in_call || others.iter().any(|it| !it.is_empty()),
-        "a use needs `call`, `methods`, `options`, `key_of`, `attribute_of`, `beside`, `declares`, `implied_by` or `files`",
+        in_call || it.anywhere || others.iter().any(|it| !it.is_empty()),
+        "a use needs `call`, `methods`, `options`, `key_of`, `compared_with`, `anywhere`, `attribute_of`, `beside`, `declares`, `implied_by` or `files`",
     )?;
     require(in_call != it.arguments.is_empty(), "`arguments` goes with `call` or `methods`")?;
     require(it.query.is_empty() == it.methods.is_empty(), "`query` goes with `methods`")?;
@@ -217,5 +218,11 @@ fn place(it: &Use, names: &str, queries: &str) -> Result<(), String> {
         "receiver class subject context argument object related label decorated any",
     )?;
     paths("call", &it.call).and(paths("in_class", &it.in_class))?;
-    condition(&it.when).and(pins(&it.pin)).and(templates(it.why.as_deref()))
+    require(it.why.is_some() || !it.arguments.iter().any(|it| it == "..."), "`...` needs a `why`")?;
+    it.unless
+        .iter()
+        .chain([&it.when])
+        .try_for_each(condition)
+        .and(pins(&it.pin))
+        .and(templates(it.why.as_deref()))
 }

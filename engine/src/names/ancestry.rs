@@ -129,7 +129,10 @@ impl<'db> Names<'db> {
             }));
             if denoted.is_empty() || denoted.iter().any(|it| !matches!(it, Denoted::Class(_))) {
                 let held = self.in_workspace(class.file).then(|| self.provenance_of_base(at));
-                parents.imported.extend(held.into_iter().flatten().map(Arc::from));
+                let held = held.unwrap_or_default();
+                // A model may list the members of a base that its library makes, as `db.Model`.
+                let listed = held.iter().find(|it| self.listed_members(it).is_some()).cloned();
+                parents.imported.extend(held.into_iter().map(Arc::from));
                 // `self.base` and a parameter are values. A variable of the module may hold any call.
                 let root =
                     index.root_variable(base).map(|(scope, name)| index.bindings(scope, name));
@@ -139,7 +142,9 @@ impl<'db> Names<'db> {
                 parents.misses_an_import |=
                     !root.is_some_and(|all| !all.is_empty() && all.iter().all(is_local));
                 parents.unresolved.push(
-                    self.qualified(at).unwrap_or_else(|| index.text(index[base].range).to_owned()),
+                    listed
+                        .or_else(|| self.qualified(at))
+                        .unwrap_or_else(|| index.text(index[base].range).to_owned()),
                 );
             }
         }

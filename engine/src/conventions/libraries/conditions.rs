@@ -1,10 +1,11 @@
 //! Whether a model's conditions hold of a definition of the target.
 
+use super::takers::{takers, takers_of_result};
 use crate::db::{Db, File};
-use crate::index::{Binding, Bound, Ctx, Kind, NodeId, Parent, ScopeId, ScopeKind, file_index};
+use crate::index::{Binding, Bound, Container, Kind, ScopeId, ScopeKind, file_index};
 use crate::judge::{Judge, records};
 use crate::libraries::{Entry, History, When, Words, catalog, fits};
-use crate::names::{Former, Names, NodeRef, ScopeRef, Symbol};
+use crate::names::{Names, NodeRef, ScopeRef, Symbol};
 use crate::scan::{Among, files_with, may_hold, occurrences};
 use crate::workspace::{Module, any_file_fits, exists, paths};
 
@@ -15,46 +16,6 @@ pub(crate) struct Defined<'db> {
     /// The scope that has the name. A module has none.
     pub(crate) owner: Option<ScopeId>,
     pub(crate) binding: Option<&'db Binding>,
-}
-
-/// The calls and decorators that a function or a class is given to.
-#[salsa::tracked]
-fn takers(db: &dyn Db, file: File, scope: ScopeId) -> Vec<NodeRef> {
-    let (names, index) = (Names::without_offsets(db, Former::NONE), file_index(db, file));
-    let mut found: Vec<_> =
-        index[index[scope].decorators].iter().map(|&it| file.node(it)).collect();
-    let Some(name) = index.scope_name(scope).filter(|_| index.class_of(scope).is_none()) else {
-        return found;
-    };
-    let is_local = index.owner(scope) != ScopeId::MODULE;
-    for &user in
-        if is_local { std::slice::from_ref(&file) } else { files_with(db, name, Among::Code) }
-    {
-        let there = names.index(user);
-        let is_it = |(home, it): &(File, &Binding)| {
-            *home == file
-                && matches!(it.bound, Bound::Function(it) | Bound::Class(it) if it == scope)
-        };
-        let taker = |node: NodeId| {
-            let is_read =
-                matches!(there[node].kind, Kind::Name { ctx: Ctx::Load, .. } | Kind::Attr { .. });
-            // In `paging: Paging = Depends()`, the annotation stands for the argument.
-            let annotated = || {
-                let mut params = there.scope_ids().flat_map(|it| there.params(it));
-                params
-                    .find(|it| it.annotation == Some(node))?
-                    .default
-                    .filter(|&it| there.callee(it) != it && there.positional(it, 0).is_none())
-            };
-            let call = there
-                .call_taking(node)
-                .or_else(|| (there[node].parent == Parent::Annotation).then(annotated)?)
-                .filter(|_| is_read)?;
-            names.definitions(user.node(node)).iter().any(is_it).then(|| user.node(call))
-        };
-        found.extend(there.nodes_named(name).into_iter().filter_map(taker));
-    }
-    found
 }
 
 /// Whether the installed `package` has `word`, if it is installed.
@@ -78,6 +39,31 @@ fn is_used(db: &dyn Db, words: &str) -> bool {
     };
     let files = files_with(db, words.split('+').next().unwrap_or_default(), Among::Code);
     files.iter().any(|&file| words.split('+').all(|it| has(file, it)))
+}
+
+/// Whether a string anywhere has the name as `/{name}` does. An address may be put together of several.
+fn is_in_a_path(judge: &Judge) -> bool {
+    let fields = ["}", ":"].map(|end| format!("{{{}{end}", judge.name));
+    let has_field = |text: &str| text.contains('/') && fields.iter().any(|it| text.contains(it));
+    let in_braces = |text: &str| fields.iter().any(|it| text.contains(it));
+    files_with(judge.db, judge.name, Among::Code).iter().any(|&file| {
+        let index = judge.names.index(file);
+        in_braces(&index.source.text)
+            && index.nodes().any(|(id, it)| match it.kind {
+                Kind::Text => in_braces(index.text(it.range)),
+                _ => index.string(id).is_some_and(has_field),
+            })
+    })
+}
+
+/// Whether `word` is in the body of `class`, of one that derives from it, or of any of their ancestors.
+fn kin_has(names: &Names, class: ScopeRef, word: &str) -> bool {
+    let has = |it: &ScopeRef| {
+        let text = || names.index(it.file).text(names.index(it.file)[it.scope].range);
+        names.in_workspace(it.file) && occurrences(text(), word).next().is_some()
+    };
+    let mut heirs = names.descendants_of(&[class]).into_iter().chain([class]);
+    heirs.any(|it| names.ancestry(it).order.iter().any(has))
 }
 
 /// Whether `path` ends as `glob` says, in which a `*` stays within one folder.
@@ -188,6 +174,9 @@ impl<'db> Defined<'db> {
                 .unwrap_or("<module>")
         };
         let position = |wanted: &str| matches!(self.binding.map(|it| it.bound), Some(Bound::Param(it)) if wanted.parse() == Ok(it));
+        let is_tuple = |it: NodeRef| {
+            matches!(judge.names.for_node(it)[it.node].kind, Kind::Sequence(Container::Tuple, _))
+        };
         let stem = || format!("{}.py", Module(self.file).stem(judge.db));
         kind != "local"
             && when.is.allows(|it| it == kind)
@@ -197,6 +186,7 @@ impl<'db> Defined<'db> {
             && when.position.allows(position)
             && !(when.capitals && judge.name.contains(char::is_lowercase))
             && (!when.has_default || self.value(judge).is_some())
+            && (!when.is_tuple || self.value(judge).is_some_and(is_tuple))
             && when.takes.allows(|name| {
                 self.owner.is_some_and(|it| {
                     judge.names.for_scope(self.file.scope(it)).param(it, name).is_some()
@@ -233,11 +223,10 @@ impl<'db> Defined<'db> {
             && when.declares.allows(declares)
             && (when.class_given_to.is_empty()
                 || holder.is_some_and(|class| {
-                    let index = names.for_scope(class);
-                    index[index[class.scope].decorators]
-                        .iter()
-                        .any(|&it| names.is_one_of(class.file.node(it), &when.class_given_to))
+                    let all = takers(judge.db, class.file, class.scope);
+                    all.iter().any(|&it| names.is_one_of(it, &when.class_given_to))
                 }))
+            && when.kin_has.allows(|word| class.is_some_and(|it| kin_has(names, it, word)))
     }
 
     fn is_in_its_file(&self, judge: &Judge<'db>, when: &When) -> bool {
@@ -266,16 +255,9 @@ impl<'db> Defined<'db> {
                     .any(|it| matches!(index[it].kind, Kind::Keyword { .. }))
             })
         };
-        let is_in_a_path = || {
-            index().is_some_and(|it| {
-                ["}", ":"]
-                    .iter()
-                    .any(|end| it.source.text.contains(&format!("{{{}{end}", judge.name)))
-            })
-        };
         let is_labelled =
             |it: &Entry<History>| judge.names.explicit_label(self.folder(db), it).is_some();
-        (!when.in_a_path || is_in_a_path())
+        (!when.in_a_path || is_in_a_path(judge))
             && (!when.labelled || catalog(db).histories.iter().any(is_labelled))
             && when.passed.allows(is_passed)
             && when
@@ -341,13 +323,15 @@ impl<'db> Defined<'db> {
         let names = &judge.names;
         let function =
             self.owner.filter(|_| self.kind(names) == "parameter").map(|it| self.file.scope(it));
-        let is_constructor =
-            |it: &ScopeRef| names.for_scope(*it).scope_name(it.scope) == Some("__init__");
-        let scopes = self
-            .scope()
-            .or(function)
+        let class_if = |method: &str| {
+            function
+                .filter(|it| names.for_scope(*it).scope_name(it.scope) == Some(method))
+                .and(self.holder(names))
+        };
+        let scopes = self.scope().or(function).into_iter().chain(class_if("__init__"));
+        let of_instances = class_if("__call__")
             .into_iter()
-            .chain(function.filter(is_constructor).and(self.holder(names)));
+            .flat_map(|it| takers_of_result(judge.db, it.file, it.scope));
         // A decorator may be kept in a variable.
         let made = |&at: &NodeRef| match names.definitions(at)[..] {
             [(file, Binding { bound: Bound::Value(value), .. })]
@@ -364,7 +348,12 @@ impl<'db> Defined<'db> {
             let callee = index.callee(at.node);
             if index.callee(callee) == callee { at } else { at.file.node(callee) }
         };
-        scopes.flat_map(|it| takers(judge.db, it.file, it.scope)).map(made).map(first).collect()
+        scopes
+            .flat_map(|it| takers(judge.db, it.file, it.scope))
+            .chain(of_instances)
+            .map(made)
+            .map(first)
+            .collect()
     }
 }
 

@@ -1,4 +1,4 @@
-//! Classes that take all the names of their subject, and so spell none.
+//! Classes and calls that take all the names of their subject, and so spell none.
 
 use ruff_python_ast::name::Name;
 
@@ -7,12 +7,49 @@ use super::conditions::Defined;
 use super::definitions::published;
 use super::respelled::Respelled;
 use super::uses::applies;
+use crate::flow::Effort;
 use crate::index::ScopeKind;
 use crate::judge::Judge;
-use crate::libraries::{catalog, fill};
+use crate::libraries::{Entry, Use, catalog, fill};
 
-/// A block on each class of the judge's file that has an option like `fields = "__all__"`.
+/// The last names of the calls that may take the target, if it is a record's, without naming it.
+pub(super) fn callees<'db>(judge: &Judge<'db>) -> Vec<&'db str> {
+    let takes_all = |it: &&Entry<Use>| {
+        it.arguments.iter().any(|it| it == "...")
+            && !judge.family.classes.is_empty()
+            && judge.is_in_record_of(it.library)
+            && applies(judge, it)
+    };
+    let uses = catalog(judge.db).uses.iter().filter(takes_all);
+    uses.flat_map(|it| it.methods.iter().chain(it.call.last_names())).collect()
+}
+
+/// A block on each such class and call of the judge's file.
 pub(super) fn sites(judge: &Judge) -> Vec<Respelled> {
+    [classes(judge), calls(judge)].concat()
+}
+
+/// The calls like `values()`, where the objects are seen to have the target.
+fn calls(judge: &Judge) -> Vec<Respelled> {
+    let index = judge.index;
+    let site = |callee| {
+        let spots = judge.spots_in_call(judge.here(index.call_of(callee)?), "...");
+        let spot = spots.iter().find(|it| applies(judge, it.usage))?;
+        let verdict = judge.checked(|| {
+            let owners = judge
+                .flow
+                .with_effort(Effort::File(judge.file), || judge.owners_at(spot, "", judge.name));
+            let has_it = owners.any(|it| it.class().is_some_and(|it| judge.is_member_of(it)));
+            let why = fill(spot.usage.why.as_deref()?, judge.name, |_| None)?;
+            has_it.is_seen().then(|| block(why).in_form(None).by_rule(spot.usage.library))
+        })?;
+        Some(Respelled { range: index[callee].focus(), node: None, verdict, new: Name::empty() })
+    };
+    callees(judge).into_iter().flat_map(|it| index.nodes_named(it)).filter_map(site).collect()
+}
+
+/// The classes that have an option like `fields = "__all__"`.
+fn classes(judge: &Judge) -> Vec<Respelled> {
     let (names, index, mut found) = (&judge.names, judge.index, Vec::new());
     if published(judge.db, judge.subject).is_empty() {
         return found;

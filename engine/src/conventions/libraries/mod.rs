@@ -7,6 +7,7 @@ mod paths;
 mod pins;
 mod respelled;
 mod rivals;
+mod takers;
 mod uses;
 
 pub(crate) use conditions::Defined;

@@ -137,6 +137,8 @@ pub(crate) fn files_respelling<'db>(
     });
     let classes = records(db, subject).iter().filter(|_| !published(db, subject).is_empty());
     let titles = classes.filter_map(|(it, _)| file_index(db, it.file).scope_name(it.scope));
+    let callees = Judge::at_home(db, subject).map(|it| super::implied::callees(&it));
+    let titles = titles.chain(callees.into_iter().flatten());
     let words: Vec<_> = words.chain(titles.map(|it| (it, Among::Code))).collect();
     prefetch(db, &words);
     words.iter().flat_map(|it| files_with(db, it.0, it.1)).copied().collect()

@@ -30,9 +30,13 @@ pub(super) fn stands(usage: &Use, before: &str, after: &str) -> bool {
 }
 
 /// Whether `usage` counts for the judge's target.
-pub(super) fn applies(judge: &Judge, usage: &Use) -> bool {
-    usage.when == When::default()
-        || Defined::all(judge).iter().any(|it| it.meets(judge, &usage.when, "").is_some())
+pub(super) fn applies<'db>(judge: &Judge<'db>, usage: &Use) -> bool {
+    let fits = |it: &Defined<'db>| {
+        let meets = |when| it.meets(judge, when, "").is_some();
+        meets(&usage.when) && !usage.unless.iter().any(meets)
+    };
+    (usage.when == When::default() && usage.unless.is_empty())
+        || Defined::all(judge).iter().any(fits)
 }
 
 /// The verdict for a name that is published as `usage` says, in the `spelling` that is written.
