@@ -216,7 +216,10 @@ pub(crate) fn in_string(judge: &Judge, node: NodeId, word: TextRange) -> Verdict
         _ => {
             let site = Literal { node, word, content, index };
             let modelled = judge.checked(|| libraries::in_code(judge, node, Some(&site)));
-            modelled.or_else(|| ask(judge, |it| it.string(judge, &site), exposed))
+            modelled.or_else(|| match ask(judge, |it| it.string(judge, &site), exposed) {
+                Some(verdict) if verdict.may_be_target() => Some(verdict),
+                stays => judge.checked(|| libraries::anywhere(judge, &site)).or(stays),
+            })
         }
     };
     verdict.unwrap_or(Verdict::Stays(Reason::String))

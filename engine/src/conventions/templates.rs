@@ -128,3 +128,8 @@ fn text_before<'db>(judge: &Judge<'db>, word: TextRange) -> Option<&'db str> {
 pub(super) fn reads_attribute(judge: &Judge, word: TextRange) -> bool {
     text_before(judge, word).and_then(open_tag).is_some_and(|tag| tag.ends_with('.'))
 }
+
+/// Whether `word` is in a template's tag.
+pub(super) fn is_in_a_tag(judge: &Judge, word: TextRange) -> bool {
+    text_before(judge, word).and_then(open_tag).is_some()
+}

@@ -7,7 +7,8 @@ use crate::index::Parent;
 use crate::index::{Ctx, Kind, Node, NodeId, ScopeId, file_index};
 
 use crate::names::{
-    Names, ScopeRef, Symbol, declared_in_library, declarer, declaring_classes, takers,
+    Names, ScopeRef, Symbol, declared_in_library, declarer, declaring_classes, is_named_in_code,
+    takers,
 };
 use crate::scan::{Among, files_with, occurrences};
 
@@ -67,7 +68,20 @@ pub(super) fn member_namesakes<'db>(db: &'db dyn Db, subject: Subject<'db>) -> N
 /// A command-line option or a library's member of this name.
 #[salsa::tracked]
 pub(super) fn outside_namesake<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Option<String> {
-    option_named(db, subject.name(db)).or_else(|| library_namesake(db, subject, false))
+    option_named(db, subject.name(db))
+        .or_else(|| mirror(db, subject))
+        .or_else(|| library_namesake(db, subject, false))
+}
+
+/// An object that a library gives the names of a record's fields, which a pin keeps there.
+fn mirror<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Option<String> {
+    let (names, name) = (Names::new(db, subject.former(db)), subject.name(db));
+    let mut classes = family(db, subject).classes.iter();
+    classes.all(|&it| names.defined_in(it, name).is_empty()).then_some(())?;
+    let described = super::records(db, subject).iter().flat_map(|it| names.described(it.0));
+    let word =
+        described.flat_map(|(_, it)| it.mirrored_by.iter()).find(|it| is_named_in_code(db, it))?;
+    Some(format!("an attribute of what `{word}` gives"))
 }
 
 /// What, besides the family, has a parameter of this name.

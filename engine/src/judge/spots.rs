@@ -135,13 +135,16 @@ impl<'db> Judge<'db> {
                     let uses = self.uses().filter(|it| object.is_one_of(&it.compared_with));
                     spots.extend(uses.map(|it| self.spot(it, self.here(other))));
                 }
-                spots.extend(
-                    self.uses().filter(|it| it.anywhere).map(|it| self.spot(it, self.here(node))),
-                );
+
                 spots
             }
             _ => Vec::new(),
         }
+    }
+
+    /// The uses that take any string.
+    pub(crate) fn spots_anywhere(&self, node: NodeId) -> Vec<Spot<'db>> {
+        self.uses().filter(|it| it.anywhere).map(|it| self.spot(it, self.here(node))).collect()
     }
 
     /// Whether a library fills the mapping at `node` with the names of members, which follow a rename.

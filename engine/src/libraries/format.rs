@@ -78,6 +78,8 @@ tables! {
         members: Words,
         /// Whether a subclass's constructor takes its fields as keywords.
         record: bool,
+        /// Words of code that gives other objects, such as rows, attributes with the names of its fields.
+        mirrored_by: Words,
         /// Whether a subclass is an enum.
         is_enum: bool,
         /// The options that name the class which a subclass is about. A query is about those that hold it.
@@ -165,7 +167,7 @@ tables! {
         in_class: Words,
         /// A base of the class that it is.
         base: Words,
-        /// A decorator of it, or a function or a generic type that it is passed to. For a parameter, of what is called to fill it.
+        /// A decorator of it, or a function, a generic type or a table that it is given to. For a parameter, of what is called to fill it.
         given_to: Words,
         /// The same, of the class that it is in.
         class_given_to: Words,
@@ -213,6 +215,8 @@ tables! {
         used: Words,
         /// A file that spells its module's name, as a glob.
         mentioned_in: Words,
+        /// The end of a file's path, as a glob and a template, whose last part no code spells.
+        unnamed_file: Words,
         /// `package:word`: the package is installed, and is too old to have the word.
         lacks: Words,
     }
@@ -271,7 +275,7 @@ tables! {
         key_of: Words,
         /// As a string that is compared with such an object, alone or in a collection.
         compared_with: Words,
-        /// As any string of code that no other use takes.
+        /// As any string of code that would otherwise stay. Without `why`, it counts only with proof.
         anywhere: bool,
         /// As an attribute of an object with this path or spelling.
         attribute_of: Words,

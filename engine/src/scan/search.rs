@@ -33,8 +33,15 @@ pub(crate) enum Among {
     All,
     /// The same files as `Code`, for a string that is joined from a part of the word.
     Fragments,
-    /// The same files as `Code`, for a longer word that has this one beside an underscore.
+    /// All files, for a longer word that has this one beside an underscore.
     Parts,
+}
+
+impl Among {
+    /// Whether files that are not code are searched too.
+    fn has_text(self) -> bool {
+        matches!(self, Self::All | Self::Parts)
+    }
 }
 
 /// The results of a tree's searches, and the files that have changed since each.
@@ -106,7 +113,7 @@ pub(super) fn find(db: &dyn Db, words: &[(&str, Among)]) -> Vec<Hits> {
         }
     }
     if !new.is_empty() {
-        let wants_all = new.iter().any(|(_, among)| *among == Among::All);
+        let wants_all = new.iter().any(|(_, among)| among.has_text());
         let files: Vec<_> =
             tree.files.iter().filter(|(_, entry)| wants_all || entry.may_be_code).collect();
         tracing::debug!(words = ?new, "searching the tree");
@@ -209,7 +216,7 @@ impl<'a> Search<'a> {
             probes: patterns().map(Probe::new).collect(),
             finders: patterns().map(Finder::new).collect(),
             all_ascii: patterns().all(str::is_ascii),
-            words_in_text: words.iter().filter(|(_, among)| *among == Among::All).count(),
+            words_in_text: words.iter().filter(|(_, among)| among.has_text()).count(),
         }
     }
 
@@ -245,7 +252,7 @@ impl<'a> Search<'a> {
     fn words_in(&self, path: &str, entry: &Entry, reader: &mut Reader) -> Vec<usize> {
         let is_code = entry.may_be_code;
         let wanted = |word: usize, set: Option<&WordSet>| {
-            (is_code || self.words[word].1 == Among::All)
+            (is_code || self.words[word].1.has_text())
                 && (matches!(self.words[word].1, Among::Fragments | Among::Parts)
                     || set.is_none_or(|set| set.may_hold(&self.probes[word])))
         };

@@ -1,10 +1,10 @@
 //! Whether a model's conditions hold of a definition of the target.
 
-use super::takers::{takers, takers_of_result};
+use super::takers::{takers, takers_of_result, takers_with_heirs};
 use crate::db::{Db, File};
 use crate::index::{Binding, Bound, Container, Kind, ScopeId, ScopeKind, file_index};
 use crate::judge::{Judge, records};
-use crate::libraries::{Entry, History, When, Words, catalog, fits};
+use crate::libraries::{Entry, History, When, Words, catalog, fill, fits};
 use crate::names::{Names, NodeRef, ScopeRef, Symbol};
 use crate::scan::{Among, files_with, may_hold, occurrences};
 use crate::workspace::{Module, any_file_fits, exists, paths};
@@ -242,6 +242,13 @@ impl<'db> Defined<'db> {
                     .iter()
                     .any(|it| is_path(glob, it.path(db)))
         };
+        let is_unnamed = |template: &str| {
+            fill(template, judge.name, |_| None).is_some_and(|glob| {
+                let name = paths::name(&glob);
+                any_file_fits(db, String::new(), format!("**/{glob}"))
+                    && (name.contains('*') || files_with(db, name, Among::Code).is_empty())
+            })
+        };
         let is_passed = |template: &str| {
             let keyword = template
                 .replace("{name}", judge.name)
@@ -270,6 +277,7 @@ impl<'db> Defined<'db> {
             && when.folder_has.allows(|it| exists(db, &paths::join(self.folder(db), it)))
             && when.used.allows(|it| is_used(db, it))
             && when.mentioned_in.allows(is_mentioned)
+            && when.unnamed_file.allows(is_unnamed)
             && when.lacks.allows(lacks)
     }
 
@@ -328,7 +336,10 @@ impl<'db> Defined<'db> {
                 .filter(|it| names.for_scope(*it).scope_name(it.scope) == Some(method))
                 .and(self.holder(names))
         };
-        let scopes = self.scope().or(function).into_iter().chain(class_if("__init__"));
+        let scopes = self.scope().or(function).into_iter();
+        let of_classes = class_if("__init__")
+            .into_iter()
+            .flat_map(|it| takers_with_heirs(judge.db, it.file, it.scope));
         let of_instances = class_if("__call__")
             .into_iter()
             .flat_map(|it| takers_of_result(judge.db, it.file, it.scope));
@@ -350,6 +361,7 @@ impl<'db> Defined<'db> {
         };
         scopes
             .flat_map(|it| takers(judge.db, it.file, it.scope))
+            .chain(of_classes)
             .chain(of_instances)
             .map(made)
             .map(first)

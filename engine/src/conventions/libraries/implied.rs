@@ -9,8 +9,10 @@ use super::respelled::Respelled;
 use super::uses::applies;
 use crate::flow::Effort;
 use crate::index::ScopeKind;
-use crate::judge::Judge;
+use crate::judge::{Judge, records};
 use crate::libraries::{Entry, Use, catalog, fill};
+use crate::names::ScopeRef;
+use crate::scan::occurrences;
 
 /// The last names of the calls that may take the target, if it is a record's, without naming it.
 pub(super) fn callees<'db>(judge: &Judge<'db>) -> Vec<&'db str> {
@@ -88,8 +90,21 @@ fn classes(judge: &Judge) -> Vec<Respelled> {
             let verdict = judge.checked(|| {
                 let has_it = judge.flow.subjects(class).any(|it| it.class().is_some_and(is_ours));
                 let why = fill(usage.why.as_deref()?, judge.name, |_| None)?;
-                (option.file == judge.file && !is_listed && has_it.is_seen())
-                    .then(|| block(why).in_form(None).by_rule(usage.library))
+                // A method that stands in for the option may give any class that it names.
+                let mut methods =
+                    usage.implied_by.iter().flat_map(|it| names.defined_in(class, it));
+                let is_named = |method: ScopeRef| {
+                    let mut titles = records(judge.db, judge.subject)
+                        .iter()
+                        .filter_map(|it| names.for_scope(it.0).scope_name(it.0.scope));
+                    titles.any(|it| {
+                        occurrences(index.text(index[method.scope].range), it).next().is_some()
+                    })
+                };
+                (option.file == judge.file
+                    && !is_listed
+                    && (has_it.is_seen() || methods.any(is_named)))
+                .then(|| block(why).in_form(None).by_rule(usage.library))
             });
             found.extend(verdict.map(|verdict| Respelled {
                 range: index[title].range,

@@ -15,4 +15,4 @@ pub(crate) use definitions::{Terms, in_history, published};
 pub(super) use paths::PublishedPaths;
 pub(crate) use paths::is_published_by_path;
 pub(crate) use respelled::{Respelled, files_respelling, respelled};
-pub(super) use uses::{in_code, in_text};
+pub(super) use uses::{anywhere, in_code, in_text};

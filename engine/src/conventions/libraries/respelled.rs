@@ -7,7 +7,7 @@ use super::super::{block, edit_if};
 use super::definitions::{Held, published};
 use super::uses::{applies, as_published, on_terms, stands, uses_in_text};
 use crate::db::{Db, File};
-use crate::facts::text_around;
+use crate::facts::{line_around, text_around};
 use crate::family::Subject;
 use crate::flow::{Effort, Exactness, Value, Values};
 use crate::index::{Index, Kind, NodeId, Parent, ScopeKind, file_index};
@@ -192,8 +192,7 @@ pub(crate) fn respelled(judge: &Judge, new: &Name) -> Vec<Respelled> {
     let mut leaves = None;
     for spelling in spellings(db, judge.subject, new.clone()) {
         let whole = occurrences(text, &spelling.old).filter(|_| spelling.how != How::Part);
-        let separators =
-            separators(db, judge.subject).into_iter().filter(|_| index.source.language.is_code());
+        let separators = separators(db, judge.subject).into_iter();
         for range in whole.chain(separators.flat_map(|it| parts(text, &spelling.old, it))) {
             let node = leaf_at(index, leaves.get_or_insert_with(|| index.sorted_leaves()), range);
             let verdict = judge.checked(|| match node {
@@ -244,13 +243,21 @@ fn in_text(judge: &Judge, spelling: &Spelling, range: TextRange) -> Option<Verdi
         }),
         How::Derived(held, position) => match spelling.derivation()? {
             Derivation::Word => super::super::readers::is_read(judge, range),
-            Derivation::Member => is_template(),
+            Derivation::Member => {
+                is_template() || uses_in_text(judge, range).iter().any(|it| it.names == "member")
+            }
             Derivation::Hook => false,
         }
         .then(|| derived(judge, held, *position)),
         How::Reverse { is_query: false } => is_template()
             .then(|| block("a template may follow the relation by this name").by_rule("template")),
-        How::Part | How::Reverse { .. } => None,
+        How::Part | How::Reverse { .. } => {
+            let (before, after) = line_around(judge.index, range);
+            let is_joined = before.ends_with('_') || after.starts_with('_');
+            (is_joined && super::super::templates::is_in_a_tag(judge, range)).then(|| {
+                block("a query may make this key of the target's name").by_rule("template")
+            })
+        }
     }
 }
 

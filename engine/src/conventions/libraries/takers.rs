@@ -1,4 +1,4 @@
-//! The calls, decorators and annotations that a function or a class is given to.
+//! The calls, decorators, annotations and tables that a function or a class is given to.
 
 use crate::db::{Db, File};
 use crate::index::{Binding, Bound, Ctx, Index, Kind, NodeId, Op, Parent, ScopeId};
@@ -11,6 +11,9 @@ pub(super) fn takers(db: &dyn Db, file: File, scope: ScopeId) -> Vec<NodeRef> {
     let names = &Names::without_offsets(db, Former::NONE);
     let index = names.index(file);
     let decorators = index[index[scope].decorators].iter().map(|&it| file.node(it));
+    if index.class_of(scope).is_some() {
+        return decorators.chain(takers_of_member(names, file.scope(scope))).collect();
+    }
     let reads = reads_of_scope(names, file.scope(scope));
     let is_returned = |it: &NodeRef| index[it.node].parent == Parent::Returned;
     // What a factory returns goes wherever its result does.
@@ -19,6 +22,37 @@ pub(super) fn takers(db: &dyn Db, file: File, scope: ScopeId) -> Vec<NodeRef> {
     let later = if is_made { &takers_of_result(db, file, factory)[..] } else { &[] };
     let direct = reads.iter().flat_map(|&it| takers_at(names, it));
     decorators.chain(direct).chain(later.iter().copied()).collect()
+}
+
+/// What takes the class, or one that derives from it.
+#[salsa::tracked]
+pub(super) fn takers_with_heirs(db: &dyn Db, file: File, class: ScopeId) -> Vec<NodeRef> {
+    let mut all = Names::new(db, Former::NONE).descendants_of(&[file.scope(class)]);
+    all.push(file.scope(class));
+    all.iter().flat_map(|it| takers(db, it.file, it.scope)).copied().collect()
+}
+
+/// What takes an attribute of the member's name, unless that is known to be another.
+fn takers_of_member(names: &Names, ScopeRef { file, scope }: ScopeRef) -> Vec<NodeRef> {
+    let index = names.index(file);
+    let is_value = ["property", "cached_property"].iter().any(|it| index.has_decorator(scope, it));
+    let Some(name) = index.scope_name(scope).filter(|it| !is_value && !it.starts_with("__")) else {
+        return Vec::new();
+    };
+    let is_it = |(home, it): &(File, &Binding)| *home == file && it.scope == index.owner(scope);
+    let mut found = Vec::new();
+    for &user in files_with(names.db, name, Among::Code) {
+        let there = names.index(user);
+        let reads = there
+            .nodes_named(name)
+            .into_iter()
+            .filter(|&it| matches!(there[it].kind, Kind::Attr { .. }));
+        for (read, call) in reads.filter_map(|it| Some((it, there.call_taking(it)?))) {
+            let known = names.definitions(user.node(read));
+            found.extend((known.is_empty() || known.iter().any(is_it)).then(|| user.node(call)));
+        }
+    }
+    found
 }
 
 /// What takes an instance of the class, or a result of the function: at once, or from a variable.
@@ -66,7 +100,11 @@ fn reads(names: &Names, file: File, binding: &Binding) -> Vec<NodeRef> {
 fn takers_at(names: &Names, read: NodeRef) -> Vec<NodeRef> {
     let index = names.for_node(read);
     let all = index.call_taking(read.node).map_or_else(|| around(index, read.node), |it| vec![it]);
-    all.into_iter().map(|it| read.file.node(it)).collect()
+    let tables = index
+        .stores_of(read.node)
+        .map(|it| it.target)
+        .filter(|&it| matches!(index[it].kind, Kind::Subscript { .. }));
+    all.into_iter().chain(tables).map(|it| read.file.node(it)).collect()
 }
 
 /// What takes `node` as a part of a type: `Mapped[Kind]`, or a call that it stands in for the

@@ -94,15 +94,12 @@ fn as_parameter(judge: &Judge, spot: &Spot, callees: Values) -> Option<Verdict> 
     })
 }
 
-fn as_class(judge: &Judge, spot: &Spot, before: &str) -> Option<Verdict> {
-    let (names, index) = (&judge.names, judge.names.for_node(spot.at));
+/// The verdict for the name after the text `before`, or with the label in another argument.
+fn as_class(judge: &Judge, apart: Option<&str>, library: &str, before: &str) -> Option<Verdict> {
+    let names = &judge.names;
     let label = before.rsplit(|c| !is_word_char(c) && c != '.').next().unwrap_or_default();
-    // As in `get_model("shop", "Order")`.
-    let first = index.positional(spot.at.node, 0).and_then(|it| index.string(it));
-    let label = first
-        .filter(|it| spot.usage.of.has("argument") && *it != judge.name)
-        .map_or(label.to_owned(), |it| format!("{it}."));
-    let classes = names.labelled(judge.file, &format!("{label}{}", judge.name), spot.usage.library);
+    let label = apart.map_or(label.to_owned(), |it| format!("{it}."));
+    let classes = names.labelled(judge.file, &format!("{label}{}", judge.name), library);
     let is_ours = |it: &crate::names::ScopeRef| {
         judge.family.has_scope(it.file.scope(names.for_scope(*it).owner(it.scope)))
     };
@@ -145,7 +142,13 @@ fn at_spot(judge: &Judge, spot: &Spot, site: Option<&Literal>, before: &str) -> 
         }
         "parameter" => (!judge.family.functions.is_empty())
             .then(|| block("this may reach the target by its name")),
-        "class" => as_class(judge, spot, before),
+        "class" => {
+            // As in `get_model("shop", "Order")`.
+            let index = judge.names.for_node(spot.at);
+            let first = index.positional(spot.at.node, 0).and_then(|it| index.string(it));
+            let apart = first.filter(|it| usage.of.has("argument") && *it != judge.name);
+            as_class(judge, apart, usage.library, before)
+        }
         "global" => judge.family.is_global.then(|| edit_if(true)),
         "module" => {
             site.and_then(|it| dotted::component(judge, it.content, it.word, Reading::Module))
@@ -198,6 +201,18 @@ pub(in crate::conventions) fn in_code(
         })
 }
 
+/// The verdict for a string that nothing else takes for the target, if a library may.
+pub(in crate::conventions) fn anywhere(judge: &Judge, site: &Literal) -> Option<Verdict> {
+    let spots = judge.spots_anywhere(site.node);
+    let mut fitting = spots
+        .iter()
+        .filter(|it| stands(it.usage, site.before(), site.after()) && applies(judge, it.usage));
+    fitting.find_map(|spot| match at_spot(judge, spot, Some(site), site.before())? {
+        verdict @ Verdict::Target { .. } => Some(on_terms(judge, spot, judge.name, verdict)),
+        _ => None,
+    })
+}
+
 /// The uses that take `word`, in a file that is not Python.
 pub(super) fn uses_in_text<'db>(judge: &Judge<'db>, word: TextRange) -> Vec<&'db Entry<Use>> {
     let (path, (before, after)) = (judge.file.path(judge.db), line_around(judge.index, word));
@@ -218,6 +233,11 @@ pub(crate) fn in_text(judge: &Judge, word: TextRange) -> Option<Verdict> {
         let verdict = match &*usage.names {
             "nothing" => Verdict::OTHER,
             "member" => (!judge.family.classes.is_empty()).then(|| block(why()))?,
+            "class" => {
+                let before = line_around(judge.index, word).0;
+                (as_class(judge, None, usage.library, before)? == edit_if(true))
+                    .then(|| block(why()))?
+            }
             "fixture" => fixtures::for_every_test(judge)?,
             "parameter" if !usage.beside.is_empty() => {
                 let path = crate::facts::value_beside(
