@@ -315,6 +315,11 @@ impl Index {
             .any(|&decorator| self.name_of(self.callee(decorator)) == Some(name))
     }
 
+    /// Whether reading the method `scope` runs it, and gives its result.
+    pub(crate) fn is_property(&self, scope: ScopeId) -> bool {
+        ["property", "cached_property"].iter().any(|it| self.has_decorator(scope, it))
+    }
+
     /// The `value` of `target op= value`.
     pub(crate) fn augmentation(&self, target: NodeId) -> Option<NodeId> {
         match self[target].kind {

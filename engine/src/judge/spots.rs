@@ -135,7 +135,6 @@ impl<'db> Judge<'db> {
                     let uses = self.uses().filter(|it| object.is_one_of(&it.compared_with));
                     spots.extend(uses.map(|it| self.spot(it, self.here(other))));
                 }
-
                 spots
             }
             _ => Vec::new(),
@@ -298,7 +297,6 @@ impl<'db> Judge<'db> {
                 !usage.declares.is_empty()
                     && self.is_in_class(class, &usage.in_class)
                     && self.names.is_one_of(made, &usage.declares)
-                    && usage.inherits.allows(|it| self.names.inherited_option(class, it).is_some())
                     && usage.without.iter().all(|it| self.names.given(made, it).is_none())
             };
             let at = value(name).filter(is_made).or_else(|| usage.beside.iter().find_map(value))?;

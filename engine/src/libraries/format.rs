@@ -283,8 +283,6 @@ tables! {
         beside: Words,
         /// As the name of an attribute of a class with the base `in_class`, whose value one of these makes.
         declares: Words,
-        /// An option that the class must have, or inherit.
-        inherits: Words,
         /// What the keyword's value must be.
         given: Words,
         /// Arguments that the call must not have, or with `implied_by` options that the class must not.

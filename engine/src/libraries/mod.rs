@@ -27,8 +27,9 @@ macro_rules! bundled {
 
 const BUNDLED: &[&str] = bundled!(
     "airflow" "alembic" "attrs" "celery" "click" "django" "django_filters" "factory_boy" "fastapi"
-    "flask" "gtk" "hydra" "invoke" "jsonargparse" "lazy_loader" "lightning" "mmengine" "mock" "odoo" "pluggy" "pydantic" "pytest" "qt" "rest_framework" "robot" "sqlalchemy" "standard" "textual" "torch"
-    "typer" "wtforms"
+    "flask" "gtk" "hydra" "invoke" "jsonargparse" "lazy_loader" "lightning" "mmengine" "mock" "odoo"
+    "pluggy" "pydantic" "pytest" "qt" "rest_framework" "robot" "sqlalchemy" "standard" "textual"
+    "torch" "typer" "wtforms"
 );
 
 /// A mistake in a library model.

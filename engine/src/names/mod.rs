@@ -34,7 +34,7 @@ pub(crate) use options::entry_of;
 
 pub(crate) use relations::{App, history_of};
 pub(crate) use search_path::is_imported;
-pub(crate) use subclasses::subclasses_within_budget;
+pub(crate) use subclasses::{all_subclasses, subclasses_within_budget};
 pub(crate) use symbols::{NodeRef, ScopeRef, Symbol};
 
 use crate::db::{Db, File, Place};

@@ -20,15 +20,11 @@ impl Names<'_> {
 
     /// Whether some class derives from both. The search starts at `second` if `first` has many.
     pub(crate) fn share_a_subclass(&self, first: ScopeRef, second: ScopeRef) -> bool {
-        #[salsa::tracked]
-        fn all(db: &dyn Db, file: File, class: ScopeId) -> Vec<ScopeRef> {
-            Names::new(db, Former::NONE).descendants_of(&[file.scope(class)])
-        }
         match subclasses_within_budget(self.db, first.file, first.scope) {
             Ok(subclasses) => subclasses.iter().any(|&it| self.derives(it, second)),
-            Err(_) => {
-                all(self.db, second.file, second.scope).iter().any(|&it| self.derives(it, first))
-            }
+            Err(_) => all_subclasses(self.db, second.file, second.scope)
+                .iter()
+                .any(|&it| self.derives(it, first)),
         }
     }
 
@@ -91,6 +87,12 @@ impl Names<'_> {
             names.extend(more.into_iter().map(|(_, alias)| alias.as_str()));
         }
     }
+}
+
+/// The subclasses of one class, however many files have them.
+#[salsa::tracked]
+pub(crate) fn all_subclasses(db: &dyn Db, file: File, class: ScopeId) -> Vec<ScopeRef> {
+    Names::new(db, Former::NONE).descendants_of(&[file.scope(class)])
 }
 
 /// The subclasses of one class, for flow, which asks about many.

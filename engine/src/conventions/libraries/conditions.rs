@@ -44,8 +44,8 @@ fn is_used(db: &dyn Db, words: &str) -> bool {
 /// Whether a string anywhere has the name as `/{name}` does. An address may be put together of several.
 fn is_in_a_path(judge: &Judge) -> bool {
     let fields = ["}", ":"].map(|end| format!("{{{}{end}", judge.name));
-    let has_field = |text: &str| text.contains('/') && fields.iter().any(|it| text.contains(it));
     let in_braces = |text: &str| fields.iter().any(|it| text.contains(it));
+    let has_field = |text: &str| text.contains('/') && in_braces(text);
     files_with(judge.db, judge.name, Among::Code).iter().any(|&file| {
         let index = judge.names.index(file);
         in_braces(&index.source.text)

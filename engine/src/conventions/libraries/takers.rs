@@ -2,7 +2,7 @@
 
 use crate::db::{Db, File};
 use crate::index::{Binding, Bound, Ctx, Index, Kind, NodeId, Op, Parent, ScopeId};
-use crate::names::{Former, Names, NodeRef, ScopeRef};
+use crate::names::{Former, Names, NodeRef, ScopeRef, all_subclasses};
 use crate::scan::{Among, files_with};
 
 /// What takes the function or the class itself.
@@ -27,15 +27,14 @@ pub(super) fn takers(db: &dyn Db, file: File, scope: ScopeId) -> Vec<NodeRef> {
 /// What takes the class, or one that derives from it.
 #[salsa::tracked]
 pub(super) fn takers_with_heirs(db: &dyn Db, file: File, class: ScopeId) -> Vec<NodeRef> {
-    let mut all = Names::new(db, Former::NONE).descendants_of(&[file.scope(class)]);
-    all.push(file.scope(class));
-    all.iter().flat_map(|it| takers(db, it.file, it.scope)).copied().collect()
+    let all = all_subclasses(db, file, class).iter().copied().chain([file.scope(class)]);
+    all.flat_map(|it| takers(db, it.file, it.scope)).copied().collect()
 }
 
 /// What takes an attribute of the member's name, unless that is known to be another.
 fn takers_of_member(names: &Names, ScopeRef { file, scope }: ScopeRef) -> Vec<NodeRef> {
     let index = names.index(file);
-    let is_value = ["property", "cached_property"].iter().any(|it| index.has_decorator(scope, it));
+    let is_value = index.is_property(scope);
     let Some(name) = index.scope_name(scope).filter(|it| !is_value && !it.starts_with("__")) else {
         return Vec::new();
     };

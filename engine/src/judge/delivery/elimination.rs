@@ -117,9 +117,7 @@ impl Judge<'_> {
                     && index.enclosing_function(binding.scope) != Some(binding.scope)
             });
             let is_bound = shared.any(|binding| match binding.bound {
-                Bound::Function(it) => {
-                    ["property", "cached_property"].iter().any(|name| index.has_decorator(it, name))
-                }
+                Bound::Function(it) => index.is_property(it),
                 Bound::Class(_) | Bound::Import(_) => false,
                 Bound::Value(value) => may_be_called(value),
                 _ => true,
