@@ -32,10 +32,17 @@ pub(crate) enum Command {
   renym rename wire.encode decode wire.decode encode --apply")]
     Rename(Rename),
 
-    /// Move a module or package, and edit everything that imports or names it
-    #[command(after_help = "Example:\n  renym move shop.util shop.core.util --apply")]
+    /// Move modules, packages, functions, classes or variables, and edit everything that names them
+    #[command(after_help = "Examples:
+  renym move shop.util shop.core.util --apply
+  renym move shop.cart:Coupon shop.coupons:Coupon --with-dependencies
+  renym move shop.core shop --merge")]
     Move(Move),
-
+    /// Make a sibling of a function, with some of its free names replaced
+    #[command(
+        after_help = "Example:\n  renym copy shop.io:save_json shop.io:save_yaml --with to_json=to_yaml"
+    )]
+    Copy(Sibling),
     /// Rewrite the string literals whose whole value is OLD
     #[command(
         after_help = "Example:\n  renym literal --kind path data/prices.csv data/tariffs.csv"
@@ -147,10 +154,35 @@ pub(crate) struct Rename {
 
 #[derive(Args)]
 pub(crate) struct Move {
-    /// The module's dotted path, or its file or folder
-    pub old: String,
-    /// Its new dotted path
+    /// Pairs of what moves and its new dotted path. A module may be given by its file or folder,
+    /// and a definition as MODULE:NAME
+    #[arg(required = true, num_args = 2.., value_names = ["OLD", "NEW"])]
+    pub pairs: Vec<String>,
+    /// Make the packages that the destination lacks
+    #[arg(long)]
+    pub parents: bool,
+    /// Move a package's contents into a package that exists
+    #[arg(long)]
+    pub merge: bool,
+    /// Take along the definitions that only the moved code needs
+    #[arg(long)]
+    pub with_dependencies: bool,
+    #[command(flatten)]
+    pub request: OneRequest,
+}
+
+#[derive(Args)]
+pub(crate) struct Sibling {
+    /// The function, as MODULE:NAME
+    pub donor: String,
+    /// The copy, as MODULE:NAME
     pub new: String,
+    /// Replace this free name of the function
+    #[arg(long, value_name = "OLD=NEW", value_parser = substitution)]
+    pub with: Vec<(String, String)>,
+    /// Make the packages that the destination lacks
+    #[arg(long)]
+    pub parents: bool,
     #[command(flatten)]
     pub request: OneRequest,
 }
@@ -206,6 +238,9 @@ pub(crate) struct Planning {
     /// Let a Django table or column follow the rename, and write the migration
     #[arg(long)]
     pub migration: bool,
+    /// Leave the old name working for outside callers, with a DeprecationWarning
+    #[arg(long)]
+    pub deprecate: bool,
     /// Refuse a plan with more edits than this
     #[arg(long, value_name = "N")]
     pub max_edits: Option<u64>,
@@ -578,6 +613,11 @@ impl clap::FromArgMatches for Decisions {
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
         Self::from_arg_matches(matches).map(|decisions| *self = decisions)
     }
+}
+
+fn substitution(text: &str) -> Result<(String, String), &'static str> {
+    let (old, new) = text.split_once('=').ok_or("expected OLD=NEW")?;
+    Ok((old.to_owned(), new.to_owned()))
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

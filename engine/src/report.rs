@@ -47,7 +47,8 @@ macro_rules! vocabulary {
 #[serde(default)]
 #[non_exhaustive]
 pub struct Plan {
-    /// What each rename and move of the request turned out to name, in the request's order.
+    /// What each rename, move and copy of the request turned out to name, in the request's order.
+    /// What moves along with them comes last.
     pub targets: Vec<Target>,
     /// Edits, which never overlap.
     pub edits: Vec<Edit>,
@@ -56,6 +57,9 @@ pub struct Plan {
     /// New files, by their paths after the moves.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub creates: Vec<Creation>,
+    /// Files that go away, by their paths before the moves.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub deletes: Vec<String>,
     /// Symbolic links that get a new target, so that they lead to the same files after the moves.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub links: Vec<Relink>,
@@ -74,6 +78,9 @@ pub struct Plan {
     pub summary: Summary,
     #[serde(skip)]
     pub(crate) origin: Origin,
+    /// Files and folders of which some code ends up in another one, although they do not move.
+    #[serde(skip)]
+    pub(crate) successions: Vec<(String, String)>,
 }
 
 /// Makes a plan from a database.
@@ -130,17 +137,6 @@ impl Plan {
         }
     }
 
-    /// Where each new file is made, so that the moves then bring it to its path.
-    pub(crate) fn creations(&self) -> impl Iterator<Item = (String, &str)> {
-        self.creates.iter().map(|Creation { path, text }| {
-            let back = self.moves.iter().map(|it| (&*it.to, &*it.from));
-            (
-                crate::workspace::paths::after_moves(path, back).unwrap_or_else(|| path.clone()),
-                &**text,
-            )
-        })
-    }
-
     /// The residue that blocks the plan.
     pub fn blocking(&self) -> impl Iterator<Item = &Residue> {
         self.residue.iter().filter(|item| item.blocking)
@@ -188,7 +184,8 @@ impl std::fmt::Display for Location {
 pub struct Target {
     /// `module:qualified.name`, or a module's dotted path. It holds no position.
     pub name: String,
-    /// The new name, or a module's new dotted path. Empty when only references were asked for.
+    /// The new name, a module's new dotted path, or `module:name` for a definition that is moved or
+    /// copied. Empty when only references were asked for.
     pub new: String,
     /// What it is.
     pub kind: SymbolKind,
@@ -512,6 +509,12 @@ vocabulary! {
         InternalError = "internal_error",
         /// Packs feed each other, or describe a library that is part of the workspace.
         PackConflict = "pack_conflict",
+        /// Modules would import each other in an order that fails.
+        ImportCycle = "import_cycle",
+        /// The target cannot be moved, merged or copied in the form that it has.
+        UnsupportedTarget = "unsupported_target",
+        /// A copy's replacements do not fit its function.
+        InvalidSubstitution = "invalid_substitution",
     }
 }
 

@@ -29,7 +29,7 @@ pub(crate) fn check_name(name: &str) -> Result<(), String> {
 #[serde(default)]
 #[non_exhaustive]
 pub struct Request {
-    /// The renames, moves and literals.
+    /// The renames, moves, copies and literals.
     pub changes: Vec<Change>,
     /// Answers for blocking sites. Of several that match one site, the narrowest holds: a position
     /// or an anchor, then a line, then the file's own path, then any other glob. Of equals, the
@@ -70,6 +70,21 @@ pub struct Change {
     /// Lets a table or a column follow the rename, and writes the migration for that.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub migration: bool,
+    /// Leaves the old name working, with a `DeprecationWarning`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub deprecate: bool,
+    /// Lets a move or a copy make the packages that its destination lacks.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub parents: bool,
+    /// Moves a package's contents into a package that exists.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub merge: bool,
+    /// Lets a definition take along what only the moved code needs.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub with_dependencies: bool,
+    /// For a copy, the free names to replace, each with its replacement.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub with: Vec<(String, String)>,
 }
 
 /// What a [`Change`] asks for where its target is published.
@@ -77,6 +92,7 @@ pub struct Change {
 pub(crate) struct Keeping {
     pub(crate) pin: bool,
     pub(crate) migration: bool,
+    pub(crate) deprecate: bool,
 }
 
 impl Change {
@@ -88,7 +104,18 @@ impl Change {
 
     /// A change of any kind.
     pub fn new(kind: ChangeKind, from: impl Into<String>, to: impl Into<String>) -> Self {
-        Self { kind, from: from.into(), to: to.into(), pin: false, migration: false }
+        Self {
+            kind,
+            from: from.into(),
+            to: to.into(),
+            pin: false,
+            migration: false,
+            deprecate: false,
+            parents: false,
+            merge: false,
+            with_dependencies: false,
+            with: Vec::new(),
+        }
     }
 }
 
@@ -99,7 +126,8 @@ impl Change {
 pub enum ChangeKind {
     /// A symbol or module takes another name where it is.
     Rename,
-    /// A module or package takes another dotted path. `from` may also be its path under the root.
+    /// A module or package takes another dotted path, or a module's function, class or variable
+    /// takes another module. For a module, `from` may also be its path under the root.
     Move,
     /// String literals with exactly this value.
     ExactLiteral,
@@ -107,6 +135,15 @@ pub enum ChangeKind {
     PathLiteral,
     /// String literals that spell this dotted path.
     DottedLiteral,
+    /// A module's function gets a sibling, in any module.
+    Copy,
+}
+
+impl ChangeKind {
+    /// Whether a change of this kind has a [`Target`](crate::Target) in its plan.
+    pub fn has_target(self) -> bool {
+        matches!(self, Self::Rename | Self::Move | Self::Copy)
+    }
 }
 
 /// An answer for the blocking sites that `site` selects.

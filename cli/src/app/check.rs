@@ -2,9 +2,7 @@
 
 use std::collections::HashMap;
 
-use renym_engine::{
-    Answer, Cancelled, Change, ChangeKind, Plan, RefusalCode, Request, Workspace, apply,
-};
+use renym_engine::{Answer, Cancelled, Change, Plan, RefusalCode, Request, Workspace, apply};
 
 use super::manifest::Entry;
 use super::paths::last_name;
@@ -160,10 +158,7 @@ fn groups<'a>(entries: &[&'a Entry]) -> Vec<Vec<&'a Entry>> {
 
 fn names(entry: &Entry) -> [&str; 2] {
     let Change { kind, from, to, .. } = &entry.change;
-    [from, to].map(|path| match kind {
-        ChangeKind::Rename | ChangeKind::Move => last_name(path),
-        _ => path,
-    })
+    [from, to].map(|path| if kind.has_target() { last_name(path) } else { path })
 }
 
 #[derive(Default)]
@@ -192,6 +187,7 @@ impl Findings {
         all.edits.extend(plan.edits);
         all.moves.extend(plan.moves);
         all.creates.extend(plan.creates);
+        all.deletes.extend(plan.deletes);
         all.residue.extend(plan.residue);
         all.warnings.extend(plan.warnings);
         for note in plan.notes {

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use renym_engine::{Cancelled, Change, ChangeKind, Plan, Request, Site, Stats, Workspace, apply};
+use renym_engine::{Cancelled, Change, Plan, Request, Site, Stats, Workspace, apply};
 use serde::{Deserialize, Serialize};
 
 use super::check;
@@ -74,8 +74,9 @@ impl Job {
 /// stays true as the files change.
 pub(crate) fn by_name(changes: &[Change], plan: &Plan) -> Vec<Change> {
     let mut changes = changes.to_vec();
-    let targeted = |kind| matches!(kind, ChangeKind::Rename | ChangeKind::Move);
-    for (change, target) in changes.iter_mut().filter(|it| targeted(it.kind)).zip(&plan.targets) {
+
+    for (change, target) in changes.iter_mut().filter(|it| it.kind.has_target()).zip(&plan.targets)
+    {
         let is_path = change.from.contains('/') || change.from.ends_with(".py");
         if is_path || matches!(change.from.parse(), Ok(Site::Position(..))) {
             change.from.clone_from(&target.name);

@@ -2,6 +2,7 @@
 
 mod apply;
 mod check;
+mod copy;
 mod daemon;
 mod generate;
 mod literal;
@@ -26,6 +27,7 @@ pub(crate) fn dispatch(command: Command, global: &Global) -> anyhow::Result<Exit
     match command {
         Command::Rename(args) => rename::run(&args, global),
         Command::Move(args) => r#move::run(&args, global),
+        Command::Copy(args) => copy::run(&args, global),
         Command::Literal(args) => literal::run(&args, global),
         Command::Refs(args) => refs::run(&args, global),
         Command::Why(args) => why::run(&args, global),

@@ -1,4 +1,4 @@
-//! The path that `rename`, `move`, `literal` and `run` share, from arguments to output.
+//! The path that `rename`, `move`, `copy`, `literal` and `run` share, from arguments to output.
 
 use std::path::Path;
 use std::time::Instant;
@@ -218,6 +218,7 @@ fn job(
     {
         change.pin |= args.pin;
         change.migration |= args.migration;
+        change.deprecate |= args.deprecate;
     }
     let mut request = project.request(&args.rules, &args.decisions)?;
     request.changes = changes;

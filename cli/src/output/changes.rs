@@ -11,11 +11,10 @@ use crate::text::{self, Clean, Lines};
 const MARGIN: usize = 120;
 
 pub(super) fn write(out: &mut Lines, plan: &Plan, patch: &Patch) {
-    for (path, file) in
-        patch.0.iter().filter(|(_, file)| file.before != file.after && !file.is_link)
-    {
+    for (path, file) in patch.files().filter(|(_, file)| file.is_rewritten() && !file.is_link) {
         out.styled(text::STRONG, Clean(path))
             .styled(text::FAINT, if file.is_new { " (new)" } else { "" })
+            .styled(text::FAINT, if file.is_deleted { " (deleted)" } else { "" })
             .end();
         let (old, new) = (patch::python_lines(&file.before), patch::python_lines(&file.after));
         let width = old.len().max(new.len()).to_string().len().max(3);

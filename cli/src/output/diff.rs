@@ -11,8 +11,8 @@ const CONTEXT: usize = 3;
 
 pub(crate) fn render(patch: &Patch) -> Vec<u8> {
     let mut out = Vec::new();
-    for (path, file) in &patch.0 {
-        if file.moved_to.is_some() || file.before != file.after {
+    for (path, file) in patch.files() {
+        if file.moved_to.is_some() || file.is_rewritten() {
             write_file(&mut out, path, file);
         }
     }
@@ -26,16 +26,21 @@ fn write_file(out: &mut Vec<u8>, from: &str, file: &FileChange) {
     if file.moved_to.is_some() {
         out.extend(format!("rename from {}\nrename to {}\n", quoted(from), quoted(to)).bytes());
     }
+    let (a, b) = match file {
+        FileChange { is_new: true, .. } => {
+            out.extend(b"new file mode 100644\n");
+            ("/dev/null", &*b)
+        }
+        FileChange { is_deleted: true, .. } => {
+            out.extend(b"deleted file mode 100644\n");
+            (&*a, "/dev/null")
+        }
+        _ => (&*a, &*b),
+    };
     if file.before == file.after {
         return;
     }
-    let a = if file.is_new {
-        "new file mode 100644\n--- /dev/null".to_owned()
-    } else {
-        format!("--- {a}")
-    };
-    out.extend(format!("{a}\n+++ {b}\n").bytes());
-
+    out.extend(format!("--- {a}\n+++ {b}\n").bytes());
     let (old, new) = (patch::git_lines(&file.before), patch::git_lines(&file.after));
     for hunk in patch::hunks(&old, &new, CONTEXT) {
         let (Some(first), Some(last)) = (hunk.first(), hunk.last()) else { continue };

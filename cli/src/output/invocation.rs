@@ -58,6 +58,7 @@ impl Invocation {
         self.flags += &flag("max-bytes", args.max_bytes.map(|it| it.to_string()));
         self.flags += &switch("pin", args.pin);
         self.flags += &switch("migration", args.migration);
+        self.flags += &switch("deprecate", args.deprecate);
         self.flags += &dirty;
         if let Some(server) = &args.second_opinion {
             self.flags += &flag("second-opinion", [server]);

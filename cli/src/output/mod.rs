@@ -156,6 +156,7 @@ pub(crate) fn describe(change: &Change) -> String {
     match kind {
         ChangeKind::Rename => format!("rename {from} to {to}"),
         ChangeKind::Move => format!("move {from} to {to}"),
+        ChangeKind::Copy => format!("copy {from} to {to}"),
         _ => format!("rewrite {from:?} to {to:?}"),
     }
 }

@@ -76,6 +76,9 @@ fn write_review(out: &mut String, saved: &SavedPlan, tests: &[String]) -> fmt::R
     if !plan.creates.is_empty() {
         table(out, "New files", ["File"], plan.creates.iter().map(|it| [it.path.clone()]))?;
     }
+    if !plan.deletes.is_empty() {
+        table(out, "Deleted files", ["File"], plan.deletes.iter().map(|it| [it.clone()]))?;
+    }
     if !plan.links.is_empty() {
         let links = plan.links.iter().map(|it| [it.path.clone(), it.old.clone(), it.new.clone()]);
         table(out, "Symbolic links", ["Link", "Old target", "New target"], links)?;

@@ -6,9 +6,13 @@ use std::time::{Duration, Instant};
 use renym_engine::{Plan, Refusal, Workspace, apply};
 use similar::{Algorithm, DiffOp};
 
-/// Sorted by the path before the plan.
 #[derive(Default)]
-pub(crate) struct Patch(pub(super) BTreeMap<String, FileChange>);
+pub(crate) struct Patch {
+    /// By the path before the plan.
+    old: BTreeMap<String, FileChange>,
+    /// A new file may take the path of one that moves away.
+    new: Vec<(String, FileChange)>,
+}
 
 #[derive(Default)]
 pub(super) struct FileChange {
@@ -19,6 +23,14 @@ pub(super) struct FileChange {
     /// The bytes are then the link's target.
     pub is_link: bool,
     pub is_new: bool,
+    pub is_deleted: bool,
+}
+
+impl FileChange {
+    /// Whether more happens to it than a move.
+    pub(super) fn is_rewritten(&self) -> bool {
+        self.before != self.after || self.is_new || self.is_deleted
+    }
 }
 
 impl Patch {
@@ -36,24 +48,30 @@ impl Patch {
             let (before, after) = (link.old.clone().into(), link.new.clone().into());
             files.insert(
                 link.path.clone(),
-                FileChange { moved_to: None, before, after, is_link: true, is_new: false },
+                FileChange { before, after, is_link: true, ..FileChange::default() },
             );
         }
         for (from, to) in apply::moved_files(workspace.root(), plan) {
             files.entry(from).or_default().moved_to = Some(to);
         }
-        for it in &plan.creates {
-            files.insert(
-                it.path.clone(),
-                FileChange { after: it.text.clone().into(), is_new: true, ..FileChange::default() },
-            );
+        for path in &plan.deletes {
+            files.entry(path.clone()).or_default().is_deleted = true;
         }
-        Ok(Self(files))
+        let new = plan.creates.iter().map(|it| {
+            let after = it.text.clone().into();
+            (it.path.clone(), FileChange { after, is_new: true, ..FileChange::default() })
+        });
+        Ok(Self { old: files, new: new.collect() })
+    }
+
+    /// Each file that changes, the new ones last.
+    pub(super) fn files(&self) -> impl Iterator<Item = (&String, &FileChange)> {
+        self.old.iter().chain(self.new.iter().map(|(path, file)| (path, file)))
     }
 
     /// The bytes of an edited file as they were planned against.
     pub(crate) fn before(&self, path: &str) -> Option<&[u8]> {
-        self.0.get(path).map(|file| file.before.as_slice())
+        self.old.get(path).map(|file| file.before.as_slice())
     }
 }
 

@@ -120,7 +120,7 @@ fn verdict(view: &View, report: &Report) -> (&'static str, String) {
             let verified = if verify.is_some() { ", verified" } else { "" };
             ("applied", format!("{size}{verified}; `{}` takes it back", view.invocation.undo(*run)))
         }
-        _ if plan.edits.is_empty() && plan.moves.is_empty() => {
+        _ if plan.edits.is_empty() && plan.moves.is_empty() && plan.creates.is_empty() => {
             ("complete", "nothing to change".to_owned())
         }
         _ => ("dry run", format!("{size}; {to_write}")),
@@ -131,7 +131,11 @@ fn verdict(view: &View, report: &Report) -> (&'static str, String) {
 pub(crate) fn size(plan: &Plan) -> String {
     let edits =
         format!("{} in {}", count(plan.summary.edits, "edit"), count(plan.summary.files, "file"));
-    let more = [(plan.moves.len(), "move"), (plan.creates.len(), "new file")];
+    let more = [
+        (plan.moves.len(), "move"),
+        (plan.creates.len(), "new file"),
+        (plan.deletes.len(), "deleted file"),
+    ];
     more.iter()
         .filter(|it| it.0 > 0)
         .fold(edits, |all, (number, what)| format!("{all} and {}", count(*number, what)))

@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use lsp_types::{
-    AnnotatedTextEdit, ChangeAnnotation, CreateFile, DocumentChangeOperation, DocumentChanges,
-    OneOf, OptionalVersionedTextDocumentIdentifier, Position, Range, RenameFile, ResourceOp,
-    TextDocumentEdit, TextEdit, Uri, WorkspaceEdit,
+    AnnotatedTextEdit, ChangeAnnotation, CreateFile, DeleteFile, DocumentChangeOperation,
+    DocumentChanges, OneOf, OptionalVersionedTextDocumentIdentifier, Position, Range, RenameFile,
+    ResourceOp, TextDocumentEdit, TextEdit, Uri, WorkspaceEdit,
 };
 use renym_engine::{Location, Move, Plan};
 use renym_lsp::{Encoding, Text, uri};
@@ -104,6 +104,10 @@ impl<'a> Translator<'a> {
             let text_document = OptionalVersionedTextDocumentIdentifier { uri, version };
             operations
                 .push(DocumentChangeOperation::Edit(TextDocumentEdit { text_document, edits }));
+        }
+        for path in &plan.deletes {
+            let delete = DeleteFile { uri: self.uri(path)?, options: None };
+            operations.push(DocumentChangeOperation::Op(ResourceOp::Delete(delete)));
         }
         for (from, to) in in_sequence(&plan.moves) {
             let (old_uri, new_uri) = (self.uri(&from)?, self.uri(&to)?);

@@ -28,7 +28,8 @@ pub(super) fn digest(plan: &Plan) -> u64 {
     for item in plan.residue.iter().filter(|it| it.blocking || it.reason == Reason::Rejected) {
         (&item.at.path, &item.text, item.blocking).hash(&mut hasher);
     }
-    (&plan.creates, &plan.links, plan.refusal.as_ref().map(|it| it.code)).hash(&mut hasher);
+    (&plan.creates, &plan.deletes, &plan.links, plan.refusal.as_ref().map(|it| it.code))
+        .hash(&mut hasher);
     hasher.finish()
 }
 

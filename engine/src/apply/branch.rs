@@ -6,6 +6,7 @@ use std::fs;
 
 use super::git::Git;
 use super::index::{Entry, Index};
+use super::moves::arrivals;
 use super::transaction::FileWrite;
 use super::{ApplyError, ApplyOptions, Doing, checked_writes, disk, submodules};
 use crate::scan::occurrences;
@@ -154,7 +155,13 @@ fn write_tree(
         names.extend(name.bytes().chain([0]));
     }
     index.git.change(&["update-index", "--add", "-z", "--stdin"], &names)?;
-    if !plan.moves.is_empty() {
+    let deleted =
+        plan.deletes.iter().flat_map(|it| index.full(it).into_bytes().into_iter().chain([0]));
+    index.git.change(
+        &["update-index", "--force-remove", "-z", "--stdin"],
+        &deleted.collect::<Vec<_>>(),
+    )?;
+    if !plan.moves.is_empty() || !plan.creates.is_empty() {
         stage_moves(&index, plan)?;
     }
     index.git.line(&["write-tree"])
@@ -162,8 +169,13 @@ fn write_tree(
 
 fn stage_moves(index: &Index, plan: &Plan) -> Result<(), Refusal> {
     const LINK: &str = "120000";
-    let full: Vec<_> =
-        plan.moves.iter().map(|it| (index.full(&it.from), index.full(&it.to))).collect();
+    let full: Vec<_> = plan
+        .moves
+        .iter()
+        .cloned()
+        .chain(arrivals(plan))
+        .map(|it| (index.full(&it.from), index.full(&it.to)))
+        .collect();
     let mut moves: Vec<_> = full.iter().map(|(from, to)| (&**from, &**to)).collect();
     // The innermost move is the one that carries a file.
     moves.sort_by_key(|(from, _)| Reverse(from.len()));

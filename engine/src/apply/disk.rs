@@ -18,6 +18,7 @@ pub(super) fn plan_paths(plan: &Plan) -> impl Iterator<Item = &str> {
     edited
         .into_iter()
         .chain(plan.creates.iter().map(|it| &*it.path))
+        .chain(plan.deletes.iter().map(String::as_str))
         .chain(plan.moves.iter().flat_map(|it| [&*it.from, &*it.to]))
 }
 

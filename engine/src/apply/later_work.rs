@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::journal::{FileRecord, Journal, Phase};
-use super::moves::{Step, beneath};
+use super::moves::{Step, UNPLACED, beneath};
 use super::{Doing, disk, links};
 use crate::{Refusal, RefusalCode};
 
@@ -163,6 +163,8 @@ fn obstacles(
             None => Ok::<_, Refusal>(None),
         };
         match step {
+            // The journal has all of a new file, and a restore removes it before it takes back the steps.
+            Step::Rename { from, .. } if from.starts_with(UNPLACED) => {}
             Step::Rename { to, .. } if present(to)?.is_none() => {
                 return Err(refusal(journal, &format!("what was moved to `{to}` is gone")));
             }

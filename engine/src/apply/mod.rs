@@ -153,9 +153,8 @@ fn checked_writes(
         .filter(|rewrite| options.amendments.iter().all(|other| *other.path != *rewrite.path))
         .map(|it| FileWrite { path: it.path.to_string(), before: Some(it.before), after: it.after })
         .collect();
-    for (path, text) in plan.creations() {
-        disk::guard(workspace.root(), &path)?;
-        files.push(FileWrite { path, before: None, after: text.into() });
+    for (arrival, new) in moves::arrivals(plan).zip(&plan.creates) {
+        files.push(FileWrite { path: arrival.from, before: None, after: new.text.clone().into() });
     }
     for Amendment { path, before, after } in options.amendments.iter().cloned() {
         disk::guard(workspace.root(), &path)?;

@@ -17,6 +17,19 @@ use crate::{Move, MoveMode, Plan, Refusal, RefusalCode, Relink};
 
 const CACHE: &str = "__pycache__";
 
+/// How the name starts that a new file is written under, in the root.
+pub(super) const UNPLACED: &str = ".renym-new-";
+
+/// The moves that put `plan`'s new files in place. Their folders may not exist before the plan's own
+/// moves, and their paths may still be taken.
+pub(super) fn arrivals(plan: &Plan) -> impl Iterator<Item = Move> {
+    plan.creates.iter().enumerate().map(|(index, new)| Move {
+        from: format!("{UNPLACED}{index}"),
+        to: new.path.clone(),
+        mode: MoveMode::Filesystem,
+    })
+}
+
 /// Every file that `plan`'s moves carry, as its path before and after, sorted. Bytecode caches
 /// are left out. Ask before the plan is applied.
 pub fn moved_files(root: &Path, plan: &Plan) -> Vec<(String, String)> {
@@ -53,7 +66,7 @@ pub(super) fn carrier(moves: &[Move], path: &str) -> Option<usize> {
     carriers.max_by_key(|&index| moves[index].from.len())
 }
 
-fn destination(moves: &[Move], path: &str) -> String {
+pub(super) fn destination(moves: &[Move], path: &str) -> String {
     match carrier(moves, path).map(|index| &moves[index]) {
         Some(it) => format!("{}{}", it.to, &path[it.from.len()..]),
         None => path.to_owned(),
@@ -137,14 +150,19 @@ pub(super) struct Mover<'a> {
 }
 
 impl Mover<'_> {
-    pub(super) fn run(&mut self, Plan { moves, links, .. }: &Plan) -> Result<(), Refusal> {
+    pub(super) fn run(&mut self, plan: &Plan) -> Result<(), Refusal> {
+        let Plan { moves, links, deletes, .. } = plan;
         if !links.is_empty() {
             let root = &self.store.root;
             let redirect = || links.iter().try_for_each(|it| links::redirect(root, it));
             self.step(Step::Relink { links: links.clone() }, redirect)?;
         }
-        for it in moves {
-            self.drop_bytecode(&it.from)?;
+        for source in moves.iter().map(|it| &it.from).chain(deletes) {
+            self.drop_bytecode(source)?;
+        }
+        for (index, path) in deletes.iter().enumerate() {
+            let kept = format!(".renym/runs/{}/deleted-{index}", self.journal.id);
+            self.rename(path, &kept, MoveMode::Filesystem)?;
         }
         // A move that is entangled with another waits under a temporary name. Inner sources
         // leave before the folders around them, and outer destinations arrive first.
@@ -160,7 +178,12 @@ impl Mover<'_> {
             self.make_parents(&moves[index].to)?;
             self.rename(&sources[index], &moves[index].to, moves[index].mode)?;
         }
-        for (parent, _) in moves.iter().filter_map(|it| it.from.rsplit_once('/')) {
+        for Move { from, to, mode } in arrivals(plan) {
+            self.make_parents(&to)?;
+            self.rename(&from, &to, mode)?;
+        }
+        let gone = moves.iter().map(|it| &it.from).chain(deletes);
+        for (parent, _) in gone.filter_map(|it| it.rsplit_once('/')) {
             self.remove_emptied(&destination(moves, parent))?;
         }
         Ok(())

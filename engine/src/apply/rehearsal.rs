@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::git::{Git, records};
 use super::{Doing, disk, moves, submodules};
 use crate::workspace::{Repository, paths};
-use crate::{Cancelled, Move, MoveMode, Plan, Refusal, RefusalCode, Workspace};
+use crate::{Cancelled, Creation, Move, MoveMode, Plan, Refusal, RefusalCode, Workspace};
 
 /// Does [`inspect_moves`], and turns `plan` into the refusal that [`apply`](super::apply) would
 /// give it on the tree as it is, if any. Writes nothing.
@@ -42,13 +42,17 @@ fn require_room(root: &Path, moves: &[Move]) -> Result<(), Refusal> {
 }
 
 fn require_absent(root: &Path, plan: &Plan) -> Result<(), Refusal> {
-    plan.creations().try_for_each(|(path, _)| match disk::guard(root, &path)?.exists() {
-        true => Err(Refusal::new(
-            RefusalCode::DestinationExists,
-            format!("`{path}` is to be made, and exists already"),
-        )),
-        false => Ok(()),
-    })
+    for Creation { path, .. } in &plan.creates {
+        let back = paths::after_moves(path, plan.moves.iter().map(|it| (&*it.to, &*it.from)));
+        let occupant = back.as_ref().unwrap_or(path);
+        if disk::guard(root, occupant)?.exists()
+            && moves::destination(&plan.moves, occupant) == *path
+        {
+            let message = format!("`{path}` is to be made, and exists already");
+            return Err(Refusal::new(RefusalCode::DestinationExists, message));
+        }
+    }
+    Ok(())
 }
 
 /// Git does not move a deleted or conflicted file, a submodule while `.gitmodules` has unstaged

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::disk;
 use crate::{
-    Answer, ChangeKind, Decision, Edit, Evidence, Options, Plan, Reason, Refusal, RefusalCode,
-    Request, Site, SymbolKind, Workspace,
+    Answer, Decision, Edit, Evidence, Options, Plan, Reason, Refusal, RefusalCode, Request, Site,
+    SymbolKind, Workspace,
 };
 
 const VERSION: u32 = 1;
@@ -116,6 +116,8 @@ impl SavedPlan {
             "the moves differ".to_owned()
         } else if saved.creates != derived.creates {
             "the new files differ".to_owned()
+        } else if saved.deletes != derived.deletes {
+            "the deleted files differ".to_owned()
         } else if !targets(saved).eq(targets(derived)) {
             "the targets differ".to_owned()
         } else {
@@ -128,8 +130,8 @@ impl SavedPlan {
     /// targets go by name, and decisions by line are dropped.
     pub fn rebased_request(&self) -> Request {
         let mut request = self.request.clone();
-        let named = |kind| matches!(kind, ChangeKind::Rename | ChangeKind::Move);
-        let changes = request.changes.iter_mut().filter(|change| named(change.kind));
+
+        let changes = request.changes.iter_mut().filter(|change| change.kind.has_target());
         for (change, target) in changes.zip(&self.plan.targets) {
             if matches!(change.from.parse(), Ok(Site::Position(..))) {
                 change.from.clone_from(&target.name);

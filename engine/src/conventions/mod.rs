@@ -30,7 +30,8 @@ mod typed_dict;
 mod written_path;
 
 pub(crate) use libraries::{
-    Defined, Respelled, Terms, files_respelling, in_history, is_published_by_path, respelled,
+    Defined, Respelled, Terms, files_respelling, in_history, is_published_by_path, on_leaving,
+    respelled,
 };
 pub(crate) use mentions::Mentions;
 use ruff_text_size::TextRange;

@@ -158,6 +158,7 @@ impl<'a, 'db> Finder<'a, 'db> {
             .layout
             .all_named(self.db, top)
             .into_iter()
+            .map(|it| self.names.past_stand_in(it))
             .chain(self.names.former_module(None, top));
         let mut found: Vec<_> = tops
             .filter_map(|top| {

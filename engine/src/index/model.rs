@@ -46,10 +46,6 @@ impl NodeId {
 
 impl ScopeId {
     pub(crate) const MODULE: Self = Self(0);
-
-    pub(crate) fn position(self) -> usize {
-        self.0 as usize
-    }
 }
 
 #[derive(Default)]

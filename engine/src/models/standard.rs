@@ -246,3 +246,7 @@ pub(crate) const RESHAPING: &[&str] = &[
 
 /// The last names of the functions that put a stand-in in something's place.
 pub(crate) const PATCHERS: &[&str] = &["patch", "object", "setattr"];
+
+/// Methods that put something in the object that they are called on.
+pub(crate) const MUTATORS: &[&str] =
+    &["add", "append", "connect", "extend", "insert", "setdefault", "subscribe", "update"];

@@ -58,6 +58,8 @@ pub(crate) struct FormerModule {
     /// The dotted name that it had.
     pub(crate) old: String,
     pub(crate) module: Module,
+    /// The module that has the old name now, only to hand on the new one.
+    pub(crate) stand_in: Option<Module>,
 }
 
 /// A symbol that has `left` a module. There it is a symbol of its own, with the moved one's value,
@@ -174,6 +176,13 @@ impl<'db> Names<'db> {
         renamed
             .filter(|_| !self.for_scope(scope).declares(scope.scope, name))
             .map_or(name, |former| &former.new)
+    }
+
+    /// The module that `found` only stands in for, or else `found`.
+    pub(crate) fn past_stand_in(&self, found: Module) -> Module {
+        let name = crate::workspace::paths::name(found.stem(self.db));
+        let mut all = self.former.modules_called(name);
+        all.find(|it| it.stand_in == Some(found)).map_or(found, |it| it.module)
     }
 
     /// The module that `name` used to be, in `package` or at the top level.

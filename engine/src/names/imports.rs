@@ -63,6 +63,7 @@ impl<'db> Names<'db> {
     pub(crate) fn submodule(&self, package: Module, name: &str) -> Option<Module> {
         self.layout
             .submodule(self.db, package, name)
+            .map(|it| self.past_stand_in(it))
             .or_else(|| self.former_module(Some(package), name))
     }
 

@@ -34,7 +34,7 @@ impl Names<'_> {
             Place::Workspace => self.namespace_around(importer, found, name),
             Place::Installed => None,
         };
-        other.or(Some(found))
+        other.or(Some(self.past_stand_in(found)))
     }
 
     /// The folders under other source roots that make up one namespace package with `module`. Folders

@@ -19,8 +19,9 @@ use crate::workspace::Locator;
 pub(super) fn check<'db>(db: &'db dyn Db, job: Job<'db>) -> Option<Refusal> {
     let spec = job.spec(db);
     let flow = Flow::new(db, &spec.former);
-    let renames =
-        spec.renames.iter().filter(|rename| !spec.is_lookup && !spec.is_repair && !rename.is_local);
+    let renames = spec.renames.iter().filter(|rename| {
+        !spec.is_lookup && !spec.is_repair && !rename.is_local && rename.name != rename.new
+    });
     let checked = flow.checked(|| {
         let message = renames
             .clone()

@@ -3,9 +3,12 @@
 use std::rc::Rc;
 
 use ruff_python_ast::name::Name;
-use ruff_text_size::TextRange;
+use ruff_text_size::{TextRange, TextSize};
 
 use super::job::{Job, Rename, Spec};
+use super::rework::Rework;
+use super::spelling::Residence;
+use super::transfer::Cargo;
 use super::verdicts::{respelled, unspelled, verdicts};
 
 use crate::db::{Db, File};
@@ -15,7 +18,7 @@ use crate::index::{Index, NodeId, file_index};
 use crate::judge::{Addition, Form, Verdict};
 use crate::names::Names;
 use crate::report::{Edit, Evidence, Reason, Refusal, Residue, Warning, WarningCode};
-use crate::workspace::{Locator, is_generated};
+use crate::workspace::{Locator, Module, is_generated};
 
 /// The positions of the job's renames and literals that concern a file.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -24,6 +27,7 @@ pub(super) struct Parts {
     pub(super) literals: Vec<u32>,
     pub(super) blocks: Vec<Block>,
     pub(super) additions: Vec<Addition>,
+    pub(super) rework: Rework,
 }
 
 /// A block that follows from the plan as a whole, and from no one file's sites.
@@ -105,6 +109,7 @@ pub(super) struct Replacement {
 pub(super) struct Draft<'db> {
     pub(super) names: Rc<Names<'db>>,
     pub(super) flow: Flow<'db>,
+    pub(super) job: Job<'db>,
     pub(super) spec: &'db Spec,
     pub(super) renames: Vec<&'db Rename>,
     pub(super) file: File,
@@ -112,6 +117,11 @@ pub(super) struct Draft<'db> {
     pub(super) sites: Vec<Site<'db>>,
     pub(super) replacements: Vec<Replacement>,
     pub(super) warnings: Vec<(TextRange, WarningCode, String)>,
+    pub(super) rework: Rework,
+    /// The code that leaves the file.
+    pub(super) cargo: Cargo<'db>,
+    /// In a repair, the code that has an old name on purpose.
+    pub(super) shims: Vec<TextRange>,
 }
 
 #[salsa::tracked]
@@ -123,6 +133,7 @@ pub(super) fn file_plan<'db>(db: &'db dyn Db, task: Task<'db>) -> FilePlan {
     let mut draft = Draft {
         names: Rc::clone(&flow.names),
         flow,
+        job: task.job(db),
         spec,
         renames,
         file,
@@ -130,8 +141,12 @@ pub(super) fn file_plan<'db>(db: &'db dyn Db, task: Task<'db>) -> FilePlan {
         sites: Vec::new(),
         replacements: Vec::new(),
         warnings: Vec::new(),
+        rework: task.parts(db).rework.clone(),
+        cargo: Cargo::of(db, spec, file),
+        shims: Vec::new(),
     };
     draft.gather();
+    draft.leave_shims();
     draft.sites.extend(task.parts(db).blocks.iter().map(Site::from));
     task.parts(db).additions.iter().for_each(|it| draft.add(it));
     if spec.is_migration() {
@@ -142,11 +157,13 @@ pub(super) fn file_plan<'db>(db: &'db dyn Db, task: Task<'db>) -> FilePlan {
     let planned = super::literals::gather(&mut draft, literals).and_then(|()| {
         draft.merge();
         draft.apply_options();
+        let pending = draft.review_transfers();
         draft.hold_generated();
         let mut decisions = super::decisions::apply(&mut draft, task.job(db), true);
         if !spec.is_lookup {
             super::scopes::check(&draft)?;
         }
+        draft.follow_transfers(pending);
         draft.replace()?;
         // Rewriting imports can leave further sites open.
         draft.sites.sort_by_key(|site| site.range.start());
@@ -166,6 +183,33 @@ pub(super) fn file_plan<'db>(db: &'db dyn Db, task: Task<'db>) -> FilePlan {
 impl<'db> Draft<'db> {
     pub(super) fn locator(&self) -> Locator<'db> {
         Locator::new(self.file.path(self.names.db), &self.index.source)
+    }
+
+    /// Where the code at `offset` stands afterwards.
+    pub(super) fn residence(&self, offset: TextSize) -> Residence {
+        let (db, module) = (self.names.db, Module(self.file));
+        let own = || Residence {
+            stem: self.spec.final_stem(db, module),
+            is_package: module.is_package(db),
+        };
+        self.cargo.home_at(offset).map_or_else(own, |it| it.residence.clone())
+    }
+
+    /// Takes the sites of shims out of a repair.
+    fn leave_shims(&mut self) {
+        if self.spec.is_repair
+            && !self.spec.is_migration()
+            && self.sites.iter().any(|it| it.verdict.may_be_target())
+        {
+            self.shims = super::deprecation::deliberate(self);
+            let inside = self
+                .sites
+                .iter_mut()
+                .filter(|it| self.shims.iter().any(|shim| shim.contains_range(it.range)));
+            inside
+                .filter(|it| it.verdict.may_be_target())
+                .for_each(|it| it.verdict = Verdict::OTHER);
+        }
     }
 
     /// The values that `node` is seen to have.
@@ -256,7 +300,10 @@ impl<'db> Draft<'db> {
                     self.warnings.push((*range, *code, message.clone()));
                 }
             }
+            let only_moves =
+                rename.name == rename.new && !self.spec.is_lookup && !rename.keeping.pin;
             if self.spec.is_repair
+                || only_moves
                 || self.index.fault.is_some()
                 || family(db, subject).scopes().all(|scope| scope.file != self.file)
             {
@@ -371,12 +418,14 @@ impl<'db> Draft<'db> {
         if !self.spec.departures.is_empty() {
             super::migration::replace_departed(self);
         }
-        if (moves_modules || self.spec.is_migration())
-            && self.index.fault.is_none()
-            && !self.is_left_to_its_generator()
-        {
-            super::imports::rewrite(self)?;
-            super::module_uses::check_leftovers(self);
+        let is_shim =
+            self.shims.first().is_some_and(|it| it.len() == TextSize::of(&self.index.source.text));
+        if self.index.fault.is_none() && !self.is_left_to_its_generator() && !is_shim {
+            let follows_modules = moves_modules || self.spec.is_migration();
+            self.rework(follows_modules || !self.cargo.is_empty())?;
+            if follows_modules {
+                super::module_uses::check_leftovers(self);
+            }
         }
         Ok(())
     }

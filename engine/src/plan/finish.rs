@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ruff_text_size::TextRange;
 
 use super::file::{Draft, FilePlan, Replacement};
+use super::rework::Rework;
 use crate::judge::{Form, Verdict};
 use crate::report::{Edit, Reason, Refusal, RefusalCode, Remedy, Residue, Warning};
 
@@ -97,11 +98,13 @@ impl Draft<'_> {
             );
             plan.edits.push(Edit { at, old, new, evidence: *evidence, rule: rule.map(Arc::from) });
         }
-        for site in self
-            .sites
-            .iter()
-            .filter(|site| !site.is_candidate || !is_replaced(&self.replacements, site.range))
-        {
+        for site in self.sites.iter().filter(|site| {
+            // What is in doubt stays so in the place that its code goes to.
+            let is_open =
+                matches!(site.verdict, Verdict::Unsure(_) | Verdict::Stays(Reason::Rejected));
+            let is_carried = self.rework != Rework::default() && is_open;
+            !site.is_candidate || is_carried || !is_replaced(&self.replacements, site.range)
+        }) {
             let (reason, detail, rule, remedy) = match &site.verdict {
                 Verdict::Stays(reason) => (*reason, String::new(), None, None),
                 Verdict::Target { .. } if !site.is_candidate => continue,

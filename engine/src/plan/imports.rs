@@ -1,8 +1,9 @@
-//! Rewrites import statements for modules that move. Nothing is merged, sorted or hoisted.
+//! Rewrites import statements for modules and definitions that move. Nothing is sorted or hoisted.
 
 use ruff_text_size::{TextRange, TextSize};
 
 use super::file::{Draft, Replacement};
+use super::rework::{header, lines};
 use crate::facts::line_around;
 use crate::index::{Bound, Import, ImportForm, ImportId};
 use crate::judge::Verdict;
@@ -20,13 +21,25 @@ pub(super) fn rewrite(draft: &mut Draft) -> Result<(), Refusal> {
                 && index[statement[0]].statement.contains_range(site.range)
         };
         if (index[statement[0]].embedded && draft.sites.iter().any(is_left))
+            || statement.iter().all(|it| draft.rework.dropped.contains(it))
             || statement.iter().any(|&it| is_of_outside_portion(draft, it))
         {
             continue;
         }
         match index[statement[0]].form {
             ImportForm::Module => {
-                statement.iter().try_for_each(|&import| plain(draft, import, &mut edits))?
+                let goes: Vec<_> =
+                    statement.iter().map(|it| draft.rework.dropped.contains(it)).collect();
+                for (position, &import) in statement.iter().enumerate() {
+                    match goes[position] {
+                        true => edits.push((
+                            removal(draft, statement, position, goes[position..].contains(&false))
+                                .0,
+                            String::new(),
+                        )),
+                        false => plain(draft, import, &mut edits)?,
+                    }
+                }
             }
             _ => from(draft, statement, &mut edits),
         }
@@ -85,8 +98,8 @@ fn new_path(draft: &Draft, id: ImportId, member: Option<Module>) -> Option<Strin
             .import_prefix(draft.file, id, depth)
             .is_some_and(|module| draft.spec.relocation(module).is_some())
     });
-    let importer = Module(draft.file);
-    let importer_stem = draft.spec.final_stem(db, importer);
+    let (importer, residence) = (Module(draft.file), draft.residence(import.statement.start()));
+    let importer_stem = &residence.stem;
     if member.is_none()
         && !is_through_move
         && (import.level == 0 || importer_stem == importer.stem(db))
@@ -116,12 +129,11 @@ fn new_path(draft: &Draft, id: ImportId, member: Option<Module>) -> Option<Strin
         || draft.spec.final_stem(db, module),
         |member| paths::parent(&draft.spec.final_stem(db, member)).to_owned(),
     );
-    let package =
-        if importer.is_package(db) { &importer_stem } else { paths::parent(&importer_stem) };
+    let package = residence.folder();
     let as_written = paths::ancestors(&paths::join(package, "_"))
         .nth(import.level as usize - 1)
         .map(|base| paths::join(base, &parts[..depth].join("/")));
-    let root = names.layout.root_of(&importer_stem);
+    let root = names.layout.root_of(importer_stem);
     let shared = std::iter::once(package)
         .chain(paths::ancestors(package))
         .enumerate()
@@ -216,6 +228,9 @@ fn from(draft: &Draft, statement: &[ImportId], edits: &mut Edits) {
     // For each name that leaves the package, the path of its new one.
     let leaves = |&id: &ImportId| {
         let ImportForm::Member(member) = index[id].form else { return None };
+        if let Some((_, path)) = draft.rework.leaving.iter().find(|it| it.0 == id) {
+            return Some(path.clone());
+        }
         if let Some(departure) = draft.spec.departure(source?, index.name_of(member)?) {
             return Some(departure.home().to_owned());
         }
@@ -226,7 +241,11 @@ fn from(draft: &Draft, statement: &[ImportId], edits: &mut Edits) {
         Some(new_path(draft, id, Some(module)).unwrap_or_else(|| index.text(first.path).to_owned()))
     };
     let mut paths: Vec<_> = statement.iter().map(leaves).collect();
-    let stays = if paths.contains(&None) {
+    let is_dropped = |position: usize| draft.rework.dropped.contains(&statement[position]);
+    let has_stayer = |paths: &[Option<String>]| {
+        (0..paths.len()).any(|it| paths[it].is_none() && !is_dropped(it))
+    };
+    let stays = if has_stayer(&paths) {
         own
     } else {
         paths.iter().flatten().find(|path| !path.is_empty()).cloned()
@@ -245,7 +264,7 @@ fn from(draft: &Draft, statement: &[ImportId], edits: &mut Edits) {
         }
         text.replace(['\\', '\r', '\n'], " ")
     };
-    if !paths.contains(&None) {
+    if !has_stayer(&paths) {
         return edits.push((
             first.statement,
             format!(
@@ -263,24 +282,65 @@ fn from(draft: &Draft, statement: &[ImportId], edits: &mut Edits) {
                 && index.text(index[statement[earlier]].entry)
                     != index.text(index[statement[position]].entry)
         };
-        draft.spec.is_repair && (0..position).any(is_same)
+        draft.spec.joins_names() && (0..position).any(is_same)
     };
     let goes: Vec<_> = (0..paths.len())
-        .map(|position| paths[position].is_some() || is_repeated(position))
+        .map(|position| paths[position].is_some() || is_repeated(position) || is_dropped(position))
         .collect();
-    let mut added = Vec::new();
+    let mut leaving = Vec::new();
     for position in (0..paths.len()).filter(|&position| goes[position]) {
         let (range, comment) =
             removal(draft, statement, position, goes[position..].contains(&false));
         edits.push((range, String::new()));
-        if let Some(path) = paths[position].as_ref().filter(|_| !is_repeated(position)) {
-            let head = if path.is_empty() { String::new() } else { format!("from {path} ") };
-            added.push((format!("{head}import {}", entry(statement[position])), comment));
+        if let Some(path) =
+            paths[position].as_ref().filter(|_| !is_repeated(position) && !is_dropped(position))
+        {
+            leaving.push((path.as_str(), entry(statement[position]), comment));
         }
     }
+    let added = match draft.rework.leaving.is_empty() {
+        true => leaving
+            .iter()
+            .map(|(path, entry, comment)| {
+                let head = if path.is_empty() { String::new() } else { format!("from {path} ") };
+                (format!("{head}import {entry}"), *comment)
+            })
+            .collect(),
+        false => together(draft, first, leaving),
+    };
     if !added.is_empty() {
         edits.push(insertion(draft, first, &added));
     }
+}
+
+/// One statement for each path among the definitions that leave `import`, with what that tells linters.
+fn together<'a>(
+    draft: &Draft<'a>,
+    import: &Import,
+    mut leaving: Vec<(&str, String, &'a str)>,
+) -> Vec<(String, &'a str)> {
+    let (index, start) = (draft.index, TextRange::empty(import.statement.start()));
+    let (before, line) = line_around(index, start);
+    let directive = line
+        .find('#')
+        .map(|it| &line[line[..it].trim_end().len()..])
+        .filter(|it| it.contains(": ") || it.contains("noqa"));
+    let is_inline = import.embedded || !lines::is_alone(index, import.statement);
+    leaving.sort_by_key(|it| it.0);
+    let statement = |group: &[(&str, String, &'a str)]| {
+        let (path, entries): (_, Vec<_>) = (group[0].0, group.iter().map(|it| &*it.1).collect());
+        let comment =
+            Some(group[0].2).filter(|it| !it.is_empty()).or(directive).unwrap_or_default();
+        match comment.is_empty() && !is_inline {
+            true => (
+                header::from_import(path, &entries, before.len())
+                    .replace('\n', &format!("{}{before}", lines::newline(index))),
+                comment,
+            ),
+            false => (format!("from {path} import {}", entries.join(", ")), comment),
+        }
+    };
+    leaving.chunk_by(|a, b| (a.0, a.2) == (b.0, b.2)).map(statement).collect()
 }
 
 /// The text that goes with the name at `position`, and the comment in it.

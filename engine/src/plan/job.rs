@@ -6,6 +6,7 @@ use ruff_python_ast::name::Name;
 
 use super::migration::{self, Departure};
 use super::moves::{self, Relocation};
+use super::transfer::{self, Transfer};
 use crate::db::Db;
 use crate::family::{Family, Finder, Named, Problem, Subject, family};
 use crate::index::{Bound, ScopeId, ScopeKind, mangle};
@@ -48,6 +49,9 @@ pub(super) struct Spec {
     pub(super) is_lookup: bool,
     pub(super) is_repair: bool,
     pub(super) departures: Vec<Departure>,
+    pub(super) transfers: Vec<Transfer>,
+    /// The folders of the packages to make.
+    pub(super) packages: Vec<String>,
     /// The files that a migration leaves as they are. Sorted.
     pub(super) held: Vec<Arc<str>>,
 }
@@ -108,6 +112,7 @@ impl Spec {
         known.strict |= next.strict;
         known.keeping.pin |= next.keeping.pin;
         known.keeping.migration |= next.keeping.migration;
+        known.keeping.deprecate |= next.keeping.deprecate;
         known.needs.take_if(|word| next.needs.as_ref() != Some(word));
         for seed in next.seeds {
             if !known.seeds.contains(&seed) {
@@ -163,11 +168,8 @@ pub(super) fn prepare(
         return Err(Refusal::new(RefusalCode::InvalidModel, fault.to_string()));
     }
     let names = Names::new(db, &former);
-    let (literals, changes): (Vec<_>, Vec<_>) = request
-        .changes
-        .iter()
-        .cloned()
-        .partition(|change| !matches!(change.kind, ChangeKind::Rename | ChangeKind::Move));
+    let (literals, changes): (Vec<_>, Vec<_>) =
+        request.changes.iter().cloned().partition(|change| !change.kind.has_target());
     let mut spec = Spec {
         literals,
         decisions: request.decisions.clone(),
@@ -192,11 +194,18 @@ pub(super) fn prepare(
     let mut entries = Vec::new();
     for change in &changes {
         // Where the old name is in real use again, as after a swap, no use of it is stale.
-        if spec.is_repair && !super::landed::is_gone(db, change, &former) {
+        if spec.is_repair && !super::landed::can_be_stale(db, change, &former) {
             continue;
         }
-        match entry(&names, &spec, change) {
-            Ok(found) => {
+        let found = entry(&names, &spec, change).and_then(|named| {
+            let is_transfer = change.kind == ChangeKind::Copy
+                || (change.kind == ChangeKind::Move && !matches!(named.symbol, Symbol::Module(_)));
+            let transfer = is_transfer.then(|| transfer::resolve(&names, &spec, &named, change));
+            Ok((transfer.transpose()?, named))
+        });
+        match found {
+            Ok((transfer, found)) => {
+                spec.transfers.extend(transfer);
                 let portions = portions(&names, &spec, &found);
                 entries.push((found, change));
                 entries.extend(portions.into_iter().map(|it| (it, change)));
@@ -228,21 +237,29 @@ pub(super) fn prepare(
             )
         })
         .collect();
-    planned.iter().for_each(|rename| spec.add(rename.clone()));
+    let renaming =
+        entries.iter().zip(&planned).filter(|((_, change), _)| change.kind != ChangeKind::Copy);
+    renaming.for_each(|(_, rename)| spec.add(rename.clone()));
+    let along = complete_transfers(&names, &mut spec)?;
     follow_private_names(&names, &mut spec);
     super::search_ahead(db, &spec);
     let external = spec
         .renames
         .iter()
-        .filter(|_| !spec.is_repair)
+        .filter(|it| {
+            !spec.is_repair && (spec.is_lookup || it.name != it.new || it.relocation.is_some())
+        })
         .find_map(|rename| family(db, spec.subject(db, rename)).external.clone());
     if let Some(why) = external {
         return Err(Problem::External(why).into());
     }
-    let described = entries
-        .iter()
-        .zip(&planned)
-        .map(|((named, change), rename)| (*change, describe(&names, &spec, named, rename)));
+    let mut transfers = spec.transfers.iter();
+    let described = entries.iter().zip(&planned).map(|((named, change), rename)| {
+        let target = describe(&names, &spec, named, rename);
+        let is_transfer = change.kind != ChangeKind::Rename && rename.relocation.is_none();
+        let new = is_transfer.then(|| transfers.next()).flatten().map(|it| it.destination(db));
+        (*change, Target { new: new.unwrap_or(target.new), ..target })
+    });
     let mut targets: Vec<_> = described.collect();
     // The portions of a namespace package are one target.
     targets.dedup_by(|(change, portion), (first, target)| {
@@ -250,8 +267,33 @@ pub(super) fn prepare(
         target.family.extend(portion.family.iter().filter(|_| is_portion).cloned());
         is_portion
     });
-    let targets = targets.into_iter().map(|(_, target)| target).collect();
+    let along = along.into_iter().map(|(transfer, rename)| {
+        let (name, symbol) = (transfer.name.clone(), rename.seeds[0].clone());
+        let named = Named { symbol, spelled: name.clone(), name };
+        Target { new: transfer.destination(db), ..describe(&names, &spec, &named, &rename) }
+    });
+    let targets = targets.into_iter().map(|(_, target)| target).chain(along).collect();
     Ok((Arc::new(spec), targets))
+}
+
+/// Adds what the transfers take along and the packages that are missing, and checks them all.
+/// Returns the definitions among what is taken along.
+fn complete_transfers(names: &Names, spec: &mut Spec) -> Result<Vec<(Transfer, Rename)>, Refusal> {
+    let mut definitions = Vec::new();
+    for (transfer, is_import) in transfer::taken_along(names, spec) {
+        let seed = Symbol::In(transfer.source.0.scope(ScopeId::MODULE));
+        let mut rename = Rename::new(transfer.name.clone(), transfer.name.clone(), seed);
+        rename.keeping.deprecate = transfer.deprecate;
+        if !is_import {
+            spec.add(rename.clone());
+            definitions.push((transfer.clone(), rename));
+        }
+        spec.transfers.push(transfer);
+    }
+    transfer::check_together(names, spec)?;
+    spec.transfers.iter().try_for_each(|it| transfer::check_copy(names, it))?;
+    spec.packages = moves::missing_packages(names, spec)?;
+    Ok(definitions)
 }
 
 /// The other portions of the namespace package that `named` is, which must take the new name with it.
@@ -271,9 +313,10 @@ fn validate_name(name: &str) -> Result<(), Refusal> {
 
 fn entry(names: &Names, spec: &Spec, change: &Change) -> Result<Named, Refusal> {
     let named = match change.kind {
-        ChangeKind::Move => change.to.split('.').try_for_each(validate_name).and_then(|()| {
-            Ok(Named::module(names.db, Finder::new(names).find_module(&change.from)?, &change.from))
-        })?,
+        ChangeKind::Move | ChangeKind::Copy => {
+            change.to.splitn(2, ':').flat_map(|it| it.split('.')).try_for_each(validate_name)?;
+            movable(names, change)?
+        }
         _ if spec.is_lookup => Finder::new(names).find_target(&change.from)?,
         _ => validate_name(&change.to)
             .and_then(|()| Ok(Finder::new(names).find_target(&change.from)?))?,
@@ -307,6 +350,26 @@ fn entry(names: &Names, spec: &Spec, change: &Change) -> Result<Named, Refusal> 
     }
 }
 
+/// The module that a move starts from, or else the definition.
+fn movable(names: &Names, change: &Change) -> Result<Named, Refusal> {
+    let (finder, from) = (Finder::new(names), &change.from);
+    match finder.find_module(from) {
+        Ok(_) if change.to.contains(':') && change.kind == ChangeKind::Move => {
+            let message = format!("`{from}` is a module, so its destination has no `:`");
+            Err(Refusal::new(RefusalCode::InvalidName, message))
+        }
+        Ok(module) => Ok(Named::module(names.db, module, from)),
+        Err(Problem::NotFound(message)) => {
+            let holder = crate::pack::path::parent(from).and_then(|it| finder.find_module(it).ok());
+            let is_meant = from.contains(':') || holder.is_some_and(|it| !it.is_package(names.db));
+            finder
+                .find_target(from)
+                .map_err(|it| if is_meant { it } else { Problem::NotFound(message) }.into())
+        }
+        Err(problem) => Err(problem.into()),
+    }
+}
+
 /// The name of the class to which the names in `scope` are private.
 pub(super) fn private_to<'db>(names: &Names<'db>, scope: ScopeRef) -> Option<&'db str> {
     let index = names.for_scope(scope);
@@ -323,7 +386,7 @@ fn rename(
     let new = if spec.is_lookup {
         named.spelled.clone()
     } else {
-        normalize(change.to.rsplit('.').next().unwrap_or_default())
+        normalize(crate::pack::path::last(&change.to))
     };
     let mut words = vec![(named.spelled.clone(), new.clone())];
     let mut is_local = false;
@@ -340,7 +403,8 @@ fn rename(
         is_local = !matches!(index[scope.scope].kind, ScopeKind::Module | ScopeKind::Class)
             && index.param(scope.scope, &named.name).is_none();
     }
-    let keeping = Keeping { pin: change.pin, migration: change.migration };
+    let keeping =
+        Keeping { pin: change.pin, migration: change.migration, deprecate: change.deprecate };
     Rename {
         words,
         relocation,

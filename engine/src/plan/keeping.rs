@@ -2,23 +2,15 @@
 
 use ruff_text_size::TextRange;
 
+use super::extras::Extras;
 use super::file::Block;
 use super::history::Recorder;
 use super::job::Spec;
-use super::surroundings::Blocks;
 use crate::conventions::Defined;
 use crate::db::{Db, File, Place};
-use crate::judge::{Addition, Judge, Verdict};
+use crate::judge::{Judge, Verdict};
 use crate::report::{Creation, Plan, Warning, WarningCode};
 use crate::workspace::{Module, layout, paths};
-
-#[derive(Default)]
-pub(super) struct Kept {
-    pub(super) blocks: Blocks,
-    pub(super) additions: Vec<(File, Addition)>,
-    pub(super) creates: Vec<Creation>,
-    pub(super) warnings: Vec<Warning>,
-}
 
 /// The file that stands for `module` in a report.
 fn first_file(db: &dyn Db, module: Module) -> Option<File> {
@@ -29,8 +21,8 @@ fn first_file(db: &dyn Db, module: Module) -> Option<File> {
     Some(db.file(Place::Workspace, inside.min()?))
 }
 
-pub(super) fn kept(db: &dyn Db, spec: &Spec, plan: &Plan) -> Kept {
-    let (mut kept, mut recorder) = (Kept::default(), Recorder::new(db, plan));
+pub(super) fn kept(db: &dyn Db, spec: &Spec, plan: &Plan) -> Extras {
+    let (mut kept, mut recorder) = (Extras::default(), Recorder::new(db, plan));
     let concerned = spec
         .renames
         .iter()
@@ -53,7 +45,7 @@ pub(super) fn kept(db: &dyn Db, spec: &Spec, plan: &Plan) -> Kept {
             if let Some(Verdict::Unsure(doubt)) = terms.block {
                 let block =
                     Block::new(TextRange::default(), doubt.rule.unwrap_or_default(), &doubt.detail);
-                kept.blocks.push((file, Block { flags: doubt.flags, ..block }));
+                kept.of(file).blocks.push(Block { flags: doubt.flags, ..block });
             }
             let warning =
                 |message| Warning { code: WarningCode::ObservableName, at: None, message };
@@ -64,7 +56,7 @@ pub(super) fn kept(db: &dyn Db, spec: &Spec, plan: &Plan) -> Kept {
                 let addition = addition.for_name(&dotted);
                 match addition.range {
                     Some(_) => {
-                        kept.additions.push((db.file(Place::Workspace, &addition.path), addition))
+                        kept.of(db.file(Place::Workspace, &addition.path)).additions.push(addition)
                     }
                     None => kept
                         .creates
@@ -75,11 +67,11 @@ pub(super) fn kept(db: &dyn Db, spec: &Spec, plan: &Plan) -> Kept {
     }
     let (migrations, blocks) = recorder.finish(spec);
     kept.creates.extend(migrations);
-    kept.blocks.extend(blocks);
+    blocks.into_iter().for_each(|(file, block)| kept.of(file).blocks.push(block));
     let moves = || plan.moves.iter().map(|it| (&*it.from, &*it.to));
     for Creation { path, .. } in &mut kept.creates {
         *path = paths::after_moves(path, moves()).unwrap_or_else(|| path.clone());
     }
-    kept.creates.sort_by(|a, b| a.path.cmp(&b.path));
+
     kept
 }

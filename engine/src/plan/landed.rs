@@ -6,12 +6,16 @@ use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::{Purpose, plan};
+use super::deprecation::{forwards, stands_in};
+use super::job::Spec;
+use super::{Purpose, plan, transfer};
 use crate::db::{Db, catch_panic};
 use crate::family::{Finder, Subject, family};
-use crate::names::{Former, FormerModule, FormerName, Names, Renamed, Symbol};
+use crate::index::{Binding, Bound, ScopeId};
+use crate::names::{Former, FormerHome, FormerModule, FormerName, Names, Renamed, Symbol};
 use crate::request::{Change, ChangeKind, Request};
 use crate::scan::{Among, normalize, prefetch};
+use crate::workspace::Module;
 
 /// The last name of a dotted target, and what stands before it, with its separator.
 fn split(target: &str) -> (&str, &str) {
@@ -101,8 +105,19 @@ fn former_in_order<'db>(db: &'db dyn Db, key: Key<'db>) -> Former {
                 .find_map(|step| Finder::new(&names).find_target(&destination(step)).ok());
             let Some(named) = found else { continue };
             if let Symbol::Module(module) = named.symbol {
-                renamed.modules.push(FormerModule { old: change.from.clone(), module });
+                let old = Finder::new(&names).find_module(&change.from).ok();
+                let stand_in = old.filter(|it| stands_in(&names, *it, module));
+                renamed.modules.push(FormerModule { old: change.from.clone(), module, stand_in });
                 continue;
+            }
+            if let (ChangeKind::Move, Symbol::In(home)) = (change.kind, &named.symbol) {
+                let (holder, old) = split(&change.from);
+                let left = Finder::new(&names).find_module(holder.trim_end_matches(['.', ':']));
+                let (old, home, new) = (normalize(old), Module(home.file), named.name.clone());
+                renamed.homes.extend(left.ok().map(|left| FormerHome { left, old, home, new }));
+                if split(&change.from).1 == named.name {
+                    continue;
+                }
             }
             LazyCell::force(&search);
             let subject =
@@ -121,21 +136,80 @@ fn former_in_order<'db>(db: &'db dyn Db, key: Key<'db>) -> Former {
     renamed.into()
 }
 
-/// Whether the old name of `change` resolves through `former` alone.
-pub(super) fn is_gone(db: &dyn Db, change: &Change, former: &Former) -> bool {
+/// Whether the old name of `change` resolves through `former` alone, or only leads to the new one.
+fn is_gone(db: &dyn Db, change: &Change, former: &Former) -> bool {
     let resolves = |former| Finder::new(&Names::new(db, former)).find_target(&change.from).is_ok();
     let without = former.without(&change.from);
-    !resolves(&without) && resolves(former)
+    (!resolves(&without) && resolves(former)) || is_forwarded(&Names::new(db, &without), change)
+}
+
+/// Whether the old name of `change` is an alias or an import of the new one.
+fn is_forwarded(names: &Names, change: &Change) -> bool {
+    let (finder, to) = (Finder::new(names), destination(change));
+    let Ok((new, old)) =
+        finder.find_target(&to).and_then(|it| Ok((it, finder.find_target(&change.from)?)))
+    else {
+        return false;
+    };
+    match (&old.symbol, &new.symbol) {
+        (Symbol::Module(old), Symbol::Module(new)) => stands_in(names, *old, *new),
+        (Symbol::In(was), Symbol::In(is)) if change.kind == ChangeKind::Move => {
+            let holder =
+                |target| finder.find_module(split(target).0.trim_end_matches(['.', ':'])).ok();
+            let home = Some(names.layout.module_of(names.db, is.file));
+            holder(&to) == home
+                && holder(&change.from) != home
+                && (old == new || forwards(names, (*was, &old.name), (*is, &new.name)))
+        }
+        (Symbol::In(was), Symbol::In(is)) => {
+            old.name != new.name
+                && was == is
+                && forwards(names, (*was, &old.name), (*is, &new.name))
+        }
+        _ => false,
+    }
+}
+
+/// Whether code that has the old name of the landed `change` is out of date.
+pub(super) fn can_be_stale(db: &dyn Db, change: &Change, former: &Former) -> bool {
+    let (names, (holder, name)) = (Names::new(db, Former::NONE), split(&change.from));
+    // A package that offers a moved definition by importing it is as good a way to it as any.
+    let offers = |module: Module| {
+        let is_imported = |it: &Binding| matches!(it.bound, Bound::Import(_));
+        !module.is_namespace(db)
+            && (module.is_package(db) || names.lists_in_all(module, name))
+            && names.index(module.0).bindings_named(ScopeId::MODULE, name).iter().any(is_imported)
+    };
+    let is_offered =
+        || Finder::new(&names).find_module(holder.trim_end_matches(['.', ':'])).is_ok_and(offers);
+    match change.kind {
+        ChangeKind::Copy => false,
+        ChangeKind::Move
+            if Finder::new(&names).find_module(&change.to).is_err() && is_offered() =>
+        {
+            false
+        }
+        _ => is_gone(db, change, former),
+    }
 }
 
 /// For each of `changes`, whether it has landed. The rest of them, and `others`, may have too.
 pub(crate) fn have_landed(db: &dyn Db, changes: &[Change], others: &[Change]) -> Vec<bool> {
     let former = LazyCell::new(|| former(db, Landed::new(changes.iter().chain(others))));
     let has_landed = |change: &Change| {
+        let names = &Names::new(db, Former::NONE);
         if is_symbolic(change) {
             // An old name that still resolves settles it, without a look at the other entries.
-            return Finder::new(&Names::new(db, Former::NONE)).find_target(&change.from).is_err()
-                && is_gone(db, change, &former);
+            return match Finder::new(names).find_target(&change.from) {
+                Ok(_) => is_forwarded(names, change),
+                Err(_) => is_gone(db, change, &former),
+            };
+        }
+        if change.kind == ChangeKind::Copy {
+            let donor = Finder::new(names).find_target(&change.from).ok();
+            let copy =
+                donor.and_then(|it| transfer::resolve(names, &Spec::default(), &it, change).ok());
+            return copy.is_some_and(|it| transfer::is_copied(names, &it));
         }
         let matches = |from: &str, to: &str| {
             let request = Request::new([Change::new(change.kind, from, to)]);

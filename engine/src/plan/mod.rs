@@ -7,7 +7,9 @@ mod affected;
 mod coherence;
 mod collisions;
 mod decisions;
+mod deprecation;
 mod explain;
+mod extras;
 mod file;
 mod finish;
 mod history;
@@ -17,6 +19,8 @@ mod job;
 mod keeping;
 mod landed;
 mod literals;
+mod loading;
+mod merge;
 mod migration;
 mod module_uses;
 mod moves;
@@ -24,16 +28,19 @@ mod options;
 mod pins;
 mod prose;
 mod replay;
+mod rework;
 mod risk;
 mod scopes;
+mod spelling;
 mod stars;
 mod surroundings;
+mod transfer;
 mod unparseable;
 mod verdicts;
 
 use std::sync::Arc;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use ruff_python_ast::name::Name;
 use rustc_hash::FxBuildHasher;
 
@@ -49,12 +56,14 @@ use crate::family::family;
 use crate::index::{ScopeId, ScopeKind, file_index};
 use crate::judge::{exposure, option_spelling};
 use crate::names::{Names, Symbol};
-use crate::report::{Evidence, Plan, Refusal, RefusalCode, Warning, WarningCode};
-use crate::request::Request;
+use crate::report::{Creation, Evidence, Plan, Refusal, RefusalCode, Warning, WarningCode};
+use crate::request::{ChangeKind, Request};
 use crate::scan::{Among, files_with, prefetch};
 use crate::workspace::{layout, paths};
+use extras::Extras;
 use file::{Parts, Task, file_plan};
 use job::{Job, Spec};
+use loading::Loads;
 
 /// No query: the caller wants a plan of its own, and a memo would be a third copy of every site.
 pub(crate) fn plan(db: &dyn Db, request: Arc<Request>, purpose: Purpose) -> Plan {
@@ -70,10 +79,11 @@ pub(crate) fn plan(db: &dyn Db, request: Arc<Request>, purpose: Purpose) -> Plan
     let mut plan = plan.unwrap_or_else(Plan::refused);
     plan.targets.clone_from(targets);
     if plan.refusal.is_none() {
-        let public = plan
-            .targets
-            .iter()
-            .filter(|target| target.public && !target.new.is_empty() && !spec.is_repair);
+        let changes = request.changes.iter().filter(|it| it.kind.has_target());
+        let mut keeps_its_name = changes.map(|it| it.deprecate || it.kind == ChangeKind::Copy);
+        let lost = plan.targets.iter().filter(|_| keeps_its_name.next() != Some(true));
+        let public =
+            lost.filter(|target| target.public && !target.new.is_empty() && !spec.is_repair);
         let message =
             |name| format!("`{name}` is public, so code outside the workspace may use it");
         plan.warnings.extend(public.map(|target| Warning {
@@ -127,6 +137,7 @@ fn concerned<'db>(db: &'db dyn Db, job: Job<'db>) -> Vec<Task<'db>> {
             );
         }
     }
+    note(&transfer::concerned(db, job), &|_| ());
     for (position, literal) in spec.literals.iter().enumerate() {
         note(files_with(db, &literal.from, Among::All), &|parts| {
             parts.literals.push(position as u32)
@@ -192,41 +203,91 @@ fn index_users(db: &dyn Db, names: Vec<Name>, among: Among) {
     });
 }
 
-/// `plan` with what it does to the build, to tests' data and to ignored files. Blocks for those go
-/// through the plans of their files, where decisions can settle them.
-fn with_surroundings<'db>(db: &'db dyn Db, job: Job<'db>, mut plan: Plan) -> Result<Plan, Refusal> {
+/// `plan` with the code that it moves and writes, and with what it does to the build, to tests' data
+/// and to ignored files.
+fn with_surroundings<'db>(db: &'db dyn Db, job: Job<'db>, plan: Plan) -> Result<Plan, Refusal> {
     let spec = job.spec(db);
     if spec.is_lookup || spec.is_repair {
-        return Ok(plan);
+        return Ok(Plan { successions: successions(db, spec), ..plan });
     }
     let mut remarks =
         Plan { warnings: surroundings::reinstalls(db, spec, &plan), ..Plan::default() };
-    let mut kept = keeping::kept(db, spec, &plan);
+    let mut extras = keeping::kept(db, spec, &plan);
+    transfer::carry(db, spec, &plan, &mut extras)?;
+    merge::join(db, spec, &plan, &mut extras)?;
+    deprecation::leave_shims(db, spec, &plan, &mut extras)?;
+    let packages = spec.packages.iter().map(|it| paths::join(it, "__init__.py"));
+    extras.creates.extend(packages.map(|path| Creation { path, text: String::new() }));
+    extras.creates.sort_by(|a, b| a.path.cmp(&b.path));
     let blocks = [
-        kept.blocks,
         surroundings::lost_by_the_build(db, spec),
         surroundings::named_after_tests(db, spec),
         ignored::changes_of_status(db, spec, &plan),
         ignored::users(db, spec, &mut remarks),
-    ]
-    .concat();
-    if !blocks.is_empty() || !kept.additions.is_empty() {
-        let tasks = concerned(db, job).iter();
-        let mut files: IndexMap<_, _, FxBuildHasher> =
-            tasks.map(|it| (it.file(db), it.parts(db).clone())).collect();
-        blocks
-            .into_iter()
-            .for_each(|(file, block)| files.entry(file).or_default().blocks.push(block));
-        for (file, addition) in kept.additions {
-            files.entry(file).or_default().additions.push(addition);
-        }
-        plan = join(db, job, &sorted_tasks(db, job, files))?;
+    ];
+    blocks.into_iter().flatten().for_each(|(file, block)| extras.of(file).blocks.push(block));
+    let mut plan = with_extras(db, job, plan, &extras)?;
+    let blocks = check_loading(db, spec, &plan)?;
+    if !blocks.is_empty() {
+        blocks.into_iter().for_each(|(file, block)| extras.block(file, block));
+        plan = with_extras(db, job, plan, &extras)?;
     }
-    plan.creates = kept.creates;
-    plan.warnings.append(&mut kept.warnings);
+    plan.warnings.append(&mut extras.warnings);
     plan.warnings.append(&mut remarks.warnings);
     plan.notes.append(&mut remarks.notes);
     Ok(plan)
+}
+
+fn with_extras<'db>(
+    db: &'db dyn Db,
+    job: Job<'db>,
+    mut plan: Plan,
+    extras: &Extras,
+) -> Result<Plan, Refusal> {
+    if !extras.files.is_empty() {
+        let mut files = extras.files.clone();
+        for task in concerned(db, job) {
+            let (parts, own) = (files.entry(task.file(db)).or_default(), task.parts(db));
+            (parts.renames, parts.literals) = (own.renames.clone(), own.literals.clone());
+        }
+        plan = join(db, job, &sorted_tasks(db, job, files))?;
+    }
+    let (creates, deletes) = (extras.creates.clone(), extras.deletes.clone());
+    Ok(Plan { creates, deletes, successions: successions(db, job.spec(db)), ..plan })
+}
+
+/// See [`Plan::successions`].
+fn successions(db: &dyn Db, spec: &Spec) -> Vec<(String, String)> {
+    let merged =
+        spec.relocations().filter(|it| it.is_merge).map(|it| (it.from.clone(), it.to.clone()));
+    let transferred = spec.transfers.iter().flat_map(|it| {
+        let paths = transfer::files_of(db, it.source).map(|file| file.path(db));
+        paths.map(|path| (path.to_string(), it.home.path(path.ends_with(".pyi"))))
+    });
+    let all: IndexSet<_> = merged.chain(transferred).collect();
+    all.into_iter().collect()
+}
+
+/// Refuses a plan after which an import fails, and blocks on what then no longer runs at import.
+fn check_loading(db: &dyn Db, spec: &Spec, plan: &Plan) -> Result<surroundings::Blocks, Refusal> {
+    if plan.successions.is_empty() {
+        return Ok(Vec::new());
+    }
+    let later = replay::afterwards(db, plan, &rewrites(db, plan)?);
+    let (names, loads) = (Names::new(db, &spec.former), Loads::new(&later));
+    let package = |it: &str| {
+        if paths::is_python(it) { it.to_owned() } else { paths::join(it, "__init__.py") }
+    };
+    let pairs = plan.successions.iter().map(|(old, new)| (package(old), package(new)));
+    let changed: Vec<_> =
+        pairs.flat_map(|(old, new)| [(old.clone(), old.clone()), (new, old)]).collect();
+    match loads.new_failure(&Loads::new(db), plan, &changed) {
+        Some(failure) => Err(Refusal::new(
+            RefusalCode::ImportCycle,
+            format!("{failure}; {}", transfer::advice(&names, spec)),
+        )),
+        None => Ok(transfer::lost_effects(&names, spec, &loads)),
+    }
 }
 
 fn join<'db>(db: &'db dyn Db, job: Job<'db>, files: &[Task<'db>]) -> Result<Plan, Refusal> {

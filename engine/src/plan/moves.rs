@@ -16,6 +16,8 @@ pub(super) struct Relocation {
     pub(super) module: Module,
     pub(super) from: String,
     pub(super) to: String,
+    /// Whether a package is there already, and takes in the contents.
+    pub(super) is_merge: bool,
 }
 
 impl Spec {
@@ -34,6 +36,11 @@ impl Spec {
 
     pub(super) fn relocation(&self, module: Module) -> Option<&Relocation> {
         self.relocations().find(|moved| moved.module == module)
+    }
+
+    /// Whether two names of the job can be one thing, so that importing both is no collision.
+    pub(super) fn joins_names(&self) -> bool {
+        self.is_repair || self.relocations().any(|it| it.is_merge)
     }
 
     /// Whether the module ends up in another package than the one that it is in now.
@@ -65,6 +72,7 @@ pub(super) fn relocations(
             module,
             from: module.stem(db).to_owned(),
             to: module.stem(db).to_owned(),
+            is_merge: false,
         })
         .collect();
     if spec.is_lookup {
@@ -94,7 +102,7 @@ pub(super) fn relocations(
                 .map(|moved| (&*moved.from, &*moved.to))
         };
         let to = match change.kind {
-            ChangeKind::Move => destination(layout, from, &change.to, &moves)?,
+            ChangeKind::Move => destination(layout, from, &change.to, &moves, change.parents)?,
             _ => paths::join(
                 paths::after_moves(paths::parent(from), pairs())
                     .as_deref()
@@ -120,6 +128,8 @@ pub(super) fn relocations(
                 ),
             ));
         }
+        moves[at].is_merge =
+            change.merge && moves[at].module.is_package(db) && layout.is_folder(&to);
         moves[at].to = to;
     }
     moves.iter().try_for_each(|moved| check(names, moved, &moves))?;
@@ -127,11 +137,12 @@ pub(super) fn relocations(
 }
 
 /// The path for the dotted name `to`: under the module's own root if its package is there.
-fn destination(
+pub(super) fn destination(
     layout: &Layout,
     from: &str,
     to: &str,
     moves: &[Relocation],
+    makes_parents: bool,
 ) -> Result<String, Refusal> {
     let (own, rest) = (layout.root_of(from), to.replace('.', "/"));
     let has_parent = |root: &&str| {
@@ -157,9 +168,19 @@ fn destination(
     match roots[..] {
         [root] => Ok(paths::join(root, &rest)),
         [] if paths::below(&paths::join(own, &rest), from).is_some() => Ok(paths::join(own, &rest)),
+        [] if makes_parents => {
+            let top = crate::pack::path::top(to);
+            let mut all = [own].into_iter().chain(above_packages).chain(layout.roots());
+            Ok(paths::join(
+                all.find(|it| layout.is_folder(&paths::join(it, top))).unwrap_or(own),
+                &rest,
+            ))
+        }
         [] => Err(Refusal::new(
             RefusalCode::DestinationPackageMissing,
-            format!("there is no package `{package}` to move into; create it first"),
+            format!(
+                "there is no package `{package}` to move into; create it first, or pass --parents"
+            ),
         )),
         _ => Err(Refusal::new(
             RefusalCode::AmbiguousTarget,
@@ -198,6 +219,10 @@ fn check(names: &Names, moved: &Relocation, moves: &[Relocation]) -> Result<(), 
             ),
         );
     }
+    if moved.is_merge {
+        return super::merge::check(names, moved);
+    }
+
     // What is at the destination afterwards is what moves there with a package, or else what stays.
     let arriving = moves
         .iter()
@@ -216,26 +241,40 @@ fn check(names: &Names, moved: &Relocation, moves: &[Relocation]) -> Result<(), 
             || (moved.module.is_package(db) && holds_files())
     };
     if is_taken && paths::after_moves(&occupant, pairs()).is_none_or(|after| after == moved.to) {
+        let can_merge = moved.module.is_package(db) && layout.is_folder(&occupant);
+        let other = if can_merge { ", or pass --merge" } else { "" };
         return refuse(
             RefusalCode::DestinationExists,
             format!(
-                "`{new}` already exists at {occupant}; move that away first, or in the same \
-                 request"
+                "`{new}` already exists at {occupant}; move that away first, or in the same request{other}"
             ),
         );
     }
+    let is_freed = moves.iter().any(|other| {
+        paths::name(&other.from) == leaf && paths::parent(&other.from) == paths::parent(&moved.to)
+    });
+    require_free_name(names, &moved.to, Some(moved.module), is_freed)
+}
 
-    let folder = paths::parent(&moved.to);
-    let is_freed = moves
-        .iter()
-        .any(|other| paths::name(&other.from) == leaf && paths::parent(&other.from) == folder);
+/// Refuses a module at `stem` whose name its package or the top level has for something else. It
+/// is `module` now, unless it is new. If the name `is_freed`, what has it moves away.
+pub(super) fn require_free_name(
+    names: &Names,
+    stem: &str,
+    module: Option<Module>,
+    is_freed: bool,
+) -> Result<(), Refusal> {
+    let (db, layout) = (names.db, names.layout);
+    let (folder, leaf, new) = (paths::parent(stem), paths::name(stem), layout.dotted(stem));
+    let what = module.map_or_else(|| format!("{stem}.py"), |it| it.0.path(db).to_string());
+    let refuse = |code, message: String| Err(Refusal::new(code, message));
     if layout.is_package(folder) {
         let package = layout.module_at(db, Place::Workspace, folder).map(|package| package.0);
         let index = package.map(|package| names.interface(package));
-        let is_from_it = |bound: Bound| match (bound, package) {
-            (Bound::Import(import), Some(package)) => {
-                names.import_source(package, import) == Some(moved.module)
-                    || names.imported(package, import).contains(&Symbol::Module(moved.module))
+        let is_from_it = |bound: Bound| match (bound, package, module) {
+            (Bound::Import(import), Some(package), Some(module)) => {
+                names.import_source(package, import) == Some(module)
+                    || names.imported(package, import).contains(&Symbol::Module(module))
             }
             _ => false,
         };
@@ -249,9 +288,7 @@ fn check(names: &Names, moved: &Relocation, moves: &[Relocation]) -> Result<(), 
             return refuse(
                 RefusalCode::Collision,
                 format!(
-                    "{folder}/__init__.py binds `{leaf}`, which importing {} as `{new}` would \
-                     replace; choose another name",
-                    moved.module.0.path(db)
+                    "{folder}/__init__.py binds `{leaf}`, which importing {what} as `{new}` would replace; choose another name"
                 ),
             );
         }
@@ -272,13 +309,42 @@ fn check(names: &Names, moved: &Relocation, moves: &[Relocation]) -> Result<(), 
             return refuse(
                 RefusalCode::Capture,
                 format!(
-                    "as a top-level module `{leaf}`, {} would hide {hidden}; choose another name",
-                    moved.module.0.path(db)
+                    "as a top-level module `{leaf}`, {what} would hide {hidden}; choose another name"
                 ),
             );
         }
     }
     Ok(())
+}
+
+/// The folders of the packages that the job's destinations lack.
+pub(super) fn missing_packages(names: &Names, spec: &Spec) -> Result<Vec<String>, Refusal> {
+    let (layout, homes) = (names.layout, spec.transfers.iter().map(|it| it.home.stem()));
+    let stems: Vec<_> =
+        spec.relocations().map(|it| &*it.to).chain(homes).filter(|_| !spec.is_repair).collect();
+    let arrives = |folder: &&str| {
+        spec.relocations().any(|it| {
+            paths::below(folder, &it.to)
+                .is_some_and(|inside| layout.is_folder(&paths::join(&it.from, inside)))
+        })
+    };
+    let folders = stems
+        .iter()
+        .flat_map(|it| paths::ancestors(it))
+        .filter(|it| !it.is_empty() && !layout.is_folder(it) && !arrives(it));
+    let mut missing: Vec<_> = folders.map(str::to_owned).collect();
+    missing.sort();
+    missing.dedup();
+    for folder in &missing {
+        let leaves = spec.relocations().any(|it| it.from == *folder);
+        if (layout.has_source(&format!("{folder}.py")) && !leaves) || stems.contains(&&**folder) {
+            let message =
+                format!("`{}` is a module, so no package can have its name", layout.dotted(folder));
+            return Err(Refusal::new(RefusalCode::DestinationExists, message));
+        }
+        require_free_name(names, folder, None, leaves)?;
+    }
+    Ok(missing)
 }
 
 /// The Python files that move.
@@ -297,6 +363,10 @@ pub(super) fn sources_of(db: &dyn Db, moved: &Relocation) -> Vec<File> {
 /// The files and folders that move.
 pub(super) fn files(db: &dyn Db, spec: &Spec) -> Vec<Move> {
     let of = |moved: &Relocation| {
+        if moved.is_merge {
+            let all = super::merge::of(db, moved).unwrap_or_default().moves.into_iter();
+            return all.map(|(from, to)| Move { from, to, mode: MoveMode::Filesystem }).collect();
+        }
         let endings = if moved.module.is_package(db) {
             vec![""]
         } else {

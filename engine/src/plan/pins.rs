@@ -52,8 +52,11 @@ impl Draft<'_> {
     pub(super) fn hold_definitions(&mut self, first: usize, rename: &Rename) {
         let db = self.names.db;
         let judge = Judge::new(db, self.spec.subject(db, rename), self.file);
-        for (range, terms) in conventions::contracts(&judge, &rename.new, rename.keeping) {
-            if let Some(block) = terms.block {
+        // A definition that only moves is asked for its pin, as if its name changed.
+        let only_moves = rename.name == rename.new && !self.spec.is_lookup;
+        let new = if only_moves { "" } else { &rename.new };
+        for (range, terms) in conventions::contracts(&judge, new, rename.keeping) {
+            if let Some(block) = terms.block.filter(|_| !only_moves) {
                 let sites = self.sites[first..].iter_mut().filter(|site| site.range == range);
                 sites.for_each(|site| site.verdict = block.clone());
             }

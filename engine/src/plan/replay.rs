@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::db::{Database, Db, File, Meter, Place};
-use crate::index::{Ctx, Index, Kind, NodeId, ScopeId, ScopeKind, file_index};
+use crate::index::{Ctx, Index, Kind, NodeId, file_index};
 use crate::names::{Former, Names, Symbol, is_builtin};
 use crate::report::{Creation, Edit, Evidence, Plan, Reason, Refusal, RefusalCode, Rewrite};
 use crate::scan::{Among, is_word_char, may_hold};
@@ -78,18 +78,25 @@ pub(crate) fn is_plain_substitution(db: &dyn Db, plan: &Plan) -> bool {
         && plan.edits.chunk_by(|a, b| a.at.path == b.at.path).all(lacks_the_new_words)
 }
 
-pub(crate) fn replay(db: &dyn Db, plan: &Plan, rewrites: &[Rewrite]) -> Result<(), Refusal> {
+/// A database of the workspace as `plan` leaves it.
+pub(super) fn afterwards(db: &dyn Db, plan: &Plan, rewrites: &[Rewrite]) -> Database {
     let moves: Vec<_> = plan.moves.iter().map(|moved| (&*moved.from, &*moved.to)).collect();
     let mut tree = db.shared().tree.read().after(
         rewrites.iter().map(|file| (Arc::clone(&file.path), file.after.as_slice().into())),
         &moves,
     );
+    plan.deletes.iter().for_each(|it| tree.forget(it));
     plan.creates.iter().for_each(|it| tree.add_unwritten(&it.path, &it.text));
-    let later = Database::new(
+    Database::new(
         Arc::new(RwLock::new(tree)),
         Arc::clone(&db.shared().library),
         Arc::new(Meter { cancelled: Arc::clone(&db.shared().meter.cancelled), ..Meter::default() }),
-    );
+    )
+}
+
+pub(crate) fn replay(db: &dyn Db, plan: &Plan, rewrites: &[Rewrite]) -> Result<(), Refusal> {
+    let moves: Vec<_> = plan.moves.iter().map(|moved| (&*moved.from, &*moved.to)).collect();
+    let later = afterwards(db, plan, rewrites);
     for Creation { path, .. } in &plan.creates {
         let later: &dyn Db = &later;
         if let Some(fault) = &file_index(later, later.file(Place::Workspace, path)).fault {
@@ -110,6 +117,7 @@ pub(crate) fn replay(db: &dyn Db, plan: &Plan, rewrites: &[Rewrite]) -> Result<(
     let mut touched: Vec<&str> = edits.keys().copied().chain(moved.map(|path| &**path)).collect();
     touched.sort_unstable();
     touched.dedup();
+    touched.retain(|path| plan.deletes.iter().all(|it| it != path));
     let words = plan
         .edits
         .iter()
@@ -121,7 +129,7 @@ pub(crate) fn replay(db: &dyn Db, plan: &Plan, rewrites: &[Rewrite]) -> Result<(
         before: db,
         after: &later,
         moves: &moves,
-        adds_classes: plan.edits.iter().any(|it| it.new.contains("class ")),
+        successions: &plan.successions,
         names: words.filter(|word| !word.is_empty()).collect(),
         left: plan
             .residue
@@ -154,8 +162,7 @@ struct Replay<'a> {
     before: &'a dyn Db,
     after: &'a dyn Db,
     moves: &'a [(&'a str, &'a str)],
-    /// Whether an edit puts a class inside another, after which scopes are numbered differently.
-    adds_classes: bool,
+    successions: &'a [(String, String)],
     /// The old and the new names.
     names: FxHashSet<&'a str>,
     /// The sites that the user chose to leave, by path and byte.
@@ -223,7 +230,7 @@ impl Replay<'_> {
             else {
                 continue;
             };
-            let Some(mut meant) = meaning(&old, before, node, self.adds_classes).filter(|meant| {
+            let Some(mut meant) = meaning(&old, before, node).filter(|meant| {
                 !meant.is_empty() || is_builtin(was.name_of(node).unwrap_or_default())
             }) else {
                 continue;
@@ -232,9 +239,21 @@ impl Replay<'_> {
                 .iter_mut()
                 .filter(|(place, ..)| *place == Place::Workspace)
                 .for_each(|(_, path, _)| *path = self.moved(path));
-            let means = meaning(&new, after, later, self.adds_classes).unwrap_or_default();
+            let means = meaning(&new, after, later).unwrap_or_default();
             // A repair, or a definition that gains an import, may add to what a name reaches.
-            let is_kept = meant.iter().all(|origin| means.contains(origin))
+            let is_succeeded = |(place, path, depth): &(Place, String, _)| {
+                let heirs = self
+                    .successions
+                    .iter()
+                    .filter_map(|(old, new)| Some(paths::join(new, paths::below(path, old)?)));
+                heirs.into_iter().any(|heir| {
+                    let package = paths::join(&heir, "__init__.py");
+                    means.iter().any(|it| {
+                        (it.0, it.2) == (*place, *depth) && (it.1 == heir || it.1 == package)
+                    })
+                })
+            };
+            let is_kept = meant.iter().all(|origin| means.contains(origin) || is_succeeded(origin))
                 && meant.is_empty() == means.is_empty();
             // A migration leads from one of a library's names to another, which may not be
             // installed yet.
@@ -260,12 +279,7 @@ impl Replay<'_> {
 }
 
 /// What a name, or an attribute of a module, binds to. `None` where binding alone does not say.
-fn meaning(
-    names: &Names,
-    file: File,
-    node: NodeId,
-    adds_classes: bool,
-) -> Option<Vec<(Place, String, Option<usize>)>> {
+fn meaning(names: &Names, file: File, node: NodeId) -> Option<Vec<(Place, String, Option<usize>)>> {
     let (db, index) = (names.db, names.index(file));
     let symbols = match index[node].kind {
         Kind::ImportMember { import, .. } => names.imported(file, import),
@@ -277,21 +291,9 @@ fn meaning(
     };
     let origin = |symbol: &Symbol| match *symbol {
         Symbol::In(scope) => {
-            let index = names.for_scope(scope);
-            let is_inner_class =
-                |it: ScopeId| index[it].kind == ScopeKind::Class && index.class_of(it).is_some();
-            let added = adds_classes.then(|| {
-                index
-                    .scope_ids()
-                    .take_while(|&it| it < scope.scope)
-                    .filter(|&it| is_inner_class(it))
-                    .count()
-            });
-            Some((
-                scope.file.place(db),
-                scope.file.path(db).to_string(),
-                Some(scope.scope.position() - added.unwrap_or(0)),
-            ))
+            // Edits may add and remove scopes, and a name's own differ in their depth.
+            let depth = names.for_scope(scope).enclosing(scope.scope).count();
+            Some((scope.file.place(db), scope.file.path(db).to_string(), Some(depth)))
         }
         Symbol::Module(module) => {
             Some((module.0.place(db), module.0.path(db).trim_end_matches('/').to_owned(), None))

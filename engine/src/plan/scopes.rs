@@ -25,6 +25,7 @@ pub(super) fn check(draft: &Draft) -> Result<(), Refusal> {
     let at_risk: Vec<_> = draft
         .renames
         .iter()
+        .filter(|rename| rename.name != rename.new || rename.relocation.is_some())
         .filter(|rename| {
             has_star
                 || index.name_id(&rename.new).is_some()
@@ -74,9 +75,9 @@ fn variables(draft: &Draft, renamed: &Renamed, rename: &Rename) -> Result<(), Re
     let mut bound: FxHashMap<ScopeId, &Binding> = FxHashMap::default();
     for binding in index.all_bindings().iter().filter(|binding| ends_as_new(binding.node)) {
         let first = *bound.entry(binding.scope).or_insert(binding);
-        // In a repair, the old name and the new one are already the same thing.
+        // In a repair or a merge, the old name and the new one are already the same thing.
         let is_same = || {
-            draft.spec.is_repair
+            draft.spec.joins_names()
                 && [first, binding].iter().all(|binding| matches!(binding.bound, Bound::Import(_)))
         };
         if first.name != binding.name && !is_same() {
@@ -123,6 +124,12 @@ fn variables(draft: &Draft, renamed: &Renamed, rename: &Rename) -> Result<(), Re
         else {
             continue;
         };
+        if draft.renames.iter().any(|it| it.relocation.as_ref().is_some_and(|it| it.is_merge))
+            && matches!(taker.bound, Bound::Import(_))
+            && after == before
+        {
+            continue;
+        }
         if draft.spec.is_repair
             && names.origins(draft.file.scope(after), &index[taker.name])
                 == names.name_origins(draft.file.node(node))

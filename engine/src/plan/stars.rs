@@ -90,7 +90,9 @@ pub(super) fn relayed(draft: &Draft) -> Result<(), Refusal> {
         return Ok(());
     }
     let is_global = |seed: &Symbol| matches!(seed, Symbol::In(it) if it.scope == ScopeId::MODULE);
-    for &rename in draft.renames.iter().filter(|it| it.seeds.iter().any(is_global)) {
+    for &rename in
+        draft.renames.iter().filter(|it| it.name != it.new && it.seeds.iter().any(is_global))
+    {
         let edited =
             draft.sites.iter().filter(|it| it.verdict.is_target() && it.rename == Some(rename));
         let uses = edited.filter_map(|site| Some((site.node?, true)));

@@ -227,6 +227,10 @@ impl Tree {
     }
 
     /// Adds a file that is not on disk, for a replay.
+    pub(crate) fn forget(&mut self, path: &str) {
+        self.files.shift_remove(path);
+    }
+
     pub(crate) fn add_unwritten(&mut self, path: &str, text: &str) {
         self.files.insert(path.into(), Entry::new(path, Route::Direct));
         self.overlay.insert(path.into(), text.as_bytes().into());

@@ -46,10 +46,17 @@ impl Editor {
         if text(entry, "to") != Some(&change.to) {
             set(entry, "to", change.to.as_str());
         }
-        for (key, _) in
-            [("pin", change.pin), ("migration", change.migration)].iter().filter(|it| it.1)
-        {
-            set(entry, key, true);
+        let flags = [
+            ("pin", change.pin),
+            ("migration", change.migration),
+            ("deprecate", change.deprecate),
+            ("parents", change.parents),
+            ("merge", change.merge),
+            ("with_dependencies", change.with_dependencies),
+        ];
+        flags.iter().filter(|it| it.1).for_each(|(key, _)| set(entry, key, true));
+        if !change.with.is_empty() {
+            set(entry, "with", change.with.iter().cloned().collect::<InlineTable>());
         }
         decisions.iter().try_for_each(|decision| save_decision(entry, decision))
     }
@@ -104,6 +111,8 @@ impl Editor {
         Ok(entries.into_iter().find(|entry| {
             text(*entry, "from").is_some_and(|from| same_target(change, from))
                 && text(*entry, "kind") == kind
+                // A function can have many copies.
+                && (change.kind != ChangeKind::Copy || text(*entry, "to") == Some(&change.to))
                 && entry.get("done").and_then(Item::as_bool) != Some(true)
         }))
     }
@@ -128,14 +137,14 @@ impl Editor {
 /// Whether `from` spells the target of `change`, with or without the colon.
 pub(crate) fn same_target(change: &Change, from: &str) -> bool {
     from == change.from
-        || change.kind == ChangeKind::Rename
-            && from.replace(':', ".") == change.from.replace(':', ".")
+        || change.kind.has_target() && from.replace(':', ".") == change.from.replace(':', ".")
 }
 
 fn key_and_kind(change: &Change) -> (&'static str, Option<&'static str>) {
     match change.kind {
         ChangeKind::Rename => ("rename", None),
         ChangeKind::Move => ("move", None),
+        ChangeKind::Copy => ("copy", None),
         ChangeKind::PathLiteral => ("literal", Some("path")),
         ChangeKind::DottedLiteral => ("literal", Some("dotted")),
         _ => ("literal", Some("exact")),

@@ -108,9 +108,19 @@ impl Manifest {
         {
             entries.extend(list.iter().map(|it| {
                 let mut entry = entry(kind, &it.from, &it.to, it.done, [&it.accept, &it.reject]);
-                (entry.change.pin, entry.change.migration) = (it.pin, it.migration);
+                let change = &mut entry.change;
+                (change.pin, change.migration, change.deprecate) =
+                    (it.pin, it.migration, it.deprecate);
+                (change.parents, change.merge) = (it.parents, it.merge);
+                change.with_dependencies = it.with_dependencies;
                 entry
             }));
+        }
+        for it in &settings.copy {
+            let mut entry = entry(ChangeKind::Copy, &it.from, &it.to, it.done, [&[], &it.reject]);
+            entry.change.with = it.with.clone().into_iter().collect();
+            entry.change.parents = it.parents;
+            entries.push(entry);
         }
         for it in &settings.literal {
             entries.push(entry(

@@ -1,5 +1,7 @@
 //! The manifest's keys. The doc comments here become the JSON schema and `docs/configuration.md`.
 
+use std::collections::BTreeMap;
+
 use renym_engine::{Anchor, Site};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de};
@@ -43,9 +45,12 @@ pub(crate) struct Settings {
     /// Symbols and modules to rename.
     #[serde(default)]
     pub(super) rename: Vec<Rename>,
-    /// Modules and packages to move.
+    /// Modules, packages and definitions to move.
     #[serde(default, rename = "move")]
     pub(super) moves: Vec<Rename>,
+    /// Functions to copy.
+    #[serde(default)]
+    pub(super) copy: Vec<Sibling>,
     /// String literals to rewrite.
     #[serde(default)]
     pub(super) literal: Vec<Literal>,
@@ -80,12 +85,47 @@ pub(super) struct Rename {
     /// Let a Django table or column follow, as `--migration` does.
     #[serde(default)]
     pub migration: bool,
+    /// Leave the old name working, as `--deprecate` does.
+    #[serde(default)]
+    pub deprecate: bool,
+    /// For a move, make missing packages, as `--parents` does.
+    #[serde(default)]
+    pub parents: bool,
+    /// For a move, put a package's contents into another, as `--merge` does.
+    #[serde(default)]
+    pub merge: bool,
+    /// For a move, take along what only the moved code needs, as `--with-dependencies` does.
+    #[serde(default)]
+    pub with_dependencies: bool,
     /// Whether the entry has landed. Applying it sets this.
     #[serde(default)]
     pub done: bool,
     /// Blocking sites to edit.
     #[serde(default)]
     pub accept: Vec<SavedSite>,
+    /// Blocking sites to leave.
+    #[serde(default)]
+    pub reject: Vec<SavedSite>,
+}
+
+/// A `[[copy]]` entry.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Sibling {
+    /// The function to copy.
+    #[schemars(with = "String")]
+    pub from: Spanned<String>,
+    /// The copy's module and name.
+    pub to: String,
+    /// The free names to replace, each with its replacement.
+    #[serde(default)]
+    pub with: BTreeMap<String, String>,
+    /// Make missing packages, as `--parents` does.
+    #[serde(default)]
+    pub parents: bool,
+    /// Whether the entry has landed. Applying it sets this.
+    #[serde(default)]
+    pub done: bool,
     /// Blocking sites to leave.
     #[serde(default)]
     pub reject: Vec<SavedSite>,

@@ -1,6 +1,6 @@
 //! Definitions that a library finds, or publishes, by their names.
 
-use super::conditions::Defined;
+use super::conditions::{Defined, is_path};
 use super::pins::Writer;
 use crate::db::Db;
 use crate::family::Subject;
@@ -191,6 +191,47 @@ impl<'db> Defined<'db> {
         }
         terms
     }
+}
+
+/// The block for the judge's definition if a library finds or names it by the file that it leaves
+/// for the one at `path`.
+pub(crate) fn on_leaving(judge: &Judge, path: &str, pin: bool) -> Option<Verdict> {
+    let defined = Defined::within(judge, judge.file.scope(crate::index::ScopeId::MODULE));
+    let objection = |Held { entry, .. }: Held| {
+        let (when, what) = (&entry.when, entry.kind.as_deref().unwrap_or("definition"));
+        let history =
+            catalog(judge.db).history(entry.library).filter(|_| !entry.migrated.is_empty());
+        let verdict = match () {
+            () if entry.why.is_none() => return None,
+            () if super::paths::has_module(&entry) => {
+                defined.terms(judge, "", Keeping { pin, ..Keeping::default() }).block?
+            }
+            () if let Some(history) = history => {
+                let app = judge.names.app_of(judge.file, history);
+                paths::below(path, &app.folder).is_none().then_some(())?;
+                Verdict::dynamic(format!(
+                    "this {what} would leave the app `{}`, which names its table",
+                    app.label
+                ))
+            }
+            // What is found by a prefix is found in any file of its kind.
+            () if entry.unless.iter().any(|it| !it.new.is_empty()) => {
+                (!when.file.allows(|it| is_path(it, path))).then_some(())?;
+                Verdict::dynamic(format!(
+                    "{} does not look for this {what} in {path}",
+                    entry.library
+                ))
+            }
+            () if when.file.is_empty() && (when.name.is_empty() || !when.given_to.is_empty()) => {
+                return None;
+            }
+            () => {
+                Verdict::dynamic(format!("{} looks for this {what} in this module", entry.library))
+            }
+        };
+        Some(verdict.by_rule(entry.library))
+    };
+    entries(judge, &defined, "").into_iter().find_map(objection)
 }
 
 /// What becomes of the `verdict` on a site if the judge's file is an old migration, which names

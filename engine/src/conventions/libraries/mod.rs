@@ -11,7 +11,7 @@ mod takers;
 mod uses;
 
 pub(crate) use conditions::Defined;
-pub(crate) use definitions::{Terms, in_history, published};
+pub(crate) use definitions::{Terms, in_history, on_leaving, published};
 pub(super) use paths::PublishedPaths;
 pub(crate) use paths::is_published_by_path;
 pub(crate) use respelled::{Respelled, files_respelling, respelled};

@@ -10,7 +10,7 @@ use crate::workspace::{Module, paths};
 
 pub(in crate::conventions) struct PublishedPaths;
 
-fn has_module(entry: &Definition) -> bool {
+pub(super) fn has_module(entry: &Definition) -> bool {
     entry.spelling.as_ref().is_some_and(|it| it.contains("{module}"))
 }
 

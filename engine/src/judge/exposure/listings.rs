@@ -43,6 +43,28 @@ pub(super) fn lists_target(judge: &Judge, operation: &Operation) -> Truth {
     if lists { reach(judge, operation) } else { Truth::No }
 }
 
+/// The place that may list the judge's module, or fetch any name from it.
+pub(crate) fn module_listing(judge: &Judge) -> Option<String> {
+    let module = judge.names.layout.module_of(judge.db, judge.file);
+    let is_on_it = |there: &Judge, operation: &Operation| {
+        let owner = match operation.owner {
+            Owner::Object(object) => with_least_effort(there, there.here(object), |values| {
+                values.any(|it| matches!(it, Value::AnyModule) || *it == Value::Module(module))
+            }),
+            Owner::Scope(scope) => (there.file == module.0 && scope == ScopeId::MODULE).into(),
+            Owner::Any => Truth::No,
+        };
+        match operation.action {
+            _ if !owner.is_possible() => Truth::No,
+            Action::Get if owner.is_seen() => super::keys::takes_any_string(there, operation),
+            Action::Get => Truth::No,
+            _ => reach(there, operation),
+        }
+    };
+    let actions = [Action::LISTING, &[Action::Get]].concat();
+    Some(super::strongest(judge.db, judge.subject, &actions, is_on_it)?.place)
+}
+
 /// A metaclass is given every name of a class's body, and a descriptor its own.
 pub(super) fn implied(judge: &Judge) -> Option<Exposed> {
     let names = &judge.names;

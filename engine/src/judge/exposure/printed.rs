@@ -94,6 +94,13 @@ fn doctest_outputs(db: &dyn Db, file: File) -> Vec<TextRange> {
     outputs
 }
 
+/// Whether `word` is in what a doctest expects.
+pub(crate) fn is_doctest_output(db: &dyn Db, file: File, word: TextRange) -> bool {
+    let outputs = doctest_outputs(db, file);
+    let before = &outputs[..outputs.partition_point(|it| it.start() <= word.start())];
+    before.last().is_some_and(|it| it.contains_range(word))
+}
+
 /// The verdict for `word` in the prose `content`, where it may be a doctest's expected output.
 pub(crate) fn in_docstring(judge: &Judge, word: TextRange, content: TextRange) -> Option<Verdict> {
     let (before, after) = line_around(judge.index, word);

@@ -37,7 +37,11 @@ fn former(db: &dyn Db, changes: &Changes) -> Former {
         let (name, new) = (Name::new(path::last(old)), Name::new(path::last(&path)));
         if path::is_module(old) {
             let old = changes.beside(old, &name);
-            former.modules.extend(module(&path).map(|module| FormerModule { old, module }));
+            former.modules.extend(module(&path).map(|module| FormerModule {
+                old,
+                module,
+                stand_in: None,
+            }));
             continue;
         }
         let symbols = Finder::new(&names).in_library(&path);
@@ -136,6 +140,7 @@ pub(in crate::plan) fn prepare(
                 module,
                 from: old.replace('.', "/"),
                 to: new.replace('.', "/"),
+                is_merge: false,
             });
             spec.add(Rename {
                 relocation,

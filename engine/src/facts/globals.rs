@@ -1,0 +1,97 @@
+//! Where one file uses its module's variables, and when each use runs.
+
+use ruff_text_size::TextRange;
+
+use super::statements;
+use crate::db::{Db, File};
+use crate::index::{Ctx, Index, Kind, NodeId, Resolution, ScopeId, ScopeKind, file_index};
+use crate::models::standard::TRANSPARENT;
+
+/// A later one asks more of the variable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum When {
+    /// Only a type checker reads it.
+    Typing,
+    Doctest,
+    /// After the module has been imported.
+    Call,
+    Import,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct GlobalUse {
+    pub(crate) node: NodeId,
+    pub(crate) range: TextRange,
+    pub(crate) when: When,
+    /// Whether a function rebinds the variable here, under `global`.
+    pub(crate) is_write: bool,
+}
+
+/// In the order of their positions. Builtins and unbound names are among them.
+#[salsa::tracked]
+pub(crate) fn global_uses(db: &dyn Db, file: File) -> Vec<GlobalUse> {
+    let (index, statements) = (file_index(db, file), statements(db, file));
+    let is_stub = file.path(db).ends_with(".pyi");
+    let is_postponed = postpones_annotations(index);
+    let found = index.nodes().filter_map(|(id, node)| {
+        let Kind::Name { ctx, .. } = node.kind else { return None };
+        let is_inner = index.enclosing_function(node.scope).is_some();
+        let is_global = !matches!(index.resolve(id), Resolution::In(it) if it != ScopeId::MODULE);
+        (is_global && (ctx == Ctx::Load || (is_inner && ctx != Ctx::Declare))).then_some(())?;
+        let is_guarded =
+            || statements.innermost(node.range.start()).is_some_and(|it| it.is_for_typing());
+        let is_unevaluated = is_quoted(index, id) || (is_postponed && index.is_annotation(id));
+        let when = match () {
+            () if index.in_doctest(node.scope) => When::Doctest,
+            () if is_stub => When::Call,
+            () if is_guarded() || (is_unevaluated && !may_be_read(index, id)) => When::Typing,
+            () if is_inner || is_unevaluated => When::Call,
+            () => When::Import,
+        };
+        Some(GlobalUse { node: id, range: node.range, when, is_write: ctx != Ctx::Load })
+    });
+    let mut found: Vec<_> = found.collect();
+    found.sort_by_key(|it| it.range.start());
+    found
+}
+
+/// Those of `uses` that lie in `range`.
+pub(crate) fn uses_within(uses: &[GlobalUse], range: TextRange) -> &[GlobalUse] {
+    let rest = &uses[uses.partition_point(|it| it.range.start() < range.start())..];
+    &rest[..rest.partition_point(|it| it.range.start() < range.end())]
+}
+
+/// Whether the file has `from __future__ import annotations`.
+pub(crate) fn postpones_annotations(index: &Index) -> bool {
+    let mut futures = index.imports.iter().filter(|it| index.text(it.path) == "__future__");
+    futures.any(|it| index.text(it.entry) == "annotations")
+}
+
+/// Whether `node` is in a quoted annotation or a type comment.
+fn is_quoted(index: &Index, node: NodeId) -> bool {
+    let range = index[node].range;
+    let before = index.comments.partition_point(|it| it.start() <= range.start());
+    let is_string = |it: NodeId| {
+        let text = index.text(index[it].range);
+        matches!(index[it].kind, Kind::Same(_))
+            && text.ends_with(['"', '\''])
+            && !text.contains(":=")
+    };
+    index.comments[..before].last().is_some_and(|it| it.contains_range(range))
+        || std::iter::successors(Some(node), |&it| index.parent(it)).any(is_string)
+}
+
+/// Whether a decorator or a base class may evaluate the annotation that `node` is in.
+fn may_be_read(index: &Index, node: NodeId) -> bool {
+    let range = index[node].range;
+    let holders = index.scope_ids().filter(|&it| index[it].name.is_some());
+    let Some(holder) = holders
+        .filter(|&it| index[it].range.contains_range(range))
+        .max_by_key(|&it| index[it].range.start())
+    else {
+        return true;
+    };
+    let is_plain = |&it: &NodeId| index.callee_name(it).is_some_and(|it| TRANSPARENT.contains(&it));
+    !index[index[holder].decorators].iter().all(is_plain)
+        || (index[holder].kind == ScopeKind::Class && !index[index[holder].bases].is_empty())
+}
