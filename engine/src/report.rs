@@ -425,6 +425,8 @@ vocabulary! {
         Reinstall = "reinstall",
         /// A Python file that git ignores may use the target.
         IgnoredFile = "ignored_file",
+/// A module imports a definition late, since the module that it moves to imports that one.
+LateImport = "late_import",
     }
 }
 

@@ -292,6 +292,10 @@ fn complete_transfers(names: &Names, spec: &mut Spec) -> Result<Vec<(Transfer, R
     }
     transfer::check_together(names, spec)?;
     spec.transfers.iter().try_for_each(|it| transfer::check_copy(names, it))?;
+    for position in (0..spec.transfers.len()).filter(|_| !spec.is_repair).collect::<Vec<_>>() {
+        spec.transfers[position].way_back =
+            transfer::way_back(names, spec, &spec.transfers[position]);
+    }
     spec.packages = moves::missing_packages(names, spec)?;
     Ok(definitions)
 }

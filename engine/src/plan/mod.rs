@@ -213,7 +213,7 @@ fn with_surroundings<'db>(db: &'db dyn Db, job: Job<'db>, plan: Plan) -> Result<
     let mut remarks =
         Plan { warnings: surroundings::reinstalls(db, spec, &plan), ..Plan::default() };
     let mut extras = keeping::kept(db, spec, &plan);
-    transfer::carry(db, spec, &plan, &mut extras)?;
+    transfer::carry(db, job, &plan, &mut extras)?;
     merge::join(db, spec, &plan, &mut extras)?;
     deprecation::leave_shims(db, spec, &plan, &mut extras)?;
     let packages = spec.packages.iter().map(|it| paths::join(it, "__init__.py"));

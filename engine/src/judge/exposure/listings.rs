@@ -43,22 +43,43 @@ pub(super) fn lists_target(judge: &Judge, operation: &Operation) -> Truth {
     if lists { reach(judge, operation) } else { Truth::No }
 }
 
-/// The place that may list the judge's module, or fetch any name from it.
-pub(crate) fn module_listing(judge: &Judge) -> Option<String> {
+/// The place that may list the judge's module, or fetch any name from it, and would miss the target
+/// there. If that `is_kept` by an import, only its `__module__` and its entry of `__all__` change.
+pub(crate) fn module_listing(judge: &Judge, is_kept: bool) -> Option<String> {
     let module = judge.names.layout.module_of(judge.db, judge.file);
+
     let is_on_it = |there: &Judge, operation: &Operation| {
+        let index = there.index;
+        let function = index
+            [index.enclosing_function(index[operation.at].scope).unwrap_or(ScopeId::MODULE)]
+        .range;
+        let spells = |word: &&str| index.nodes_named_in(word, function).next().is_some();
+        let skips_private = || {
+            judge.name.starts_with('_')
+                && index
+                    .strings_equal_to("_")
+                    .iter()
+                    .any(|&it| function.contains_range(index[it].range))
+        };
+        if (is_kept && !["__module__", "__all__", "getmodule"].iter().any(spells))
+            || skips_private()
+        {
+            return Truth::No;
+        }
         let owner = match operation.owner {
             Owner::Object(object) => with_least_effort(there, there.here(object), |values| {
-                values.any(|it| matches!(it, Value::AnyModule) || *it == Value::Module(module))
+                values.any(|it| *it == Value::Module(module))
             }),
             Owner::Scope(scope) => (there.file == module.0 && scope == ScopeId::MODULE).into(),
             Owner::Any => Truth::No,
         };
         match operation.action {
-            _ if !owner.is_possible() => Truth::No,
             Action::Get if owner.is_seen() => super::keys::takes_any_string(there, operation),
             Action::Get => Truth::No,
-            _ => reach(there, operation),
+            _ if owner.is_seen() => Truth::Yes,
+            _ => super::travels::of_module(judge.db, module.0)
+                .contains(&there.here(operation.at))
+                .into(),
         }
     };
     let actions = [Action::LISTING, &[Action::Get]].concat();

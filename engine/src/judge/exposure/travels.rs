@@ -197,6 +197,20 @@ fn imported_by_key(db: &dyn Db) -> Vec<(NodeRef, NodeRef, Vec<Shape>)> {
     found
 }
 
+/// The operations that the module of `file` is seen to reach, from where it is used as a value or
+/// is imported by a computed path that is partly its own.
+#[salsa::tracked]
+pub(super) fn of_module(db: &dyn Db, file: File) -> Vec<NodeRef> {
+    let (flow, path) = (&Flow::without_offsets(db, Former::NONE), Module(file).name(db));
+    let fits = |it: &Shape| (it.has_letters() || it.is_reflected()) && it.can_spell(&path);
+    let imports = imported_by_key(db).iter().filter(|it| it.2.iter().any(fits)).map(|it| &it.0);
+    let mut travels = Travels::default();
+    for start in as_values(db, file).iter().chain(imports) {
+        travels.add(flow.with_effort(Effort::Flow, || flow.trace(*start)));
+    }
+    travels.operations
+}
+
 /// Whether a module that holds the family is ever used as a value, other than by a lookup.
 #[salsa::tracked(returns(copy))]
 pub(crate) fn module_escapes<'db>(db: &'db dyn Db, subject: Subject<'db>) -> bool {

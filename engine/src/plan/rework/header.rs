@@ -120,7 +120,7 @@ fn rendered<'a>(wanted: &[&'a Wanted], indent: &str) -> Vec<(&'a Wanted, String)
 }
 
 /// The sections of `wanted`, with a blank line between them.
-fn sections(wanted: &[&Wanted], indent: &str) -> String {
+pub(in crate::plan) fn sections(wanted: &[&Wanted], indent: &str) -> String {
     let all = rendered(wanted, indent);
     let texts = all.chunk_by(|a, b| a.0.section == b.0.section);
     texts.map(|it| it.iter().map(|it| &*it.1).collect::<String>()).collect::<Vec<_>>().join("\n")
@@ -149,7 +149,7 @@ pub(in crate::plan) fn top(names: &Names, file: File) -> TextSize {
     match statements(names.db, file).top().next() {
         Some(first) if first.role == Role::Text => lines::around(index, first.range).end(),
         Some(first) => lines::with_comments(index, first.range).start(),
-        None => lines::end(index),
+        None => lines::end_of_text(index),
     }
 }
 

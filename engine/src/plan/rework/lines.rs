@@ -25,6 +25,15 @@ pub(in crate::plan) fn end(index: &Index) -> TextSize {
     TextSize::of(&index.source.text)
 }
 
+/// Where the blank lines start that end the file.
+pub(in crate::plan) fn end_of_text(index: &Index) -> TextSize {
+    let all = std::iter::successors(
+        below(index, line_start(index, end(index))).or(above(index, end(index))),
+        |it| above(index, it.start()),
+    );
+    all.take_while(|it| is_blank(index, *it)).last().map_or(end(index), TextRange::start)
+}
+
 /// The line ending of the file's first line.
 pub(in crate::plan) fn newline(index: &Index) -> &'static str {
     let text = &index.source.text;
@@ -129,7 +138,7 @@ pub(in crate::plan) fn gap_above(index: &Index, offset: TextSize) -> usize {
 }
 
 /// The replacements that remove and insert these lines. Where runs of blank lines meet, the longest
-/// stays, and none stays at either end of the file.
+/// stays. The file starts with none, and ends as it did.
 pub(super) fn splice(
     index: &Index,
     removals: &[TextRange],
@@ -159,9 +168,12 @@ pub(super) fn splice(
         }
         let lower = std::iter::successors(below(index, done), |it| below(index, it.end()));
         let until = lower.take_while(|it| is_blank(index, *it)).last().map_or(done, TextRange::end);
-        if until < end(index) && has_content(&text) {
-            text += &"\n".repeat(gap.max(count(index, TextRange::new(done, until))));
-        }
+        let following = count(index, TextRange::new(done, until));
+        text += &"\n".repeat(match () {
+            () if until == end(index) => following,
+            () if has_content(&text) => gap.max(following),
+            () => 0,
+        });
         if from > start(index) && !index.source.text[..from.into()].ends_with(BREAKS) {
             text.insert(0, '\n');
         }

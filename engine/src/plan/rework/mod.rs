@@ -35,6 +35,8 @@ pub(super) struct Rework {
     pub(super) released: Vec<NodeId>,
     /// Variables that inserted code uses.
     pub(super) retained: Vec<Name>,
+    /// Variables that other modules will import from this one.
+    pub(super) handed_on: Vec<Name>,
     /// New entries of `__all__`.
     pub(super) listed: Vec<Name>,
     pub(super) unlisted: Vec<Name>,

@@ -88,7 +88,11 @@ fn review(draft: &mut Draft, id: ImportId) {
             .nodes_named(name)
             .iter()
             .any(|it| matches!(index[*it].kind, Kind::Name { .. }) && !gone.contains(it));
-    let is_taken = || is_offered || transfer::is_taken_from(draft, name);
+    let is_taken = || {
+        is_offered
+            || work.handed_on.iter().any(|it| it == name)
+            || transfer::is_taken_from(draft, name)
+    };
     if !left.is_empty() || (is_global && !is_shared && is_taken()) {
         // The redundant alias tells linters and type checkers that the name is handed on.
         let is_simple = import.alias.is_none() && !index.text(import.entry).contains('.');

@@ -46,10 +46,43 @@ pub(super) fn needed<'db>(
     found
 }
 
-/// The transfers of what only the moved code needs: imports with fallbacks, and on request any
-/// definition. Each comes with whether it is such an import.
+/// Those of the needed definitions that nothing else needs: imports with fallbacks, or `any` kind.
+pub(super) fn private<'db>(
+    names: &Names<'db>,
+    spec: &Spec,
+    (source, home): (Module, &Home),
+    any: bool,
+) -> Vec<(Name, &'db Definition)> {
+    let (db, index) = (names.db, names.index(source.0));
+    let cargo = Cargo::of(db, spec, source.0);
+    // A test of a helper follows it, but other code that has it is a user like any other.
+    let is_unshared = |name: &str, defined: &Definition| {
+        (defined.is_fallback || any)
+            && !name.ends_with("__")
+            && !names.lists_in_all(source, name)
+            && !is_got_by_star(names, source, name)
+            && takers(names, source, name).iter().all(|(file, _)| paths::is_test(file.path(db)))
+    };
+    let mut taken = needed(names, spec, (source, home), is_unshared);
+    loop {
+        let has = |name: &str| taken.iter().any(|it| it.0 == name);
+        let goes = |at: TextRange| {
+            cargo.home_at(at.start()) == Some(home)
+                || taken.iter().flat_map(|it| &it.1.lines).any(|it| it.contains_range(at))
+        };
+        let staying = global_uses(db, source.0).iter().filter(|it| !goes(it.range));
+        let shared: IndexSet<_> = staying.filter_map(|it| index.name_of(it.node)).collect();
+        let fewer = needed(names, spec, (source, home), |name, defined| {
+            has(name) && !shared.contains(name) && defined.others.iter().all(|it| has(it))
+        });
+        if std::mem::replace(&mut taken, fewer).len() == taken.len() {
+            return taken;
+        }
+    }
+}
+
+/// The transfers of what goes along with those of `spec`, each with whether it is an import.
 pub(in crate::plan) fn taken_along(names: &Names, spec: &Spec) -> Vec<(Transfer, bool)> {
-    let db = names.db;
     let routes: IndexSet<_> = spec.departing().map(|it| (it.source, &it.home)).collect();
     let mut all = Vec::new();
     for (source, home) in routes.into_iter().filter(|_| !spec.is_repair) {
@@ -57,32 +90,8 @@ pub(in crate::plan) fn taken_along(names: &Names, spec: &Spec) -> Vec<(Transfer,
             spec.departing()
                 .filter(|it| (it.source, &it.home) == (source, home) && it.with_dependencies)
         };
-        let (index, cargo) = (names.index(source.0), Cargo::of(db, spec, source.0));
-        // A test of a helper follows it, but other code that has it is a user like any other.
-        let is_private = |name: &str, defined: &Definition| {
-            (defined.is_fallback || asking().next().is_some())
-                && !name.ends_with("__")
-                && !names.lists_in_all(source, name)
-                && !is_got_by_star(names, source, name)
-                && takers(names, source, name).iter().all(|(file, _)| paths::is_test(file.path(db)))
-        };
-        let mut taken = needed(names, spec, (source, home), is_private);
-        loop {
-            let has = |name: &str| taken.iter().any(|it| it.0 == name);
-            let goes = |at: TextRange| {
-                cargo.home_at(at.start()) == Some(home)
-                    || taken.iter().flat_map(|it| &it.1.lines).any(|it| it.contains_range(at))
-            };
-            let staying = global_uses(db, source.0).iter().filter(|it| !goes(it.range));
-            let shared: IndexSet<_> = staying.filter_map(|it| index.name_of(it.node)).collect();
-            let fewer = needed(names, spec, (source, home), |name, defined| {
-                has(name) && !shared.contains(name) && defined.others.iter().all(|it| has(it))
-            });
-            if std::mem::replace(&mut taken, fewer).len() == taken.len() {
-                break;
-            }
-        }
         let deprecate = asking().any(|it| it.deprecate);
+        let taken = private(names, spec, (source, home), asking().next().is_some());
         all.extend(taken.into_iter().map(|(name, defined)| {
             let deprecate = deprecate && !defined.is_fallback && !name.starts_with('_');
             let (new, home) = (name.clone(), home.clone());
@@ -93,6 +102,7 @@ pub(in crate::plan) fn taken_along(names: &Names, spec: &Spec) -> Vec<(Transfer,
                 home,
                 copy: None,
                 deprecate,
+                way_back: Default::default(),
                 with_dependencies: false,
             };
             (transfer, defined.is_fallback)

@@ -4,6 +4,7 @@ use ruff_python_ast::name::Name;
 use ruff_text_size::TextRange;
 use rustc_hash::FxHashSet;
 
+use super::definition::is_plain_import;
 use crate::db::{Db, File, Place};
 use crate::facts::{Role, global_uses, statements, uses_within};
 use crate::index::{Bound, Index, Kind, NodeId, Parent, ScopeId, ScopeKind};
@@ -142,7 +143,12 @@ impl Search<'_, '_> {
     /// What a call whose result is dropped changes.
     fn action(&mut self, file: File, call: NodeId) -> Vec<(File, Name)> {
         let index = self.names.index(file);
-        let arguments = index.arguments(call).iter().flat_map(|&it| variable(self.names, file, it));
+        let is_own = |(there, name): &(File, Name)| !is_plain_import(self.names.db, *there, name);
+        let arguments = index
+            .arguments(call)
+            .iter()
+            .flat_map(|&it| variable(self.names, file, it))
+            .filter(is_own);
         match self.callees(file, index.callee(call)) {
             Some(_) => arguments.chain(self.call(file, call, DEPTH)).collect(),
             None => arguments.chain(variable(self.names, file, call)).collect(),

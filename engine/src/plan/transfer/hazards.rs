@@ -60,8 +60,11 @@ pub(super) fn check(cx: &Context, file: File, cargo: &Cargo, extras: &mut Extras
             &transfer.home.path(false),
             rename.is_some_and(|it| it.keeping.pin),
         );
+        let is_kept = super::routes::routes(db, cx.job)
+            .iter()
+            .any(|it| it.source == module && it.name == transfer.name && it.is_kept);
         let listing = || {
-            exposure::module_listing(&judge)
+            exposure::module_listing(&judge, is_kept)
                 .map(|it| format!("{it} may find this by listing its module"))
         };
         if let Some(Verdict::Unsure(doubt)) = found {

@@ -38,10 +38,13 @@ pub(super) struct Landing<'s> {
     pub(super) wanted: Vec<Wanted>,
     /// The modules whose names are imported only for type checkers, since they import this one.
     pub(super) deferred: Vec<String>,
+    /// The modules that are imported further down: at this offset, or else after all the code.
+    pub(super) late: IndexMap<String, (Option<TextSize>, Vec<Wanted>)>,
 }
 
 pub(super) struct Context<'a, 'db> {
     pub(super) names: &'a Names<'db>,
+    pub(super) job: crate::plan::job::Job<'db>,
     pub(super) spec: &'a Spec,
     pub(super) plan: &'a Plan,
 }
@@ -65,7 +68,25 @@ impl<'s> Landing<'s> {
             needs: Vec::new(),
             wanted: Vec::new(),
             deferred: Vec::new(),
+            late: IndexMap::new(),
         }
+    }
+
+    /// Asks for an import of the module at `stem`, or from it.
+    pub(super) fn want(&mut self, stem: &str, wanted: Wanted) {
+        match self.late.get_mut(stem).filter(|_| !wanted.is_for_typing) {
+            Some((_, late)) if late.contains(&wanted) => {}
+            Some((_, late)) => late.push(wanted),
+            None => self.wanted.push(wanted),
+        }
+    }
+
+    /// The imports that do not stand at the head, each with its place.
+    fn late_imports(&self) -> impl Iterator<Item = (Option<TextSize>, String)> {
+        self.late.values().filter(|it| !it.1.is_empty()).map(|(at, wanted)| {
+            let text = header::sections(&wanted.iter().collect::<Vec<_>>(), "");
+            (*at, text.replacen('\n', "  # noqa: E402\n", 1))
+        })
     }
 
     pub(super) fn prefers_relative(&self, names: &Names) -> Option<bool> {
@@ -171,6 +192,12 @@ impl<'s> Landing<'s> {
             text,
             gaps: (gap, gap),
         }));
+        let end = end_of_code(cx.names, file);
+        work.insertions.extend(self.late_imports().map(|(at, text)| Insertion {
+            at: at.unwrap_or(end),
+            text,
+            gaps: (2, 2),
+        }));
         Ok(())
     }
 
@@ -249,7 +276,8 @@ impl<'s> Landing<'s> {
                     .extend(imports.filter(|_| need.supply != Supply::Nothing));
             }
         }
-        self.wanted.append(&mut wanted);
+        let stem = if let Supply::Module(stem) = &need.supply { stem } else { "" };
+        wanted.into_iter().for_each(|it| self.want(stem, it));
         Ok(())
     }
 
@@ -382,8 +410,10 @@ impl<'s> Landing<'s> {
         } else {
             "\n"
         };
+        let late: String = self.late_imports().map(|(_, text)| format!("\n\n{text}")).collect();
         let newline = first.map_or("\n", |it| lines::newline(cx.names.index(it.file)));
-        let text = format!("{}{gap}{}", head.join("\n"), self.body(cx)).replace('\n', newline);
+        let text =
+            format!("{}{gap}{}{late}", head.join("\n"), self.body(cx)).replace('\n', newline);
         Creation { path: self.home.path(self.is_stub), text }
     }
 }
@@ -392,7 +422,7 @@ impl<'s> Landing<'s> {
 pub(in crate::plan) fn end_of_code(names: &Names, file: File) -> TextSize {
     let index = names.index(file);
     let guard = statements(names.db, file).top().rfind(|it| it.role == Role::MainGuard);
-    guard.map_or(lines::end(index), |it| lines::with_comments(index, it.range).start())
+    guard.map_or(lines::end_of_text(index), |it| lines::with_comments(index, it.range).start())
 }
 
 /// Whether the variable of `need` exists only for type checkers.

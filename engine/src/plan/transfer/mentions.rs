@@ -77,12 +77,23 @@ impl<'db> Draft<'db> {
             .filter_map(|at| Some((at, path::parent(&written[at..])?)))
             .find(|(_, it)| is_old(it))?;
         let is_in_string = site.node.is_some_and(|it| index[it].parent != Parent::Docstring);
+        let (is_output, (before, after)) =
+            (is_doctest_output(names.db, self.file, site.range), line_around(index, whole));
+        let is_written_out = index
+            .enclosing(index.scope_at(whole.start()))
+            .any(|it| matches!(index.scope_name(it), Some("__repr__" | "__str__")));
+        // Python prints these forms itself, with the module that defines the class.
+        let is_printed = (is_in_string || is_output)
+            && !is_written_out
+            && (before.ends_with("<class '")
+                || (before.ends_with('<') && after.starts_with(" object at")));
         let verdict = match &site.verdict {
-            Verdict::Target { form: Form::Published { .. }, .. }
-            | Verdict::Unsure(_)
-            | Verdict::Target { .. } => site.verdict.clone().in_form(Some(Form::Word)),
+            _ if is_printed => Verdict::target(crate::Evidence::Convention).by_rule("own_name"),
+            Verdict::Unsure(_) | Verdict::Target { .. } => {
+                site.verdict.clone().in_form(Some(Form::Word))
+            }
             _ if self.is_pinned(site) => return None,
-            _ if is_in_string || is_doctest_output(names.db, self.file, site.range) => {
+            _ if is_in_string || is_output => {
                 Verdict::dynamic("this may be output that has the target's module")
                     .by_rule("own_name")
             }

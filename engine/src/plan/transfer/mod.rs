@@ -5,6 +5,7 @@
 
 mod accesses;
 mod copy;
+mod deferral;
 mod definition;
 mod dependencies;
 mod effects;
@@ -22,6 +23,7 @@ use ruff_text_size::TextRange;
 
 pub(super) use accesses::stars_of;
 pub(super) use copy::{check as check_copy, has_landed as is_copied};
+pub(super) use deferral::way_back;
 pub(super) use dependencies::taken_along;
 pub(super) use landing::end_of_code;
 pub(super) use needs::Identity;
@@ -31,14 +33,15 @@ pub(super) use spec::{Cargo, Home, Transfer, check_together, files_of, resolve};
 
 use super::extras::{Edited, Extras};
 use super::file::Block;
-use super::job::{Job, Spec};
-use super::rework::lines;
+use super::job::Job;
+use super::rework::{Insertion, Wanted, header, lines};
 use crate::db::{Db, File};
 use crate::facts::{When, global_uses, uses_within};
 use crate::index::ScopeId;
 use crate::names::{Names, is_named_in_code};
 use crate::report::{Plan, Refusal, WarningCode};
 use crate::workspace::{Module, paths};
+use deferral::WayBack;
 use landing::{Context, Landing, Piece};
 use needs::{Journey, Need, Supply};
 use spec::is_stub_file;
@@ -74,14 +77,15 @@ impl<'s> Landings<'s> {
 }
 
 /// Adds to `extras` the cutting and writing of the definitions, given the `plan` of their users.
-pub(super) fn carry(
-    db: &dyn Db,
-    spec: &Spec,
+pub(super) fn carry<'db>(
+    db: &'db dyn Db,
+    job: Job<'db>,
     plan: &Plan,
     extras: &mut Extras,
 ) -> Result<(), Refusal> {
+    let spec = job.spec(db);
     let names = &Names::new(db, &spec.former);
-    let (cx, mut landings) = (&Context { names, spec, plan }, Landings::default());
+    let (cx, mut landings) = (&Context { names, job, spec, plan }, Landings::default());
     for file in order::sources_in_order(names, spec).into_iter().flat_map(|it| files_of(db, it)) {
         let (cargo, edited) = (Cargo::of(db, spec, file), Edited::new(db, plan, file));
         for &(lines, transfer) in &cargo.0 {
@@ -113,7 +117,8 @@ pub(super) fn carry(
                             && it.needs.iter().any(|it| it.supply == Supply::Module(own.clone()))
                     })
         };
-        landings.0[position].deferred = stems.iter().filter(needs_back).cloned().collect();
+        let found: Vec<_> = stems.iter().filter(needs_back).cloned().collect();
+        landings.0[position].deferred.extend(found);
     }
     let mut landings =
         landings.0.into_values().filter(|it| it.file.is_some() || !it.pieces.is_empty());
@@ -165,6 +170,11 @@ fn load<'s>(
     let text = lines::normalized(&edited.text(lines));
     landing.pieces.push(Piece { file, lines, text, transfer });
     landing.needs.extend(needs.iter().cloned());
+    let own = Supply::Module(transfer.source.stem(db).to_owned());
+    let shared = needs.iter().filter(|it| it.supply == own && transfer.copy.is_none());
+    shared.for_each(|it| {
+        extras.rework(file).handed_on.extend(index.name_of(it.node).map(Into::into))
+    });
     Ok(())
 }
 
@@ -195,13 +205,43 @@ fn import_back<'s>(
     let own = Home::of(db, module);
     let journey =
         Journey { names, spec: cx.spec, file, edited, to: &own.residence, is_relative: None };
+    let late = cx
+        .spec
+        .departing()
+        .filter(|it| it.source == module && it.way_back == WayBack::FurtherDown && !is_stub);
+    for home in late.map(|it| &it.home).collect::<indexmap::IndexSet<_>>() {
+        let at = deferral::further_down(names, cx.spec, (module, home));
+        landings.at(names, &own, false).late.insert(home.stem().to_owned(), (at, Vec::new()));
+        // The new module may be imported first, and must then have its definitions before it asks.
+        let there = landings.at(names, home, false);
+        let is_early = |it: &needs::Need| {
+            let mut uses = global_uses(db, it.file).iter();
+            it.supply == Supply::Module(own.stem().to_owned())
+                && uses.any(|own| own.node == it.node && deferral::is_early(db, it.file, own))
+        };
+        if !there.needs.iter().any(is_early) {
+            there.late.insert(own.stem().to_owned(), (None, Vec::new()));
+        }
+    }
     let landing = landings.at(names, &own, is_stub);
+    let mut local: IndexMap<TextRange, Vec<Wanted>> = IndexMap::new();
     for it in global_uses(db, file).iter().filter(|it| cargo.home_at(it.range.start()).is_none()) {
         let Some(transfer) = index.name_of(it.node).and_then(|it| cx.spec.transfer(module, it))
         else {
             continue;
         };
-        let mut need = journey.need(it);
+        let (mut need, is_deferred) = (journey.need(it), transfer.way_back == WayBack::InFunctions);
+        if let Some(first) = is_deferred.then(|| deferral::importer(db, file, it)).flatten() {
+            let path = landing.speller(names, file).path(transfer.home.stem());
+            local
+                .entry(first.range)
+                .or_default()
+                .push(Wanted::own(Some(path), transfer.new.as_str()));
+            continue;
+        }
+        if is_deferred && !is_stub {
+            landing.deferred.push(transfer.home.stem().to_owned());
+        }
         if transfer.is_qualified() && !is_stub {
             let (speller, stem) = (landing.speller(names, file), transfer.home.stem());
             let is_rival = |leaf: &str| {
@@ -221,14 +261,35 @@ fn import_back<'s>(
             extras.rework(file).replaced.push((it.range, format!("{holder}.{}", transfer.new)));
             extras.rework(file).retained.push(crate::pack::path::top(&holder).into());
             if !users::has_import(names, file, &wanted, it.range) {
-                landing.wanted.push(wanted);
+                landing.want(transfer.home.stem(), Wanted { is_for_typing: is_deferred, ..wanted });
             }
             continue;
         }
         need.respelled = None;
         landing.needs.push(need);
     }
+    for (first, mut wanted) in local {
+        wanted.sort();
+        wanted.dedup();
+        let text =
+            header::sections(&wanted.iter().collect::<Vec<_>>(), lines::margin(index, first));
+        let at = lines::with_comments(index, first).start();
+        extras.rework(file).insertions.push(Insertion { at, text, gaps: (0, 1) });
+    }
     let moved = cx.spec.departing().filter(|it| it.source == module);
+    for transfer in moved.clone().filter(|it| it.way_back != WayBack::AtTheHead && !is_stub) {
+        let at = index
+            .definition(ScopeId::MODULE, &transfer.name)
+            .map(|it| index[it].range)
+            .unwrap_or_default();
+        let (name, old, new) =
+            (&transfer.new, module.name(db), names.layout.dotted(transfer.home.stem()));
+        let why = format!(
+            "`{new}` will import `{old}`, which therefore cannot import `{name}` at its head; to avoid that, {}",
+            order::advice(names, cx.spec)
+        );
+        extras.warn(db, (file, at), WarningCode::LateImport, why);
+    }
     extras.rework(file).unlisted.extend(moved.map(|it| it.name.clone()));
     Ok(())
 }
@@ -250,6 +311,6 @@ fn keep_running<'s>(cx: &Context<'s, '_>, source: Module, landings: &mut Landing
             true => (speller.package(stem), paths::name(stem)),
             false => (Some(speller.path(stem)), transfer.new.as_str()),
         };
-        landing.wanted.push(super::rework::Wanted::own(path, format!("{name} as {name}")));
+        landing.wanted.push(Wanted::own(path, format!("{name} as {name}")));
     }
 }

@@ -4,7 +4,7 @@ use ruff_text_size::TextRange;
 
 use super::accesses::takers;
 use super::definition::is_plain_import;
-use super::dependencies::needed;
+use super::dependencies::{needed, private};
 use super::effects::{Effect, effects};
 use super::spec::{Cargo, Home, Transfer};
 use crate::db::File;
@@ -61,13 +61,13 @@ pub(super) fn registering<'s>(names: &Names, spec: &'s Spec, source: Module) -> 
 /// What else could move, so that the moved code needs nothing of the module that it leaves.
 pub(in crate::plan) fn advice(names: &Names, spec: &Spec) -> String {
     let routes: indexmap::IndexSet<_> = spec.departing().map(|it| (it.source, &it.home)).collect();
-    let all = routes.into_iter().flat_map(|it| needed(names, spec, it, |_, _| true));
+    let all = routes.iter().flat_map(|it| needed(names, spec, *it, |_, _| true));
     let all: indexmap::IndexSet<_> = all.map(|(name, _)| format!("`{name}`")).collect();
     let mut shown: Vec<_> = all.iter().take(12).cloned().collect();
     shown.extend((all.len() > shown.len()).then(|| format!("{} more", all.len() - shown.len())));
     match &shown[..] {
         [] => "choose a module that the others do not import first".to_owned(),
-        _ if spec.departing().any(|it| it.with_dependencies) => {
+        _ if routes.iter().all(|it| private(names, spec, *it, true).is_empty()) => {
             format!("also move {}", shown.join(", "))
         }
         _ => format!(

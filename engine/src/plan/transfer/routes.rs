@@ -60,10 +60,10 @@ pub(super) fn routes<'db>(db: &'db dyn Db, job: Job<'db>) -> Vec<Route> {
         for (name, users) in users {
             let transfer = spec.transfer(source, name);
             let own = transfer.map(|it| &it.home);
-            let is_qualified = transfer.is_some_and(|it| it.is_qualified());
+            let is_read_there = transfer.is_some_and(|it| it.is_read_there());
             let late = users.iter().filter(|it| it.1 == When::Call);
             let mut readers: Vec<_> =
-                late.map(|it| it.0.or(own.filter(|_| is_qualified))).collect();
+                late.map(|it| it.0.or(own.filter(|_| is_read_there))).collect();
             let reads_late = |(file, all): &(File, &[Access])| {
                 let is_late = |it: &Access| match it.holder {
                     Holder::Import(import) => names.index(*file)[import].scope != ScopeId::MODULE,
@@ -78,7 +78,7 @@ pub(super) fn routes<'db>(db: &'db dyn Db, job: Job<'db>) -> Vec<Route> {
                 Some(it) => {
                     it.name == it.new
                         && users.iter().any(|it| it.0.is_none() && it.1 > When::Typing)
-                        && !is_qualified
+                        && !is_read_there
                 }
                 None => true,
             };

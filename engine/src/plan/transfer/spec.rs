@@ -3,6 +3,7 @@
 use ruff_python_ast::name::Name;
 use ruff_text_size::{TextRange, TextSize};
 
+use super::deferral::WayBack;
 use super::definition::{Definition, definition, is_plain_import};
 use crate::db::{Db, File, Place};
 use crate::family::{Finder, Named, Problem};
@@ -27,6 +28,7 @@ pub(in crate::plan) struct Transfer {
     /// For a copy, its substitutions.
     pub(in crate::plan) copy: Option<Vec<(Name, Name)>>,
     pub(in crate::plan) deprecate: bool,
+    pub(in crate::plan) way_back: WayBack,
     pub(super) with_dependencies: bool,
 }
 
@@ -77,6 +79,11 @@ impl Transfer {
     /// for a shim.
     pub(super) fn is_qualified(&self) -> bool {
         self.deprecate && self.name == self.new
+    }
+
+    /// Whether the code that stays reads the variable of the new module, and has none of its own.
+    pub(super) fn is_read_there(&self) -> bool {
+        self.is_qualified() || self.way_back == WayBack::InFunctions
     }
 
     pub(super) fn lines<'db>(&self, db: &'db dyn Db, file: File) -> &'db [TextRange] {
@@ -174,6 +181,7 @@ pub(in crate::plan) fn resolve(
         home: home(names, source, module, change)?,
         copy: (change.kind == ChangeKind::Copy).then(|| copy.collect()),
         deprecate: change.deprecate && !spec.is_repair,
+        way_back: WayBack::default(),
         with_dependencies: change.with_dependencies,
     };
     if !spec.is_repair {
