@@ -16,11 +16,25 @@ const MAX_UNPACKED: u64 = 512 << 20;
 impl Workspace {
     /// The public part of `plan`, as a pack for the project's users. Ask before it is applied.
     ///
-    /// What `release` leaves empty comes from the project's metadata: the pack then leads from the
+    /// What `release` leaves empty comes from the project that has the targets: the pack then leads from the
     /// project's version to the next minor one.
     pub fn pack_of(&self, plan: &Plan, release: &Release) -> Result<Pack, PackError> {
-        let asked = self.ask(|db| (author::changes_of(db, plan), author::identity(db)));
-        let (changes, own) = asked.map_err(|refusal| PackError::new(refusal.message))?;
+        let asked = self.ask(|db| {
+            let projects = author::projects_of(db, plan);
+            (
+                author::changes_of(db, plan),
+                author::identity(db, projects.first().map_or("", |it| it)),
+                projects,
+            )
+        });
+        let (changes, own, projects) = asked.map_err(|refusal| PackError::new(refusal.message))?;
+        if projects.len() > 1 && release.distribution.is_empty() {
+            let folders =
+                projects.iter().map(|it| format!("`{it}/`")).collect::<Vec<_>>().join(" and ");
+            return Err(PackError::new(format!(
+                "a pack describes one distribution, and the request changes those in {folders}; make a run for each"
+            )));
+        }
         let top = changes.entries.keys().next().map(|name| crate::pack::path::top(name).to_owned());
         let from = given(&release.from).or(own.version).unwrap_or_else(|| "0".to_owned());
         let release = Release {
@@ -88,7 +102,7 @@ fn read_release(path: &Path) -> Result<(Surface, Identity), PackError> {
     let options = Options::new(root.map_err(|error| unusable(&error))?);
     let workspace = Workspace::open(&options).map_err(|error| unusable(&error))?;
     let (surface, identity) = workspace
-        .ask(|db| (author::surface(db), author::identity(db)))
+        .ask(|db| (author::surface(db), author::identity(db, "")))
         .map_err(|error| unusable(&error))?;
     match surface.faults.first() {
         Some(fault) => Err(unusable(fault)),

@@ -7,7 +7,7 @@ use crate::index::{ScopeId, ScopeKind};
 use crate::names::{Former, Names, ScopeRef, Symbol};
 use crate::pack::Action;
 use crate::pack::{Changes, Entry, Flag, Role, path};
-use crate::report::Plan;
+use crate::report::{Location, Plan, Target};
 use crate::scan::{Among, files_with};
 use crate::workspace::paths;
 
@@ -24,11 +24,16 @@ pub(crate) fn changes_of(db: &dyn Db, plan: &Plan) -> Changes {
             }
             continue;
         }
+        let new = path::last(&target.new);
+        if let (Symbol::In(scope), false) = (&named.symbol, path::is_module(&target.new)) {
+            add_move(&names, &mut changes, plan, (*scope, target));
+            continue;
+        }
         let subject =
             Subject::new(db, named.name.clone(), vec![named.symbol], Former::default(), false);
         for scope in family(db, subject).scopes().filter(|_| !path::is_private(&named.spelled)) {
             let Some(role) = role(&names, scope, &named.name) else { continue };
-            let entry = Entry::new(Action::Rename(target.new.clone()), role);
+            let entry = Entry::new(Action::Rename(new.to_owned()), role);
             let defined = names.target_name(scope, &named.name);
             if add(&names, &mut changes, scope, &defined, &entry) {
                 continue;
@@ -71,6 +76,33 @@ pub(crate) fn changes_of(db: &dyn Db, plan: &Plan) -> Changes {
         changes.entries.entry(name).and_modify(|entry| entry.action = action);
     }
     changes
+}
+
+/// Adds the entries for a definition that `plan` takes out of `scope`, unless it only copies it.
+fn add_move(
+    names: &Names,
+    changes: &mut Changes,
+    plan: &Plan,
+    (scope, target): (ScopeRef, &Target),
+) {
+    let (old, new) = (path::last(&target.name), path::last(&target.new));
+    let is_cut = |at: &Location| {
+        plan.edits
+            .iter()
+            .any(|it| it.at.path == at.path && (it.at.start..it.at.end).contains(&at.start))
+    };
+    if path::is_private(old) || !target.family.iter().any(is_cut) {
+        return;
+    }
+    // A package that hands the name on goes on doing so.
+    for module in offering(names, scope, old) {
+        let action = match module == path::module(&target.name) {
+            true => Action::Move(target.new.clone()),
+            false if old == new => continue,
+            false => Action::Rename(new.to_owned()),
+        };
+        changes.entries.insert(format!("{module}:{old}"), Entry::new(action, None));
+    }
 }
 
 /// Adds `entry` for `defined`, which is in `scope`, by the path that users know. Returns whether it

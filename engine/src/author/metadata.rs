@@ -1,12 +1,15 @@
 //! The name and version that a project or an unpacked wheel gives itself.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use pep440_rs::Version;
 use regex::Regex;
 
 use crate::db::{Db, Place};
-use crate::workspace::{paths, source};
+use crate::pack::path;
+use crate::report::Plan;
+use crate::workspace::{is_file, paths, source};
 
 #[derive(Default)]
 pub(crate) struct Identity {
@@ -20,8 +23,27 @@ static FIELD: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is valid")
 });
 
-pub(crate) fn identity(db: &dyn Db) -> Identity {
+/// The folders of the innermost projects that hold what `plan` changes for their users.
+pub(crate) fn projects_of(db: &dyn Db, plan: &Plan) -> Vec<String> {
+    let is_project = |folder: &&str| {
+        ["pyproject.toml", "setup.py", "setup.cfg"]
+            .iter()
+            .any(|it| is_file(db, &paths::join(folder, it)))
+            && identity(db, folder).name.is_some()
+    };
+    let defined = plan.targets.iter().filter(|it| it.public).filter_map(|target| {
+        let own = path::module(&target.name).replace('.', "/");
+        target.family.iter().find(|it| it.path.contains(&own)).or(target.family.first())
+    });
+    let folders = defined.map(|it| paths::ancestors(&it.path).find(is_project).unwrap_or_default());
+    let all: BTreeSet<_> = folders.map(str::to_owned).collect();
+    all.into_iter().collect()
+}
+
+/// What the project in `folder` says of itself.
+pub(crate) fn identity(db: &dyn Db, folder: &str) -> Identity {
     let rank = |path: &str| {
+        let path = paths::below(path, folder)?;
         let depth = path.trim_start_matches("src/").matches('/').count();
         match (paths::name(path), depth) {
             ("METADATA", 1) | ("PKG-INFO", 0) => Some(0),

@@ -8,5 +8,5 @@ mod surface;
 
 pub(crate) use compare::changes_between;
 pub(crate) use emit::changes_of;
-pub(crate) use metadata::{Identity, identity, next_version};
+pub(crate) use metadata::{Identity, identity, next_version, projects_of};
 pub(crate) use surface::{Surface, surface};

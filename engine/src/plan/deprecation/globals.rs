@@ -3,6 +3,8 @@
 //! A plain function gets a wrapper, which warns at each call. All else must stay the same object,
 //! so the module's `__getattr__` hands it out.
 
+use ruff_text_size::{TextRange, TextSize};
+
 use super::shims::{block, warning};
 use super::{Shimming, Unkept};
 use crate::db::{File, Place};
@@ -91,7 +93,7 @@ impl Shimming<'_, '_> {
             None if shims.is_stub() => shims.insert(after, None, &format!("{old} = {new}"), (0, 0)),
             _ => {
                 let body = warn(module, &home)
-                    + &import.map(|it| it.statement() + "\n").unwrap_or_default();
+                    + &import.map(|it| it.statement() + "\n\n").unwrap_or_default();
                 match is_function {
                     true => shims.insert(after, None, &wrapper(old, new, &body), (2, 2)),
                     false => shims.fall_back(old, format!("{body}return {new}")),
@@ -127,7 +129,7 @@ impl Shimming<'_, '_> {
                         format!("{old} as {old}")
                     };
                     let wanted = Wanted::own(Some(speller.path(module.stem(db))), entry);
-                    self.extras.rework(relay).beside.push((import, wanted.statement()));
+                    self.extras.rework(relay).beside.push((import, wanted));
                 }
                 None => {}
             }
@@ -160,6 +162,16 @@ impl Shimming<'_, '_> {
             match *old == rename.new {
                 true => work.unlisted.retain(|it| it != old),
                 false => work.listed.push(old.clone()),
+            }
+            // Linters do not know that `__getattr__` supplies it.
+            let first = index
+                .definition(ScopeId::MODULE, "__all__")
+                .map(|it| index[it].range)
+                .unwrap_or_default();
+            let (rest, end) = (lines::tail(index, first), first.end());
+            let note = (TextRange::empty(end + TextSize::of(rest)), "  # noqa: F822".to_owned());
+            if !is_function && !rest.contains(['#', '\\']) && !work.replaced.contains(&note) {
+                work.replaced.push(note);
             }
         } else if !is_function && names.star_exports(module, old) && file == module.0 {
             let at = index

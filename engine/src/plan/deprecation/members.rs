@@ -119,14 +119,9 @@ impl Shimming<'_, '_> {
         let warn = warning(&format!("{name}.{old}"), &format!("{name}.{new}"), 2);
         // With the hook an override has both names, and its `super()` call must not come back to it.
         let slot = format!("vars({own})[\"{new}\"]");
-        let method = |first: &str, callee: String| {
-            let call = callee
-                .replace("(_", &format!("({}", if callee.ends_with("(_") { first } else { "" }))
-                .replace("(*", "(");
-            block(
-                &format!("def {old}({first}*args: $Any, **kwargs: $Any) -> $Any"),
-                &format!("{warn}return {call}*args, **kwargs)"),
-            )
+        let method = |first: &str, call: String| {
+            let header = format!("def {old}({first}, *args: $Any, **kwargs: $Any) -> $Any");
+            block(&header, &format!("{warn}return {call}*args, **kwargs)"))
         };
         let is_plain = function.is_some_and(|it| {
             index[index[it].decorators].iter().all(|&it| {
@@ -143,11 +138,11 @@ impl Shimming<'_, '_> {
                 } else {
                     format!("cls.{new}(")
                 };
-                format!("@classmethod\n{}", method("cls, ", callee))
+                format!("@classmethod\n{}", method("cls", callee))
             }
             Some(_) if is_plain => method(
-                "self, ",
-                if is_hooked { format!("{own}.{new}(_") } else { format!("self.{new}(") },
+                "self",
+                if is_hooked { format!("{own}.{new}(self, ") } else { format!("self.{new}(") },
             ),
             None if is_value && !is_field && !is_magic => {
                 let text = format!("{old} = {}(\"{old}\", \"{new}\")", shims.helper(ATTRIBUTE));
@@ -265,8 +260,9 @@ impl Shims<'_, '_> {
                     edited.text(index[index[scope].name?].range),
                     if is_tuple { "__new__" } else { "__init__" },
                 );
-                let text =
-                    format!("setattr({class}, \"{method}\", {helper}({pairs})({class}.{method}))");
+                let text = format!(
+                    "{class}.{method} = {helper}({pairs})({class}.{method})  # type: ignore[method-assign]"
+                );
                 let gap = if statement.is_top() { 2 } else { 1 };
                 self.append(statement, &text, (gap, gap));
             } else if let Some(&known) = decorators.iter().find(|&&it| {

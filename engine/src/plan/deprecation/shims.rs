@@ -202,7 +202,7 @@ impl<'a, 'db> Shims<'a, 'db> {
                 .replace("$name", name)
                 .replace("$async ", asynchronous)
                 .replace("$await ", awaiting);
-            self.insert(start, None, &text, (2, 2));
+            self.insert(start, None, &text, (if name == FUNCTION_TYPE.0 { 1 } else { 2 }, 2));
         }
         let helpers = self.insertions.len() - own;
         self.insertions.rotate_right(helpers);

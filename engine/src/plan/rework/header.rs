@@ -169,13 +169,17 @@ fn path_of(index: &Index, import: ImportId) -> Option<&str> {
     (index[import].form != ImportForm::Module).then(|| index.text(index[import].path))
 }
 
-/// Whether `statement` is not edited otherwise, and can be written anew with nothing lost.
+/// Whether at most the names in `statement` are edited, and it can be written anew with nothing lost.
 fn is_plain(draft: &Draft, statement: &[ImportId]) -> bool {
     let (index, range) = (draft.index, draft.index[statement[0]].statement);
     let meets = |other: TextRange| other.start() < range.end() && range.start() < other.end();
     let is_wrapped = index.text(range).contains(['\n', '\r']);
     !index.text(lines::around(index, range)).contains(['#', '*'])
-        && !draft.replacements.iter().any(|it| meets(it.range))
+        && draft.replacements.iter().filter(|it| meets(it.range)).all(|it| {
+            !it.text.is_empty()
+                && statement.iter().any(|&own| index[own].entry.contains_range(it.range))
+        })
+        && !draft.replacements.iter().any(|it| it.range == TextRange::empty(range.end()))
         && !draft.rework.removals.iter().any(|it| meets(*it))
         && (!is_wrapped || statement.iter().all(|&it| lines::is_alone(index, index[it].entry)))
 }
@@ -253,7 +257,16 @@ fn merge(draft: &mut Draft, statement: &[ImportId], wanted: &mut Vec<&Wanted>) {
     let Some(path) = path_of(index, statement[0]).filter(|_| is_plain(draft, statement)) else {
         return;
     };
-    let mut entries: Vec<_> = statement.iter().map(|&it| index.text(index[it].entry)).collect();
+    let whole = |entry: TextRange| {
+        draft.edited(entry)
+            + draft
+                .replacements
+                .iter()
+                .find(|it| it.range == TextRange::empty(entry.end()))
+                .map_or("", |it| &it.text)
+    };
+    let own: Vec<_> = statement.iter().map(|&it| whole(index[it].entry)).collect();
+    let mut entries: Vec<_> = own.iter().map(String::as_str).collect();
     for new in wanted.extract_if(.., |it| it.path.as_deref() == Some(path) && it.entry != "*") {
         let at = entries.iter().position(|it| rank(it) > rank(&new.entry));
         entries.insert(at.unwrap_or(entries.len()), &new.entry);
@@ -262,6 +275,9 @@ fn merge(draft: &mut Draft, statement: &[ImportId], wanted: &mut Vec<&Wanted>) {
         let is_wrapped = index.text(range).contains(['\n', '\r']);
         let text =
             if is_wrapped { wrapped(path, &entries) } else { from_import(path, &entries, 0) };
+        draft.replacements.retain(|it| {
+            !range.contains_range(it.range) || it.range == TextRange::empty(range.start())
+        });
         draft.write(range, text.replace('\n', lines::newline(index)));
     }
 }

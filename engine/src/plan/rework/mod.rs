@@ -13,7 +13,8 @@ pub(super) use lines::Insertion;
 pub(super) use pruning::{bound_by, serving};
 
 use super::file::{Draft, Replacement};
-use crate::index::{ImportId, Index, NodeId};
+use crate::facts::{Role, statements};
+use crate::index::{Import, ImportForm, ImportId, Index, NodeId};
 use crate::report::{Evidence, Refusal};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -26,13 +27,15 @@ pub(super) struct Rework {
     pub(super) wanted: Vec<Wanted>,
     /// What those must stand before.
     pub(super) imports_before: Option<TextSize>,
-    /// Statements to write after an import, in its block.
-    pub(super) beside: Vec<(ImportId, String)>,
+    /// Imports that must run wherever another one does.
+    pub(super) beside: Vec<(ImportId, Wanted)>,
     /// Imports that get their name from another module, with the path of that.
     pub(super) leaving: Vec<(ImportId, String)>,
     pub(super) dropped: Vec<ImportId>,
     /// Names that an edit replaces, so that they no longer use their imports.
     pub(super) released: Vec<NodeId>,
+    /// Imports that an edit makes use of.
+    pub(super) needed: Vec<ImportId>,
     /// Variables that inserted code uses.
     pub(super) retained: Vec<Name>,
     /// Variables that other modules will import from this one.
@@ -78,6 +81,25 @@ impl Draft<'_> {
         edited(self.index, range, inside)
     }
 
+    /// Whether the file has `from path import` in the same run of imports at its head as `import`.
+    pub(super) fn has_neighbour(&self, import: ImportId, path: &str) -> bool {
+        let (index, own) = (self.index, self.index[import].statement);
+        let head: Vec<_> = statements(self.names.db, self.file)
+            .top()
+            .take_while(|it| it.role != Role::Definition)
+            .collect();
+        let mut runs = head.chunk_by(|a, b| a.role == Role::Import && b.role == Role::Import);
+        runs.find(|run| run.iter().any(|it| it.range == own)).is_some_and(|run| {
+            let is_near = |it: &&Import| {
+                run.iter().any(|own| own.range == it.statement && lines::is_alone(index, own.range))
+            };
+            !index.text(lines::around(index, own)).contains('#')
+                && index.imports.iter().filter(is_near).any(|it| {
+                    matches!(it.form, ImportForm::Member(_)) && index.text(it.path) == path
+                })
+        })
+    }
+
     /// Does the draft's rework, and with it the rewriting of its imports if `has_moves`.
     pub(super) fn rework(&mut self, has_moves: bool) -> Result<(), Refusal> {
         if self.rework == Rework::default() {
@@ -87,6 +109,14 @@ impl Draft<'_> {
             self.replacements.retain(|it| !range.contains_range(it.range));
             self.write(range, text);
         }
+        let (near, far) = std::mem::take(&mut self.rework.beside).into_iter().partition(
+            |(import, wanted): &(_, Wanted)| {
+                self.index[*import].form != ImportForm::Star
+                    && wanted.path.as_ref().is_some_and(|it| self.has_neighbour(*import, it))
+            },
+        );
+        self.rework.beside = far;
+        self.rework.wanted.extend(Vec::into_iter(near).map(|it| it.1));
         pruning::prune(self);
         super::imports::rewrite(self)?;
         self.add_beside();
@@ -98,10 +128,10 @@ impl Draft<'_> {
 
     fn add_beside(&mut self) {
         let (index, mut all) = (self.index, std::mem::take(&mut self.rework.beside));
-        all.sort_by_key(|(import, text)| (index[*import].statement.start(), text.clone()));
-        all.dedup_by_key(|(import, text)| (index[*import].statement, text.clone()));
+        all.sort_by_key(|(import, wanted)| (index[*import].statement.start(), wanted.clone()));
+        all.dedup_by_key(|(import, wanted)| (index[*import].statement, wanted.clone()));
         for group in all.chunk_by(|a, b| index[a.0].statement == index[b.0].statement) {
-            let added: Vec<_> = group.iter().map(|(_, text)| (text.clone(), "")).collect();
+            let added: Vec<_> = group.iter().map(|(_, wanted)| (wanted.statement(), "")).collect();
             let (range, text) = super::imports::insertion(self, &index[group[0].0], &added);
             self.write(range, text);
         }

@@ -53,7 +53,11 @@ fn review(draft: &mut Draft, id: ImportId) {
     let (index, work, import) = (draft.index, &draft.rework, &draft.index[id]);
     let is_cut = |range: TextRange| work.removals.iter().any(|it| it.contains_range(range));
     let Some(name) = bound_by(index, id).and_then(|it| index.name_of(it)) else { return };
-    if import.embedded || work.dropped.contains(&id) || is_cut(import.statement) {
+    if import.embedded
+        || work.dropped.contains(&id)
+        || work.needed.contains(&id)
+        || is_cut(import.statement)
+    {
         return;
     }
     let is_read = |it: &NodeId| {

@@ -518,6 +518,9 @@ impl<'db> Variables<'db> {
         if let Some(binding) = self.bindings.get(name).map(|it| it[0]) {
             let place = cx.place(file, index[binding.node].range);
             return match is_other(&index[binding.name]) {
+                true if identity.is_some_and(Identity::is_builtin) => {
+                    Err(capture(format!("{what} would be the one that is bound at {place}")))
+                }
                 true => {
                     Err(clash(format!("{what} would meet the `{name}` that is bound at {place}")))
                 }

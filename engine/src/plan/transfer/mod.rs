@@ -260,7 +260,7 @@ fn import_back<'s>(
             };
             extras.rework(file).replaced.push((it.range, format!("{holder}.{}", transfer.new)));
             extras.rework(file).retained.push(crate::pack::path::top(&holder).into());
-            if !users::has_import(names, file, &wanted, it.range) {
+            if users::import_of(index, &wanted, it.range).is_none() {
                 landing.want(transfer.home.stem(), Wanted { is_for_typing: is_deferred, ..wanted });
             }
             continue;

@@ -7,12 +7,12 @@ use rustc_hash::FxHashSet;
 use super::accesses::{Access, Holder, accesses, module_at_path, reads, serves, takers};
 use super::routes::{Course, Route, routes};
 use super::spec::{Home, Transfer};
-use crate::index::{Bound, Ctx, ImportForm, ImportId, Kind, NodeId, ScopeId};
+use crate::index::{Bound, Ctx, ImportForm, ImportId, Index, Kind, NodeId, ScopeId};
 use crate::judge::{Form, Verdict};
 use crate::names::{Names, Symbol, is_aliased};
 use crate::pack::path;
 use crate::plan::file::{Draft, Site};
-use crate::plan::rework::{Wanted, bound_by, serving};
+use crate::plan::rework::{Wanted, bound_by, lines, serving};
 use crate::plan::spelling::{Speller, prefers_relative};
 use crate::report::{Evidence, Reason};
 use crate::workspace::{Module, paths};
@@ -22,7 +22,8 @@ pub(in crate::plan) struct Pending {
     site: TextRange,
     /// The name that the expression started with.
     root: NodeId,
-    beside: Vec<(ImportId, String)>,
+    /// The import that the new one needs, and those that it is to follow unless the file has it.
+    import: Option<(Wanted, Vec<ImportId>)>,
 }
 
 /// How code in `file` can spell the module at `stem`, and the import that it needs for that.
@@ -52,15 +53,10 @@ pub(super) fn spell_module(
     if prefers_whole { whole.or(by_leaf) } else { by_leaf.or(whole) }
 }
 
-/// Whether `file` has `wanted` wherever the code `at` runs.
-pub(super) fn has_import(
-    names: &Names,
-    file: crate::db::File,
-    wanted: &Wanted,
-    at: TextRange,
-) -> bool {
-    let index = names.index(file);
-    index.imports.iter().any(|it| {
+/// The import by which `index` has `wanted` wherever the code `at` runs.
+pub(super) fn import_of(index: &Index, wanted: &Wanted, at: TextRange) -> Option<ImportId> {
+    index.import_ids().find(|&id| {
+        let it = &index[id];
         let path = (it.form != ImportForm::Module).then(|| index.text(it.path));
         path == wanted.path.as_deref()
             && index.text(it.entry) == wanted.entry
@@ -201,7 +197,7 @@ impl<'db> Draft<'db> {
         {
             let site = TextRange::new(range.start(), access.range.start());
             if !index.text(site).contains(')') {
-                pending.push(Pending { site, root, beside: Vec::new() });
+                pending.push(Pending { site, root, import: None });
                 return Ok(Some((site, String::new())));
             }
         }
@@ -213,12 +209,7 @@ impl<'db> Draft<'db> {
         let (text, wanted) =
             spell_module(names, self.file, (&speller, home.stem()), is_whole, is_rival)
                 .ok_or("this file has that module's name for something else")?;
-        let beside = imports.iter().filter(|_| !has_import(names, self.file, &wanted, range));
-        pending.push(Pending {
-            site: range,
-            root,
-            beside: beside.map(|&it| (it, wanted.statement())).collect(),
-        });
+        pending.push(Pending { site: range, root, import: Some((wanted, imports)) });
         Ok(Some((range, text)))
     }
 
@@ -227,7 +218,21 @@ impl<'db> Draft<'db> {
         let residence = self.residence(import.statement.start());
         if residence != home.residence || import.embedded {
             let path = Speller::like(&self.names, self.file, id, &residence).path(home.stem());
-            return self.rework.leaving.push((id, path));
+            if !self.has_neighbour(id, &path) || lines::tail(index, import.entry).contains('#') {
+                return self.rework.leaving.push((id, path));
+            }
+            let new =
+                self.spec.transfer(route.source, &route.name).map_or(&route.name, |it| &it.new);
+            let entry = match import.alias.and_then(|it| index.name_of(it)) {
+                Some(alias) if is_aliased(index, id) => format!("{new} as {alias}"),
+                Some(_) => format!("{new} as {new}"),
+                None => new.to_string(),
+            };
+            self.rework.dropped.push(id);
+            // In a repair, the new name may be there already.
+            let wanted = Wanted::own(Some(path), entry);
+            let is_there = import_of(index, &wanted, TextRange::empty(lines::end(index))).is_some();
+            return self.rework.wanted.extend((!is_there).then_some(wanted));
         }
         self.rework.dropped.push(id);
         let new = self.spec.transfer(route.source, &route.name).map_or(&route.name, |it| &it.new);
@@ -264,14 +269,22 @@ impl<'db> Draft<'db> {
     /// Gives the file the imports that go with its edited sites, and those that it now lacks.
     pub(in crate::plan) fn follow_transfers(&mut self, pending: Vec<Pending>) {
         let index = self.index;
-        for Pending { site, root, beside } in pending {
+        for Pending { site, root, import } in pending {
             if self
                 .sites
                 .iter()
                 .any(|it| it.range == site && it.rename.is_none() && it.verdict.is_target())
             {
                 self.rework.released.push(root);
-                self.rework.beside.extend(beside);
+                if let Some((wanted, after)) = import {
+                    match import_of(index, &wanted, site) {
+                        Some(known) => self.rework.needed.push(known),
+                        None => self
+                            .rework
+                            .beside
+                            .extend(after.into_iter().map(|it| (it, wanted.clone()))),
+                    }
+                }
                 self.hold_patched(root);
             }
         }
@@ -363,7 +376,7 @@ impl<'db> Draft<'db> {
                 let residence = self.residence(index[star].statement.start());
                 let path = Speller::like(&names, self.file, star, &residence).path(home.stem());
                 let entry = if is_read { new.to_string() } else { format!("{new} as {new}") };
-                self.rework.beside.push((star, Wanted::own(Some(path), entry).statement()));
+                self.rework.beside.push((star, Wanted::own(Some(path), entry)));
             }
         }
     }
