@@ -7,6 +7,8 @@
 //! - `witness: none` says that there is no `main.py`, or that it needs a library or newer syntax.
 //! - `witness: libraries` says that `main.py` needs those of `.ci/libraries.txt`.
 //! - `creates:` lists the new files, whose text the witness answers for.
+//! - A file with the option `new` is made by the run, and one with `deleted` goes. One with `outside`
+//!   is a caller that renym does not see: it must print the same afterwards, and be warned.
 //! - `moves:` lists `old/path -> new/path`, separated by commas.
 //! - `«old»` must become the last argument's last dotted part, and `«old→new»` must become `new`.
 //! - `‹text›` must stay, with its line in the residue. Every unmarked byte must stay too.
@@ -89,19 +91,23 @@ impl Case {
     }
 
     pub(crate) fn before(&self) -> Tree {
-        self.files.iter().map(|file| (file.name.clone(), file.bytes(&file.text(None)))).collect()
+        let files = self.files.iter().filter(|it| !it.has("new") && !it.has("outside"));
+        files.map(|file| (file.name.clone(), file.bytes(&file.text(None)))).collect()
     }
 
     pub(crate) fn after(&self) -> Tree {
         let last = self.arguments().pop().unwrap();
         let new = last.rsplit('.').next();
-        self.files
-            .iter()
-            .map(|file| (self.moved(&file.name), file.bytes(&file.text(new))))
-            .collect()
+        self.results().map(|(name, file)| (name, file.bytes(&file.text(new)))).collect()
     }
 
-    pub(crate) fn moved(&self, name: &str) -> String {
+    /// The files that there are after the run, with their names then.
+    pub(crate) fn results(&self) -> impl Iterator<Item = (String, &File)> {
+        let files = self.files.iter().filter(|it| !it.has("deleted") && !it.has("outside"));
+        files.map(|it| (if it.has("new") { it.name.clone() } else { self.moved(&it.name) }, it))
+    }
+
+    fn moved(&self, name: &str) -> String {
         let moves = self.header.get("moves").into_iter().flat_map(|moves| moves.split(','));
         let moved = moves.filter_map(|it| it.split_once("->")).find_map(|(old, new)| {
             let rest =
@@ -113,6 +119,10 @@ impl Case {
 }
 
 impl File {
+    pub(crate) fn has(&self, option: &str) -> bool {
+        self.options.iter().any(|it| it == option)
+    }
+
     /// The text before the rename, or with the default new name, after it.
     pub(crate) fn text(&self, new: Option<&str>) -> String {
         let mut parts = self.marked.split('«');
@@ -128,7 +138,7 @@ impl File {
     }
 
     pub(crate) fn bytes(&self, text: &str) -> Vec<u8> {
-        let has = |option: &str| self.options.iter().any(|it| it == option);
+        let has = |option| self.has(option);
         let text = text.replace(['‹', '›'], "");
         let text = if has("noeol") { text.trim_end_matches('\n') } else { &text };
         let ending = [("crlf", "\r\n"), ("cr", "\r")].into_iter().find(|(option, _)| has(option));
@@ -137,8 +147,9 @@ impl File {
     }
 
     pub(crate) fn encode(&self, text: &str) -> Vec<u8> {
-        let codec =
-            self.options.iter().find(|it| !["noeol", "crlf", "cr", "bom"].contains(&it.as_str()));
+        let codec = self.options.iter().find(|it| {
+            !["noeol", "crlf", "cr", "bom", "new", "deleted", "outside"].contains(&it.as_str())
+        });
         match codec.map(String::as_str) {
             None => text.into(),
             Some("latin-1") => text.chars().map(|it| u8::try_from(it).unwrap()).collect(),

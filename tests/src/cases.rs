@@ -69,7 +69,14 @@ impl Case {
 
     /// The tree that the report's own edits describe.
     fn replay(&self, report: &Value) -> Tree {
-        let replayed = self.files.iter().map(|file| {
+        let replayed = self.results().map(|(name, file)| {
+            if file.has("new") {
+                let created = list(report, "creates").iter().find(|it| it["path"] == name);
+                return (
+                    name,
+                    created.and_then(|it| it["text"].as_str()).unwrap_or_default().into(),
+                );
+            }
             let mut bytes = file.bytes(&file.text(None));
             let mut edits: Vec<_> =
                 list(report, "edits").iter().filter(|it| it["path"] == file.name).collect();
@@ -78,7 +85,7 @@ impl Case {
                 let new = file.encode(edit["new"].as_str().unwrap());
                 bytes.splice(number(edit, "start")..number(edit, "end"), new);
             }
-            (self.moved(&file.name), bytes)
+            (name, bytes)
         });
         replayed.collect()
     }
@@ -92,7 +99,7 @@ impl Case {
             && old.chars().all(|it| it.is_alphanumeric() || it == '_');
         let is_anywhere = self.header["expect"] == "blocked anywhere";
         let mut missing = Vec::new();
-        for file in &self.files {
+        for file in self.files.iter().filter(|it| !it.has("new")) {
             let of_file = |key| list(report, key).iter().filter(|it| it["path"] == file.name);
             let listed = |line, blocking: bool| {
                 of_file("residue")

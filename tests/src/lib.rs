@@ -14,6 +14,8 @@ mod command_line;
 #[cfg(unix)]
 mod daemon;
 mod decisions;
+mod definitions;
+mod deprecation;
 mod flow;
 mod formats;
 mod frameworks;

@@ -32,6 +32,39 @@ fn every_witness_prints_the_same_after_its_rename() {
     });
 }
 
+/// The old names work for a caller that was not edited, and warn at its own lines. The workspace
+/// itself uses none of them.
+#[test]
+fn every_shim_serves_and_warns_an_outside_caller() {
+    let python = interpreter();
+    case_file::assert_each(|case| {
+        let Some(caller) = case.files.iter().find(|it| it.has("outside")) else { return Ok(()) };
+        let run = |tree: Tree, warnings: &str, script: &str| {
+            let project = Project::new(tree).with(&caller.name, caller.text(None));
+            Output::of(project.program(&python).args(["-B", "-S", "-W", warnings, script]))
+        };
+        let [before, after] =
+            [case.before(), case.after()].map(|it| run(it, "always", &caller.name));
+        require(
+            before.status == Some(0),
+            format!("the caller fails at first:\n{}", before.stderr),
+        )?;
+        require(
+            after.stdout == before.stdout,
+            format!("the caller gets:\n{}{}", after.text(), after.stderr),
+        )?;
+        let warnings: Vec<_> =
+            after.stderr.lines().filter(|it| it.contains(": DeprecationWarning: ")).collect();
+        let is_its_own = |it: &&str| it.contains(&format!("{}:", caller.name));
+        require(
+            !warnings.is_empty() && warnings.iter().all(is_its_own),
+            format!("the warnings are {warnings:?}"),
+        )?;
+        let own = run(case.after(), "error", "main.py");
+        require(own.status == Some(0), format!("the workspace uses an old name:\n{}", own.stderr))
+    });
+}
+
 /// The models hold against the real libraries: a rename that applies changes nothing that `main.py`
 /// prints, and one that blocks does, if its sites are all accepted or all rejected.
 #[test]

@@ -109,7 +109,7 @@ impl Shimming<'_, '_> {
             let line = format!("{}(cls, \"{old}\", \"{new}\")\n", shims.helper(OVERRIDE));
             *shims.hooks.entry(class.scope).or_default() += &line;
         }
-        if !is_root && !(is_hooked && function.is_some()) {
+        if !(is_root || (is_hooked && function.is_some())) {
             return Ok(());
         }
         let (name, own) = (
