@@ -112,6 +112,16 @@ fn check_repairs_code_that_looks_in_the_old_module() {
 }
 
 #[test]
+fn check_repairs_an_import_of_a_definition_that_kept_its_name() {
+    let project = kit();
+    project.renym("move kit.text:slug kit.urls:slug --save --apply", 0);
+    project.write("late.py", "from kit.text import slug\n");
+    assert_eq!(project.json("check", 1)["entries"][0]["state"], "stale_uses");
+    project.renym("check --fix", 0);
+    assert_eq!(project.read("late.py"), "from kit.urls import slug\n");
+}
+
+#[test]
 fn a_cycle_is_shown_with_what_else_to_move() {
     let text = "def _clean():\n    pass\n\n\ndef slug():\n    _clean()\n\n\nHOME = slug()\n";
     let project = kit().with("kit/text.py", text);
@@ -151,8 +161,8 @@ def again(): return again()
         ("donor m:new --with one=repr --with two=repr", "invalid_substitution", "not one-to-one"),
         ("donor m:new --with one=absent", "invalid_substitution", "has no `absent`"),
         ("donor m:new --with LIMIT=pair", "invalid_substitution", "is a variable"),
-        ("donor m:new --with one=pair", "invalid_substitution", "signatures differ"),
-        ("donor m:new --with one=later", "invalid_substitution", "signatures differ"),
+        ("donor m:new --with one=pair", "invalid_substitution", "signatures or members differ"),
+        ("donor m:new --with one=later", "invalid_substitution", "signatures or members differ"),
         ("again m:new", "unsupported_target", "refers to itself"),
         ("LIMIT m:new", "unsupported_target", "not a function"),
         ("donor m:pair", "collision", "bound at m.py:4"),

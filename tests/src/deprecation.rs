@@ -47,6 +47,7 @@ fn check_reports_the_callers_of_a_shim() {
         ("rename shop.cart:Cart.total sum", &format!("{cart}.total()\n"), "total", "sum"),
         ("rename shop.cart:Cart.total.net bare", &format!("{cart}.total(net=1)\n"), "net", "bare"),
         ("move shop.cart shop.basket", "from shop.cart import add\n", "cart", "basket"),
+        ("move shop.cart shop.basket", "from shop import cart\n\ncart.add(1)\n", "cart", "basket"),
         ("move shop.cart:add shop.ops:add", "from shop.cart import add\n", "cart", "ops"),
         ("move shop.cart:LIMIT shop.ops:LIMIT", "from shop.cart import LIMIT\n", "cart", "ops"),
     ] {
@@ -69,13 +70,47 @@ fn check_reports_the_callers_of_an_alias_that_was_written_by_hand() {
 }
 
 #[test]
+fn check_reports_the_callers_of_a_shim_that_a_stub_declares() {
+    let stub = "LIMIT: int\n\nclass Cart: ...\n\ndef add(cart: Cart) -> Cart: ...\n";
+    let project = shop().with("shop/cart.pyi", stub);
+    project.renym("rename shop.cart:Cart Basket --deprecate --save --apply", 0);
+    assert_repairs(&project, "from shop.cart import Cart\n", "from shop.cart import Basket\n");
+}
+
+#[test]
 fn a_function_that_does_more_than_pass_its_call_on_is_no_alias() {
-    let code = "def put(cart, count):\n    pass\n\n\ndef add(cart):\n    return put(cart, 1)\n";
+    for function in [
+        "def add(cart, count): return put(cart, 1)",
+        "def add(cart, count): return put(count=cart, cart=count)",
+        "def add(cart, count): return not put(cart, count)",
+        "def add(cart, count): raise put(cart, count)",
+        "def add(cart, count): put(cart, count)",
+        "def add(cart, count): return cart.put(count)",
+        "def add(cart, count): return other.put(cart, count)",
+        "async def add(cart, count): return put(cart, count)",
+        "@cached\ndef add(cart, count): return put(cart, count)",
+    ] {
+        let project = Project::new([
+            ("cart.py", &*format!("def put(cart, count):\n    return 1\n\n\n{function}\n")),
+            ("renym.toml", "[[rename]]\nfrom = \"cart:add\"\nto = \"put\"\n"),
+        ]);
+        let report = project.json("check", 1);
+        assert_eq!(report["entries"][0]["refusal"]["code"], "collision", "{function}");
+    }
+}
+
+#[test]
+fn a_repair_does_not_withdraw_an_alias_that_a_package_offers() {
     let project = Project::new([
-        ("cart.py", code),
-        ("renym.toml", "[[rename]]\nfrom = \"cart:add\"\nto = \"put\"\n"),
+        ("shop/__init__.py", "from .cart import add\n"),
+        ("shop/cart.py", "def put(cart):\n    pass\n\n\nadd = put\n"),
+        ("renym.toml", "[[rename]]\nfrom = \"shop.cart:add\"\nto = \"put\"\n"),
     ]);
-    assert_eq!(project.json("check", 1)["entries"][0]["refusal"]["code"], "collision");
+    let before = project.tree();
+    assert_contains(&project.renym("check --fix", 1).text(), "import `put` beside it");
+    assert_eq!(project.tree(), before);
+    project.write("shop/__init__.py", "from .cart import add, put\n");
+    project.renym("check", 0);
 }
 
 #[test]

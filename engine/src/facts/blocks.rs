@@ -92,6 +92,16 @@ impl Statements {
         self.around(offset).next()
     }
 
+    /// The guard that keeps the code at `offset` from running when its module is imported.
+    pub(crate) fn guard_at(&self, offset: TextSize) -> Option<Role> {
+        self.innermost(offset)?.guard
+    }
+
+    /// Whether the code at `offset` is there only for type checkers.
+    pub(crate) fn is_for_typing(&self, offset: TextSize) -> bool {
+        self.guard_at(offset) == Some(Role::TypingGuard)
+    }
+
     /// Those that start in `range`, at any depth.
     pub(crate) fn within(&self, range: TextRange) -> &[Statement] {
         let rest = &self.0[self.0.partition_point(|it| it.range.start() < range.start())..];

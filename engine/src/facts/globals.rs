@@ -1,10 +1,13 @@
 //! Where one file uses its module's variables, and when each use runs.
 
-use ruff_text_size::TextRange;
+use ruff_python_ast::{ExceptHandler, PySourceType, Stmt};
+use ruff_text_size::{Ranged, TextRange};
 
 use super::statements;
 use crate::db::{Db, File};
-use crate::index::{Ctx, Index, Kind, NodeId, Resolution, ScopeId, ScopeKind, file_index};
+use crate::index::{
+    Binding, Bound, Ctx, Index, Kind, NodeId, Resolution, ScopeId, ScopeKind, file_index,
+};
 use crate::models::standard::TRANSPARENT;
 
 /// A later one asks more of the variable.
@@ -38,8 +41,7 @@ pub(crate) fn global_uses(db: &dyn Db, file: File) -> Vec<GlobalUse> {
         let is_inner = index.enclosing_function(node.scope).is_some();
         let is_global = !matches!(index.resolve(id), Resolution::In(it) if it != ScopeId::MODULE);
         (is_global && (ctx == Ctx::Load || (is_inner && ctx != Ctx::Declare))).then_some(())?;
-        let is_guarded =
-            || statements.innermost(node.range.start()).is_some_and(|it| it.is_for_typing());
+        let is_guarded = || statements.is_for_typing(node.range.start());
         let is_unevaluated = is_quoted(index, id) || (is_postponed && index.is_annotation(id));
         let when = match () {
             () if index.in_doctest(node.scope) => When::Doctest,
@@ -94,4 +96,59 @@ fn may_be_read(index: &Index, node: NodeId) -> bool {
     let is_plain = |&it: &NodeId| index.callee_name(it).is_some_and(|it| TRANSPARENT.contains(&it));
     !index[index[holder].decorators].iter().all(is_plain)
         || (index[holder].kind == ScopeKind::Class && !index[index[holder].bases].is_empty())
+}
+
+/// Whether `file` binds its variable `name` only for type checkers.
+pub(crate) fn is_typing_only(db: &dyn Db, file: File, name: &str) -> bool {
+    let (index, all) = (file_index(db, file), statements(db, file));
+    let bindings = index.bindings_named(ScopeId::MODULE, name);
+    !bindings.is_empty()
+        && bindings.iter().all(|it| all.is_for_typing(index[it.node].range.start()))
+}
+
+/// Whether `file` has `name` once it has run, whichever branches it took.
+pub(crate) fn is_surely_bound(db: &dyn Db, file: File, name: &str) -> bool {
+    let index = file_index(db, file);
+    let bindings = index.bindings_named(ScopeId::MODULE, name);
+    let is_deletion =
+        |it: &Binding| matches!(index[it.node].kind, Kind::Name { ctx: Ctx::Delete, .. });
+    let own = bindings
+        .iter()
+        .filter(|it| it.bound != Bound::Nothing && index[it.node].scope == ScopeId::MODULE);
+    let on_every_branch = || {
+        let parsed =
+            ruff_python_parser::parse_unchecked_source(&index.source.text, PySourceType::Python);
+        binds(
+            index,
+            parsed.suite(),
+            &own.clone().map(|it| index[it.node].range).collect::<Vec<_>>(),
+        )
+    };
+    !bindings.iter().any(is_deletion)
+        && (own.clone().any(|it| index.is_unconditional(ScopeId::MODULE, it.reach))
+            || on_every_branch())
+}
+
+/// Whether each way through `body` that does not raise makes one of the `bindings`.
+fn binds(index: &Index, body: &[Stmt], bindings: &[TextRange]) -> bool {
+    let block = |body: &[Stmt]| binds(index, body, bindings);
+    body.iter().any(|statement| match statement {
+        Stmt::If(it) => {
+            let others = &it.elif_else_clauses;
+            others.last().is_some_and(|it| it.test.is_none())
+                && block(&it.body)
+                && others.iter().all(|it| block(&it.body))
+        }
+        Stmt::Try(it) => {
+            let recovers = |ExceptHandler::ExceptHandler(it): &ExceptHandler| block(&it.body);
+            block(&it.finalbody)
+                || ((block(&it.body) || block(&it.orelse)) && it.handlers.iter().all(recovers))
+        }
+        Stmt::With(it) => {
+            block(&it.body) && !it.items.iter().any(|it| index.text(it.range).contains("suppress"))
+        }
+        Stmt::For(_) | Stmt::While(_) | Stmt::Match(_) => false,
+        Stmt::Raise(_) => true,
+        _ => bindings.iter().any(|it| statement.range().contains_range(*it)),
+    })
 }

@@ -9,7 +9,10 @@ mod syntax;
 
 pub(crate) use blocks::{Role, Statement, Statements, statements};
 pub(crate) use by_name::{Operation, Owner, files_operating, operations, operations_within};
-pub(crate) use globals::{GlobalUse, When, global_uses, postpones_annotations, uses_within};
+pub(crate) use globals::{
+    GlobalUse, When, global_uses, is_surely_bound, is_typing_only, postpones_annotations,
+    uses_within,
+};
 pub(crate) use settings::{Setting, value_beside};
 pub(crate) use stores::outside_stores;
 pub(crate) use syntax::{

@@ -1,5 +1,8 @@
 //! Calls and their arguments.
 
+use ruff_text_size::TextRange;
+
+use super::Ctx;
 use super::model::*;
 
 impl Index {
@@ -19,6 +22,24 @@ impl Index {
     /// What stands before the dot of an attribute.
     pub(crate) fn receiver(&self, node: NodeId) -> Option<NodeId> {
         if let Kind::Attr { value, .. } = self[node].kind { Some(value) } else { None }
+    }
+
+    /// The attributes that are read on `node`, each on the one before.
+    pub(crate) fn attributes_on(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
+        let outer = |&it: &NodeId| {
+            self.parent(it).filter(|&it| matches!(self[it].kind, Kind::Attr { ctx: Ctx::Load, .. }))
+        };
+        std::iter::successors(outer(&node), outer)
+    }
+
+    /// The whole expression that `node` is a part of.
+    pub(crate) fn outermost(&self, node: NodeId) -> NodeId {
+        std::iter::successors(Some(node), |&it| self.parent(it)).last().unwrap_or(node)
+    }
+
+    /// Where `scope` first defines `name`, or else the start of the file.
+    pub(crate) fn defined_at(&self, scope: ScopeId, name: &str) -> TextRange {
+        self.definition(scope, name).map(|it| self[it].range).unwrap_or_default()
     }
 
     /// The calls of anything whose last name is one of `names`.

@@ -105,6 +105,10 @@ impl Former {
         Self { table: self.table.clone(), ignored: Some(dotted.into()) }
     }
 
+    fn ignores(&self, old: &str) -> bool {
+        self.ignored.as_ref().is_some_and(|it| old.ends_with(leaf(it)))
+    }
+
     pub(crate) fn modules(&self) -> &[FormerModule] {
         &self.renamed().modules
     }
@@ -129,8 +133,7 @@ impl Former {
 
 impl<'db> Names<'db> {
     pub(super) fn successors(&self, old: &str) -> impl Iterator<Item = &'db FormerName> {
-        let is_ignored = self.former.ignored.as_ref().is_some_and(|it| old.ends_with(leaf(it)));
-        let all = if is_ignored { &[] } else { &self.former.renamed().names[..] };
+        let all = if self.former.ignores(old) { &[] } else { &self.former.renamed().names[..] };
         all[all.partition_point(|it| it.old.as_str() < old)..]
             .iter()
             .take_while(move |it| it.old == old)
@@ -143,7 +146,9 @@ impl<'db> Names<'db> {
             .iter()
             .take_while(|it| it.old == name);
         let left = called.find(|it| it.left.0.scope(ScopeId::MODULE) == scope);
-        left.filter(|_| !self.for_scope(scope).declares(scope.scope, name))
+        left.filter(|_| {
+            !self.former.ignores(name) && !self.for_scope(scope).declares(scope.scope, name)
+        })
     }
 
     pub(crate) fn former(&self) -> &'db Former {

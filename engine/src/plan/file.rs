@@ -209,6 +209,7 @@ impl<'db> Draft<'db> {
             inside
                 .filter(|it| it.verdict.may_be_target())
                 .for_each(|it| it.verdict = Verdict::OTHER);
+            super::deprecation::hold_offers(self);
         }
     }
 

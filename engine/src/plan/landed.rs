@@ -22,6 +22,11 @@ fn split(target: &str) -> (&str, &str) {
     target.rfind(['.', ':']).map_or(("", target), |at| target.split_at(at + 1))
 }
 
+/// The module that stands before the last name of `target`.
+fn holder(names: &Names, target: &str) -> Option<Module> {
+    Finder::new(names).find_module(split(target).0.trim_end_matches(['.', ':'])).ok()
+}
+
 /// The target that `change` leads to.
 fn destination(change: &Change) -> String {
     if change.kind == ChangeKind::Move {
@@ -111,10 +116,9 @@ fn former_in_order<'db>(db: &'db dyn Db, key: Key<'db>) -> Former {
                 continue;
             }
             if let (ChangeKind::Move, Symbol::In(home)) = (change.kind, &named.symbol) {
-                let (holder, old) = split(&change.from);
-                let left = Finder::new(&names).find_module(holder.trim_end_matches(['.', ':']));
+                let (left, old) = (holder(&names, &change.from), split(&change.from).1);
                 let (old, home, new) = (normalize(old), Module(home.file), named.name.clone());
-                renamed.homes.extend(left.ok().map(|left| FormerHome { left, old, home, new }));
+                renamed.homes.extend(left.map(|left| FormerHome { left, old, home, new }));
                 if split(&change.from).1 == named.name {
                     continue;
                 }
@@ -154,16 +158,14 @@ fn is_forwarded(names: &Names, change: &Change) -> bool {
     match (&old.symbol, &new.symbol) {
         (Symbol::Module(old), Symbol::Module(new)) => stands_in(names, *old, *new),
         (Symbol::In(was), Symbol::In(is)) if change.kind == ChangeKind::Move => {
-            let holder =
-                |target| finder.find_module(split(target).0.trim_end_matches(['.', ':'])).ok();
             let home = Some(names.layout.module_of(names.db, is.file));
-            holder(&to) == home
-                && holder(&change.from) != home
+            holder(names, &to) == home
+                && holder(names, &change.from) != home
                 && (old == new || forwards(names, (*was, &old.name), (*is, &new.name)))
         }
         (Symbol::In(was), Symbol::In(is)) => {
             old.name != new.name
-                && was == is
+                && names.siblings(*was).contains(is)
                 && forwards(names, (*was, &old.name), (*is, &new.name))
         }
         _ => false,
@@ -172,7 +174,7 @@ fn is_forwarded(names: &Names, change: &Change) -> bool {
 
 /// Whether code that has the old name of the landed `change` is out of date.
 pub(super) fn can_be_stale(db: &dyn Db, change: &Change, former: &Former) -> bool {
-    let (names, (holder, name)) = (Names::new(db, Former::NONE), split(&change.from));
+    let (names, name) = (Names::new(db, Former::NONE), split(&change.from).1);
     // A package that offers a moved definition by importing it is as good a way to it as any.
     let offers = |module: Module| {
         let is_imported = |it: &Binding| matches!(it.bound, Bound::Import(_));
@@ -180,8 +182,7 @@ pub(super) fn can_be_stale(db: &dyn Db, change: &Change, former: &Former) -> boo
             && (module.is_package(db) || names.lists_in_all(module, name))
             && names.index(module.0).bindings_named(ScopeId::MODULE, name).iter().any(is_imported)
     };
-    let is_offered =
-        || Finder::new(&names).find_module(holder.trim_end_matches(['.', ':'])).is_ok_and(offers);
+    let is_offered = || holder(&names, &change.from).is_some_and(offers);
     match change.kind {
         ChangeKind::Copy => false,
         ChangeKind::Move

@@ -7,21 +7,27 @@ use indexmap::IndexSet;
 use ruff_text_size::TextSize;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+use super::calls;
 use crate::db::{Db, File, Place};
 use crate::facts::{When, global_uses, statements};
-use crate::index::{Bound, Ctx, ImportForm, Kind, NodeId, ScopeId};
-use crate::names::{Former, Names};
+use crate::index::{Bound, ImportForm, NodeId, ScopeId, ScopeKind};
+use crate::names::{Former, Names, ScopeRef};
 use crate::report::Plan;
 use crate::workspace::{Module, paths};
 
 const FINISHED: TextSize = TextSize::new(u32::MAX);
 
-/// One thing that a module's own statements ask of another module.
+/// One thing that code asks of a module, while the one that it stands in or is called from is imported.
 struct Step {
     at: TextSize,
-    module: File,
-    /// `None` imports the module. A name is read from it, and it has that from this offset on.
-    takes: Option<(String, TextSize)>,
+    act: Act,
+}
+
+enum Act {
+    Load(File),
+    /// Reads a name of a module, which has it from this offset on.
+    Take(File, String, TextSize),
+    Call(ScopeRef),
 }
 
 /// A module that takes a name from one which is still running, and does not have it yet.
@@ -37,12 +43,16 @@ struct Run {
     reached: FxHashMap<File, TextSize>,
     stack: Vec<File>,
     failures: Vec<Failure>,
+    /// Calls are followed only while one of these is under way. They may not happen, and cannot fail
+    /// anew at any other time.
+    watched: Vec<File>,
 }
 
 pub(super) struct Loads<'db> {
     names: Names<'db>,
-    steps: RefCell<FxHashMap<File, Rc<[Step]>>>,
-    closures: RefCell<FxHashMap<File, FxHashSet<File>>>,
+    steps: RefCell<FxHashMap<ScopeRef, Rc<[Step]>>>,
+    calls: RefCell<FxHashMap<File, Rc<[Step]>>>,
+    closures: RefCell<FxHashMap<File, Rc<FxHashSet<File>>>>,
 }
 
 impl<'db> Loads<'db> {
@@ -50,6 +60,7 @@ impl<'db> Loads<'db> {
         Self {
             names: Names::new(db, Former::NONE),
             steps: RefCell::default(),
+            calls: RefCell::default(),
             closures: RefCell::default(),
         }
     }
@@ -60,12 +71,21 @@ impl<'db> Loads<'db> {
 
     /// Whether importing the file at `importer` runs the one at `path`.
     pub(super) fn runs(&self, importer: &str, path: &str) -> bool {
-        let Some((importer, file)) = self.file(importer).zip(self.file(path)) else { return true };
-        let mut closures = self.closures.borrow_mut();
-        closures
-            .entry(importer)
-            .or_insert_with(|| self.run(importer).reached.into_keys().collect())
-            .contains(&file)
+        let pair = self.file(importer).zip(self.file(path));
+        pair.is_none_or(|(importer, file)| self.closure(importer).contains(&file))
+    }
+
+    /// The paths of the files that importing the one at `importer` runs, sorted.
+    pub(super) fn all_run_by(&self, importer: &str) -> Vec<&'db str> {
+        let closure = self.file(importer).map(|it| self.closure(it)).unwrap_or_default();
+        let mut paths: Vec<_> = closure.iter().map(|it| &**it.path(self.names.db)).collect();
+        paths.sort_unstable();
+        paths
+    }
+
+    fn closure(&self, importer: File) -> Rc<FxHashSet<File>> {
+        let all = || Rc::new(self.run(importer, &[]).reached.into_keys().collect());
+        Rc::clone(self.closures.borrow_mut().entry(importer).or_insert_with(all))
     }
 
     /// `module` after the packages that hold it, as far as they have code in the workspace.
@@ -94,7 +114,9 @@ impl<'db> Loads<'db> {
             .bindings_named(ScopeId::MODULE, name)
             .iter()
             .filter(|it| it.bound != Bound::Nothing);
-        let own = own.filter(|it| self.is_run(module.0, it.node)).map(|it| it.reach.start());
+        let own = own
+            .filter(|it| self.is_run(module.0.scope(ScopeId::MODULE), it.node))
+            .map(|it| it.reach.start());
         let gives = |it: &&(_, Module)| {
             names.star_exports(it.1, name) && !names.export(it.1.0, name).is_empty()
         };
@@ -104,90 +126,127 @@ impl<'db> Loads<'db> {
         .min()
     }
 
-    fn is_run(&self, file: File, node: NodeId) -> bool {
-        let index = self.names.index(file);
+    /// Whether `node` runs with `code`, which is a module or a function.
+    fn is_run(&self, code: ScopeRef, node: NodeId) -> bool {
+        let index = self.names.index(code.file);
         let has_guards = ["TYPE_CHECKING", "__name__"].iter().any(|it| index.name_id(it).is_some());
-        let is_guarded = || {
-            statements(self.names.db, file)
-                .innermost(index[node].range.start())
-                .is_some_and(|it| it.guard.is_some())
-        };
-        index.enclosing_function(index[node].scope).is_none()
+        let guard = || statements(self.names.db, code.file).guard_at(index[node].range.start());
+        index.enclosing_function(index[node].scope).unwrap_or(ScopeId::MODULE) == code.scope
             && !index.in_doctest(index[node].scope)
-            && !(has_guards && is_guarded())
+            && !(has_guards && guard().is_some())
     }
 
-    fn steps(&self, file: File) -> Rc<[Step]> {
-        if let Some(known) = self.steps.borrow().get(&file) {
+    fn load(&self, at: TextSize, module: Module) -> impl Iterator<Item = Step> {
+        self.with_packages(module).into_iter().map(move |it| Step { at, act: Act::Load(it) })
+    }
+
+    fn take(&self, at: TextSize, module: Module, name: &str) -> Option<Step> {
+        let from = if name == "*" { FINISHED } else { self.bound_from(module, name)? };
+        Some(Step { at, act: Act::Take(module.0, name.to_owned(), from) })
+    }
+
+    /// The steps of a function, or those of a module but for its calls.
+    fn steps(&self, code: ScopeRef) -> Rc<[Step]> {
+        if let Some(known) = self.steps.borrow().get(&code) {
             return Rc::clone(known);
         }
-        let (names, index, mut steps) = (&self.names, self.names.index(file), Vec::new());
-        let load = |at, module| {
-            self.with_packages(module).into_iter().map(move |module| Step {
-                at,
-                module,
-                takes: None,
-            })
-        };
-        let take = |at, module: Module, name: &str, from| Step {
-            at,
-            module: module.0,
-            takes: Some((name.to_owned(), from)),
-        };
-        let mut has_modules = false;
+        let (names, file, is_module) = (&self.names, code.file, code.scope == ScopeId::MODULE);
+        let (index, mut steps, mut has_modules) = (names.index(file), Vec::new(), false);
         for id in index.import_ids() {
             let (import, at) = (&index[id], index[id].statement.start());
             let member = if let ImportForm::Member(it) = import.form { Some(it) } else { None };
             let node = member.or(index[import.parts].first().copied());
-            let Some(source) = names
-                .import_source(file, id)
-                .filter(|_| node.is_none_or(|it| self.is_run(file, it)))
-            else {
+            let is_run = node.map_or(is_module, |it| self.is_run(code, it));
+            let Some(source) = is_run.then(|| names.import_source(file, id)).flatten() else {
                 continue;
             };
-            steps.extend(load(at, source));
+            steps.extend(self.load(at, source));
             has_modules |= import.form == ImportForm::Module && names.in_workspace(source.0);
             match member.and_then(|it| index.name_of(it)) {
                 Some(name) if let Some(submodule) = names.submodule(source, name) => {
                     has_modules = true;
-                    steps.extend(load(at, submodule));
+                    steps.extend(self.load(at, submodule));
                 }
-                Some(name) => steps
-                    .extend(self.bound_from(source, name).map(|from| take(at, source, name, from))),
-                None if import.form == ImportForm::Star => {
-                    steps.push(take(at, source, "*", FINISHED))
-                }
+                Some(name) => steps.extend(self.take(at, source, name)),
+                None if import.form == ImportForm::Star => steps.extend(self.take(at, source, "*")),
                 None => {}
             }
         }
-        let eager = has_modules.then(|| global_uses(names.db, file)).into_iter().flatten();
-        for root in eager.filter(|it| it.when == When::Import && self.is_run(file, it.node)) {
-            let outer = |&it: &NodeId| {
-                index
-                    .parent(it)
-                    .filter(|&it| matches!(index[it].kind, Kind::Attr { ctx: Ctx::Load, .. }))
-            };
-            for node in std::iter::successors(outer(&root.node), outer) {
+        if has_modules || !is_module {
+            steps.extend(self.reads(code));
+        }
+        if !is_module {
+            steps.extend(self.calls_by(code));
+        }
+        steps.sort_by_key(|it| it.at);
+        Rc::clone(self.steps.borrow_mut().entry(code).or_insert(steps.into()))
+    }
+
+    /// What `code` reads of other modules and, being a function, of its own.
+    fn reads(&self, code: ScopeRef) -> Vec<Step> {
+        let (names, file, mut steps) = (&self.names, code.file, Vec::new());
+        let (index, is_module) = (names.index(file), code.scope == ScopeId::MODULE);
+        let when = if is_module { When::Import } else { When::Call };
+        let uses = global_uses(names.db, file).iter().filter(|it| it.when == when && !it.is_write);
+        for root in uses.filter(|it| self.is_run(code, it.node)) {
+            let at = root.range.start();
+            if !is_module && !index.is_annotation(root.node) {
+                steps.extend(
+                    index.name_of(root.node).and_then(|it| self.take(at, Module(file), it)),
+                );
+            }
+            for node in index.attributes_on(root.node) {
                 let Some(module) =
                     index.receiver(node).and_then(|it| names.module_denoted(file.node(it)))
                 else {
                     break;
                 };
-                let (at, name) = (root.range.start(), index.name_of(node).unwrap_or_default());
+                let name = index.name_of(node).unwrap_or_default();
                 // A package gets its submodule as an attribute once that has run to its end.
                 steps.extend(match names.submodule(module, name) {
-                    Some(submodule) => Some(take(at, submodule, name, FINISHED)),
-                    None => self.bound_from(module, name).map(|from| take(at, module, name, from)),
+                    Some(it) => Some(Step { at, act: Act::Take(it.0, name.to_owned(), FINISHED) }),
+                    None => self.take(at, module, name),
                 });
             }
         }
-        steps.sort_by_key(|it| it.at);
-        Rc::clone(self.steps.borrow_mut().entry(file).or_insert(steps.into()))
+        steps
+    }
+
+    /// The calls of `code`, with its decorators and the hooks of its classes.
+    fn calls_by(&self, code: ScopeRef) -> Vec<Step> {
+        let (names, file, mut steps) = (&self.names, code.file, Vec::new());
+        let index = names.index(file);
+        let call = |at, function| Step { at, act: Act::Call(function) };
+        let inside = index.nodes().filter(|(_, it)| {
+            code.scope == ScopeId::MODULE || index[code.scope].range.contains_range(it.range)
+        });
+        for (node, it) in
+            inside.filter(|(id, _)| calls::is_call(index, *id) && self.is_run(code, *id))
+        {
+            let at = it.range.start();
+            steps.extend(
+                calls::run_by(names, file, node).into_iter().flatten().map(|it| call(at, it)),
+            );
+            if index.callee_name(node) == Some("import_module") {
+                let dotted = index.positional(node, 0).and_then(|it| index.string(it));
+                let module = dotted.and_then(|it| names.module_named(file, it));
+                steps.extend(module.into_iter().flat_map(|it| self.load(at, it)));
+            }
+        }
+        for class in index.scope_ids().filter(|&it| index[it].kind == ScopeKind::Class) {
+            if let Some(name) = index[class].name.filter(|&it| self.is_run(code, it)) {
+                let own = calls::hooks(names, file.scope(class))
+                    .into_iter()
+                    .filter(|it| names.in_workspace(it.file));
+                steps.extend(own.map(|it| call(index[name].range.start(), it)));
+            }
+        }
+        steps
     }
 
     /// What happens when `entry` is the first module to be imported.
-    fn run(&self, entry: File) -> Run {
-        let mut run = Run::default();
+    fn run(&self, entry: File, watched: &[File]) -> Run {
+        let mut run = Run { watched: watched.to_vec(), ..Run::default() };
         self.with_packages(Module(entry)).into_iter().for_each(|it| self.enter(it, &mut run));
         run
     }
@@ -197,20 +256,39 @@ impl<'db> Loads<'db> {
             return;
         }
         run.stack.push(file);
-        for step in self.steps(file).iter() {
+        let code = file.scope(ScopeId::MODULE);
+        let calls = run.stack.iter().any(|it| run.watched.contains(it)).then(|| {
+            Rc::clone(
+                self.calls.borrow_mut().entry(file).or_insert_with(|| self.calls_by(code).into()),
+            )
+        });
+        let own = self.steps(code);
+        let mut steps: Vec<_> = own.iter().chain(calls.iter().flat_map(|it| it.iter())).collect();
+        steps.sort_by_key(|it| it.at);
+        for step in steps {
             run.reached.insert(file, step.at);
-            match &step.takes {
-                None => self.enter(step.module, run),
-                Some((name, from)) if run.reached.get(&step.module).is_some_and(|it| it < from) => {
-                    let cycle =
-                        run.stack.iter().copied().skip_while(|it| *it != step.module).collect();
-                    run.failures.push(Failure { cycle, name: name.clone() });
-                }
-                Some(_) => {}
-            }
+            self.act(&step.act, run, &mut FxHashSet::default(), calls::DEPTH);
         }
         run.stack.pop();
         run.reached.insert(file, FINISHED);
+    }
+
+    fn act(&self, act: &Act, run: &mut Run, called: &mut FxHashSet<ScopeRef>, depth: usize) {
+        match act {
+            Act::Load(file) => self.enter(*file, run),
+            Act::Take(module, name, from)
+                if run.reached.get(module).is_some_and(|it| it < from) =>
+            {
+                let cycle = run.stack.iter().copied().skip_while(|it| it != module).collect();
+                run.failures.push(Failure { cycle, name: name.clone() });
+            }
+            Act::Call(function) if depth > 0 && called.insert(*function) => {
+                self.steps(*function)
+                    .iter()
+                    .for_each(|it| self.act(&it.act, run, called, depth - 1));
+            }
+            _ => {}
+        }
     }
 
     /// The modules that lie on a way of imports from one of `changed` back to one of them.
@@ -220,9 +298,11 @@ impl<'db> Loads<'db> {
         let (mut importers, mut done) = (FxHashMap::<File, Vec<File>>::default(), 0);
         while let Some(&file) = reached.get_index(done) {
             done += 1;
-            for step in self.steps(file).iter().filter(|it| it.takes.is_none()) {
-                importers.entry(step.module).or_default().push(file);
-                reached.insert(step.module);
+            for step in self.steps(file.scope(ScopeId::MODULE)).iter() {
+                if let Act::Load(module) = step.act {
+                    importers.entry(module).or_default().push(file);
+                    reached.insert(module);
+                }
             }
         }
         let (mut found, mut done): (IndexSet<_, _>, _) = (changed.iter().copied().collect(), 0);
@@ -248,13 +328,12 @@ impl<'db> Loads<'db> {
             before.file(&path).or_else(|| before.file(&changed.iter().find(|it| it.0 == path)?.1))
         };
         let starts: Vec<_> = changed.iter().filter_map(|it| self.file(&it.0)).collect();
+        let old_starts: Vec<_> = changed.iter().filter_map(|it| before.file(&it.0)).collect();
         self.entangled(&starts).into_iter().find_map(|entry| {
-            let failures = Some(self.run(entry).failures).filter(|it| !it.is_empty())?;
-            let known = earlier(entry.path(db)).map(|it| before.run(it).failures).unwrap_or_default();
-            let is_known = |it: &&Failure| {
-                let taker = it.cycle.last().and_then(|it| earlier(it.path(db)));
-                known.iter().any(|old| old.name == it.name && old.cycle.last().copied() == taker)
-            };
+            let failures = Some(self.run(entry, &starts).failures).filter(|it| !it.is_empty())?;
+            let known = earlier(entry.path(db)).map(|it| before.run(it, &old_starts).failures);
+            // The code that fails may have moved, so only the name tells.
+            let is_known = |it: &&Failure| known.iter().flatten().any(|old| old.name == it.name);
             let Failure { cycle, name } = failures.iter().find(|it| !is_known(it))?;
             let titles: Vec<_> = cycle.iter().chain(cycle.first()).map(|it| Module(*it).name(db)).collect();
             Some(format!(

@@ -5,14 +5,15 @@ use std::collections::BTreeSet;
 use ruff_text_size::TextRange;
 
 use super::extras::{Edited, Extras};
+use super::file::Block;
 use super::job::Spec;
 use super::moves::{self, Relocation};
 use super::rework::{Insertion, Wanted, exports, lines};
-use super::transfer::{Identity, end_of_code};
+use super::transfer::{Identity, end_of_code, stringified};
 use crate::db::{Db, File, Place, Revisions};
-use crate::facts::{Role, Statement, statements};
-use crate::index::{ImportForm, ImportId, ScopeId};
-use crate::names::{Names, is_aliased};
+use crate::facts::{Role, Statement, global_uses, statements};
+use crate::index::{Import, ImportForm, ImportId, ScopeId};
+use crate::names::{Names, is_aliased, is_builtin};
 use crate::report::{Plan, Refusal, RefusalCode};
 use crate::workspace::{Module, exists, is_file, layout, paths};
 
@@ -90,6 +91,7 @@ pub(super) fn join(
         for (old, new) in of(db, moved)?.joined {
             let [old, new] = [old, new].map(|it| db.file(Place::Workspace, &it));
             check_names(names, (old, new), moved)?;
+            check_code(names, (old, new), extras);
             append(names, plan, (old, new), extras);
             extras.deletes.push(old.path(db).to_string());
         }
@@ -115,7 +117,7 @@ fn check_names(names: &Names, (old, new): (File, File), moved: &Relocation) -> R
             && !was.is_builtin()
             && (is_module
                 || !is.is_builtin()
-                || there.name_id(name).is_some_and(|_| crate::names::is_builtin(name)))
+                || there.name_id(name).is_some_and(|_| is_builtin(name)))
     };
     match index.names().chain(there.names()).find(|it| *it != "__all__" && is_other(it)) {
         Some(name) => {
@@ -130,12 +132,26 @@ fn check_names(names: &Names, (old, new): (File, File), moved: &Relocation) -> R
     }
 }
 
+/// Blocks on the code of `old` that would do something else in `new`.
+fn check_code(names: &Names, (old, new): (File, File), extras: &mut Extras) {
+    let index = names.index(old);
+    let mut block = |range, why: String| extras.block(old, Block::new(range, "moved_code", why));
+    for it in global_uses(names.db, old) {
+        if let Some(name @ ("__doc__" | "globals")) = index.name_of(it.node) {
+            block(it.range, format!("`{name}` will give what the other package has"));
+        }
+    }
+    if let Some(why) = stringified(names, (old, index[ScopeId::MODULE].range), new) {
+        block(TextRange::default(), why);
+    }
+}
+
 fn append(names: &Names, plan: &Plan, (old, new): (File, File), extras: &mut Extras) {
     let (db, index, there) = (names.db, names.index(old), names.index(new));
     let mut edited = Edited::new(db, plan, old);
     let has_code = statements(db, new).top().any(|it| it.role != Role::Text);
     let work = extras.rework(new);
-    let is_future = |it: &&crate::index::Import| index.text(it.path) == "__future__";
+    let is_future = |it: &&Import| index.text(it.path) == "__future__";
     let has = |entry: &str| {
         there
             .imports

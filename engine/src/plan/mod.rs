@@ -4,6 +4,7 @@
 //! their answers, so after an edit it redoes that file and the join.
 
 mod affected;
+mod calls;
 mod coherence;
 mod collisions;
 mod decisions;
@@ -264,7 +265,10 @@ fn successions(db: &dyn Db, spec: &Spec) -> Vec<(String, String)> {
         let paths = transfer::files_of(db, it.source).map(|file| file.path(db));
         paths.map(|path| (path.to_string(), it.home.path(path.ends_with(".pyi"))))
     });
-    let all: IndexSet<_> = merged.chain(transferred).collect();
+    let stood_in = spec.former.modules().iter().filter_map(|it| {
+        Some((it.stand_in?.0.path(db).to_string(), it.module.0.path(db).to_string()))
+    });
+    let all: IndexSet<_> = merged.chain(transferred).chain(stood_in).collect();
     all.into_iter().collect()
 }
 
@@ -274,19 +278,26 @@ fn check_loading(db: &dyn Db, spec: &Spec, plan: &Plan) -> Result<surroundings::
         return Ok(Vec::new());
     }
     let later = replay::afterwards(db, plan, &rewrites(db, plan)?);
-    let (names, loads) = (Names::new(db, &spec.former), Loads::new(&later));
+    let (names, before, after) = (Names::new(db, &spec.former), Loads::new(db), Loads::new(&later));
     let package = |it: &str| {
         if paths::is_python(it) { it.to_owned() } else { paths::join(it, "__init__.py") }
     };
     let pairs = plan.successions.iter().map(|(old, new)| (package(old), package(new)));
     let changed: Vec<_> =
         pairs.flat_map(|(old, new)| [(old.clone(), old.clone()), (new, old)]).collect();
-    match loads.new_failure(&Loads::new(db), plan, &changed) {
+    match after.new_failure(&before, plan, &changed) {
         Some(failure) => Err(Refusal::new(
             RefusalCode::ImportCycle,
             format!("{failure}; {}", transfer::advice(&names, spec)),
         )),
-        None => Ok(transfer::lost_effects(&names, spec, &loads)),
+        None => Ok([
+            transfer::lost_effects(&names, spec, &after),
+            transfer::newly_run(&names, spec, (&before, &after)),
+            transfer::unloaded(&names, spec, plan, (&before, &after)),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()),
     }
 }
 

@@ -5,32 +5,37 @@
 
 use ruff_text_size::{TextRange, TextSize};
 
-use super::shims::{block, warning};
+use super::shims::{counts_frames, warning, wrapper};
 use super::{Shimming, Unkept};
 use crate::db::{File, Place};
-use crate::index::{Bound, ScopeId};
+use crate::index::{Binding, Bound, Scope, ScopeId, Store};
 use crate::names::{Names, Symbol};
 use crate::plan::job::Rename;
 use crate::plan::rework::{Wanted, exports, lines};
 use crate::plan::spelling::{Speller, prefers_relative};
-use crate::plan::transfer::{Home, Transfer, end_of_code, stars_of};
-use crate::report::WarningCode;
+use crate::plan::transfer::{Home, Transfer, end_of_code, is_taken_by_code, stars_of};
 use crate::scan::{Among, files_with};
 use crate::workspace::{Module, paths};
 
-/// Whether a wrapper can stand in for `name`: it is a function with no attributes of its own.
-fn is_plain_function(names: &Names, file: File, name: &str) -> bool {
+/// The function `name`, if a wrapper can stand in for it: it has no attributes of its own.
+fn plain_function<'db>(names: &Names<'db>, file: File, name: &str) -> Option<&'db Scope> {
     let index = names.index(file);
     let is_bare = |&it: &_| {
         matches!(index.callee_name(it), Some("overload" | "contextmanager" | "asynccontextmanager"))
     };
-    let is_given_one = |it: &crate::index::Store| {
-        index.receiver(it.target).and_then(|it| index.name_of(it)) == Some(name)
+    let is_given_one =
+        |it: &Store| index.receiver(it.target).and_then(|it| index.name_of(it)) == Some(name);
+    let plain = |it: &Binding| match it.bound {
+        Bound::Function(it)
+            if index[index[it].decorators].iter().all(is_bare) && !counts_frames(index, it) =>
+        {
+            Some(&index[it])
+        }
+        _ => None,
     };
-    !index.stores.iter().any(is_given_one)
-        && index.bindings_named(ScopeId::MODULE, name).iter().all(|it| {
-            matches!(it.bound, Bound::Function(function) if index[index[function].decorators].iter().all(is_bare))
-        })
+    let all: Vec<_> =
+        index.bindings_named(ScopeId::MODULE, name).iter().map(plain).collect::<Option<_>>()?;
+    all.last().copied().filter(|_| !index.stores.iter().any(is_given_one))
 }
 
 /// The other files through which outside code can be expected to get `name` of `file`.
@@ -43,7 +48,7 @@ fn relays(names: &Names, file: File, name: &str) -> Vec<File> {
         files_with(db, name, Among::Code).iter().copied().chain(packages).collect();
     let offers = |&it: &File| {
         let index = names.index(it);
-        let is_declared = |it: &crate::index::Binding| matches!(it.bound, Bound::Import(import) if index[import].alias.is_some());
+        let is_declared = |it: &Binding| matches!(it.bound, Bound::Import(import) if index[import].alias.is_some());
         Module(it).is_package(db)
             || names.lists_in_all(Module(it), name)
             || index.bindings_named(ScopeId::MODULE, name).iter().any(is_declared)
@@ -56,20 +61,30 @@ fn relays(names: &Names, file: File, name: &str) -> Vec<File> {
         .collect()
 }
 
-fn wrapper(old: &str, new: &str, body: &str) -> String {
-    block(
-        &format!("def {old}(*args: $Any, **kwargs: $Any) -> $Any"),
-        &format!("{body}return {new}(*args, **kwargs)"),
-    )
-}
-
 impl Shimming<'_, '_> {
     pub(super) fn global(&mut self, rename: &Rename, file: File) -> Result<(), Unkept> {
         let (names, db, old, new) = (self.names, self.names.db, &*rename.name, &*rename.new);
         let module = names.layout.module_of(db, file);
         let transfer = self.spec.transfer(module, old);
         let home = transfer.map_or(module.name(db), |it| names.layout.dotted(it.home.stem()));
-        let is_function = is_plain_function(names, module.0, old);
+        let function = plain_function(names, module.0, old);
+        let (is_function, call) = (function.is_some(), format!("{new}("));
+        let relays =
+            if old != new && file == module.0 { relays(names, file, old) } else { Vec::new() };
+        if !is_function
+            && relays.iter().chain([&file]).any(|it| names.submodule(Module(*it), old).is_some())
+        {
+            return Err(
+                "a submodule has the old name too, and its package would give that in place of the shim",
+            );
+        }
+        let is_variable = |it: &Binding| matches!(it.bound, Bound::Value(_));
+        if file == module.0
+            && names.index(file).bindings_named(ScopeId::MODULE, old).iter().any(is_variable)
+        {
+            let why = format!("assigning to the deprecated `{old}` will not change `{home}.{new}`");
+            self.warn(file.scope(ScopeId::MODULE), old, why);
+        }
         let warn = |holder: Module, home: &str| {
             warning(
                 &format!("{}.{old}", holder.name(db)),
@@ -94,15 +109,16 @@ impl Shimming<'_, '_> {
             _ => {
                 let body = warn(module, &home)
                     + &import.map(|it| it.statement() + "\n\n").unwrap_or_default();
-                match is_function {
-                    true => shims.insert(after, None, &wrapper(old, new, &body), (2, 2)),
-                    false => shims.fall_back(old, format!("{body}return {new}")),
+                match function {
+                    Some(like) => {
+                        shims.insert(after, None, &wrapper(like, (old, ""), &body, &call), (2, 2))
+                    }
+                    None => shims.fall_back(old, &body, new),
                 }
             }
         }
         self.keep_listed(file, rename, is_function);
-        for relay in relays(names, file, old).into_iter().filter(|_| old != new && file == module.0)
-        {
+        for relay in relays {
             let (index, holder) = (names.index(relay), Module(relay));
             let body = warn(holder, &holder.name(db));
             let import =
@@ -110,17 +126,13 @@ impl Shimming<'_, '_> {
                     Bound::Import(import) => Some(import),
                     _ => None,
                 });
-            match import {
-                _ if !is_function => self.of(relay).fall_back(old, format!("{body}return {new}")),
-                _ if transfer.is_some_and(|it| it.home.module == Some(holder)) => {
-                    self.of(relay).insert(
-                        end_of_code(names, relay),
-                        None,
-                        &wrapper(old, new, &body),
-                        (2, 2),
-                    );
+            match (function, import) {
+                (None, _) => self.of(relay).fall_back(old, &body, new),
+                (Some(like), _) if transfer.is_some_and(|it| it.home.module == Some(holder)) => {
+                    let text = wrapper(like, (old, ""), &body, &call);
+                    self.of(relay).insert(end_of_code(names, relay), None, &text, (2, 2));
                 }
-                Some(import) => {
+                (_, Some(import)) => {
                     let speller =
                         Speller::like(names, relay, import, &Home::of(db, holder).residence);
                     let entry = if names.lists_in_all(holder, old) {
@@ -131,7 +143,7 @@ impl Shimming<'_, '_> {
                     let wanted = Wanted::own(Some(speller.path(module.stem(db))), entry);
                     self.extras.rework(relay).beside.push((import, wanted));
                 }
-                None => {}
+                _ => {}
             }
             self.keep_listed(relay, rename, is_function);
         }
@@ -150,12 +162,14 @@ impl Shimming<'_, '_> {
         Wanted::own(Some(speller.path(transfer.home.stem())), transfer.new.as_str())
     }
 
-    /// Leaves the old name in `__all__`, unless the workspace's own star imports would then warn.
+    /// Leaves the old name in `__all__`, unless the workspace's own code would then warn.
     fn keep_listed(&mut self, file: File, rename: &Rename, is_function: bool) {
         let (names, db, old) = (self.names, self.names.db, &rename.name);
         let module = names.layout.module_of(db, file);
         let is_own = |(it, _): &(File, _)| !paths::is_test(it.path(db));
-        let can_list = is_function || !stars_of(names, module).iter().any(is_own);
+        let can_list = is_function
+            || !(stars_of(names, module).iter().any(is_own)
+                || is_taken_by_code(names, module, "__all__"));
         let index = names.index(file);
         if names.lists_in_all(Module(file), old) && can_list && exports::literal(index).is_some() {
             let work = self.extras.rework(file);
@@ -164,23 +178,20 @@ impl Shimming<'_, '_> {
                 false => work.listed.push(old.clone()),
             }
             // Linters do not know that `__getattr__` supplies it.
-            let first = index
-                .definition(ScopeId::MODULE, "__all__")
-                .map(|it| index[it].range)
-                .unwrap_or_default();
+            let first = index.defined_at(ScopeId::MODULE, "__all__");
             let (rest, end) = (lines::tail(index, first), first.end());
             let note = (TextRange::empty(end + TextSize::of(rest)), "  # noqa: F822".to_owned());
-            if !is_function && !rest.contains(['#', '\\']) && !work.replaced.contains(&note) {
+            if !is_function
+                && file == module.0
+                && !rest.contains(['#', '\\'])
+                && !work.replaced.contains(&note)
+            {
                 work.replaced.push(note);
             }
         } else if !is_function && names.star_exports(module, old) && file == module.0 {
-            let at = index
-                .definition(ScopeId::MODULE, old)
-                .map(|it| index[it].range)
-                .unwrap_or_default();
             let why =
                 format!("`from {} import *` will not give the deprecated `{old}`", module.name(db));
-            self.extras.warn(db, (file, at), WarningCode::PublicApi, why);
+            self.warn(file.scope(ScopeId::MODULE), old, why);
         }
     }
 }

@@ -1,7 +1,9 @@
 //! `--deprecate`: the code that keeps an old name working for callers outside the workspace.
 
 mod aliases;
+mod deliberate;
 mod globals;
+mod keywords;
 mod members;
 mod modules;
 mod shims;
@@ -9,17 +11,18 @@ mod shims;
 use indexmap::IndexMap;
 use ruff_text_size::TextRange;
 
-pub(super) use aliases::{deliberate, forwards, stands_in};
+pub(super) use aliases::{forwards, stands_in};
+pub(super) use deliberate::{deliberate, hold_offers};
 
 use super::extras::{Edited, Extras};
 use super::file::Block;
-use super::job::Spec;
+use super::job::{Rename, Spec};
 use super::transfer::Cargo;
 use crate::db::{Db, File};
 use crate::family::family;
 use crate::index::ScopeKind;
-use crate::names::Names;
-use crate::report::{Plan, Refusal, RefusalCode};
+use crate::names::{Names, ScopeRef, Symbol};
+use crate::report::{Plan, Refusal, RefusalCode, WarningCode};
 use crate::workspace::paths;
 use shims::Shims;
 
@@ -40,6 +43,12 @@ impl<'a, 'db> Shimming<'a, 'db> {
     fn of(&mut self, file: File) -> &mut Shims<'a, 'db> {
         self.files.entry(file).or_insert_with(|| Shims::new(self.names, file))
     }
+
+    /// Says what the shim for `name` of `owner` does not do.
+    fn warn(&mut self, owner: ScopeRef, name: &str, why: String) {
+        let at = self.names.index(owner.file).defined_at(owner.scope, name);
+        self.extras.warn(self.names.db, (owner.file, at), WarningCode::PublicApi, why);
+    }
 }
 
 pub(super) fn leave_shims(
@@ -56,8 +65,8 @@ pub(super) fn leave_shims(
             continue;
         }
         // A test's own overrides have no callers outside.
-        let is_offered = |it: &crate::names::ScopeRef| {
-            let is_seed = rename.seeds.contains(&crate::names::Symbol::In(*it));
+        let is_offered = |it: &ScopeRef| {
+            let is_seed = rename.seeds.contains(&Symbol::In(*it));
             names.in_workspace(it.file) && (is_seed || !paths::is_test(it.file.path(db)))
         };
         for owner in family(db, spec.subject(db, rename)).scopes().filter(is_offered) {
@@ -65,7 +74,7 @@ pub(super) fn leave_shims(
             let Some(at) = index.definition(owner.scope, name).map(|it| index[it].focus()) else {
                 continue;
             };
-            let takes_its_name = |it: &super::job::Rename| {
+            let takes_its_name = |it: &Rename| {
                 it.new == *name
                     && it.name != *name
                     && family(db, spec.subject(db, it)).has_scope(owner)
@@ -98,7 +107,9 @@ pub(super) fn leave_shims(
         }
     }
     for (file, mut shims) in all.files {
-        let members = shims.finish_members(&Edited::new(db, plan, file), all.extras);
+        let members = shims
+            .finish_hooks()
+            .and(shims.finish_keywords(&Edited::new(db, plan, file), all.extras));
         if members.and(shims.finish(all.extras)).is_none() {
             let why = "a shim belongs in this file's `__getattr__` or `__init_subclass__`, which has no plain block to take it";
             all.extras.block(file, Block::new(TextRange::default(), RULE, why));

@@ -9,7 +9,9 @@ use crate::db::Place;
 use crate::facts::{Role, statements};
 use crate::index::{Bound, ScopeId};
 use crate::pack::path;
+use crate::plan::loading::Loads;
 use crate::plan::moves::{Relocation, sources_of};
+use crate::plan::rework::lines;
 use crate::report::Creation;
 use crate::workspace::{Module, paths};
 
@@ -72,7 +74,7 @@ impl Shimming<'_, '_> {
                 ),
             };
             let text = format!("\"\"\"Deprecated: use `{new}`.\"\"\"\n\n{code}");
-            let text = text.replace('\n', crate::plan::rework::lines::newline(index));
+            let text = text.replace('\n', lines::newline(index));
             self.extras.creates.push(Creation { path: file.path(db).to_string(), text });
         }
         // A package that imports the module has had it as an attribute.
@@ -85,23 +87,10 @@ impl Shimming<'_, '_> {
         else {
             return;
         };
-        let index = names.index(package);
-        let loads = |id: crate::index::ImportId| {
-            let prefixes = (1..=index[index[id].parts].len())
-                .filter_map(|depth| names.import_prefix(package, id, depth));
-            index[id].scope == ScopeId::MODULE
-                && (prefixes.into_iter().any(|it| it == moved.module)
-                    || names
-                        .imported(package, id)
-                        .contains(&crate::names::Symbol::Module(moved.module)))
-        };
-        if index.import_ids().any(loads) {
+        if Loads::new(db).runs(package.path(db), moved.module.0.path(db)) {
             let new = names.layout.dotted(&moved.to);
-            let body = format!(
-                "{}return $sys.modules[\"{new}\"]",
-                warning(&moved.module.name(db), &new, 2)
-            );
-            self.of(package).fall_back(leaf, body);
+            let body = warning(&moved.module.name(db), &new, 2);
+            self.of(package).fall_back(leaf, &body, &format!("$sys.modules[\"{new}\"]"));
         }
     }
 }

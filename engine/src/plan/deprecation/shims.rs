@@ -2,11 +2,12 @@
 
 use std::cmp::Reverse;
 
+use indexmap::IndexMap;
 use ruff_text_size::{TextRange, TextSize};
 
 use crate::db::File;
-use crate::facts::{Role, Statement, Statements, statements};
-use crate::index::{Bound, ImportForm, Index, ScopeId};
+use crate::facts::{Role, Statement, Statements, indent, statements};
+use crate::index::{Binding, Bound, ImportForm, Index, NodeId, Scope, ScopeId};
 use crate::names::Names;
 use crate::plan::extras::Extras;
 use crate::plan::rework::{Insertion, Wanted, header, lines};
@@ -43,9 +44,9 @@ pub(super) struct Shims<'a, 'db> {
     /// For the module's `__getattr__`: each old name, and the statements that give it.
     fallbacks: Vec<(String, String)>,
     /// The lines for the `__init_subclass__` of a class.
-    pub(super) hooks: indexmap::IndexMap<ScopeId, String>,
+    pub(super) hooks: IndexMap<ScopeId, String>,
     /// The old and new keywords of a function, or of a class's generated constructor.
-    pub(super) keywords: indexmap::IndexMap<ScopeId, Vec<String>>,
+    pub(super) keywords: IndexMap<ScopeId, Vec<String>>,
 }
 
 /// The statement that warns of `old`, in a block that is `depth` levels deep.
@@ -56,6 +57,32 @@ pub(super) fn warning(old: &str, new: &str, depth: usize) -> String {
         line if line.len() + 4 * depth <= header::WIDTH => line + "\n",
         _ => format!("$warnings.warn(\n    {},\n)\n", arguments.join(",\n    ")),
     }
+}
+
+/// Whether `function` looks at its callers' frames, to which a wrapper would add one.
+pub(super) fn counts_frames(index: &Index, function: ScopeId) -> bool {
+    let range = index[function].range;
+    let has_level =
+        |it: NodeId| range.contains_range(index[it].range) && index.positional(it, 2).is_some();
+    ["stacklevel", "_getframe", "currentframe"]
+        .iter()
+        .any(|it| index.nodes_named_in(it, range).next().is_some())
+        || index.calls_of(&["warn"]).any(has_level)
+}
+
+/// The function `old`, which runs `body` and then hands its arguments to the `call` that is begun.
+/// It has the `first` parameters for itself, and is a coroutine function if `like` is.
+pub(super) fn wrapper(like: &Scope, (old, first): (&str, &str), body: &str, call: &str) -> String {
+    let free = |name: &str| {
+        if call.starts_with(&format!("{name}(")) { format!("{name}_") } else { name.to_owned() }
+    };
+    let (args, kwargs) = (free("args"), free("kwargs"));
+    let (asynchronous, awaiting) =
+        if like.is_async && !like.is_generator { ("async ", "await ") } else { ("", "") };
+    block(
+        &format!("{asynchronous}def {old}({first}*{args}: $Any, **{kwargs}: $Any) -> $Any"),
+        &format!("{body}return {awaiting}{call}*{args}, **{kwargs})"),
+    )
 }
 
 /// `header` with `body` as its block.
@@ -78,8 +105,8 @@ impl<'a, 'db> Shims<'a, 'db> {
             insertions: Vec::new(),
             helpers: Vec::new(),
             fallbacks: Vec::new(),
-            hooks: indexmap::IndexMap::new(),
-            keywords: indexmap::IndexMap::new(),
+            hooks: IndexMap::new(),
+            keywords: IndexMap::new(),
         }
     }
 
@@ -95,8 +122,16 @@ impl<'a, 'db> Shims<'a, 'db> {
         helper.0
     }
 
-    pub(super) fn fall_back(&mut self, old: &str, body: String) {
-        self.fallbacks.push((old.to_owned(), body));
+    /// Lets the module's `__getattr__` answer for `old` with `value`, after `body`.
+    pub(super) fn fall_back(&mut self, old: &str, body: &str, value: &str) {
+        let hooks = self.names.defined_in(self.file.scope(ScopeId::MODULE), "__getattr__");
+        let is_hidden =
+            value == "name" || hooks.iter().any(|it| self.index.declares(it.scope, value));
+        let value = match is_hidden && !body.contains(" import ") {
+            true => format!("globals()[\"{value}\"]"),
+            false => value.to_owned(),
+        };
+        self.fallbacks.push((old.to_owned(), format!("{body}return {value}")));
     }
 
     /// Inserts `text`, which is indented by fours, at the depth of `like` and in the file's manner.
@@ -115,9 +150,7 @@ impl<'a, 'db> Shims<'a, 'db> {
             .filter(is_outer)
             .map(|it| lines::margin(self.index, it.range));
         let unit = margins.find(|it| it.trim().is_empty()).unwrap_or("    ");
-        let line = |it: &str| {
-            format!("{}{}\n", unit.repeat(crate::facts::indent(it) / 4), it.trim_start())
-        };
+        let line = |it: &str| format!("{}{}\n", unit.repeat(indent(it) / 4), it.trim_start());
         let text: String = text.lines().map(line).collect();
         let text = indented(&text, like.map_or("", |it| lines::margin(self.index, it.range)));
         self.insertions.push(Insertion { at, text, gaps });
@@ -207,7 +240,7 @@ impl<'a, 'db> Shims<'a, 'db> {
         let helpers = self.insertions.len() - own;
         self.insertions.rotate_right(helpers);
         // What ends an inner block comes before what follows the outer one.
-        self.insertions.sort_by_key(|it| (it.at, Reverse(crate::facts::indent(&it.text))));
+        self.insertions.sort_by_key(|it| (it.at, Reverse(indent(&it.text))));
         let work = extras.rework(self.file);
         for &(name, module) in TOOLS {
             let mark = format!("${name}");
@@ -228,7 +261,7 @@ impl<'a, 'db> Shims<'a, 'db> {
     /// How the file can spell a standard `name` from `start` on, and the import that it lacks for that.
     fn tool(&self, name: &str, module: Option<&str>, start: TextSize) -> (String, Option<Wanted>) {
         let (index, own) = (self.index, Module(self.file));
-        let is_standard = |it: &crate::index::Binding, entry: &str| {
+        let is_standard = |it: &Binding, entry: &str| {
             let Bound::Import(import) = it.bound else { return false };
             let path =
                 (index[import].form != ImportForm::Module).then(|| index.text(index[import].path));

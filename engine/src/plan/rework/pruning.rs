@@ -26,9 +26,8 @@ pub(in crate::plan) fn serving(index: &Index, node: NodeId) -> Vec<ImportId> {
     let all: Vec<_> = bindings
         .filter_map(|it| if let Bound::Import(import) = it.bound { Some(import) } else { None })
         .collect();
-    let outer = |&it: &NodeId| index.parent(it).filter(|&it| index.receiver(it).is_some());
     let chain: Vec<_> =
-        std::iter::successors(Some(node), outer).map(|it| index[it].name()).collect();
+        std::iter::once(node).chain(index.attributes_on(node)).map(|it| index[it].name()).collect();
     let depth = |import: ImportId| {
         let is_plain = index[import].form == ImportForm::Module && index[import].alias.is_none();
         let parts: Vec<_> = index[index[import].parts].iter().map(|&it| index[it].name()).collect();

@@ -195,3 +195,8 @@ pub(super) fn is_got_by_star(names: &Names, module: Module, name: &str) -> bool 
     names.star_exports(module, name)
         && stars_of(names, module).iter().any(|it| serves(names, it.0, name, &mut seen))
 }
+
+/// Whether any code but tests gets `name` from `module`.
+pub(in crate::plan) fn is_taken_by_code(names: &Names, module: Module, name: &str) -> bool {
+    takers(names, module, name).iter().any(|(file, _)| !paths::is_test(file.path(names.db)))
+}

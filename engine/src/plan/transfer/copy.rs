@@ -3,13 +3,17 @@
 use heck::ToSnakeCase;
 use ruff_python_ast::name::Name;
 
+use super::effects::{effects, is_rebound};
+use super::hazards::RULE;
+use super::meaning::{Meaning, meaning};
 use super::needs::{Identity, Need, Supply};
 use super::spec::{Transfer, unsupported};
 use crate::db::File;
 use crate::facts::{GlobalUse, global_uses, uses_within};
-use crate::index::{Bound, Index, Kind, NodeId, Param, ParamKind, ScopeId, ScopeKind};
-use crate::names::{Names, ScopeRef, Symbol};
+use crate::index::{Binding, Bound, NodeId, ScopeId, ScopeKind};
+use crate::names::Names;
 use crate::plan::extras::Extras;
+use crate::plan::file::Block;
 use crate::report::{Refusal, RefusalCode, WarningCode};
 
 /// The need for the replacement of `it`, if that is replaced.
@@ -91,7 +95,7 @@ pub(in crate::plan) fn check(names: &Names, transfer: &Transfer) -> Result<(), R
         if let Some(node) = uses.into_iter().find(|&it| !is.serves_like(names, &was, index, it)) {
             let place = names.place(file.node(node));
             return invalid(format!(
-                "`{new}` cannot be used as `{old}` is at {place}, since their signatures differ"
+                "`{new}` cannot be used as `{old}` is at {place}, since their signatures or members differ"
             ));
         }
     }
@@ -111,135 +115,26 @@ pub(in crate::plan) fn check(names: &Names, transfer: &Transfer) -> Result<(), R
     }
 }
 
-enum Meaning {
-    Module(crate::workspace::Module),
-    /// With its overloads.
-    Function(Vec<ScopeRef>),
-    Class(Vec<ScopeRef>),
-    Variable,
-    Unknown,
-}
-
-/// What `name` is in `file`, or among the builtins.
-fn meaning(names: &Names, file: Option<File>, name: &str) -> Option<Meaning> {
-    let (mut symbols, mut name) = (file.map(|it| names.global(it, name)).unwrap_or_default(), name);
-    symbols.extend(names.builtin_symbol(name).filter(|_| symbols.is_empty()));
-    // An alias leads on to what it names.
-    for _ in 0..8 {
-        let owner = match *symbols.first()? {
-            Symbol::Module(module) => return Some(Meaning::Module(module)),
-            Symbol::Unresolved(_) => break,
-            Symbol::In(owner) => owner,
-        };
-        let index = names.for_scope(owner);
-        match index.bindings_named(owner.scope, name).last()?.bound {
-            Bound::Function(_) => return Some(Meaning::Function(names.defined_in(owner, name))),
-            Bound::Class(class) => {
-                return Some(Meaning::Class(
-                    names.nearest_definitions(owner.file.scope(class), "__init__"),
-                ));
-            }
-            Bound::Import(import) => {
-                symbols = names.imported(owner.file, import);
-                if let crate::index::ImportForm::Member(member) = index[import].form {
-                    name = index.name_of(member)?;
-                }
-            }
-            _ => return Some(Meaning::Variable),
+/// Blocks where the copy would act at import, or would not follow a global that is rebound.
+pub(super) fn block(names: &Names, transfer: &Transfer, extras: &mut Extras) {
+    let (db, file) = (names.db, transfer.source.0);
+    let is_inside = |range| transfer.lines(db, file).iter().any(|it| it.contains_range(range));
+    for effect in effects(db, file).iter().filter(|it| is_inside(it.range)) {
+        let why = "this acts when it is imported, and will do so for the copy too";
+        extras.block(file, Block::new(effect.range, RULE, why));
+    }
+    let is_replaced = |name: &str| transfer.copy.iter().flatten().any(|it| it.0 == name);
+    for (name, node) in free_names(names, transfer) {
+        if transfer.home.module != Some(transfer.source)
+            && !is_replaced(name)
+            && is_rebound(names, file, name)
+        {
+            let why = format!(
+                "a function rebinds `{name}`, and the copy would keep the value that it imports"
+            );
+            extras.block(file, Block::new(names.index(file)[node].range, RULE, why));
         }
     }
-    Some(Meaning::Unknown)
-}
-
-impl Meaning {
-    fn kind(&self) -> &'static str {
-        match self {
-            Self::Module(_) => "a module",
-            Self::Function(_) => "a function",
-            Self::Class(_) => "a class",
-            Self::Variable => "a variable",
-            Self::Unknown => "from a package that is not installed",
-        }
-    }
-
-    /// Whether it can stand in the place of `node`, which `was` something else.
-    fn serves_like(&self, names: &Names, was: &Self, index: &Index, node: NodeId) -> bool {
-        let (old, new, bound) = match (was, self) {
-            (Self::Function(old), Self::Function(new)) => (old, new, 0),
-            (Self::Class(old), Self::Class(new)) => (old, new, 1),
-            (Self::Module(old), Self::Module(new)) => {
-                let Some(member) = index.parent(node).filter(|&it| index.receiver(it).is_some())
-                else {
-                    return true;
-                };
-                let name = index.name_of(member).unwrap_or_default();
-                let of = |it: &crate::workspace::Module| {
-                    (!it.is_namespace(names.db)).then(|| meaning(names, Some(it.0), name)).flatten()
-                };
-                return !names.module_member(*new, name).is_empty()
-                    && of(old)
-                        .zip(of(new))
-                        .is_none_or(|(was, is)| is.serves_like(names, &was, index, member));
-            }
-            _ => return true,
-        };
-        let header = |it: &ScopeRef| names.for_scope(*it);
-        let is_async = |all: &[ScopeRef]| all.iter().any(|it| header(it)[it.scope].is_async);
-        let is_own_init = |it: &&ScopeRef| bound == 0 || names.title(**it) != "object.__init__";
-        let takes = |count: usize, keywords: &[&str], is_open: bool| {
-            let mut all = new.iter().filter(is_own_init).peekable();
-            all.peek().is_none()
-                || all.any(|it| accepts(header(it), it.scope, bound + count, keywords, is_open))
-        };
-        let arguments = index.call_of(node).map(|it| index.arguments(it));
-        let is_unpacked =
-            |it: &NodeId| matches!(index[*it].kind, Kind::Star(_) | Kind::DoubleStar(_));
-        is_async(old) == is_async(new)
-            && match arguments.filter(|it| !it.iter().any(is_unpacked)) {
-                Some(all) => {
-                    let labelled =
-                        all.iter().filter(|&&it| matches!(index[it].kind, Kind::Keyword { .. }));
-                    let keywords: Vec<_> = labelled.filter_map(|&it| index.name_of(it)).collect();
-                    takes(all.len() - keywords.len(), &keywords, false)
-                }
-                None if bound == 1 && arguments.is_none() => true,
-                // The calls are out of sight, so it must take the shortest and the longest of them.
-                None => old.iter().all(|it| {
-                    let params = header(it).params(it.scope).iter().skip(bound);
-                    let positional: Vec<_> =
-                        params.clone().filter(|it| it.kind.takes_position()).collect();
-                    let required = positional.iter().filter(|it| it.default.is_none()).count();
-                    let only = params.filter(|it| it.kind == ParamKind::KeywordOnly);
-                    let keywords: Vec<_> = only.map(|param| &header(it)[param.name]).collect();
-                    takes(required, &keywords, false) && takes(positional.len(), &keywords, false)
-                }),
-            }
-    }
-}
-
-/// Whether `function` can be called with `count` positional arguments and these `keywords`.
-fn accepts(
-    index: &Index,
-    function: ScopeId,
-    count: usize,
-    keywords: &[&str],
-    is_open: bool,
-) -> bool {
-    let params = index.params(function);
-    let has = |kind| params.iter().any(|it| it.kind == kind);
-    let filled = params.iter().take_while(|it| it.kind.takes_position()).count().min(count);
-    let is_named = |it: &Param, name: &str| it.kind.takes_keyword() && index[it.name] == *name;
-    let is_given = |it: &Param| {
-        it.default.is_some()
-            || matches!(it.kind, ParamKind::Args | ParamKind::Kwargs)
-            || keywords.iter().any(|name| is_named(it, name))
-    };
-    (filled == count || has(ParamKind::Args))
-        && (is_open || params[filled..].iter().all(is_given))
-        && keywords.iter().all(|name| match params.iter().position(|it| is_named(it, name)) {
-            Some(position) => position >= filled,
-            None => has(ParamKind::Kwargs),
-        })
 }
 
 /// Warns of the copy's locals that have a word which the donor's names have and the copy's do not.
@@ -261,7 +156,7 @@ pub(super) fn warn(names: &Names, transfer: &Transfer, extras: &mut Extras) {
         })
         .collect();
     let lines = transfer.lines(names.db, file);
-    let is_local = |it: &&crate::index::Binding| {
+    let is_local = |it: &&Binding| {
         index[it.scope].kind != ScopeKind::Module
             && lines.iter().any(|lines| lines.contains_range(index[it.node].range))
             && index.bindings(it.scope, it.name)[0].node == it.node

@@ -2,13 +2,14 @@
 //! would fail, so the one that leads back to the moved code waits until it can work.
 
 use ruff_text_size::TextSize;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::definition::{definition, is_plain_import};
 use super::dependencies::{needed, private};
 use super::spec::{Cargo, Home, Transfer};
 use crate::db::{Db, File};
 use crate::facts::{GlobalUse, Role, Statement, When, global_uses, statements, uses_within};
-use crate::index::{Index, Kind, NodeId, Parent, ScopeId, ScopeKind, file_index};
+use crate::index::{Bound, Ctx, Index, Kind, NodeId, Parent, ScopeId, ScopeKind, file_index};
 use crate::names::Names;
 use crate::plan::job::Spec;
 use crate::plan::rework::lines;
@@ -40,9 +41,16 @@ pub(in crate::plan) fn way_back(names: &Names, spec: &Spec, transfer: &Transfer)
     let is_mutual = transfer.copy.is_none()
         && uses.peek().is_some()
         && needs_source(names, spec, (*source, home), &mut Vec::new());
+    // A variable's value would be worked out at the first call, and may be another by then.
+    let can_wait = index
+        .bindings_named(ScopeId::MODULE, name)
+        .iter()
+        .all(|it| matches!(it.bound, Bound::Function(_) | Bound::Class(_)));
     match () {
         () if !is_mutual || is_avoidable() => WayBack::AtTheHead,
-        () if uses.all(|it| importer(db, source.0, it).is_some()) => WayBack::InFunctions,
+        () if can_wait && uses.all(|it| importer(db, source.0, it).is_some()) => {
+            WayBack::InFunctions
+        }
         () if further_down(names, spec, (*source, home)).is_some() => WayBack::FurtherDown,
         () => WayBack::AtTheHead,
     }
@@ -63,9 +71,8 @@ pub(super) fn further_down(
     let staying = read
         .filter_map(|it| index.name_of(it.node))
         .filter(|it| spec.transfer(source, it).is_none());
-    let defined = staying.filter_map(|it| {
-        super::definition::definition(db, file, it.into()).as_ref().ok()?.lines.last()
-    });
+    let defined =
+        staying.filter_map(|it| definition(db, file, it.into()).as_ref().ok()?.lines.last());
     let (first, ready) =
         (own.first()?.start(), defined.map(|it| it.end()).max().unwrap_or_default());
     let comes_too_soon = |it: &GlobalUse| {
@@ -83,15 +90,20 @@ pub(super) fn further_down(
     (ready <= first || !uses.iter().any(comes_too_soon)).then_some(first.max(ready))
 }
 
+/// The innermost function around `node` that is no lambda.
+fn enclosing_def(index: &Index, node: NodeId) -> Option<ScopeId> {
+    let is_def = |it: &ScopeId| index[*it].kind == ScopeKind::Function && index[*it].name.is_some();
+    index.enclosing(index[node].scope).find(is_def)
+}
+
 /// Whether `it` may run while its module is imported.
 pub(super) fn is_early(db: &dyn Db, file: File, it: &GlobalUse) -> bool {
     let index = file_index(db, file);
     let mut scopes = index.enclosing(index[it.node].scope);
-    let is_in_def = |it: ScopeId| index[it].kind == ScopeKind::Function && index[it].name.is_some();
     it.when == When::Import
         || (it.when == When::Call
             && !index.is_annotation(it.node)
-            && !index.enclosing(index[it.node].scope).any(is_in_def))
+            && enclosing_def(index, it.node).is_none())
         || (it.when == When::Call && scopes.any(|it| early_functions(db, file).contains(&it)))
 }
 
@@ -113,10 +125,7 @@ fn needs_source<'s>(
                 !seen.contains(&&other.home)
                     && needs_source(names, spec, (source, &other.home), seen)
             }
-            None => {
-                index.declares(ScopeId::MODULE, name)
-                    && !super::definition::is_plain_import(db, source.0, name)
-            }
+            None => index.declares(ScopeId::MODULE, name) && !is_plain_import(db, source.0, name),
         }
     })
 }
@@ -124,15 +133,13 @@ fn needs_source<'s>(
 /// The statement before which the variable of `it` can be imported: the first of its function.
 pub(super) fn importer<'db>(db: &'db dyn Db, file: File, it: &GlobalUse) -> Option<&'db Statement> {
     let (index, all) = (file_index(db, file), statements(db, file));
-    let is_def = |it: &ScopeId| index[*it].kind == ScopeKind::Function && index[*it].name.is_some();
-    let function = index.enclosing(index[it.node].scope).find(is_def)?;
+    let function = enclosing_def(index, it.node)?;
     let spells = |word: &&str| index.nodes_named_in(word, index[function].range).next().is_some();
     let is_declared =
         |scope| index[it.node].name().is_some_and(|name| index.declaration(scope, name).is_some());
     let is_safe = it.when == When::Call
         && !index.enclosing(index[it.node].scope).any(is_declared)
         && !["locals", "vars", "eval", "exec"].iter().any(spells)
-        && index.scope_name(function) != Some("__del__")
         && !is_early(db, file, it);
     let first =
         all.body(all.innermost(index[function].range.start())?).find(|it| it.role != Role::Text)?;
@@ -146,10 +153,10 @@ fn early_functions(db: &dyn Db, file: File) -> FxHashSet<ScopeId> {
     let outermost = |scope: ScopeId| {
         index.enclosing(scope).filter(|&it| index[it].kind == ScopeKind::Function).last()
     };
-    let mut mentions: rustc_hash::FxHashMap<Option<ScopeId>, Vec<&str>> = Default::default();
+    let mut mentions: FxHashMap<Option<ScopeId>, Vec<&str>> = FxHashMap::default();
     for (node, it) in index.nodes() {
         let holder = outermost(it.scope).filter(|&it| index[it].name.is_some());
-        if let Kind::Name { name, ctx: crate::index::Ctx::Load } | Kind::Attr { name, .. } = it.kind
+        if let Kind::Name { name, ctx: Ctx::Load } | Kind::Attr { name, .. } = it.kind
             && !index.in_doctest(it.scope)
             && (holder.is_some() || may_be_called(db, file, index, node))
         {
@@ -166,7 +173,9 @@ fn early_functions(db: &dyn Db, file: File) -> FxHashSet<ScopeId> {
         {
             let name = index.scope_name(scope).unwrap_or_default();
             let is_live = match index.class_of(scope).and_then(|it| index.scope_name(it)) {
-                Some(_) if name == "__init_subclass__" => true,
+                // Python calls these unasked, and `__del__` even when nothing can be imported any more.
+                Some(_) if matches!(name, "__init_subclass__" | "__del__") => true,
+                None if name == "__getattr__" => true,
                 Some(class) => {
                     live.contains(class) && (name.starts_with("__") || live.contains(name))
                 }
@@ -196,9 +205,7 @@ fn base_name(index: &Index, base: NodeId) -> Option<&str> {
 /// Whether the value of `node`, which is in no function, may be called at once: it is a callee, a
 /// decorator, an argument, or on its way to one of those.
 fn may_be_called(db: &dyn Db, file: File, index: &Index, node: NodeId) -> bool {
-    let is_dormant = statements(db, file)
-        .innermost(index[node].range.start())
-        .is_some_and(|it| it.guard.is_some());
+    let is_dormant = statements(db, file).guard_at(index[node].range.start()).is_some();
     let mut outer = std::iter::successors(Some(node), |&it| index.parent(it));
     let is_call = |it: NodeId| {
         matches!(index[it].kind, Kind::Call { .. }) || index.name_of(it) == Some("metaclass")

@@ -4,13 +4,13 @@ use indexmap::IndexSet;
 use ruff_python_ast::name::Name;
 use ruff_text_size::TextRange;
 
-use super::accesses::{is_got_by_star, takers};
+use super::accesses::{is_got_by_star, is_taken_by_code};
 use super::definition::{Definition, definition, is_plain_import};
 use super::spec::{Cargo, Home, Transfer};
 use crate::facts::{global_uses, uses_within};
 use crate::names::Names;
 use crate::plan::job::Spec;
-use crate::workspace::{Module, paths};
+use crate::workspace::Module;
 
 /// The definitions that stay in `source`, and that the code going to `home` needs, directly or
 /// through others that are `wanted`.
@@ -61,7 +61,7 @@ pub(super) fn private<'db>(
             && !name.ends_with("__")
             && !names.lists_in_all(source, name)
             && !is_got_by_star(names, source, name)
-            && takers(names, source, name).iter().all(|(file, _)| paths::is_test(file.path(db)))
+            && !is_taken_by_code(names, source, name)
     };
     let mut taken = needed(names, spec, (source, home), is_unshared);
     loop {

@@ -6,13 +6,12 @@ use rustc_hash::FxHashSet;
 
 use super::definition::is_plain_import;
 use crate::db::{Db, File, Place};
-use crate::facts::{Role, global_uses, statements, uses_within};
-use crate::index::{Bound, Index, Kind, NodeId, Parent, ScopeId, ScopeKind};
+use crate::facts::{GlobalUse, Role, When, global_uses, statements, uses_within};
+use crate::index::{Bound, Index, Kind, NodeId, Parent, ScopeId, ScopeKind, file_index};
 use crate::models::standard::{MUTATORS, TRANSPARENT};
-use crate::names::{Former, Names, Record, ScopeRef, is_named_in_code};
-
-/// How many calls deep a function is searched for what it changes.
-const DEPTH: usize = 3;
+use crate::names::{Former, Names, NodeRef, Record, ScopeRef, is_named_in_code};
+use crate::plan::calls::{self, DEPTH, calls_in, run_by, runs_with};
+use crate::scan::{Among, files_with};
 
 /// The packages whose decorators only wrap or mark what they are given.
 const INERT: &[&str] = &[
@@ -57,8 +56,7 @@ pub(super) fn effects(db: &dyn Db, file: File) -> Vec<Effect> {
     let (index, all, mut found) = (names.index(file), statements(db, file), Vec::new());
     let mut note = |range: TextRange, mut touched: Vec<(File, Name)>, registers, is_ordered| {
         touched.retain(|it| it.1 != "__all__");
-        if !touched.is_empty() && all.innermost(range.start()).is_some_and(|it| it.guard.is_none())
-        {
+        if !touched.is_empty() && all.guard_at(range.start()).is_none() {
             found.push(Effect { range, touched, registers, is_ordered });
         }
     };
@@ -117,6 +115,17 @@ fn variable(names: &Names, file: File, node: NodeId) -> Vec<(File, Name)> {
     if all.is_empty() && !names.global(file, &index[name]).is_empty() {
         all.push((file, index[name].into()));
     }
+    // A loop's variable stands for each of the variables that it goes through.
+    for binding in index.bindings(ScopeId::MODULE, name) {
+        if let Bound::Value(value) = binding.bound
+            && let Kind::Element(of) = index[value].kind
+            && let Kind::Sequence(_, items) = index[of].kind
+        {
+            let named =
+                index[items].iter().filter(|&&it| matches!(index[it].kind, Kind::Name { .. }));
+            all.extend(named.filter_map(|&it| Some((file, index.name_of(it)?.into()))));
+        }
+    }
     all.dedup();
     all
 }
@@ -127,30 +136,20 @@ struct Search<'a, 'db> {
 }
 
 impl Search<'_, '_> {
-    /// The workspace's functions and classes that `callee` is, unless it may be anything else.
-    fn callees(&self, file: File, callee: NodeId) -> Option<Vec<ScopeRef>> {
-        let scope = |(file, binding): (File, &crate::index::Binding)| match binding.bound {
-            Bound::Function(it) | Bound::Class(it) if self.names.in_workspace(file) => {
-                Some(file.scope(it))
-            }
-            _ => None,
-        };
-        let all: Option<Vec<_>> =
-            self.names.definitions(file.node(callee)).into_iter().map(scope).collect();
-        all.filter(|it| !it.is_empty())
-    }
-
     /// What a call whose result is dropped changes.
     fn action(&mut self, file: File, call: NodeId) -> Vec<(File, Name)> {
         let index = self.names.index(file);
-        let is_own = |(there, name): &(File, Name)| !is_plain_import(self.names.db, *there, name);
+        let is_own = |it: &(File, Name)| !is_library(self.names.db, it);
         let arguments = index
             .arguments(call)
             .iter()
             .flat_map(|&it| variable(self.names, file, it))
             .filter(is_own);
-        match self.callees(file, index.callee(call)) {
+        match run_by(self.names, file, call) {
             Some(_) => arguments.chain(self.call(file, call, DEPTH)).collect(),
+            None if self.names.refers_to(file.node(index.callee(call)), &["builtins.print"]) => {
+                vec![(file, "print".into())]
+            }
             None => arguments.chain(variable(self.names, file, call)).collect(),
         }
     }
@@ -158,7 +157,7 @@ impl Search<'_, '_> {
     fn decorator(&mut self, file: File, node: NodeId) -> Vec<(File, Name)> {
         let index = self.names.index(file);
         let callee = index.callee(node);
-        if self.callees(file, callee).is_some() {
+        if run_by(self.names, file, node).is_some() {
             return self.call(file, node, DEPTH);
         }
         let is_in = |name: &str, package: &str| {
@@ -174,38 +173,30 @@ impl Search<'_, '_> {
 
     /// What calling the callee of `node` is seen to change.
     fn call(&mut self, file: File, node: NodeId, depth: usize) -> Vec<(File, Name)> {
-        let index = self.names.index(file);
-        let callee = index.callee(node);
-        let Some(scopes) = self.callees(file, callee) else {
-            return if is_mutator(index, callee) {
-                variable(self.names, file, callee)
-            } else {
-                Vec::new()
-            };
-        };
-        let names = self.names;
-        let run = |it: ScopeRef| match names.for_scope(it)[it.scope].kind {
-            ScopeKind::Class => ["__new__", "__init__", "__call__"]
-                .iter()
-                .flat_map(|name| names.nearest_definitions(it, name))
-                .collect(),
-            _ => vec![it],
-        };
-        scopes.into_iter().flat_map(run).flat_map(|it| self.function(it, depth)).collect()
+        let (names, index) = (self.names, self.names.index(file));
+        let given =
+            || index.arguments(node).iter().flat_map(|&it| variable(names, file, it)).collect();
+        match run_by(names, file, node) {
+            Some(all) => {
+                let mut touched: Vec<_> =
+                    all.iter().flat_map(|&it| self.function(it, depth)).collect();
+                let changed =
+                    all.iter().flat_map(|&it| changed_arguments(names, file.node(node), it));
+                touched.extend(changed.flat_map(|it| variable(names, file, it)));
+                touched
+            }
+            None if is_mutator(index, index.callee(node)) => variable(names, file, node),
+            None if index.callee_name(node) == Some("next") => given(),
+            None => Vec::new(),
+        }
     }
 
     /// What making `class` changes, and whether the order of that may matter.
     fn hooks(&mut self, class: ScopeRef) -> (Vec<(File, Name)>, bool) {
         let names = self.names;
-        let (ancestry, metaclasses) = (names.ancestry(class), names.metaclasses(class));
-        let makers = metaclasses.iter().flat_map(|&it| names.ancestry(it).order.clone());
-        let made = makers
-            .flat_map(|it| ["__new__", "__init__"].map(|name| names.defined_in(it, name)))
-            .flatten();
-        let told =
-            ancestry.order[1..].iter().flat_map(|&it| names.defined_in(it, "__init_subclass__"));
+        let ancestry = names.ancestry(class);
         let (own, foreign): (Vec<_>, Vec<_>) =
-            made.chain(told).partition(|it| names.in_workspace(it.file));
+            calls::hooks(names, class).into_iter().partition(|it| names.in_workspace(it.file));
         let touched: Vec<_> = own.into_iter().flat_map(|it| self.function(it, DEPTH)).collect();
         if !touched.is_empty() {
             return (touched, true);
@@ -219,55 +210,65 @@ impl Search<'_, '_> {
         (bases.flat_map(|it| variable(names, class.file, it)).collect(), false)
     }
 
-    /// What `function` changes that outlives it. A wrapper that it makes does not run yet.
+    /// What `function` changes that outlives it.
     fn function(&mut self, function: ScopeRef, depth: usize) -> Vec<(File, Name)> {
         let (names, file) = (self.names, function.file);
         if depth == 0 || !names.in_workspace(file) || !self.seen.insert(function) {
             return Vec::new();
         }
         let (index, range) = (names.index(file), names.index(file)[function.scope].range);
-        let runs = |node: NodeId| {
-            let mut inner =
-                index.enclosing(index[node].scope).take_while(|it| *it != function.scope);
-            range.contains_range(index[node].range) && !inner.any(|it| is_wrapper(index, it))
-        };
         let rebound = uses_within(global_uses(names.db, file), range)
             .iter()
-            .filter(|it| it.is_write && runs(it.node));
+            .filter(|it| it.is_write && runs_with(index, function.scope, it.node));
         let mut touched: Vec<_> = rebound.flat_map(|it| variable(names, file, it.node)).collect();
-        let calls: Vec<_> = index
-            .nodes()
-            .filter(|(id, it)| {
-                matches!(it.kind, Kind::Call { .. }) && range.contains_range(it.range) && runs(*id)
-            })
-            .map(|it| it.0)
-            .collect();
-        let stored = index.stores.iter().map(|it| it.target).filter(|&it| runs(it));
-        let mutated = calls.iter().map(|&it| index.callee(it)).filter(|&it| is_mutator(index, it));
-        for changed in stored.chain(mutated) {
+        for changed in changes_in(index, function.scope) {
             touched.extend(variable(names, file, changed));
             touched.extend(shared_through_class(names, function, changed));
         }
-        touched.extend(calls.into_iter().flat_map(|it| self.call(file, it, depth - 1)));
+        touched.extend(
+            calls_in(index, function.scope)
+                .into_iter()
+                .flat_map(|it| self.call(file, it, depth - 1)),
+        );
         touched
     }
 }
 
 fn is_mutator(index: &Index, callee: NodeId) -> bool {
-    let changes =
-        |it: &str| MUTATORS.contains(&it) || it.starts_with("register") || it.starts_with("add_");
+    let changes = |it: &str| {
+        MUTATORS.contains(&it)
+            || it.starts_with("pop")
+            || it.starts_with("register")
+            || it.starts_with("add_")
+    };
     index.receiver(callee).is_some() && index.name_of(callee).is_some_and(changes)
 }
 
-fn is_wrapper(index: &Index, scope: ScopeId) -> bool {
-    let takes_any =
-        index.params(scope).iter().any(|it| !it.kind.takes_keyword() && !it.kind.takes_position());
-    index[scope].kind == ScopeKind::Class || takes_any || index.has_decorator(scope, "wraps")
+/// The stores of `function`, and the methods that it calls to change their receivers.
+fn changes_in(index: &Index, function: ScopeId) -> impl Iterator<Item = NodeId> {
+    let stored =
+        index.stores.iter().map(|it| it.target).filter(move |&it| runs_with(index, function, it));
+    let callees = calls_in(index, function).into_iter().map(|it| index.callee(it));
+    stored.chain(callees.filter(|&it| is_mutator(index, it)))
+}
+
+/// The arguments of `call` whose objects `function` changes.
+fn changed_arguments(names: &Names, call: NodeRef, function: ScopeRef) -> Vec<NodeId> {
+    let (index, there) = (names.index(call.file), names.index(function.file));
+    let is_bound = there.class_of(function.scope).is_some()
+        && !there.has_decorator(function.scope, "staticmethod");
+    let argument = |changed: NodeId| {
+        let name = there.name_of(root(there, changed))?;
+        let position =
+            there.params(function.scope).iter().position(|it| there[it.name] == *name)?;
+        index.argument(call.node, position.checked_sub(is_bound.into())?, name)
+    };
+    changes_in(there, function.scope).filter_map(argument).collect()
 }
 
 /// Whether the workspace lists the subclasses of one of `ancestors`.
 fn is_listing(names: &Names, ancestors: &[ScopeRef]) -> bool {
-    let files = crate::scan::files_with(names.db, "__subclasses__", crate::scan::Among::Code);
+    let files = files_with(names.db, "__subclasses__", Among::Code);
     let spells_one = |&file: &File| {
         let mut titles =
             ancestors.iter().filter_map(|it| names.for_scope(*it).scope_name(it.scope));
@@ -302,4 +303,71 @@ fn shared_through_class(
     });
     let outermost = index.enclosing(class).filter_map(|it| index.scope_name(it)).last()?;
     (!is_made).then(|| (function.file, outermost.into()))
+}
+
+impl Effect {
+    /// Whether it changes anything but the own variables of `file`.
+    pub(super) fn is_outward(&self, db: &dyn Db, file: File) -> bool {
+        self.is_ordered && self.touched.iter().any(|it| it.0 != file || is_library(db, it))
+    }
+}
+
+/// Whether a touched variable stands for an import or a builtin.
+pub(super) fn is_library(db: &dyn Db, (file, name): &(File, Name)) -> bool {
+    is_plain_import(db, *file, name) || !file_index(db, *file).declares(ScopeId::MODULE, name)
+}
+
+/// The workspace's variables that `file` reads while it is imported, itself or in the functions
+/// that it calls, each with the place where that starts.
+#[salsa::tracked]
+pub(super) fn early_reads(db: &dyn Db, file: File) -> Vec<(TextRange, (File, Name))> {
+    let names = &Names::new(db, Former::NONE);
+    let (index, all, mut found) = (names.index(file), statements(db, file), Vec::new());
+    let is_run =
+        |it: &&GlobalUse| it.when == When::Import && all.guard_at(it.range.start()).is_none();
+    for it in
+        global_uses(db, file).iter().filter(is_run).filter(|it| index.parent(it.node).is_some())
+    {
+        let mut read = variable(names, file, it.node);
+        let callee = index.attributes_on(it.node).last().unwrap_or(it.node);
+        let (mut calls, mut seen) =
+            (Vec::from_iter(index.call_of(callee).map(|it| file.node(it))), FxHashSet::default());
+        for _ in 0..DEPTH {
+            let run = std::mem::take(&mut calls)
+                .into_iter()
+                .filter_map(|it| run_by(names, it.file, it.node));
+            for ScopeRef { file, scope } in run.flatten().filter(|it| seen.insert(*it)) {
+                let index = names.index(file);
+                let uses = uses_within(global_uses(db, file), index[scope].range).iter();
+                read.extend(
+                    uses.filter(|it| runs_with(index, scope, it.node))
+                        .flat_map(|it| variable(names, file, it.node)),
+                );
+                calls.extend(calls_in(index, scope).into_iter().map(|it| file.node(it)));
+            }
+        }
+        found
+            .extend(read.into_iter().filter(|it| !is_library(db, it)).map(|read| (it.range, read)));
+    }
+    found
+}
+
+/// Whether a function of `file` rebinds its variable `name`.
+pub(super) fn is_rebound(names: &Names, file: File, name: &str) -> bool {
+    global_uses(names.db, file)
+        .iter()
+        .any(|it| it.is_write && names.index(file).name_of(it.node) == Some(name))
+}
+
+/// Whether any code of `file` is seen to change its variable `name`, or the object in it.
+pub(super) fn is_changed(names: &Names, file: File, name: &str) -> bool {
+    let index = names.index(file);
+    let changes = |it: &GlobalUse| {
+        let mut outer = std::iter::successors(Some(it.node), |&it| index.parent(it))
+            .take_while(|&outer| root(index, outer) == it.node);
+        outer.any(|it| index.store_to(it).is_some() || is_mutator(index, it))
+    };
+    let mut uses =
+        global_uses(names.db, file).iter().filter(|it| index.name_of(it.node) == Some(name));
+    uses.any(|it| it.is_write || changes(it))
 }

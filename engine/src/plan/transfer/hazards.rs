@@ -1,26 +1,27 @@
-//! What moved code does that depends on the module it stands in.
+//! What counts on moved code to stand in the module that it leaves.
 
 use ruff_text_size::TextRange;
 
-use super::landing::Context;
-use super::needs::{Need, Supply};
-use super::spec::{Cargo, Home, Transfer, is_stub_file};
-use crate::db::File;
-use crate::facts::{When, global_uses, postpones_annotations};
-use crate::index::{Bound, ImportForm, Index, NodeId, Parent, ScopeId, ScopeKind};
+use super::Context;
+use super::accesses::{Holder, stars_of, takers};
+use super::deferral::is_early;
+use super::dependencies::needed;
+use super::effects::is_changed;
+use super::routes::routes;
+use super::spec::{Cargo, Transfer, is_stub_file};
+use crate::conventions::on_leaving;
+use crate::db::{File, Place};
+use crate::facts::{GlobalUse, Role, When, global_uses, is_surely_bound, statements};
+use crate::index::{Bound, ScopeId, ScopeKind};
 use crate::judge::{Judge, Verdict, exposure};
-use crate::names::{Symbol, is_builtin, is_named_in_code};
+use crate::names::{ScopeRef, Symbol, is_named_in_code};
 use crate::plan::extras::Extras;
 use crate::plan::file::Block;
 use crate::report::WarningCode;
-use crate::scan::{Among, files_with, occurrences};
+use crate::scan::{Among, files_with};
 use crate::workspace::{Language, Module, paths, source};
 
-const RULE: &str = "moved_code";
-
-pub(super) fn has_annotations(index: &Index, lines: TextRange) -> bool {
-    index.nodes().any(|(_, it)| it.parent == Parent::Annotation && lines.contains_range(it.range))
-}
+pub(super) const RULE: &str = "moved_code";
 
 /// Checks the definitions that leave `file`, and the variables that they share with the rest.
 pub(super) fn check(cx: &Context, file: File, cargo: &Cargo, extras: &mut Extras) {
@@ -55,12 +56,9 @@ pub(super) fn check(cx: &Context, file: File, cargo: &Cargo, extras: &mut Extras
         let Some(judge) = rename.map(|it| Judge::new(db, cx.spec.subject(db, it), file)) else {
             continue;
         };
-        let found = crate::conventions::on_leaving(
-            &judge,
-            &transfer.home.path(false),
-            rename.is_some_and(|it| it.keeping.pin),
-        );
-        let is_kept = super::routes::routes(db, cx.job)
+        let found =
+            on_leaving(&judge, &transfer.home.path(false), rename.is_some_and(|it| it.keeping.pin));
+        let is_kept = routes(db, cx.job)
             .iter()
             .any(|it| it.source == module && it.name == transfer.name && it.is_kept);
         let listing = || {
@@ -74,8 +72,11 @@ pub(super) fn check(cx: &Context, file: File, cargo: &Cargo, extras: &mut Extras
                 doubt.detail,
             );
             extras.block(file, Block { flags: doubt.flags, ..block });
-        } else if let Some(why) =
-            in_tests(cx, file, transfer).or_else(listing).or_else(|| by_its_module(cx, transfer))
+        } else if let Some(why) = in_tests(cx, file, transfer)
+            .or_else(listing)
+            .or_else(|| by_its_module(cx, transfer))
+            .or_else(|| for_the_rest(cx, transfer, cargo))
+            .or_else(|| assigned_from_outside(cx, transfer).filter(|_| is_kept))
         {
             extras.block(file, Block::new(TextRange::empty(range.start()), RULE, why));
         }
@@ -83,145 +84,65 @@ pub(super) fn check(cx: &Context, file: File, cargo: &Cargo, extras: &mut Extras
     }
 }
 
-/// Checks `lines` of `file`, which have these `needs`, against the module that they enter.
-pub(super) fn check_arrival(
-    cx: &Context,
-    (file, lines): (File, TextRange),
-    transfer: &Transfer,
-    needs: &[Need],
-    extras: &mut Extras,
-) {
-    let (db, index, home) = (cx.names.db, cx.names.index(file), &transfer.home);
-    if is_stub_file(db, file) || home.module == Some(transfer.source) {
-        return;
-    }
-    for need in needs.iter().filter(|it| it.when > When::Doctest) {
-        let (range, name) = (index[need.node].range, index.name_of(need.node).unwrap_or_default());
-        if name == "__name__" && names_a_logger(cx, file, need.node, home) {
-            let why =
-                format!("this logger will be named `{}`", cx.names.layout.dotted(home.stem()));
-            extras.warn(db, (file, range), WarningCode::ObservableName, why);
-        } else if let Some(why) = on_its_module(cx, file, need, home) {
-            extras.block(file, Block::new(range, RULE, why));
-        }
-    }
-    let is_relative =
-        |it: &&crate::index::Import| it.level > 0 && lines.contains_range(it.statement);
-    if transfer.copy.is_some() && home.residence.folder() != paths::parent(file.path(db)) {
-        for import in index.imports.iter().filter(is_relative) {
-            extras.block(
-                file,
-                Block::new(import.path, RULE, "the copy counts this from another package"),
-            );
-        }
-    }
-    let Some(there) = home.file(db, false).map(|it| cx.names.index(it)) else { return };
-    let affected = match (postpones_annotations(index), postpones_annotations(there)) {
-        (true, false) => has_annotations(there, there[ScopeId::MODULE].range),
-        (was, is) => is && !was,
+/// Why the code that stays cannot have the definition by an import.
+fn for_the_rest(cx: &Context, transfer: &Transfer, cargo: &Cargo) -> Option<String> {
+    let (names, db, Transfer { source, name, home, .. }) = (cx.names, cx.names.db, transfer);
+    let (file, index, lines) = (source.0, names.index(source.0), transfer.lines(db, source.0));
+    let is_staying = |it: &&GlobalUse| {
+        it.when >= When::Call
+            && index.name_of(it.node) == Some(name)
+            && cargo.home_at(it.range.start()).is_none()
     };
-    let reads = |word: &&str| {
-        files_with(db, word, Among::Code)
-            .iter()
-            .any(|&it| cx.names.index(it).name_id(word).is_some())
-    };
-    if affected
-        && has_annotations(index, lines)
-        && let Some(word) =
-            ["__annotations__", "annotation", "return_annotation", "fields"].into_iter().find(reads)
+    let staying: Vec<_> = global_uses(db, file).iter().filter(is_staying).collect();
+    if (!staying.is_empty() || !stars_of(names, *source).is_empty())
+        && !is_surely_bound(db, file, name)
     {
-        let why = format!(
-            "only one of the two modules has `from __future__ import annotations`, so annotations \
-             become strings, and the workspace may read them through `{word}`"
-        );
-        extras.block(file, Block::new(TextRange::empty(lines.start()), RULE, why));
+        return Some(format!(
+            "`{name}` is not bound on every run, and an import of it would then fail"
+        ));
     }
+    let comes_first = |it: &&&GlobalUse| {
+        lines.last().is_some_and(|last| it.range.start() < last.start())
+            && (it.when == When::Import || (lines.len() > 1 && is_early(db, file, it)))
+    };
+    if let Some(early) = staying.iter().find(comes_first) {
+        let place = names.place(file.node(early.node));
+        return Some(format!(
+            "{place} reads `{name}` before its last definition, and would then get that"
+        ));
+    }
+    // A script runs as `__main__`, so an import of it by the moved code runs it a second time.
+    let is_script = statements(db, file).top().any(|it| it.role == Role::MainGuard);
+    (is_script && !staying.is_empty()).then_some(())?;
+    let is_distinct = |name: &str| {
+        is_changed(names, file, name)
+            || index
+                .bindings_named(ScopeId::MODULE, name)
+                .iter()
+                .any(|it| matches!(it.bound, Bound::Class(_)))
+    };
+    let (shared, _) = needed(names, cx.spec, (*source, home), |_, _| true)
+        .into_iter()
+        .find(|it| is_distinct(&it.0))?;
+    Some(format!(
+        "run as a script, this module would have another `{shared}` than the moved code; move that too"
+    ))
 }
 
-/// Whether `node` only names a logger, which stays in its package and which nothing else names.
-fn names_a_logger(cx: &Context, file: File, node: NodeId, home: &Home) -> bool {
-    let (db, index, module) = (cx.names.db, cx.names.index(file), Module(file));
-    let dotted = module.name(db);
-    let is_named = |it: &File| {
-        let text = &source(db, *it).text;
-        let is_whole = |at: TextRange| !text[at.end().into()..].starts_with('.');
-        match source(db, *it).language {
-            Language::Python => occurrences(text, &dotted)
-                .any(|at| is_whole(at) && text[..at.start().into()].ends_with(['"', '\''])),
-            Language::Text => {
-                !paths::is_for_people_or_tools(it.path(db))
-                    && occurrences(text, &dotted).any(is_whole)
-            }
-            _ => false,
-        }
-    };
-    index
-        .call_taking(node)
-        .and_then(|it| index.callee_name(it))
-        .is_some_and(|it| matches!(it, "getLogger" | "get_logger"))
-        && paths::below(home.stem(), paths::parent(file.path(db))).is_some()
-        && !files_with(db, &dotted, Among::All).iter().any(is_named)
-}
-
-/// Why `need` would be something else in `home`.
-fn on_its_module(cx: &Context, file: File, need: &Need, home: &Home) -> Option<String> {
-    let (db, index) = (cx.names.db, cx.names.index(file));
-    let name = index.name_of(need.node).unwrap_or_default();
-    let bindings = index.bindings_named(ScopeId::MODULE, name);
-    let is_beside = home.residence.folder() == paths::parent(file.path(db));
-    let call = index.call_of(need.node).filter(|_| bindings.is_empty());
-    let whole =
-        std::iter::successors(Some(need.node), |&it| index.parent(it)).last().unwrap_or(need.node);
-    let is_for_its_folder = ["dirname", "parent", "parents", "with_name"]
-        .iter()
-        .any(|it| occurrences(index.text(index[whole].range), it).next().is_some());
-    let unknown_star = || {
-        index.import_ids().any(|it| {
-            index[it].form == ImportForm::Star && cx.names.import_source(file, it).is_none()
-        })
-    };
-    let is_rebound = |it: &crate::index::Binding| {
-        it.reach.start() > index[need.node].range.end() && index[it.node].scope == ScopeId::MODULE
-    };
-    let is_elsewhere = matches!(&need.supply, Supply::Module(stem) if stem != home.stem());
-    let is_deleted = || {
-        super::definition::definition(db, file, name.into()).is_err()
-            && bindings.iter().any(|it| it.bound == Bound::Nothing)
-    };
-    Some(match name {
-        "__file__" if is_beside && is_for_its_folder => return None,
-        "__package__" if is_beside => return None,
-        "__name__" | "__file__" | "__package__" | "__doc__" | "__spec__" | "__path__"
-        | "__loader__" | "__all__" => {
-            format!(
-                "`{name}` is the module's own, and will be that of `{}`",
-                cx.names.layout.dotted(home.stem())
-            )
-        }
-        "globals" if call.is_some() => "these will be the variables of another module".to_owned(),
-        "vars" | "locals" | "dir"
-            if call.is_some_and(|it| index.arguments(it).is_empty())
-                && index[need.node].scope == ScopeId::MODULE =>
-        {
-            "these will be the variables of another module".to_owned()
-        }
-        "eval" | "exec" if call.is_some_and(|it| index.arguments(it).len() < 2) => {
-            "this code will see the variables of another module".to_owned()
-        }
-        _ if is_elsewhere && is_deleted() => {
-            format!("the module deletes `{name}`, so it cannot be imported")
-        }
-        _ if is_elsewhere && need.when == When::Import && bindings.iter().any(is_rebound) => {
-            format!("the module binds `{name}` again further down, and this would get that value")
-        }
-        _ if need.supply == Supply::Nothing
-            && !is_builtin(name)
-            && (unknown_star() || index.name_id("globals").is_some()) =>
-        {
-            format!("nothing visible binds `{name}`, so it is not known what to import")
-        }
-        _ => return None,
-    })
+/// An assignment reaches one module, and the definition will be a variable of two.
+fn assigned_from_outside(cx: &Context, Transfer { source, name, .. }: &Transfer) -> Option<String> {
+    let (db, all) = (cx.names.db, takers(cx.names, *source, name));
+    let (writer, _) = all.iter().find(|(file, all)| {
+        !paths::is_test(file.path(db))
+            && all.iter().any(|it| it.is_write && matches!(it.holder, Holder::Expression(_)))
+    })?;
+    let (reader, _) =
+        all.iter().find(|it| it.1.iter().any(|it| matches!(it.holder, Holder::Import(_))))?;
+    Some(format!(
+        "{} assigns to `{name}`, and {} would no longer import that value",
+        writer.path(db),
+        reader.path(db)
+    ))
 }
 
 /// pytest gives a test the fixtures and marks of its own module, and of the folders around that.
@@ -229,12 +150,11 @@ fn in_tests(cx: &Context, file: File, transfer: &Transfer) -> Option<String> {
     let (names, db, index) = (cx.names, cx.names.db, cx.names.index(file));
     let (path, there) = (file.path(db), transfer.home.path(false));
     let own = names.defined_in(file.scope(ScopeId::MODULE), &transfer.name);
-    let is_fixture = |it: &crate::names::ScopeRef| names.fixture_name(*it).is_some();
+    let is_fixture = |it: &ScopeRef| names.fixture_name(*it).is_some();
     let is_seen =
         paths::name(&there) == "conftest.py" && paths::below(path, paths::parent(&there)).is_some();
-    let is_wider = |it: &crate::names::ScopeRef| {
-        index.nodes_named_in("autouse", index[it.scope].range).next().is_some()
-    };
+    let is_wider =
+        |it: &ScopeRef| index.nodes_named_in("autouse", index[it.scope].range).next().is_some();
     if own.iter().any(|it| is_fixture(it) && (!is_seen || is_wider(it))) {
         return Some("pytest finds this fixture by the file that it is in".to_owned());
     }
@@ -267,8 +187,7 @@ fn by_its_module(cx: &Context, transfer: &Transfer) -> Option<String> {
             .nodes_named("__module__")
             .into_iter()
             .find(|&it| {
-                let whole =
-                    std::iter::successors(Some(it), |&it| index.parent(it)).last().unwrap_or(it);
+                let whole = index.outermost(it);
                 let text = index.text(index[whole].range);
                 let is_quoted = [format!("\"{dotted}\""), format!("'{dotted}'")]
                     .iter()
@@ -294,17 +213,16 @@ fn pickles(cx: &Context, transfer: &Transfer, at: (File, TextRange), extras: &mu
         return;
     }
     let why = format!("this pickle names `{dotted}.{name}`, which would no longer load");
-    let stored = crate::workspace::layout(db);
     let written_out = format!("{dotted}\\n{name}\\n");
     let tree = db.shared().tree.read();
     let paths: Vec<_> = tree
         .files
         .keys()
-        .filter(|it| Language::of(it, &[]) == Language::Pickle && !stored.has_source(it))
+        .filter(|it| Language::of(it, &[]) == Language::Pickle && !cx.names.layout.has_source(it))
         .cloned()
         .collect();
     drop(tree);
-    let pickles = paths.iter().map(|it| db.file(crate::db::Place::Workspace, it));
+    let pickles = paths.iter().map(|it| db.file(Place::Workspace, it));
     let holds = |it: &File| [&*dotted, name].iter().all(|word| source(db, *it).text.contains(word));
     let literals = files_with(db, "pickle", Among::Code).iter().filter_map(|&it| {
         let start = source(db, it).text.find(&written_out)?;

@@ -3,21 +3,22 @@
 use indexmap::IndexMap;
 use ruff_python_ast::name::Name;
 use ruff_text_size::{TextRange, TextSize};
-use rustc_hash::FxHashMap;
 
-use super::accesses::{reads, stars_of};
+use super::Context;
+use super::arrival::has_annotations;
 use super::needs::{Identity, Need, Supply};
-use super::spec::{Cargo, Home, Transfer, is_stub_file, unsupported};
+use super::placement::end_of_code;
+use super::spec::{Home, Transfer, files_of, is_stub_file, unsupported};
+use super::variables::{Variables, check_stars, clash};
 use crate::db::File;
-use crate::facts::{Role, When, global_uses, postpones_annotations, statements};
-use crate::index::{Binding, Bound, ScopeId};
+use crate::facts::{When, is_surely_bound, is_typing_only, postpones_annotations, statements};
+use crate::index::{Binding, Bound};
 use crate::names::Names;
-use crate::plan::extras::{Edited, Extras};
-use crate::plan::job::Spec;
-use crate::plan::rework::{Insertion, Wanted, exports, header, lines};
+use crate::plan::extras::Extras;
+use crate::plan::rework::{Insertion, Wanted, exports, header};
 use crate::plan::spelling::{Speller, prefers_relative};
-use crate::report::{Creation, Plan, Refusal, RefusalCode};
-use crate::workspace::{Locator, Module};
+use crate::report::Refusal;
+use crate::workspace::Module;
 
 /// Lines of a `file`, as they are to be written.
 pub(super) struct Piece<'s> {
@@ -40,21 +41,6 @@ pub(super) struct Landing<'s> {
     pub(super) deferred: Vec<String>,
     /// The modules that are imported further down: at this offset, or else after all the code.
     pub(super) late: IndexMap<String, (Option<TextSize>, Vec<Wanted>)>,
-}
-
-pub(super) struct Context<'a, 'db> {
-    pub(super) names: &'a Names<'db>,
-    pub(super) job: crate::plan::job::Job<'db>,
-    pub(super) spec: &'a Spec,
-    pub(super) plan: &'a Plan,
-}
-
-impl Context<'_, '_> {
-    pub(super) fn place(&self, file: File, range: TextRange) -> String {
-        Locator::new(file.path(self.names.db), &self.names.index(file).source)
-            .locate(range)
-            .to_string()
-    }
 }
 
 impl<'s> Landing<'s> {
@@ -82,7 +68,7 @@ impl<'s> Landing<'s> {
     }
 
     /// The imports that do not stand at the head, each with its place.
-    fn late_imports(&self) -> impl Iterator<Item = (Option<TextSize>, String)> {
+    pub(super) fn late_imports(&self) -> impl Iterator<Item = (Option<TextSize>, String)> {
         self.late.values().filter(|it| !it.1.is_empty()).map(|(at, wanted)| {
             let text = header::sections(&wanted.iter().collect::<Vec<_>>(), "");
             (*at, text.replacen('\n', "  # noqa: E402\n", 1))
@@ -100,10 +86,9 @@ impl<'s> Landing<'s> {
     }
 
     /// The transfers whose definitions it gets.
-    fn arrivals(&self, cx: &Context<'s, '_>) -> Vec<(File, &'s Transfer)> {
+    pub(super) fn arrivals(&self, cx: &Context<'s, '_>) -> Vec<(File, &'s Transfer)> {
         let db = cx.names.db;
-        let files =
-            |it: &'s Transfer| super::spec::files_of(db, it.source).map(move |file| (file, it));
+        let files = |it: &'s Transfer| files_of(db, it.source).map(move |file| (file, it));
         let own = cx.spec.transfers.iter().filter(|it| it.home == self.home).flat_map(files);
         own.filter(|(file, it)| {
             is_stub_file(db, *file) == self.is_stub && !it.lines(db, *file).is_empty()
@@ -130,7 +115,7 @@ impl<'s> Landing<'s> {
             gained.insert(transfer.new.clone(), (identity.unwrap_or_default(), what));
         }
         let arriving = gained.len();
-        let at = own.file.map(|it| self.position(cx, it)).transpose()?;
+        let at = own.file.map(|it| self.position(cx, it));
         let mut by_name: IndexMap<Name, Vec<Need>> = IndexMap::new();
         std::mem::take(&mut self.needs)
             .into_iter()
@@ -230,8 +215,10 @@ impl<'s> Landing<'s> {
                 } else {
                     need.name.to_string()
                 };
-                let is_for_typing =
-                    when == When::Typing && (self.deferred.contains(stem) || is_guarded(cx, need));
+                let old = cx.names.index(need.file).name_of(need.node).unwrap_or_default();
+                let is_for_typing = when == When::Typing
+                    && (self.deferred.contains(stem)
+                        || is_typing_only(cx.names.db, need.file, old));
                 vec![Wanted { is_for_typing, ..Wanted::own(path, entry) }]
             }
             Supply::Imports(_) => {
@@ -243,9 +230,17 @@ impl<'s> Landing<'s> {
         };
         if let Some((file, bindings)) = own.file.zip(own.bindings.get(&need.name)) {
             let (index, all) = (cx.names.index(file), statements(cx.names.db, file));
-            let runs = |it: &&&Binding| {
-                all.innermost(index[it.node].range.start()).is_some_and(|it| it.guard.is_none())
-            };
+            let runs = |it: &&&Binding| all.guard_at(index[it.node].range.start()).is_none();
+            if let Some(binding) =
+                bindings.iter().find(runs).filter(|_| when > When::Typing && need.file != file)
+                && !is_surely_bound(cx.names.db, file, &index[binding.name])
+            {
+                let place = cx.place(file, index[binding.node].range);
+                return Err(unsupported(format!(
+                    "the moved code needs `{}`, and the one that is bound at {place} is not there after every run",
+                    need.name
+                )));
+            }
             let is_in_time = |it: &&&Binding| {
                 when < When::Import
                     || need.file == file
@@ -288,9 +283,7 @@ impl<'s> Landing<'s> {
             let index = cx.names.index(piece.file);
             let futures = index.imports.iter().filter(|it| index.text(it.path) == "__future__");
             let counts = |feature: &&str| match *feature {
-                "annotations" => {
-                    !is_postponing && super::hazards::has_annotations(index, piece.lines)
-                }
+                "annotations" => !is_postponing && has_annotations(index, piece.lines),
                 _ => self.file.is_none(),
             };
             let features = futures.map(|it| index.text(it.entry)).filter(counts);
@@ -298,250 +291,5 @@ impl<'s> Landing<'s> {
         }
         self.wanted.sort();
         self.wanted.dedup();
-    }
-
-    /// Where the code goes in `file`: after its donor, before its first use, or else at the end.
-    fn position(&self, cx: &Context, file: File) -> Result<TextSize, Refusal> {
-        let (db, index) = (cx.names.db, cx.names.index(file));
-        let (all, cargo) = (statements(db, file), Cargo::of(db, cx.spec, file));
-        let end = end_of_code(cx.names, file);
-        if let [Piece { file: donor, lines, transfer, .. }] = &self.pieces[..]
-            && transfer.copy.is_some()
-        {
-            return Ok(if *donor == file { lines.end() } else { end });
-        }
-        let mut arriving = self.arrivals(cx).into_iter().filter(|it| it.1.copy.is_none());
-        let first = arriving.by_ref().filter_map(|(_, it)| {
-            let aliases = index
-                .imports
-                .iter()
-                .filter(|import| index.text(import.entry).starts_with(it.name.as_str()));
-            let spellings =
-                aliases.filter_map(|it| index.name_of(it.alias?)).chain([it.name.as_str()]);
-            let statement =
-                |node: crate::index::NodeId| all.around(index[node].range.start()).last();
-            let is_code = |it: &&crate::facts::Statement| {
-                !matches!(it.role, Role::Import | Role::Text | Role::TypingGuard)
-                    && cargo.home_at(it.range.start()).is_none()
-            };
-            spellings
-                .flat_map(|it| index.nodes_named(it))
-                .filter_map(statement)
-                .filter(is_code)
-                .map(|it| it.range.start())
-                .min()
-        });
-        let Some(first) = first.min() else { return Ok(end) };
-        // What it needs of this module comes first, unless code that runs in between may need it.
-        let eager = self.needs.iter().filter(|it| it.when == When::Import && it.file != file);
-        let bound = eager.filter_map(|it| index.bindings_named(ScopeId::MODULE, &it.name).first());
-        let ready = bound
-            .filter_map(|it| all.around(index[it.node].range.start()).last())
-            .map(|it| it.range.end())
-            .max();
-        let runs_early = |until: TextSize| {
-            let between =
-                crate::facts::uses_within(global_uses(db, file), TextRange::new(first, until));
-            let is_own = |it: &crate::facts::GlobalUse| {
-                index.call_of(it.node).is_some()
-                    || self
-                        .pieces
-                        .iter()
-                        .any(|piece| index.name_of(it.node) == Some(&piece.transfer.name))
-            };
-            between.iter().any(|it| it.when == When::Import && is_own(it))
-        };
-        Ok(match ready.filter(|it| *it > first && !runs_early(*it)) {
-            Some(ready) => lines::around(index, TextRange::empty(ready)).end(),
-            None => {
-                all.innermost(first).map_or(end, |it| lines::with_comments(index, it.range).start())
-            }
-        })
-    }
-
-    /// The pieces, as far apart as they were if they were neighbours.
-    fn body(&self, cx: &Context) -> String {
-        let mut text = String::new();
-        for (position, piece) in self.pieces.iter().enumerate() {
-            if let Some(previous) = position.checked_sub(1).map(|it| &self.pieces[it]) {
-                let index = cx.names.index(piece.file);
-                let is_next = previous.file == piece.file
-                    && previous.lines.end() <= piece.lines.start()
-                    && index
-                        .text(TextRange::new(previous.lines.end(), piece.lines.start()))
-                        .trim()
-                        .is_empty();
-                let is_short = [previous, piece].iter().all(|it| it.text.lines().count() == 1);
-                let gap = match () {
-                    () if is_next => lines::gap_above(index, piece.lines.start()),
-                    () if is_short => 0,
-                    () if self.is_stub => 1,
-                    () => 2,
-                };
-                text += &"\n".repeat(gap);
-            }
-            text += &piece.text;
-        }
-        text
-    }
-
-    fn creation(&self, cx: &Context, listed: &[Name]) -> Creation {
-        let entries: Vec<_> = listed.iter().map(|it| format!("\"{it}\"")).collect();
-        let all = match format!("__all__ = [{}]\n", entries.join(", ")) {
-            _ if entries.is_empty() => String::new(),
-            line if line.len() <= header::WIDTH => line,
-            _ => format!("__all__ = [\n    {},\n]\n", entries.join(",\n    ")),
-        };
-        let head: Vec<_> = [header::of_new_file(&self.wanted), all]
-            .into_iter()
-            .filter(|it| !it.is_empty())
-            .collect();
-        let first = self.pieces.first();
-        let is_definition = first.is_some_and(|it| {
-            statements(cx.names.db, it.file)
-                .within(it.lines)
-                .first()
-                .is_some_and(|it| it.role == Role::Definition)
-        });
-        let gap = if head.is_empty() {
-            ""
-        } else if is_definition && !self.is_stub {
-            "\n\n"
-        } else {
-            "\n"
-        };
-        let late: String = self.late_imports().map(|(_, text)| format!("\n\n{text}")).collect();
-        let newline = first.map_or("\n", |it| lines::newline(cx.names.index(it.file)));
-        let text =
-            format!("{}{gap}{}{late}", head.join("\n"), self.body(cx)).replace('\n', newline);
-        Creation { path: self.home.path(self.is_stub), text }
-    }
-}
-
-/// Where new definitions go in `file`: at its end, but before what it does as a script.
-pub(in crate::plan) fn end_of_code(names: &Names, file: File) -> TextSize {
-    let index = names.index(file);
-    let guard = statements(names.db, file).top().rfind(|it| it.role == Role::MainGuard);
-    guard.map_or(lines::end_of_text(index), |it| lines::with_comments(index, it.range).start())
-}
-
-/// Whether the variable of `need` exists only for type checkers.
-fn is_guarded(cx: &Context, need: &Need) -> bool {
-    let index = cx.names.index(need.file);
-    let bindings =
-        index.bindings_named(ScopeId::MODULE, index.name_of(need.node).unwrap_or_default());
-    let all = statements(cx.names.db, need.file);
-    !bindings.is_empty()
-        && bindings.iter().all(|it| {
-            all.innermost(index[it.node].range.start()).is_some_and(|it| it.is_for_typing())
-        })
-}
-
-fn clash(what: String) -> Refusal {
-    Refusal::new(
-        RefusalCode::Collision,
-        format!("{what}; rename one of them first, or choose another destination"),
-    )
-}
-
-fn capture(what: String) -> Refusal {
-    Refusal { code: RefusalCode::Capture, ..clash(what) }
-}
-
-/// Refuses if a star import of `file` would hide another file's own `name`.
-fn check_stars(
-    cx: &Context,
-    file: File,
-    name: &str,
-    identity: &Identity,
-    what: &str,
-) -> Result<(), Refusal> {
-    for (user, star) in stars_of(cx.names, cx.names.layout.module_of(cx.names.db, file)) {
-        let index = cx.names.index(user);
-        let is_later = |it: &Binding| it.reach.start() > index[star].reach.start();
-        let known = Identity::of(cx.names, user, name);
-        let is_in_use = reads(cx.names, user, name) || !known.is_builtin();
-        if is_in_use
-            && !known.is_like(identity)
-            && !index.bindings_named(ScopeId::MODULE, name).iter().any(is_later)
-        {
-            return Err(capture(format!(
-                "the star import at {} would put {what} in the place of that file's `{name}`",
-                cx.place(user, index[star].statement)
-            )));
-        }
-    }
-    Ok(())
-}
-
-/// The variables that stay in a file, by the names that they have afterwards.
-struct Variables<'db> {
-    file: Option<File>,
-    bindings: FxHashMap<Name, Vec<&'db Binding>>,
-}
-
-impl<'db> Variables<'db> {
-    fn of(cx: &Context<'_, 'db>, file: Option<File>) -> Self {
-        let mut bindings: FxHashMap<Name, Vec<_>> = FxHashMap::default();
-        if let Some(file) = file {
-            let (db, index) = (cx.names.db, cx.names.index(file));
-            let (edited, cargo) = (Edited::new(db, cx.plan, file), Cargo::of(db, cx.spec, file));
-            for binding in index.bindings_in(ScopeId::MODULE) {
-                let range = index[binding.node].range;
-                if cargo.home_at(range.start()).is_none() {
-                    bindings
-                        .entry(crate::scan::normalize(&edited.text(range)))
-                        .or_default()
-                        .push(binding);
-                }
-            }
-        }
-        Self { file, bindings }
-    }
-
-    fn binds(&self, name: &str) -> bool {
-        self.bindings.contains_key(name)
-    }
-
-    /// Refuses unless `name` is free, or has this `identity` already. A copy has none.
-    fn admit(
-        &self,
-        cx: &Context,
-        name: &str,
-        identity: Option<&Identity>,
-        what: &str,
-    ) -> Result<(), Refusal> {
-        let Some(file) = self.file else { return Ok(()) };
-        let (db, index) = (cx.names.db, cx.names.index(file));
-        let is_other =
-            |old: &str| identity.is_none_or(|it| !it.is_like(&Identity::of(cx.names, file, old)));
-        if let Some(binding) = self.bindings.get(name).map(|it| it[0]) {
-            let place = cx.place(file, index[binding.node].range);
-            return match is_other(&index[binding.name]) {
-                true if identity.is_some_and(Identity::is_builtin) => {
-                    Err(capture(format!("{what} would be the one that is bound at {place}")))
-                }
-                true => {
-                    Err(clash(format!("{what} would meet the `{name}` that is bound at {place}")))
-                }
-                false => Ok(()),
-            };
-        }
-        let cargo = Cargo::of(db, cx.spec, file);
-        let mut uses =
-            global_uses(db, file).iter().filter(|it| index.name_of(it.node) == Some(name));
-        let has_left = index.declares(ScopeId::MODULE, name);
-        let is_starred = !has_left && !Identity::of(cx.names, file, name).is_builtin();
-        let hidden = uses.find(|it| !has_left && cargo.home_at(it.range.start()).is_none());
-        match hidden {
-            Some(it) if is_other(name) => {
-                Err(capture(format!("`{name}` at {} would mean {what}", cx.place(file, it.range))))
-            }
-            None if is_starred && is_other(name) => Err(capture(format!(
-                "{what} would meet the `{name}` that a star import gives {}",
-                file.path(db)
-            ))),
-            _ => Ok(()),
-        }
     }
 }

@@ -6,9 +6,10 @@ use ruff_text_size::TextRange;
 use super::definition::is_plain_import;
 use super::spec::Transfer;
 use crate::db::File;
-use crate::facts::{GlobalUse, When, statements};
-use crate::index::{Bound, Ctx, ImportForm, ImportId, Kind, NodeId, ScopeId};
+use crate::facts::{GlobalUse, When, is_typing_only};
+use crate::index::{Bound, ImportForm, ImportId, NodeId, ScopeId};
 use crate::names::{Names, Symbol, is_aliased};
+use crate::pack::path;
 use crate::plan::extras::Edited;
 use crate::plan::job::Spec;
 use crate::plan::rework::{Section, Wanted, serving};
@@ -102,15 +103,9 @@ impl Journey<'_, '_> {
         let (module, old) =
             (names.layout.module_of(db, self.file), index.name_of(it.node).unwrap_or_default());
         let edited = self.edited.text(it.range);
-        let name =
-            if edited == index.text(it.range) { old } else { crate::pack::path::top(&edited) };
+        let name = if edited == index.text(it.range) { old } else { path::top(&edited) };
         let bindings = index.bindings_named(ScopeId::MODULE, old);
-        let is_guarded = |it: &crate::index::Binding| {
-            statements(db, self.file)
-                .innermost(index[it.node].range.start())
-                .is_some_and(|it| it.is_for_typing())
-        };
-        let is_for_typing = !bindings.is_empty() && bindings.iter().all(is_guarded);
+        let is_for_typing = is_typing_only(db, self.file, old);
         let mut need = Need {
             file: self.file,
             node: it.node,
@@ -161,12 +156,7 @@ impl Journey<'_, '_> {
             let ImportForm::Member(member) = index[it].form else { return None };
             Some((names.import_source(self.file, it)?, index.name_of(member)?, need.node))
         });
-        let outer = |&it: &NodeId| {
-            index
-                .parent(it)
-                .filter(|&it| matches!(index[it].kind, Kind::Attr { ctx: Ctx::Load, .. }))
-        };
-        let attributes = std::iter::successors(outer(&need.node), outer).filter_map(|it| {
+        let attributes = index.attributes_on(need.node).filter_map(|it| {
             Some((
                 names.module_denoted(self.file.node(index.receiver(it)?))?,
                 index.name_of(it)?,
@@ -211,22 +201,23 @@ impl Journey<'_, '_> {
         let is_plain =
             |it: &ImportId| index[*it].form == ImportForm::Module && index[*it].alias.is_none();
         let import = serving(index, root).into_iter().find(is_plain)?;
-        let outer = |&it: &NodeId| index.parent(it).filter(|&it| index.receiver(it).is_some());
-        let next =
-            std::iter::successors(Some(root), outer).nth(index[index[import].parts].len())?;
-        let (package, name) =
-            (names.module_denoted(self.file.node(index.receiver(next)?))?, index.name_of(next)?);
-        let submodule = names.submodule(package, name)?;
-        let is_loaded_here = index.import_ids().any(|it| {
-            it != import
-                && (1..=index[index[it].parts].len())
-                    .any(|depth| names.import_prefix(self.file, it, depth) == Some(submodule))
-                || names.imported(self.file, it).contains(&Symbol::Module(submodule))
-        });
-        let is_bound = !package.is_namespace(names.db)
-            && names.interface(package.0).declares(ScopeId::MODULE, name);
-        (is_loaded_here && !is_bound)
-            .then(|| Wanted { entry: self.edited.text(index[next].range), ..self.copy_of(import) })
+        let is_loaded_here = |submodule: Module| {
+            index.import_ids().any(|it| {
+                let mut depths = 1..=index[index[it].parts].len();
+                depths.any(|depth| names.import_prefix(self.file, it, depth) == Some(submodule))
+                    || names.imported(self.file, it).contains(&Symbol::Module(submodule))
+            })
+        };
+        let counts = |&node: &NodeId| {
+            let package = names.module_denoted(self.file.node(index.receiver(node)?))?;
+            let name = index.name_of(node)?;
+            let is_bound = !package.is_namespace(names.db)
+                && names.interface(package.0).declares(ScopeId::MODULE, name);
+            Some(!is_bound && is_loaded_here(names.submodule(package, name)?))
+        };
+        let beyond = index.attributes_on(root).skip(index[index[import].parts].len() - 1);
+        let deepest = beyond.filter(|it| counts(it) == Some(true)).last()?;
+        Some(Wanted { entry: self.edited.text(index[deepest].range), ..self.copy_of(import) })
     }
 
     /// The like of `id` for the module that the code enters.

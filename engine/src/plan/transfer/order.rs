@@ -1,16 +1,17 @@
 //! Whether what the modules do at import still happens, and in the same order.
 
+use ruff_python_ast::name::Name;
 use ruff_text_size::TextRange;
 
 use super::accesses::takers;
 use super::definition::is_plain_import;
 use super::dependencies::{needed, private};
-use super::effects::{Effect, effects};
+use super::effects::{Effect, early_reads, effects, is_library};
 use super::spec::{Cargo, Home, Transfer};
 use crate::db::File;
-use crate::facts::{When, global_uses, statements, uses_within};
-use crate::index::{Bound, ScopeId};
-use crate::names::Names;
+use crate::facts::{GlobalUse, When, global_uses, statements, uses_within};
+use crate::index::{Bound, ImportId, ScopeId};
+use crate::names::{Names, Symbol};
 use crate::plan::file::Block;
 use crate::plan::job::Spec;
 use crate::plan::loading::Loads;
@@ -31,10 +32,7 @@ pub(super) fn sources_in_order(names: &Names, spec: &Spec) -> Vec<Module> {
 }
 
 /// Where the variable is defined afterwards, if it moves.
-fn home_of<'s>(
-    spec: &'s Spec,
-    (file, name): &(File, ruff_python_ast::name::Name),
-) -> Option<&'s Home> {
+fn home_of<'s>(spec: &'s Spec, (file, name): &(File, Name)) -> Option<&'s Home> {
     spec.transfer(Module(*file), name).map(|it| &it.home)
 }
 
@@ -77,79 +75,158 @@ pub(in crate::plan) fn advice(names: &Names, spec: &Spec) -> String {
     }
 }
 
+pub(super) const RULE: &str = "import_order";
+
 /// Blocks on each effect that would not happen for some importer, or would happen out of turn.
 pub(in crate::plan) fn lost_effects(
     names: &Names,
     spec: &Spec,
     loads: &Loads,
 ) -> Vec<(File, Block)> {
-    let (db, mut blocks) = (names.db, Vec::new());
+    let mut blocks = Vec::new();
     for source in spec.sources() {
-        let (file, own) = (source.0, Home::of(db, source));
-        let (cargo, all) = (Cargo::of(db, spec, file), effects(db, file));
-        let runs =
-            |importer: &Home, module: &Home| loads.runs(&importer.path(false), &module.path(false));
-        let title = |home: &Home| names.layout.dotted(home.stem());
-        let place = |it: &Effect| cargo.home_at(it.range.start()).unwrap_or(&own);
-        let mut block =
-            |file, range, why: String| blocks.push((file, Block::new(range, "import_order", why)));
-        for effect in all {
-            let home = place(effect);
-            let shares = |other: &&Effect| {
-                other.is_ordered && other.touched.iter().any(|it| effect.touched.contains(it))
-            };
-            // A module that is imported runs before the one that imports it.
-            let is_overtaken = |other: &&Effect| {
-                place(other) != home
-                    && other.range.start() < effect.range.start()
-                    && !runs(home, place(other))
-            };
-            let unserved = effect
-                .touched
+        let (own, cargo) = (Home::of(names.db, source), Cargo::of(names.db, spec, source.0));
+        let order = Order { names, spec, loads, source, own, cargo };
+        let acts = effects(names.db, source.0)
+            .iter()
+            .filter_map(|it| Some((it.range, order.fault_of(it)?)));
+        let within = acts.chain(order.reads_out_of_turn()).chain(order.before_set_up());
+        let all =
+            within.map(|(range, why)| (source.0, range, why)).chain(order.no_longer_imported());
+        blocks.extend(all.map(|(file, range, why)| (file, Block::new(range, RULE, why))));
+    }
+    blocks
+}
+
+/// When the statements of one module run, once some of them have left it.
+struct Order<'a, 'db, 'later> {
+    names: &'a Names<'db>,
+    spec: &'a Spec,
+    loads: &'a Loads<'later>,
+    source: Module,
+    own: Home,
+    cargo: Cargo<'a>,
+}
+
+impl Order<'_, '_, '_> {
+    /// A module that is imported runs before the one that imports it.
+    fn runs(&self, importer: &Home, module: &Home) -> bool {
+        self.loads.runs(&importer.path(false), &module.path(false))
+    }
+
+    fn place(&self, range: TextRange) -> &Home {
+        self.cargo.home_at(range.start()).unwrap_or(&self.own)
+    }
+
+    fn title(&self, home: &Home) -> String {
+        self.names.layout.dotted(home.stem())
+    }
+
+    fn line(&self, effect: &Effect) -> usize {
+        self.names
+            .index(self.source.0)
+            .line(self.source.0.path(self.names.db), effect.range.start())
+    }
+
+    fn fault_of(&self, effect: &Effect) -> Option<String> {
+        let (spec, own, home) = (self.spec, &self.own, self.place(effect.range));
+        if home != own
+            && !self.runs(own, home)
+            && (reaches_out(spec, effect, home) || home.module.is_some())
+        {
+            let own = self.title(own);
+            return Some(format!(
+                "this acts when it is imported, and importing `{own}` will no longer run it"
+            ));
+        }
+        let mut homes = effect.touched.iter().filter_map(|it| Some((&it.1, home_of(spec, it)?)));
+        if let Some((name, there)) = homes.find(|it| !self.runs(it.1, home)) {
+            let there = self.title(there);
+            return Some(format!(
+                "this changes `{name}` at import, and importing `{there}` will not run it"
+            ));
+        }
+        let is_overtaken = |other: &&Effect| {
+            other.is_ordered
+                && other.touched.iter().any(|it| effect.touched.contains(it))
+                && self.place(other.range) != home
+                && other.range.start() < effect.range.start()
+                && !self.runs(home, self.place(other.range))
+        };
+        let other = effects(self.names.db, self.source.0).iter().find(is_overtaken);
+        let line = self.line(other.filter(|_| effect.is_ordered)?);
+        Some(format!(
+            "this acts when it is imported, and may then run before line {line}, which does too"
+        ))
+    }
+
+    fn out_of_turn(&self, effect: &Effect, is_after: bool) -> String {
+        let (when, line) = (if is_after { "after" } else { "before" }, self.line(effect));
+        format!("this would then run {when} line {line}, which may change what it gets")
+    }
+
+    /// The reads at import that come to the other side of a change of their variable.
+    fn reads_out_of_turn(&self) -> Vec<(TextRange, String)> {
+        let (db, file) = (self.names.db, self.source.0);
+        let all: Vec<_> = effects(db, file).iter().filter(|it| it.is_ordered).collect();
+        let passed = |(range, variable): &(TextRange, (File, Name))| {
+            let (home, mut changes) =
+                (self.place(*range), all.iter().filter(|it| it.touched.contains(variable)));
+            // The order among the changes themselves is checked apart.
+            changes.clone().all(|it| !it.range.contains_range(*range)).then_some(())?;
+            changes.find_map(|effect| {
+                let there = Some(self.place(effect.range)).filter(|it| *it != home)?;
+                let is_after = self.runs(home, there);
+                (is_after != (effect.range.start() < range.start()))
+                    .then(|| (*range, self.out_of_turn(effect, is_after)))
+            })
+        };
+        if all.is_empty() {
+            Vec::new()
+        } else {
+            early_reads(db, file).iter().filter_map(passed).collect()
+        }
+    }
+
+    /// The uses of libraries by moved code that come before a statement which sets a library up.
+    fn before_set_up(&self) -> Vec<(TextRange, String)> {
+        let (db, file, index) = (self.names.db, self.source.0, self.names.index(self.source.0));
+        let sets_up = |it: &&Effect| {
+            *self.place(it.range) == self.own
+                && !it.registers
+                && it.touched.iter().any(|it| is_library(db, it) && it.1 != "print")
+        };
+        let depends = |it: &GlobalUse, effect: &Effect| {
+            let name = index.name_of(it.node).unwrap_or_default();
+            let is_imported_after = index.bindings_named(ScopeId::MODULE, name).iter().any(|it| {
+                matches!(it.bound, Bound::Import(_)) && it.reach.start() > effect.range.start()
+            });
+            let is_read = it.when == When::Import
+                && index.parent(it.node).is_some()
+                && !index.is_annotation(it.node);
+            (is_read && is_plain_import(db, file, name)) || is_imported_after
+        };
+        let first = |&(lines, transfer): &(TextRange, &Transfer)| {
+            let is_later =
+                self.runs(&transfer.home, &self.own) && !self.runs(&self.own, &transfer.home);
+            let mut passed = effects(db, file)
                 .iter()
-                .find_map(|it| Some((&it.1, home_of(spec, it).filter(|it| !runs(it, home))?)));
-            if *home != own
-                && !runs(&own, home)
-                && (reaches_out(spec, effect, home) || home.module.is_some())
-            {
-                block(
-                    file,
-                    effect.range,
-                    format!(
-                        "this acts when it is imported, and importing `{}` will no longer run it",
-                        title(&own)
-                    ),
-                );
-            } else if let Some((name, there)) = unserved {
-                block(
-                    file,
-                    effect.range,
-                    format!(
-                        "this changes `{name}` at import, and importing `{}` will not run it",
-                        title(there)
-                    ),
-                );
-            } else if let Some(other) =
-                all.iter().filter(shares).find(is_overtaken).filter(|_| effect.is_ordered)
-            {
-                let line = names.index(file).line(file.path(db), other.range.start());
-                block(
-                    file,
-                    effect.range,
-                    format!(
-                        "this acts when it is imported, and may then run before line {line}, which does too"
-                    ),
-                );
-            }
-        }
-        for &(lines, transfer) in &cargo.0 {
-            let is_later = runs(&transfer.home, &own) && !runs(&own, &transfer.home);
-            let staying = all.iter().filter(|it| *place(it) == own);
-            if let Some((range, why)) = out_of_turn(names, file, lines, staying, is_later) {
-                block(file, range, why);
-            }
-        }
-        for (module, effect) in outward_effects(names, source, &cargo) {
+                .filter(|it| !is_later && it.range.start() < lines.start())
+                .filter(sets_up);
+            passed.find_map(|effect| {
+                let found = uses_within(global_uses(db, file), lines)
+                    .iter()
+                    .find(|it| depends(it, effect))?;
+                Some((found.range, self.out_of_turn(effect, false)))
+            })
+        };
+        self.cargo.0.iter().filter_map(first).collect()
+    }
+
+    /// The effects of the module and of its imports that it, or a user of its moved code, loses.
+    fn no_longer_imported(&self) -> Vec<(File, TextRange, String)> {
+        let (names, db, source, loads) = (self.names, self.names.db, self.source, self.loads);
+        let lost = |(module, effect): (Module, &Effect)| {
             let path = module.0.path(db);
             let loses = |it: &&Transfer| {
                 let mut users = takers(names, source, &it.name).into_iter().map(|it| it.0.path(db));
@@ -158,18 +235,18 @@ pub(in crate::plan) fn lost_effects(
                     && users.any(|it| !loads.runs(it, path))
             };
             let loser =
-                spec.departing().find(loses).map(|it| format!("the users of `{}`", it.name));
-            let itself = (!loads.runs(file.path(db), path)).then(|| format!("`{}`", title(&own)));
-            if let Some(who) = itself.or(loser) {
-                block(
-                    module.0,
-                    effect.range,
-                    format!("this acts when it is imported, and {who} will no longer import it"),
-                );
-            }
-        }
+                self.spec.departing().find(loses).map(|it| format!("the users of `{}`", it.name));
+            let itself = (!loads.runs(source.0.path(db), path))
+                .then(|| format!("`{}`", self.title(&self.own)));
+            let who = itself.or(loser)?;
+            Some((
+                module.0,
+                effect.range,
+                format!("this acts when it is imported, and {who} will no longer import it"),
+            ))
+        };
+        outward_effects(names, source, &self.cargo).into_iter().filter_map(lost).collect()
     }
-    blocks
 }
 
 /// The first effect on another module, of `source` and of each module that it imports.
@@ -180,15 +257,13 @@ fn outward_effects<'db>(
 ) -> Vec<(Module, &'db Effect)> {
     let (db, index) = (names.db, names.index(source.0));
     let all = statements(db, source.0);
-    let runs = |it: &crate::index::ImportId| {
-        index[*it].scope == ScopeId::MODULE
-            && all.innermost(index[*it].statement.start()).is_some_and(|it| it.guard.is_none())
+    let runs = |it: &ImportId| {
+        index[*it].scope == ScopeId::MODULE && all.guard_at(index[*it].statement.start()).is_none()
     };
     let imported = index.import_ids().filter(runs).flat_map(|it| {
         let members = names.imported(source.0, it).into_iter();
-        let members = members.filter_map(|it| {
-            if let crate::names::Symbol::Module(it) = it { Some(it) } else { None }
-        });
+        let members =
+            members.filter_map(|it| if let Symbol::Module(it) = it { Some(it) } else { None });
         members.chain(names.import_source(source.0, it))
     });
     let modules: indexmap::IndexSet<_> = imported
@@ -196,52 +271,11 @@ fn outward_effects<'db>(
         .filter(|it| names.in_workspace(it.0) && !it.is_namespace(db))
         .collect();
     let first = |module: Module| {
-        let is_foreign = |(file, name): &(File, ruff_python_ast::name::Name)| {
-            *file != module.0 || is_plain_import(db, *file, name)
-        };
         let counts = |it: &&Effect| {
-            it.is_ordered
-                && it.touched.iter().any(is_foreign)
+            it.is_outward(db, module.0)
                 && (module != source || cargo.home_at(it.range.start()).is_none())
         };
         Some((module, effects(db, module.0).iter().find(counts)?))
     };
     modules.into_iter().filter_map(first).collect()
-}
-
-/// What `lines` read at import although an effect that stays then comes at another time. Their new
-/// module runs after all of the old one if it `is_later`, and otherwise before it.
-fn out_of_turn<'e>(
-    names: &Names,
-    file: File,
-    lines: TextRange,
-    staying: impl Iterator<Item = &'e Effect>,
-    is_later: bool,
-) -> Option<(TextRange, String)> {
-    let (db, index) = (names.db, names.index(file));
-    let uses = uses_within(global_uses(db, file), lines);
-    let mut passed = staying.filter(|it| (it.range.start() > lines.start()) == is_later);
-    passed.find_map(|effect| {
-        let is_library = |(there, name): &(File, ruff_python_ast::name::Name)| {
-            *there == file && is_plain_import(db, file, name)
-        };
-        let sets_up = !is_later && !effect.registers && effect.touched.iter().any(is_library);
-        let depends = |it: &&crate::facts::GlobalUse| {
-            let name = index.name_of(it.node).unwrap_or_default();
-            let is_read = it.when == When::Import && index.parent(it.node).is_some();
-            let mut bindings = index.bindings_named(ScopeId::MODULE, name).iter();
-            let is_imported_after = bindings.any(|it| {
-                matches!(it.bound, Bound::Import(_)) && it.reach.start() > effect.range.start()
-            });
-            let is_touched = effect.touched.iter().any(|it| it.1 == name) && !effect.registers;
-            let is_outside = is_plain_import(db, file, name) && !index.is_annotation(it.node);
-            (is_read && (is_touched || (sets_up && is_outside))) || (sets_up && is_imported_after)
-        };
-        let line = index.line(file.path(db), effect.range.start());
-        let when = if is_later { "after" } else { "before" };
-        Some((
-            uses.iter().find(depends)?.range,
-            format!("this would then run {when} line {line}, which may change what it gets"),
-        ))
-    })
 }

@@ -1,0 +1,71 @@
+//! The workspace's functions that a call runs, as far as names tell. Code that runs at import is
+//! searched with this.
+
+use crate::db::File;
+use crate::index::{Binding, Bound, Index, Kind, NodeId, Parent, ScopeId, ScopeKind};
+use crate::names::{Names, ScopeRef};
+
+/// How many calls deep such code is followed.
+pub(super) const DEPTH: usize = 3;
+
+/// Whether `node` is a call or a decorator.
+pub(super) fn is_call(index: &Index, node: NodeId) -> bool {
+    matches!(index[node].kind, Kind::Call { .. })
+        || matches!(index[node].parent, Parent::Decorator(_))
+}
+
+/// The functions that the call or decorator `node` runs, unless it may run anything else.
+pub(super) fn run_by(names: &Names, file: File, node: NodeId) -> Option<Vec<ScopeRef>> {
+    let (index, callee) = (names.index(file), names.index(file).callee(node));
+    let scope = |(file, binding): (File, &Binding)| match binding.bound {
+        Bound::Function(it) | Bound::Class(it) => Some(file.scope(it)),
+        _ => None,
+    };
+    let called = match index.receiver(callee).and_then(|it| index.class_of_receiver(it)) {
+        Some(class) => names.nearest_definitions(file.scope(class), index.name_of(callee)?),
+        None => {
+            names.definitions(file.node(callee)).into_iter().map(scope).collect::<Option<_>>()?
+        }
+    };
+    let is_own = |it: &ScopeRef| names.in_workspace(it.file);
+    (!called.is_empty() && called.iter().all(is_own)).then_some(())?;
+    let run = |it: ScopeRef| match names.for_scope(it)[it.scope].kind {
+        ScopeKind::Class => ["__new__", "__init__", "__call__"]
+            .iter()
+            .flat_map(|name| names.nearest_definitions(it, name))
+            .collect(),
+        _ => vec![it],
+    };
+    Some(called.into_iter().flat_map(run).filter(is_own).collect())
+}
+
+/// The functions that making `class` runs, in the workspace or not.
+pub(super) fn hooks(names: &Names, class: ScopeRef) -> Vec<ScopeRef> {
+    let makers =
+        names.metaclasses(class).into_iter().flat_map(|it| names.ancestry(it).order.clone());
+    let made = makers.flat_map(|it| ["__new__", "__init__"].map(|name| names.defined_in(it, name)));
+    let ancestry = names.ancestry(class);
+    let told = ancestry.order[1..].iter().map(|&it| names.defined_in(it, "__init_subclass__"));
+    made.chain(told).flatten().collect()
+}
+
+/// Whether `node` runs when `function` does. A wrapper or a class that it makes does not run yet.
+pub(super) fn runs_with(index: &Index, function: ScopeId, node: NodeId) -> bool {
+    let is_wrapper = |scope: ScopeId| {
+        let takes_any = index
+            .params(scope)
+            .iter()
+            .any(|it| !it.kind.takes_keyword() && !it.kind.takes_position());
+        index[scope].kind == ScopeKind::Class || takes_any || index.has_decorator(scope, "wraps")
+    };
+    let scopes = || index.enclosing(index[node].scope);
+    scopes().any(|it| it == function) && !scopes().take_while(|it| *it != function).any(is_wrapper)
+}
+
+/// The calls that run when `function` does.
+pub(super) fn calls_in(index: &Index, function: ScopeId) -> Vec<NodeId> {
+    let inside = index.nodes().filter(|(_, it)| {
+        matches!(it.kind, Kind::Call { .. }) && index[function].range.contains_range(it.range)
+    });
+    inside.map(|it| it.0).filter(|&it| runs_with(index, function, it)).collect()
+}

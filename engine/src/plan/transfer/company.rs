@@ -1,0 +1,141 @@
+//! The modules that the users of moved code import with it: those that they gain, and those that
+//! they count on and lose.
+
+use ruff_text_size::TextRange;
+
+use super::accesses::takers;
+use super::effects::effects;
+use super::order::RULE;
+use super::spec::Cargo;
+use crate::db::{File, Place};
+use crate::facts::{Role, When, global_uses, statements};
+use crate::index::{ImportId, ScopeId};
+use crate::names::{Names, Symbol};
+use crate::plan::file::Block;
+use crate::plan::job::Spec;
+use crate::plan::loading::Loads;
+use crate::report::Plan;
+use crate::scan::{Among, files_with};
+use crate::workspace::{Module, paths};
+
+/// The standard modules that some platforms lack.
+const PLATFORM: &[&str] = &[
+    "_winapi", "curses", "fcntl", "grp", "msvcrt", "posix", "pty", "pwd", "readline", "resource",
+    "syslog", "termios", "tty", "winreg", "winsound",
+];
+
+/// Blocks on what may act or fail in a module that a user of moved code did not import before.
+pub(in crate::plan) fn newly_run(
+    names: &Names,
+    spec: &Spec,
+    (before, after): (&Loads, &Loads),
+) -> Vec<(File, Block)> {
+    let db = names.db;
+    let transferred = spec.departing().map(|it| {
+        let users = takers(names, it.source, &it.name).into_iter().map(|it| it.0);
+        (
+            it.name.to_string(),
+            it.source.0,
+            it.home.path(false),
+            users.chain([it.source.0]).collect(),
+        )
+    });
+    let merged = spec.relocations().filter(|it| it.is_merge).map(|it| {
+        (it.module.name(db), it.module.0, paths::join(&it.to, "__init__.py"), Vec::new())
+    });
+    let mut blocks = Vec::new();
+    for (name, old, new, users) in transferred.chain(merged) {
+        for path in after.all_run_by(&new).into_iter().filter(|it| !before.runs(old.path(db), it)) {
+            let gains =
+                |it: &File| after.runs(it.path(db), path) && !before.runs(it.path(db), path);
+            let file = db.file(Place::Workspace, path);
+            if let Some((range, what)) = hazard_in(names, file)
+                && (users.is_empty() || users.iter().any(gains))
+            {
+                let why = format!("this {what}, and the users of `{name}` will then import it");
+                blocks.push((file, Block::new(range, RULE, why)));
+            }
+        }
+    }
+    blocks
+}
+
+fn hazard_in(names: &Names, file: File) -> Option<(TextRange, &'static str)> {
+    let (db, index) = (names.db, names.index(file));
+    let may_fail = |&id: &ImportId| {
+        let top = names.written_path(file, id, 1);
+        is_sure(names, file, id)
+            && (PLATFORM.contains(&&*top)
+                || (names.import_source(file, id).is_none() && is_optional(names, Module(file))))
+    };
+    let acting = effects(db, file).iter().find(|it| it.is_outward(db, file));
+    let acting = acting.map(|it| (it.range, "acts when it is imported"));
+    acting
+        .or_else(|| Some((index[index.import_ids().find(may_fail)?].entry, "may not be installed")))
+}
+
+/// Whether the import runs whenever its file is imported, and fails it if it fails.
+fn is_sure(names: &Names, file: File, id: ImportId) -> bool {
+    let at = names.index(file)[id].statement.start();
+    statements(names.db, file)
+        .innermost(at)
+        .is_some_and(|it| it.is_top() && it.role == Role::Import)
+}
+
+/// Whether some code imports `module` only under a condition, or once it needs it.
+fn is_optional(names: &Names, module: Module) -> bool {
+    let db = names.db;
+    let waits = |&file: &File| {
+        let index = names.index(file);
+        index.import_ids().any(|id| {
+            (names.import_source(file, id) == Some(module)
+                || names.imported(file, id).contains(&Symbol::Module(module)))
+                && !is_sure(names, file, id)
+                && !statements(db, file).is_for_typing(index[id].statement.start())
+        })
+    };
+    files_with(db, paths::name(module.stem(db)), Among::Code).iter().any(waits)
+}
+
+/// Blocks where edited code reads a package's submodule that its imports no longer load.
+pub(in crate::plan) fn unloaded(
+    names: &Names,
+    spec: &Spec,
+    plan: &Plan,
+    (before, after): (&Loads, &Loads),
+) -> Vec<(File, Block)> {
+    let (db, mut blocks) = (names.db, Vec::new());
+    let edited = plan.edits.chunk_by(|a, b| a.at.path == b.at.path).map(|it| &*it[0].at.path);
+    for path in edited.filter(|it| it.ends_with(".py") && !spec.transfers.is_empty()) {
+        let file = db.file(Place::Workspace, path);
+        let (index, cargo) = (names.index(file), Cargo::of(db, spec, file));
+        let roots = global_uses(db, file).iter().filter(|it| it.when >= When::Call);
+        for node in roots.flat_map(|it| index.attributes_on(it.node)) {
+            let package = index.receiver(node).and_then(|it| names.module_denoted(file.node(it)));
+            let name = index.name_of(node).unwrap_or_default();
+            let is_bound = |it: &Module| {
+                !it.is_namespace(db) && names.interface(it.0).declares(ScopeId::MODULE, name)
+            };
+            let Some(submodule) =
+                package.filter(|it| !is_bound(it)).and_then(|it| names.submodule(it, name))
+            else {
+                continue;
+            };
+            let member = index.attributes_on(node).next().and_then(|it| index.name_of(it));
+            let there = cargo
+                .home_at(index[node].range.start())
+                .map_or(path.to_owned(), |it| it.path(false));
+            let (loaded, dotted) = (submodule.0.path(db), submodule.name(db));
+            if names.in_workspace(submodule.0)
+                && member.is_none_or(|it| spec.transfer(submodule, it).is_none())
+                && before.runs(path, loaded)
+                && !after.runs(&there, loaded)
+            {
+                let why =
+                    format!("no import here will load `{dotted}` any more; add `import {dotted}`");
+                blocks.push((file, Block::new(index[node].range, RULE, why)));
+            }
+        }
+    }
+    blocks
+}
