@@ -95,7 +95,9 @@ impl Case {
     fn unlisted(&self, report: &Value, must_block: bool) -> Vec<(&str, usize)> {
         let arguments = self.arguments();
         let old = arguments[1].rsplit(['.', ':']).next().unwrap();
-        let is_name = old.starts_with(|it: char| !it.is_ascii_digit())
+        // A copy leaves the name of its donor alone.
+        let is_name = arguments[0] != "copy"
+            && old.starts_with(|it: char| !it.is_ascii_digit())
             && old.chars().all(|it| it.is_alphanumeric() || it == '_');
         let is_anywhere = self.header["expect"] == "blocked anywhere";
         let mut missing = Vec::new();

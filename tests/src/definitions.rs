@@ -122,6 +122,20 @@ fn check_repairs_an_import_of_a_definition_that_kept_its_name() {
 }
 
 #[test]
+fn a_shorter_path_with_the_same_end_is_no_stale_use() {
+    let user = "import kit.core.io\nfrom kit.core import io\n\ncore = kit.core.io.save, io\n";
+    for request in ["move kit.core.io kit.io", MERGE] {
+        let project = kit().with("user.py", user);
+        project.commit();
+        project.renym(&format!("{request} --save --apply"), 0);
+        project.renym("check", 0);
+        project.write("late.py", user);
+        project.renym("check --fix", 0);
+        assert_eq!(project.read("late.py"), project.read("user.py"), "{request}");
+    }
+}
+
+#[test]
 fn a_cycle_is_shown_with_what_else_to_move() {
     let text = "def _clean():\n    pass\n\n\ndef slug():\n    _clean()\n\n\nHOME = slug()\n";
     let project = kit().with("kit/text.py", text);

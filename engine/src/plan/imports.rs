@@ -115,12 +115,21 @@ fn new_path(draft: &Draft, id: ImportId, member: Option<Module>) -> Option<Strin
             .collect::<Vec<_>>()
             .join(if head.ends_with('.') { "" } else { "." })
     };
-    let absolute = |parts: usize| match member {
+    let spelled =
+        if let ImportForm::Member(it) = import.form { draft.index.name_of(it) } else { None };
+    let absolute = |depth: usize| match member {
         Some(member) => draft
-            .final_name(member, if parts == 0 { 0 } else { parts + 1 })
+            .final_name(
+                member,
+                &parts[..depth]
+                    .iter()
+                    .copied()
+                    .chain(spelled.filter(|_| depth > 0))
+                    .collect::<Vec<_>>(),
+            )
             .rsplit_once('.')
             .map_or(String::new(), |(package, _)| package.to_owned()),
-        None => with_rest(draft.final_name(module, parts)),
+        None => with_rest(draft.final_name(module, &parts[..depth])),
     };
     if import.level == 0 {
         return Some(absolute(depth));

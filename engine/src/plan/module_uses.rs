@@ -15,8 +15,8 @@ use crate::workspace::{Module, paths};
 type Outcome = Result<Option<(TextRange, String)>, String>;
 
 impl Draft<'_> {
-    /// The dotted name that `module` gets, for a file that now spells it with `parts` names.
-    pub(super) fn final_name(&self, module: Module, parts: usize) -> String {
+    /// The dotted name that `module` gets, for a file that now spells it with these `parts`.
+    pub(super) fn final_name(&self, module: Module, parts: &[&str]) -> String {
         let (db, layout) = (self.names.db, self.names.layout);
         let stem = self.spec.final_stem(db, module);
         if !self.names.in_workspace(module.0) {
@@ -36,12 +36,15 @@ impl Draft<'_> {
             .relocations()
             .filter(|_| self.spec.is_repair && !self.spec.is_migration())
             .map(|moved| (&*moved.to, &*moved.from));
+        // In a repair, the file may have the new path already.
+        let is_spelled = |stem: &str| paths::before_tail(stem, &parts.join("/")).is_some();
         let before = paths::after_moves(module.stem(db), before)
+            .filter(|it| is_spelled(it) || !is_spelled(module.stem(db)))
             .unwrap_or_else(|| module.stem(db).to_owned());
         let top = layout.mapped_package(&stem).map_or(layout.root_of(&stem), |(_, folder)| folder);
         let own = paths::ancestors(&before)
-            .nth(parts.saturating_sub(1))
-            .filter(|own| parts > 0 && own.len() >= top.len());
+            .nth(parts.len().saturating_sub(1))
+            .filter(|own| !parts.is_empty() && own.len() >= top.len());
         own.and_then(|own| paths::below(&stem, own))
             .map_or_else(|| layout.dotted(&stem), |rest| rest.replace('/', "."))
     }
@@ -116,7 +119,13 @@ pub(super) fn replacement(
         return Ok(leaf);
     }
     let whole = |range: TextRange| {
-        Ok(Some((range, draft.final_name(moved.module, index.text(range).split('.').count()))))
+        Ok(Some((
+            range,
+            draft.final_name(
+                moved.module,
+                &index.text(range).split('.').map(str::trim).collect::<Vec<_>>(),
+            ),
+        )))
     };
     // Another module may hand this one on. If that imports it by `import name`, the name goes away.
     let through = |owner: Module| {
@@ -127,7 +136,7 @@ pub(super) fn replacement(
         let is_kept = |bound| match (bound, holder) {
             (Bound::Import(import), Some(holder)) => {
                 holder[import].form != ImportForm::Module
-                    || !draft.final_name(moved.module, 1).contains('.')
+                    || !draft.final_name(moved.module, &[index.text(site.range)]).contains('.')
             }
             _ => false,
         };

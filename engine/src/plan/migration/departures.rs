@@ -205,7 +205,7 @@ fn importers(draft: &Draft, node: NodeId, home: &str) -> Result<Vec<ImportId>, S
         let module = draft.names.import_source(draft.file, id).filter(|_| is_plain(id));
         let name = module.map_or_else(
             || draft.names.written_path(draft.file, id, usize::MAX),
-            |it| draft.final_name(it, 0),
+            |it| draft.final_name(it, &[]),
         );
         is_plain(id) && path::lineage(&name).any(|it| it == home)
     };
