@@ -141,8 +141,10 @@ fn binds(index: &Index, body: &[Stmt], bindings: &[TextRange]) -> bool {
         }
         Stmt::Try(it) => {
             let recovers = |ExceptHandler::ExceptHandler(it): &ExceptHandler| block(&it.body);
-            block(&it.finalbody)
-                || ((block(&it.body) || block(&it.orelse)) && it.handlers.iter().all(recovers))
+            // This import is guarded for Python 2, and cannot fail.
+            let is_safe = |it: &Stmt| index.text(it.range()).starts_with("from builtins import");
+            let is_caught = it.body.iter().all(is_safe) || it.handlers.iter().all(recovers);
+            block(&it.finalbody) || ((block(&it.body) || block(&it.orelse)) && is_caught)
         }
         Stmt::With(it) => {
             block(&it.body) && !it.items.iter().any(|it| index.text(it.range).contains("suppress"))

@@ -199,10 +199,8 @@ impl<'db> Draft<'db> {
     fn leave_shims(&mut self) {
         if self.spec.is_repair
             && !self.spec.is_migration()
-            && self
-                .sites
-                .iter()
-                .any(|it| it.verdict.may_be_target() || !self.spec.transfers.is_empty())
+            && (!self.spec.transfers.is_empty()
+                || self.sites.iter().any(|it| it.verdict.may_be_target()))
         {
             self.shims = super::deprecation::deliberate(self);
             let inside = self

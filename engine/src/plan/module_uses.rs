@@ -260,9 +260,7 @@ pub(super) fn check_leftovers(draft: &mut Draft) {
         for node in
             index.nodes_named("__file__").into_iter().filter(|_| draft.spec.changes_parent(moved))
         {
-            let outermost = std::iter::successors(Some(node), |&node| index.parent(node))
-                .last()
-                .unwrap_or(node);
+            let outermost = index.outermost(node);
             let text = index.text(index[outermost].range);
             let counted = text
                 .split_once("parents[")

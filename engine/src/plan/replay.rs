@@ -220,7 +220,9 @@ impl Replay<'_> {
                 .partition_point(|edit| edit.at.end <= end as u64 && edit.at.start < end as u64);
             let is_inside = edits.get(passed).is_some_and(|edit| edit.at.start < end as u64)
                 || passed.checked_sub(1).is_some_and(|last| {
-                    edits[last].at.end == end as u64 && edits[last].new.is_empty()
+                    // A list of imports that is written anew may end in another name.
+                    let new = &edits[last].new;
+                    edits[last].at.end == end as u64 && (new.is_empty() || new.contains(','))
                 });
             let Some(&later) = ends
                 .get(
@@ -247,10 +249,14 @@ impl Replay<'_> {
                     .iter()
                     .filter_map(|(old, new)| Some(paths::join(new, paths::below(path, old)?)));
                 heirs.into_iter().any(|heir| {
-                    let package = paths::join(&heir, "__init__.py");
-                    means.iter().any(|it| {
-                        (it.0, it.2) == (*place, *depth) && (it.1 == heir || it.1 == package)
-                    })
+                    // Inside its new module, a name does not lead to the stub.
+                    let forms = [
+                        &heir,
+                        &paths::join(&heir, "__init__.py"),
+                        heir.strip_suffix('i').unwrap_or(&heir),
+                    ]
+                    .map(str::to_owned);
+                    means.iter().any(|it| (it.0, it.2) == (*place, *depth) && forms.contains(&it.1))
                 })
             };
             let is_kept = meant.iter().all(|origin| means.contains(origin) || is_succeeded(origin))

@@ -4,12 +4,16 @@ use ruff_text_size::TextRange;
 
 use super::shims::{ASYNC_KEYWORDS, FUNCTION_TYPE, KEYWORDS, Shims, counts_frames};
 use super::{Shimming, Unkept};
-use crate::index::{Kind, NodeId, ScopeKind};
+use crate::index::{Index, Kind, NodeId, ScopeKind};
 use crate::models::standard::TRANSPARENT;
 use crate::names::{Record, ScopeRef};
 use crate::plan::extras::{Edited, Extras};
 use crate::plan::job::Rename;
 use crate::plan::rework::lines;
+
+fn is_manager(index: &Index, decorator: NodeId) -> bool {
+    index.callee_name(decorator).is_some_and(|it| it.ends_with("contextmanager"))
+}
 
 impl Shimming<'_, '_> {
     pub(super) fn keyword(&mut self, rename: &Rename, function: ScopeRef) -> Result<(), Unkept> {
@@ -30,11 +34,10 @@ impl Shimming<'_, '_> {
             self.warn(function, &rename.name, why);
         }
         let is_known = |&it: &NodeId| {
-            index.callee_name(it).is_some_and(|it| {
-                TRANSPARENT.contains(&it)
-                    || [KEYWORDS.0, ASYNC_KEYWORDS.0].contains(&it)
-                    || it.ends_with("contextmanager")
-            })
+            let is_listed = |name| {
+                TRANSPARENT.contains(&name) || [KEYWORDS.0, ASYNC_KEYWORDS.0].contains(&name)
+            };
+            index.callee_name(it).is_some_and(is_listed) || is_manager(index, it)
         };
         match () {
             () if counts_frames(index, scope) => {
@@ -83,13 +86,10 @@ impl Shims<'_, '_> {
                 extras.rework(self.file).replaced.push((first, format!("{pairs}, ")));
             } else {
                 // The warning skips one frame, so nothing that wraps the function should come after it.
-                let is_wrapping = |it: &&_| {
-                    index.callee_name(**it).is_some_and(|it| it.ends_with("contextmanager"))
-                };
                 let below = decorators
                     .iter()
                     .rev()
-                    .take_while(is_wrapping)
+                    .take_while(|it| is_manager(index, **it))
                     .last()
                     .copied()
                     .or(index[scope].name)?;

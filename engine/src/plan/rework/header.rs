@@ -169,6 +169,13 @@ fn path_of(index: &Index, import: ImportId) -> Option<&str> {
     (index[import].form != ImportForm::Module).then(|| index.text(index[import].path))
 }
 
+/// Whether the file gives each name a statement of its own, even where they come from one module.
+fn has_one_to_a_line(index: &Index, statements: &[Vec<ImportId>]) -> bool {
+    let paths: Vec<_> = statements.iter().map(|it| path_of(index, it[0])).collect();
+    statements.iter().all(|it| it.len() == 1)
+        && paths.windows(2).any(|it| it[0].is_some() && it[0] == it[1])
+}
+
 /// Whether at most the names in `statement` are edited, and it can be written anew with nothing lost.
 fn is_plain(draft: &Draft, statement: &[ImportId]) -> bool {
     let (index, range) = (draft.index, draft.index[statement[0]].statement);
@@ -197,10 +204,15 @@ pub(super) fn add(draft: &mut Draft) {
     wanted.extend((needs_guard && !has_flag).then(type_checking));
     wanted.sort();
     wanted.dedup();
+    // `name as name` imports the name too.
+    let handed_on = |it: &Wanted| Wanted { entry: format!("{0} as {0}", it.entry), ..it.clone() };
+    let repeated: Vec<_> =
+        wanted.iter().filter(|it| wanted.contains(&handed_on(it))).cloned().collect();
+    wanted.retain(|it| !repeated.contains(it));
     let (typing, mut plain): (Vec<_>, Vec<_>) = wanted.iter().partition(|it| it.is_for_typing);
 
     let (present, top) = (leading(draft, limit), top(&draft.names, draft.file));
-    for statement in &present {
+    for statement in present.iter().filter(|_| !has_one_to_a_line(index, &present)) {
         merge(draft, statement, &mut plain);
     }
     let lines_of = |it: &Vec<ImportId>| lines::around(index, index[it[0]].statement);

@@ -73,10 +73,15 @@ pub(in crate::plan) fn stringified(
         (was, is) => is && !was,
     };
     (affected && has_annotations(index, lines)).then_some(())?;
-    let reads = |word: &&str| {
-        files_with(names.db, word, Among::Code)
-            .iter()
-            .any(|&it| names.index(it).name_id(word).is_some())
+    let reads = |&word: &&str| {
+        let has = |index: &Index| {
+            index.nodes_named(word).into_iter().any(|it| match word {
+                "fields" => index.call_of(it).is_some(),
+                "annotation" => index.receiver(it).is_some(),
+                _ => true,
+            })
+        };
+        files_with(names.db, word, Among::Code).iter().any(|&it| has(names.index(it)))
     };
     let readers = [
         "__annotations__",
@@ -148,6 +153,18 @@ fn names_a_logger(cx: &Context, file: File, node: NodeId, home: &Home) -> bool {
         && !files_with(db, &dotted, Among::All).iter().any(is_named)
 }
 
+/// Whether the path `node` is only made whole, and then has its last part taken off.
+fn is_for_its_folder(index: &Index, node: NodeId) -> bool {
+    let Some(outer) = index.parent(node) else { return false };
+    match index.callee_name(outer) {
+        Some("dirname" | "parent" | "parents" | "with_name") => true,
+        Some(
+            "abspath" | "realpath" | "normpath" | "Path" | "PurePath" | "resolve" | "absolute",
+        ) => is_for_its_folder(index, outer),
+        _ => false,
+    }
+}
+
 /// Why `need` would be something else in `home`.
 fn on_its_module(cx: &Context, file: File, need: &Need, home: &Home) -> Option<String> {
     let (db, index) = (cx.names.db, cx.names.index(file));
@@ -155,10 +172,6 @@ fn on_its_module(cx: &Context, file: File, need: &Need, home: &Home) -> Option<S
     let bindings = index.bindings_named(ScopeId::MODULE, name);
     let is_beside = home.residence.folder() == paths::parent(file.path(db));
     let call = index.call_of(need.node).filter(|_| bindings.is_empty());
-    let whole = index.outermost(need.node);
-    let is_for_its_folder = ["dirname", "parent", "parents", "with_name"]
-        .iter()
-        .any(|it| occurrences(index.text(index[whole].range), it).next().is_some());
     let unknown_star = || {
         index.import_ids().any(|it| {
             index[it].form == ImportForm::Star && cx.names.import_source(file, it).is_none()
@@ -169,7 +182,7 @@ fn on_its_module(cx: &Context, file: File, need: &Need, home: &Home) -> Option<S
     };
     let is_elsewhere = matches!(&need.supply, Supply::Module(stem) if stem != home.stem());
     Some(match name {
-        "__file__" if is_beside && is_for_its_folder => return None,
+        "__file__" if is_beside && is_for_its_folder(index, need.node) => return None,
         "__package__" if is_beside => return None,
         "__name__" | "__file__" | "__package__" | "__doc__" | "__spec__" | "__path__"
         | "__loader__" | "__all__" => {

@@ -115,7 +115,7 @@ impl<'s> Landing<'s> {
             gained.insert(transfer.new.clone(), (identity.unwrap_or_default(), what));
         }
         let arriving = gained.len();
-        let at = own.file.map(|it| self.position(cx, it));
+        let at = own.file.map(|it| self.position(cx, it)).transpose()?;
         let mut by_name: IndexMap<Name, Vec<Need>> = IndexMap::new();
         std::mem::take(&mut self.needs)
             .into_iter()

@@ -2,7 +2,7 @@
 
 use crate::db::File;
 use crate::index::{Binding, Bound, ImportForm, Index, Kind, NodeId, ParamKind};
-use crate::names::{Names, ScopeRef, Symbol};
+use crate::names::{Names, Record, ScopeRef, Symbol};
 use crate::workspace::Module;
 
 pub(super) enum Meaning {
@@ -160,11 +160,38 @@ fn fields<'db>(names: &Names<'db>, class: ScopeRef) -> Vec<Parameter<'db>> {
         };
         let mut own: Vec<_> = index.bindings_in(owner.scope).iter().filter(is_field).collect();
         own.sort_by_key(|it| index[it.node].range.start());
-        all.extend(own.into_iter().map(|it| (&index[it.name], it.bound == Bound::Nothing)));
+        let is_set = |call: NodeId, label: &str, to: bool| {
+            index.keyword(call, label).is_some_and(|it| index[it].kind == Kind::Bool(to))
+        };
+        let mut is_labelled =
+            index[index[owner.scope].decorators].iter().any(|&it| is_set(it, "kw_only", true));
+        for binding in own {
+            let value = if let Bound::Value(it) = binding.bound { Some(it) } else { None };
+            let options =
+                value.filter(|&it| matches!(index.callee_name(it), Some("field" | "Field" | "ib")));
+            let is_mark = binding.annotation.is_some_and(|it| index.name_of(it) == Some("KW_ONLY"));
+            is_labelled |= is_mark;
+            if is_mark || options.is_some_and(|it| is_set(it, "init", false)) {
+                continue;
+            }
+            let has_default = |call: NodeId| {
+                index.positional(call, 0).is_some_and(|it| index[it].kind != Kind::Ellipsis)
+                    || ["default", "default_factory", "factory"]
+                        .iter()
+                        .any(|it| index.keyword(call, it).is_some())
+            };
+            let is_keyword = is_labelled
+                || names.record(class) == Some(Record::Model)
+                || options.is_some_and(|it| is_set(it, "kw_only", true));
+            let kind = if is_keyword { ParamKind::KeywordOnly } else { ParamKind::Either };
+            let (name, is_required) =
+                (&index[binding.name], !options.map_or(value.is_some(), has_default));
+            all.insert(name, Parameter { name, kind, is_required });
+        }
     }
-    all.into_iter()
-        .map(|(name, is_required)| Parameter { name, kind: ParamKind::Either, is_required })
-        .collect()
+    let mut all: Vec<_> = all.into_values().collect();
+    all.sort_by_key(|it| it.kind == ParamKind::KeywordOnly);
+    all
 }
 
 /// Whether `params` take `count` positional arguments and these `keywords`.

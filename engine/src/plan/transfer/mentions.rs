@@ -138,7 +138,9 @@ impl<'db> Draft<'db> {
         if is_in_string && is_after(&source.name(db)) && !self.is_pinned(site) {
             return block("this has its old path");
         }
-        if (route.is_some_and(|it| it.is_kept) || transfer.deprecate)
+        // What is in doubt is settled now, as for a rename, or `check` would report it later.
+        let is_shimmed = transfer.deprecate && !matches!(site.verdict, Verdict::Unsure(_));
+        if (route.is_some_and(|it| it.is_kept) || is_shimmed)
             && !is_write
             && transfer.name == transfer.new
         {

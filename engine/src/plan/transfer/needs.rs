@@ -7,7 +7,7 @@ use super::definition::is_plain_import;
 use super::spec::Transfer;
 use crate::db::File;
 use crate::facts::{GlobalUse, When, is_typing_only};
-use crate::index::{Bound, ImportForm, ImportId, NodeId, ScopeId};
+use crate::index::{Binding, Bound, ImportForm, ImportId, Index, Kind, NodeId, ScopeId};
 use crate::names::{Names, Symbol, is_aliased};
 use crate::pack::path;
 use crate::plan::extras::Edited;
@@ -24,6 +24,11 @@ impl Identity {
     pub(in crate::plan) fn of(names: &Names, file: File, name: &str) -> Self {
         let index = names.index(file);
         let named = |symbol: Symbol, name: &str| match symbol {
+            Symbol::In(it)
+                if let Some(text) = type_variable(names.for_scope(it), it.scope, name) =>
+            {
+                (Symbol::Unresolved(text.replace('\'', "\"").into()), Name::new(name))
+            }
             Symbol::In(it) => {
                 let module = names.layout.module_of(names.db, it.file);
                 (Symbol::In(module.0.scope(it.scope)), Name::new(name))
@@ -59,6 +64,20 @@ impl Identity {
     pub(in crate::plan) fn is_like(&self, other: &Self) -> bool {
         self == other || self.0.iter().any(|it| other.0.contains(it))
     }
+}
+
+/// The definition of `name`, if it is a type variable that any with the same text can stand for.
+fn type_variable<'a>(index: &'a Index, scope: ScopeId, name: &str) -> Option<&'a str> {
+    let [Binding { bound: Bound::Value(call), .. }] = index.bindings_named(scope, name) else {
+        return None;
+    };
+    let is_constant = |&it: &NodeId| match index[it].kind {
+        Kind::Keyword { value, .. } => matches!(index[value].kind, Kind::Bool(_)),
+        kind => matches!(kind, Kind::Str { .. }),
+    };
+    let is_one = matches!(index.callee_name(*call), Some("TypeVar" | "ParamSpec" | "TypeVarTuple"));
+    (is_one && index.arguments(*call).iter().all(is_constant))
+        .then(|| index.text(index[*call].range))
 }
 
 /// How a module gets a variable.

@@ -4,80 +4,120 @@ use ruff_python_ast::name::Name;
 use ruff_text_size::{TextRange, TextSize};
 
 use super::Context;
+use super::effects::effects;
 use super::landing::{Landing, Piece};
-use super::spec::Cargo;
+use super::needs::{Need, Supply};
+use super::spec::{Cargo, unsupported};
 use crate::db::File;
-use crate::facts::{GlobalUse, Role, Statement, When, global_uses, statements, uses_within};
-use crate::index::{NodeId, ScopeId};
+use crate::facts::{Role, Statement, When, postpones_annotations, statements};
+use crate::index::{Kind, NodeId, ScopeId};
 use crate::names::Names;
-use crate::plan::rework::{header, lines};
-use crate::report::Creation;
+use crate::plan::calls::is_call;
+use crate::plan::rework::{header, lines, serving};
+use crate::report::{Creation, Refusal};
 
 impl<'s> Landing<'s> {
     /// Where the code goes in `file`: after its donor, before its first use, or else at the end.
-    pub(super) fn position(&self, cx: &Context<'s, '_>, file: File) -> TextSize {
+    /// What it needs of this module at once comes first.
+    pub(super) fn position(&self, cx: &Context<'s, '_>, file: File) -> Result<TextSize, Refusal> {
         let (db, index) = (cx.names.db, cx.names.index(file));
-        let (all, cargo) = (statements(db, file), Cargo::of(db, cx.spec, file));
-        let end = end_of_code(cx.names, file);
-        // What it needs of this module comes first.
-        let eager = self
-            .needs
-            .iter()
-            .filter(|it| it.when == When::Import && (it.file != file || it.respelled.is_some()));
-        let bound = eager.filter_map(|it| index.bindings_named(ScopeId::MODULE, &it.name).first());
-        let ready = bound
-            .filter_map(|it| all.around(index[it.node].range.start()).last())
-            .map(|it| it.range.end())
-            .max();
+        let (all, end) = (statements(db, file), end_of_code(cx.names, file));
         let below = |at: TextSize| lines::around(index, TextRange::empty(at)).end();
+        let ready = self.ready(cx, file).map(below);
         if let [Piece { file: donor, lines, transfer, .. }] = &self.pieces[..]
             && transfer.copy.is_some()
         {
-            return if *donor == file {
-                ready.map_or(lines.end(), |it| below(it).max(lines.end()))
+            return Ok(if *donor == file {
+                ready.unwrap_or_default().max(lines.end())
             } else {
                 end
-            };
+            });
         }
-        let mut arriving = self.arrivals(cx).into_iter().filter(|it| it.1.copy.is_none());
-        let first = arriving.by_ref().filter_map(|(_, it)| {
-            let aliases = index
+        let uses = self.uses(cx, file);
+        let Some(&(_, first)) = uses.iter().min_by_key(|it| it.1.start()) else { return Ok(end) };
+        let Some(ready) = ready.filter(|it| *it > first.start()) else {
+            return Ok(lines::with_comments(index, first).start());
+        };
+        let is_too_soon = |&&(node, statement): &&(NodeId, TextRange)| {
+            statement.start() < ready
+                && index.enclosing_function(index[node].scope).is_none()
+                && all.guard_at(index[node].range.start()).is_none()
+                && !(postpones_annotations(index) && index.is_annotation(node))
+        };
+        match uses.iter().find(is_too_soon) {
+            Some(&(node, _)) => Err(unsupported(format!(
+                "{} uses the moved code at import, which needs what that module does further down",
+                cx.place(file, index[node].range)
+            ))),
+            None => Ok(ready),
+        }
+    }
+
+    /// The end of the last statement of `file` that may decide what the code gets there at import.
+    fn ready(&self, cx: &Context, file: File) -> Option<TextSize> {
+        let (db, index, own) =
+            (cx.names.db, cx.names.index(file), Supply::Module(self.home.stem().to_owned()));
+        let is_eager = |it: &&Need| {
+            it.when == When::Import && it.supply == own && index.declares(ScopeId::MODULE, &it.name)
+        };
+        let arrives = |it: &&Need| self.pieces.iter().any(|piece| piece.transfer.new == it.name);
+        let is_copied = |it: &&Need| it.file == file && it.respelled.is_none();
+        let eager: Vec<_> = self
+            .needs
+            .iter()
+            .filter(is_eager)
+            .filter(|it| !arrives(it) && !is_copied(it))
+            .collect();
+        let bindings = eager.iter().flat_map(|it| index.bindings_named(ScopeId::MODULE, &it.name));
+        let bound: Vec<_> = bindings.map(|it| index[it.node].range).collect();
+        // A function may read any of the module's variables.
+        let has_call = eager.iter().any(|it| {
+            let there = cx.names.index(it.file);
+            there.call_of(there.attributes_on(it.node).last().unwrap_or(it.node)).is_some()
+                || is_call(there, it.node)
+        });
+        let acts = effects(db, file).iter().map(|it| it.range).filter(|_| !eager.is_empty());
+        let marks: Vec<_> = acts.chain(bound).collect();
+        let counts = |it: &&Statement| {
+            it.role != Role::MainGuard
+                && (has_call || marks.iter().any(|mark| it.range.contains_range(*mark)))
+        };
+        let last = statements(db, file).top().rfind(counts)?;
+        Some(last.range.end())
+    }
+
+    /// Where the code that stays in `file` uses what arrives, each with its top-level statement.
+    fn uses(&self, cx: &Context<'s, '_>, file: File) -> Vec<(NodeId, TextRange)> {
+        let (db, index) = (cx.names.db, cx.names.index(file));
+        let (all, cargo) = (statements(db, file), Cargo::of(db, cx.spec, file));
+        let arriving = self.arrivals(cx).into_iter().filter(|it| it.1.copy.is_none());
+        let spellings = arriving.flat_map(|(_, it)| {
+            let own = index
                 .imports
                 .iter()
                 .filter(|import| index.text(import.entry).starts_with(it.name.as_str()));
-            let spellings =
-                aliases.filter_map(|it| index.name_of(it.alias?)).chain([it.name.as_str()]);
-            let statement = |node: NodeId| all.around(index[node].range.start()).last();
-            let is_code = |it: &&Statement| {
-                !matches!(it.role, Role::Import | Role::Text | Role::TypingGuard)
-                    && cargo.home_at(it.range.start()).is_none()
-            };
-            spellings
-                .flat_map(|it| index.nodes_named(it))
-                .filter_map(statement)
-                .filter(is_code)
-                .map(|it| it.range.start())
-                .min()
+            own.filter_map(|it| index.name_of(it.alias?)).chain([it.name.as_str()])
         });
-        let Some(first) = first.min() else { return end };
-        // Code that runs in between may need it before then.
-        let runs_early = |until: TextSize| {
-            let between = uses_within(global_uses(db, file), TextRange::new(first, until));
-            let is_own = |it: &GlobalUse| {
-                index.call_of(it.node).is_some()
-                    || self
-                        .pieces
-                        .iter()
-                        .any(|piece| index.name_of(it.node) == Some(&piece.transfer.name))
-            };
-            between.iter().any(|it| it.when == When::Import && is_own(it))
-        };
-        match ready.filter(|it| *it > first && !runs_early(*it)) {
-            Some(ready) => below(ready),
-            None => {
-                all.innermost(first).map_or(end, |it| lines::with_comments(index, it.range).start())
+        let may_be_it = |&it: &NodeId| match index[it].kind {
+            Kind::Name { name, .. } => {
+                index.lookup(index[it].scope, name) == ScopeId::MODULE
+                    || !serving(index, it).is_empty()
             }
-        }
+            Kind::Attr { value, .. } => cx.names.module_denoted(file.node(value)).is_some(),
+            _ => false,
+        };
+        let is_code = |it: &&Statement| {
+            !matches!(it.role, Role::Import | Role::Text | Role::TypingGuard)
+                && cargo.home_at(it.range.start()).is_none()
+        };
+        let placed = |it: NodeId| {
+            Some((it, all.around(index[it].range.start()).last().filter(is_code)?.range))
+        };
+        spellings
+            .flat_map(|it| index.nodes_named(it))
+            .filter(may_be_it)
+            .filter_map(placed)
+            .collect()
     }
 
     /// The pieces, as far apart as they were if they were neighbours.
