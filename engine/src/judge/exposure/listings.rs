@@ -11,6 +11,7 @@ use crate::index::{Bound, Index, Kind, Node, NodeId, Op, ScopeId, ScopeKind};
 use crate::judge::{Judge, Verdict};
 use crate::models::Action;
 use crate::names::ScopeRef;
+use crate::workspace::Module;
 
 /// The methods through which an object can pass for a mapping of its own names.
 const MAPPING_METHODS: &[&str] =
@@ -43,11 +44,13 @@ pub(super) fn lists_target(judge: &Judge, operation: &Operation) -> Truth {
     if lists { reach(judge, operation) } else { Truth::No }
 }
 
-/// The place that may list the judge's module, or fetch any name from it, and would miss the target
-/// there. If that `is_kept` by an import, only its `__module__` and its entry of `__all__` change.
-pub(crate) fn module_listing(judge: &Judge, is_kept: bool) -> Option<String> {
-    let module = judge.names.layout.module_of(judge.db, judge.file);
-
+/// The place that may list `module`, or fetch any name from it, and would notice if the target came
+/// or went. Where an import keeps it there, only a place that spells one of the `changes` would.
+pub(crate) fn module_listing(
+    judge: &Judge,
+    module: Module,
+    changes: Option<&[&str]>,
+) -> Option<String> {
     let is_on_it = |there: &Judge, operation: &Operation| {
         let index = there.index;
         let function = index
@@ -61,9 +64,7 @@ pub(crate) fn module_listing(judge: &Judge, is_kept: bool) -> Option<String> {
                     .iter()
                     .any(|&it| function.contains_range(index[it].range))
         };
-        if (is_kept && !["__module__", "__all__", "getmodule"].iter().any(spells))
-            || skips_private()
-        {
+        if changes.is_some_and(|it| !it.iter().any(spells)) || skips_private() {
             return Truth::No;
         }
         let owner = match operation.owner {

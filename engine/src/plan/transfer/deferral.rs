@@ -10,10 +10,12 @@ use super::spec::{Cargo, Home, Transfer};
 use crate::db::{Db, File};
 use crate::facts::{GlobalUse, Role, Statement, When, global_uses, statements, uses_within};
 use crate::index::{Bound, Ctx, Index, Kind, NodeId, Parent, ScopeId, ScopeKind, file_index};
+use crate::judge::exposure::module_listing;
 use crate::names::Names;
 use crate::plan::job::Spec;
+use crate::plan::loading::Loads;
 use crate::plan::rework::lines;
-use crate::workspace::Module;
+use crate::workspace::{Module, paths};
 
 /// Where the code that stays imports a definition that has moved.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -24,6 +26,8 @@ pub(in crate::plan) enum WayBack {
     InFunctions,
     /// After what the moved code needs, and before its own first use.
     FurtherDown,
+    /// Where its definition was, for code that lists the module.
+    InPlace,
 }
 
 /// No cycle is made where moving some helpers along would leave none.
@@ -47,6 +51,7 @@ pub(in crate::plan) fn way_back(names: &Names, spec: &Spec, transfer: &Transfer)
         .iter()
         .all(|it| matches!(it.bound, Bound::Function(_) | Bound::Class(_)));
     match () {
+        () if !is_avoidable() && stays_listed(names, spec, transfer) => WayBack::InPlace,
         () if !is_mutual || is_avoidable() => WayBack::AtTheHead,
         () if can_wait && uses.all(|it| importer(db, source.0, it).is_some()) => {
             WayBack::InFunctions
@@ -54,6 +59,20 @@ pub(in crate::plan) fn way_back(names: &Names, spec: &Spec, transfer: &Transfer)
         () if further_down(names, spec, (*source, home)).is_some() => WayBack::FurtherDown,
         () => WayBack::AtTheHead,
     }
+}
+
+/// Whether code lists the old module, and an import in the definition's place gives it what it got.
+fn stays_listed(names: &Names, spec: &Spec, transfer: &Transfer) -> bool {
+    let (db, Transfer { source, home, .. }) = (names.db, transfer);
+    let is_plain = transfer.name == transfer.new && !transfer.deprecate;
+    let Some(judge) = transfer.judge(db, spec).filter(|_| is_plain) else { return false };
+    let is_imported_first = || {
+        let package = paths::join(home.residence.folder(), "__init__.py");
+        names.layout.has_source(&package) && Loads::new(db).runs(&package, source.0.path(db))
+    };
+    module_listing(&judge, *source, None).is_some()
+        && matches!(transfer.lines(db, source.0), [only] if further_down(names, spec, (*source, home)) == Some(only.start()))
+        && (!needs_source(names, spec, (*source, home), &mut Vec::new()) || is_imported_first())
 }
 
 /// The line of `source` from which on it has all that the code for `home` needs, if it has not used

@@ -13,8 +13,9 @@ use crate::conventions::on_leaving;
 use crate::db::{File, Place};
 use crate::facts::{GlobalUse, Role, When, global_uses, is_surely_bound, statements};
 use crate::index::{Bound, ScopeId, ScopeKind};
-use crate::judge::{Judge, Verdict, exposure};
-use crate::names::{ScopeRef, Symbol, is_named_in_code};
+use crate::judge::exposure::module_listing;
+use crate::judge::{Judge, Verdict};
+use crate::names::{ScopeRef, is_named_in_code};
 use crate::plan::extras::Extras;
 use crate::plan::file::Block;
 use crate::report::WarningCode;
@@ -50,21 +51,12 @@ pub(super) fn check(cx: &Context, file: File, cargo: &Cargo, extras: &mut Extras
     for transfer in cx.spec.departing().filter(|it| it.source == module) {
         let Some(node) = index.definition(ScopeId::MODULE, &transfer.name) else { continue };
         let range = index[node].range;
-        let rename = cx.spec.renames.iter().find(|it| {
-            it.name == transfer.name && it.seeds.contains(&Symbol::In(file.scope(ScopeId::MODULE)))
-        });
-        let Some(judge) = rename.map(|it| Judge::new(db, cx.spec.subject(db, it), file)) else {
-            continue;
-        };
-        let found =
-            on_leaving(&judge, &transfer.home.path(false), rename.is_some_and(|it| it.keeping.pin));
+        let Some(judge) = transfer.judge(db, cx.spec) else { continue };
+        let is_pinned = transfer.rename(cx.spec).is_some_and(|it| it.keeping.pin);
+        let found = on_leaving(&judge, &transfer.home.path(false), is_pinned);
         let is_kept = routes(db, cx.job)
             .iter()
             .any(|it| it.source == module && it.name == transfer.name && it.is_kept);
-        let listing = || {
-            exposure::module_listing(&judge, is_kept)
-                .map(|it| format!("{it} may find this by listing its module"))
-        };
         if let Some(Verdict::Unsure(doubt)) = found {
             let block = Block::new(
                 TextRange::empty(range.start()),
@@ -73,7 +65,7 @@ pub(super) fn check(cx: &Context, file: File, cargo: &Cargo, extras: &mut Extras
             );
             extras.block(file, Block { flags: doubt.flags, ..block });
         } else if let Some(why) = in_tests(cx, file, transfer)
-            .or_else(listing)
+            .or_else(|| by_listing(&judge, transfer, is_kept))
             .or_else(|| by_its_module(cx, transfer))
             .or_else(|| for_the_rest(cx, transfer, cargo))
             .or_else(|| assigned_from_outside(cx, transfer).filter(|_| is_kept))
@@ -82,6 +74,19 @@ pub(super) fn check(cx: &Context, file: File, cargo: &Cargo, extras: &mut Extras
         }
         pickles(cx, transfer, (file, range), extras);
     }
+}
+
+/// The code that lists one of the two modules, and would get something else.
+fn by_listing(judge: &Judge, transfer: &Transfer, is_kept: bool) -> Option<String> {
+    let changes: &[&str] = match transfer.stays_listed() {
+        true => &["__module__", "getmodule"],
+        false => &["__module__", "getmodule", "__all__"],
+    };
+    let loses = module_listing(judge, transfer.source, is_kept.then_some(changes));
+    loses.map(|it| format!("{it} may find this by listing its module")).or_else(|| {
+        let gains = module_listing(judge, transfer.home.module?, None)?;
+        Some(format!("{gains} may then find this by listing its new module"))
+    })
 }
 
 /// Why the code that stays cannot have the definition by an import.
@@ -94,9 +99,8 @@ fn for_the_rest(cx: &Context, transfer: &Transfer, cargo: &Cargo) -> Option<Stri
             && cargo.home_at(it.range.start()).is_none()
     };
     let staying: Vec<_> = global_uses(db, file).iter().filter(is_staying).collect();
-    if (!staying.is_empty() || !stars_of(names, *source).is_empty())
-        && !is_surely_bound(db, file, name)
-    {
+    let is_imported = !staying.is_empty() || transfer.stays_listed();
+    if (is_imported || !stars_of(names, *source).is_empty()) && !is_surely_bound(db, file, name) {
         return Some(format!(
             "`{name}` is not bound on every run, and an import of it would then fail"
         ));
@@ -113,7 +117,7 @@ fn for_the_rest(cx: &Context, transfer: &Transfer, cargo: &Cargo) -> Option<Stri
     }
     // A script runs as `__main__`, so an import of it by the moved code runs it a second time.
     let is_script = statements(db, file).top().any(|it| it.role == Role::MainGuard);
-    (is_script && !staying.is_empty()).then_some(())?;
+    (is_script && is_imported).then_some(())?;
     let is_distinct = |name: &str| {
         is_changed(names, file, name)
             || index

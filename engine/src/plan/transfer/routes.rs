@@ -72,9 +72,11 @@ pub(super) fn routes<'db>(db: &'db dyn Db, job: Job<'db>) -> Vec<Route> {
                 !paths::is_test(file.path(db)) && all.iter().any(|it| !it.is_write && is_late(it))
             };
             readers.extend(takers(&names, source, name).iter().any(reads_late).then_some(own));
+            readers.extend(transfer.is_some_and(|it| it.stays_listed()).then_some(None));
             let is_bound = index.declares(ScopeId::MODULE, name);
             let is_kept = match transfer {
                 _ if spec.is_repair => is_bound,
+                Some(it) if it.stays_listed() => true,
                 Some(it) => {
                     it.name == it.new
                         && users.iter().any(|it| it.0.is_none() && it.1 > When::Typing)

@@ -8,9 +8,10 @@ use super::definition::{Definition, definition, is_plain_import};
 use crate::db::{Db, File, Place};
 use crate::family::{Finder, Named, Problem};
 use crate::index::ScopeId;
+use crate::judge::Judge;
 use crate::names::{Names, Symbol};
 use crate::pack::path;
-use crate::plan::job::Spec;
+use crate::plan::job::{Rename, Spec};
 use crate::plan::moves;
 use crate::plan::spelling::Residence;
 use crate::report::{Refusal, RefusalCode};
@@ -84,6 +85,23 @@ impl Transfer {
     /// Whether the code that stays reads the variable of the new module, and has none of its own.
     pub(super) fn is_read_there(&self) -> bool {
         self.is_qualified() || self.way_back == WayBack::InFunctions
+    }
+
+    /// Whether the old module goes on offering it as it did.
+    pub(super) fn stays_listed(&self) -> bool {
+        self.way_back == WayBack::InPlace
+    }
+
+    /// The rename that goes with it. A copy has none, nor has an import that is taken along.
+    pub(super) fn rename<'s>(&self, spec: &'s Spec) -> Option<&'s Rename> {
+        let seed = Symbol::In(self.source.0.scope(ScopeId::MODULE));
+        spec.renames
+            .iter()
+            .find(|it| self.copy.is_none() && it.name == self.name && it.seeds.contains(&seed))
+    }
+
+    pub(super) fn judge<'db>(&self, db: &'db dyn Db, spec: &Spec) -> Option<Judge<'db>> {
+        Some(Judge::new(db, spec.subject(db, self.rename(spec)?), self.source.0))
     }
 
     pub(super) fn lines<'db>(&self, db: &'db dyn Db, file: File) -> &'db [TextRange] {

@@ -9,7 +9,7 @@ use super::needs::{Journey, Need, Supply};
 use super::spec::{Cargo, Home, Transfer, is_stub_file, unsupported};
 use super::{Context, Landings, order, users};
 use crate::db::File;
-use crate::facts::global_uses;
+use crate::facts::{When, global_uses};
 use crate::index::ScopeId;
 use crate::pack::path;
 use crate::plan::extras::{Edited, Extras};
@@ -71,21 +71,42 @@ pub(super) fn import_back<'s>(
         let at = index.defined_at(ScopeId::MODULE, &transfer.name);
         let (name, old, new) =
             (&transfer.new, module.name(db), names.layout.dotted(transfer.home.stem()));
-        let why = format!(
-            "`{new}` will import `{old}`, which therefore cannot import `{name}` at its head; to avoid that, {}",
-            order::advice(names, cx.spec)
-        );
+        let why = match transfer.stays_listed() {
+            true => {
+                format!("code lists `{old}`, which therefore imports `{name}` where it defined it")
+            }
+            false => format!(
+                "`{new}` will import `{old}`, which therefore cannot import `{name}` at its head; to avoid that, {}",
+                order::advice(names, cx.spec)
+            ),
+        };
         extras.warn(db, (file, at), WarningCode::LateImport, why);
     }
-    extras.rework(file).unlisted.extend(moved.map(|it| it.name.clone()));
+    for Transfer { name, home, .. } in
+        moved.clone().filter(|it| it.stays_listed() && index.declares(ScopeId::MODULE, &it.name))
+    {
+        let is_used = landing.needs.iter().any(|it| it.name == *name && it.when > When::Typing);
+        let is_plain = !is_stub && (is_used || names.lists_in_all(module, name));
+        let entry = if is_plain { name.to_string() } else { format!("{name} as {name}") };
+        landing.needs.retain(|it| it.name != *name || it.file != file);
+        landing.want(
+            home.stem(),
+            Wanted::own(Some(landing.speller(names, file).path(home.stem())), entry),
+        );
+    }
+    extras
+        .rework(file)
+        .unlisted
+        .extend(moved.filter(|it| !it.stays_listed()).map(|it| it.name.clone()));
     Ok(())
 }
 
 /// Notes where `module`, and the new modules that need it, import each other late.
 fn import_further_down(cx: &Context, module: Module, landings: &mut Landings) {
     let (names, db, own) = (cx.names, cx.names.db, Home::of(cx.names.db, module));
-    let late =
-        cx.spec.departing().filter(|it| it.source == module && it.way_back == WayBack::FurtherDown);
+    let late = cx.spec.departing().filter(|it| {
+        it.source == module && matches!(it.way_back, WayBack::FurtherDown | WayBack::InPlace)
+    });
     for home in late.map(|it| &it.home).collect::<IndexSet<_>>() {
         let at = deferral::further_down(names, cx.spec, (module, home));
         landings.at(names, &own, false).late.insert(home.stem().to_owned(), (at, Vec::new()));
@@ -141,7 +162,10 @@ pub(super) fn keep_running<'s>(cx: &Context<'s, '_>, source: Module, landings: &
     let own = Home::of(db, source);
     for transfer in order::registering(cx.names, cx.spec, source) {
         let stem = transfer.home.stem();
-        if landings.imports(stem, own.stem()) || landings.imports(own.stem(), stem) {
+        if transfer.stays_listed()
+            || landings.imports(stem, own.stem())
+            || landings.imports(own.stem(), stem)
+        {
             continue;
         }
         let landing = landings.at(names, &own, false);

@@ -303,7 +303,9 @@ impl<'db> Draft<'db> {
                 self.rework.dropped.extend(found);
                 continue;
             }
-            self.follow_stars(transfer);
+            if !transfer.stays_listed() {
+                self.follow_stars(transfer);
+            }
             let is_stale = |it: &Site| {
                 it.node.is_some_and(|it| matches!(index[it].kind, Kind::Name { .. }))
                     && index.text(it.range) == name
