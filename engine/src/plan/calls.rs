@@ -1,8 +1,10 @@
 //! The workspace's functions that a call runs, as far as names tell. Code that runs at import is
 //! searched with this.
 
-use crate::db::File;
-use crate::index::{Binding, Bound, Index, Kind, NodeId, Parent, ScopeId, ScopeKind};
+use ruff_text_size::TextSize;
+
+use crate::db::{Db, File};
+use crate::index::{Binding, Bound, Index, Kind, NodeId, Parent, ScopeId, ScopeKind, file_index};
 use crate::names::{Names, ScopeRef};
 
 /// How many calls deep such code is followed.
@@ -62,10 +64,25 @@ pub(super) fn runs_with(index: &Index, function: ScopeId, node: NodeId) -> bool 
     scopes().any(|it| it == function) && !scopes().take_while(|it| *it != function).any(is_wrapper)
 }
 
-/// The calls that run when `function` does.
-pub(super) fn calls_in(index: &Index, function: ScopeId) -> Vec<NodeId> {
-    let inside = index.nodes().filter(|(_, it)| {
-        matches!(it.kind, Kind::Call { .. }) && index[function].range.contains_range(it.range)
-    });
-    inside.map(|it| it.0).filter(|&it| runs_with(index, function, it)).collect()
+/// The calls and decorators of `file`, each after where it starts, in that order.
+#[salsa::tracked]
+fn all_calls(db: &dyn Db, file: File) -> Vec<(TextSize, NodeId)> {
+    let index = file_index(db, file);
+    let found = index.nodes().filter(|(id, _)| is_call(index, *id));
+    let mut all: Vec<_> = found.map(|(id, it)| (it.range.start(), id)).collect();
+    all.sort_unstable();
+    all
+}
+
+/// Those that stand in the module or function `code`, at any depth.
+pub(super) fn within(db: &dyn Db, code: ScopeRef) -> impl Iterator<Item = NodeId> {
+    let (all, range) = (all_calls(db, code.file), file_index(db, code.file)[code.scope].range);
+    let rest = all[all.partition_point(|it| it.0 < range.start())..].iter();
+    rest.take_while(move |it| it.0 < range.end()).map(|it| it.1)
+}
+
+/// Those that run when `function` does.
+pub(super) fn calls_in(db: &dyn Db, function: ScopeRef) -> impl Iterator<Item = NodeId> {
+    let index = file_index(db, function.file);
+    within(db, function).filter(move |&it| runs_with(index, function.scope, it))
 }

@@ -9,7 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::calls;
 use crate::db::{Db, File, Place};
-use crate::facts::{When, global_uses, statements};
+use crate::facts::{When, global_uses, statements, uses_within};
 use crate::index::{Bound, ImportForm, NodeId, ScopeId, ScopeKind};
 use crate::names::{Former, Names, ScopeRef};
 use crate::report::Plan;
@@ -187,7 +187,9 @@ impl<'db> Loads<'db> {
         let (names, file, mut steps) = (&self.names, code.file, Vec::new());
         let (index, is_module) = (names.index(file), code.scope == ScopeId::MODULE);
         let when = if is_module { When::Import } else { When::Call };
-        let uses = global_uses(names.db, file).iter().filter(|it| it.when == when && !it.is_write);
+        let uses = uses_within(global_uses(names.db, file), index[code.scope].range)
+            .iter()
+            .filter(|it| it.when == when && !it.is_write);
         for root in uses.filter(|it| self.is_run(code, it.node)) {
             let at = root.range.start();
             if !is_module && !index.is_annotation(root.node) {
@@ -217,13 +219,8 @@ impl<'db> Loads<'db> {
         let (names, file, mut steps) = (&self.names, code.file, Vec::new());
         let index = names.index(file);
         let call = |at, function| Step { at, act: Act::Call(function) };
-        let inside = index.nodes().filter(|(_, it)| {
-            code.scope == ScopeId::MODULE || index[code.scope].range.contains_range(it.range)
-        });
-        for (node, it) in
-            inside.filter(|(id, _)| calls::is_call(index, *id) && self.is_run(code, *id))
-        {
-            let at = it.range.start();
+        for node in calls::within(names.db, code).filter(|&it| self.is_run(code, it)) {
+            let at = index[node].range.start();
             steps.extend(
                 calls::run_by(names, file, node).into_iter().flatten().map(|it| call(at, it)),
             );

@@ -104,6 +104,7 @@ pub(in crate::plan) fn hold_offers(draft: &mut Draft) {
         if let [only] = index.bindings_named(ScopeId::MODULE, old)
             && matches!(only.bound, Bound::Import(it) if !is_aliased(index, it))
             && is_offered
+            && draft.sites.iter().any(|it| it.node == Some(only.node) && it.verdict.is_target())
             && !index.declares(ScopeId::MODULE, new)
             && is_real(draft, old)
         {

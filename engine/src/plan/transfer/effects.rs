@@ -221,15 +221,11 @@ impl Search<'_, '_> {
             .iter()
             .filter(|it| it.is_write && runs_with(index, function.scope, it.node));
         let mut touched: Vec<_> = rebound.flat_map(|it| variable(names, file, it.node)).collect();
-        for changed in changes_in(index, function.scope) {
+        for changed in changes_in(names, function) {
             touched.extend(variable(names, file, changed));
             touched.extend(shared_through_class(names, function, changed));
         }
-        touched.extend(
-            calls_in(index, function.scope)
-                .into_iter()
-                .flat_map(|it| self.call(file, it, depth - 1)),
-        );
+        touched.extend(calls_in(names.db, function).flat_map(|it| self.call(file, it, depth - 1)));
         touched
     }
 }
@@ -245,10 +241,17 @@ fn is_mutator(index: &Index, callee: NodeId) -> bool {
 }
 
 /// The stores of `function`, and the methods that it calls to change their receivers.
-fn changes_in(index: &Index, function: ScopeId) -> impl Iterator<Item = NodeId> {
-    let stored =
-        index.stores.iter().map(|it| it.target).filter(move |&it| runs_with(index, function, it));
-    let callees = calls_in(index, function).into_iter().map(|it| index.callee(it));
+fn changes_in<'db>(
+    names: &Names<'db>,
+    function: ScopeRef,
+) -> impl Iterator<Item = NodeId> + use<'db> {
+    let index = names.index(function.file);
+    let stored = index
+        .stores
+        .iter()
+        .map(|it| it.target)
+        .filter(move |&it| runs_with(index, function.scope, it));
+    let callees = calls_in(names.db, function).map(|it| index.callee(it));
     stored.chain(callees.filter(|&it| is_mutator(index, it)))
 }
 
@@ -263,7 +266,7 @@ fn changed_arguments(names: &Names, call: NodeRef, function: ScopeRef) -> Vec<No
             there.params(function.scope).iter().position(|it| there[it.name] == *name)?;
         index.argument(call.node, position.checked_sub(is_bound.into())?, name)
     };
-    changes_in(there, function.scope).filter_map(argument).collect()
+    changes_in(names, function).filter_map(argument).collect()
 }
 
 /// Whether the workspace lists the subclasses of one of `ancestors`.
@@ -336,14 +339,14 @@ pub(super) fn early_reads(db: &dyn Db, file: File) -> Vec<(TextRange, (File, Nam
             let run = std::mem::take(&mut calls)
                 .into_iter()
                 .filter_map(|it| run_by(names, it.file, it.node));
-            for ScopeRef { file, scope } in run.flatten().filter(|it| seen.insert(*it)) {
+            for function @ ScopeRef { file, scope } in run.flatten().filter(|it| seen.insert(*it)) {
                 let index = names.index(file);
                 let uses = uses_within(global_uses(db, file), index[scope].range).iter();
                 read.extend(
                     uses.filter(|it| runs_with(index, scope, it.node))
                         .flat_map(|it| variable(names, file, it.node)),
                 );
-                calls.extend(calls_in(index, scope).into_iter().map(|it| file.node(it)));
+                calls.extend(calls_in(db, function).map(|it| file.node(it)));
             }
         }
         found
