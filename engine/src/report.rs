@@ -425,7 +425,7 @@ vocabulary! {
         Reinstall = "reinstall",
         /// A Python file that git ignores may use the target.
         IgnoredFile = "ignored_file",
-/// A module imports a definition late, since the module that it moves to imports that one.
+/// A module imports a definition late, since its new module imports that one, or code lists it.
 LateImport = "late_import",
     }
 }

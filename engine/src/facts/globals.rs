@@ -1,5 +1,6 @@
 //! Where one file uses its module's variables, and when each use runs.
 
+use ruff_python_ast::name::Name;
 use ruff_python_ast::{ExceptHandler, PySourceType, Stmt};
 use ruff_text_size::{Ranged, TextRange};
 
@@ -107,9 +108,10 @@ pub(crate) fn is_typing_only(db: &dyn Db, file: File, name: &str) -> bool {
 }
 
 /// Whether `file` has `name` once it has run, whichever branches it took.
-pub(crate) fn is_surely_bound(db: &dyn Db, file: File, name: &str) -> bool {
+#[salsa::tracked(returns(copy))]
+pub(crate) fn is_surely_bound(db: &dyn Db, file: File, name: Name) -> bool {
     let index = file_index(db, file);
-    let bindings = index.bindings_named(ScopeId::MODULE, name);
+    let bindings = index.bindings_named(ScopeId::MODULE, &name);
     let is_deletion =
         |it: &Binding| matches!(index[it.node].kind, Kind::Name { ctx: Ctx::Delete, .. });
     let own = bindings

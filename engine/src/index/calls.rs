@@ -2,7 +2,6 @@
 
 use ruff_text_size::TextRange;
 
-use super::Ctx;
 use super::model::*;
 
 impl Index {

@@ -9,7 +9,7 @@ use super::file::Block;
 use super::job::Spec;
 use super::moves::{self, Relocation};
 use super::rework::{Insertion, Wanted, exports, lines};
-use super::transfer::{Identity, end_of_code, stringified};
+use super::transfer::{Identity, MOVED_CODE, end_of_code, stringified};
 use crate::db::{Db, File, Place, Revisions};
 use crate::facts::{Role, Statement, global_uses, statements};
 use crate::index::{Import, ImportForm, ImportId, ScopeId};
@@ -135,7 +135,7 @@ fn check_names(names: &Names, (old, new): (File, File), moved: &Relocation) -> R
 /// Blocks on the code of `old` that would do something else in `new`.
 fn check_code(names: &Names, (old, new): (File, File), extras: &mut Extras) {
     let index = names.index(old);
-    let mut block = |range, why: String| extras.block(old, Block::new(range, "moved_code", why));
+    let mut block = |range, why: String| extras.block(old, Block::new(range, MOVED_CODE, why));
     for it in global_uses(names.db, old) {
         if let Some(name @ ("__doc__" | "globals")) = index.name_of(it.node) {
             block(it.range, format!("`{name}` will give what the other package has"));

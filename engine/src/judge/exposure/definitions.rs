@@ -288,9 +288,7 @@ fn reshaped_own_name(judge: &Judge) -> Option<String> {
             _ => index.callee_name(parent) == Some("sub"),
         });
         let is_shown = || {
-            let whole = std::iter::successors(Some(operation.at), |&it| index.parent(it))
-                .last()
-                .unwrap_or(operation.at);
+            let whole = index.outermost(operation.at);
             let mut quoted = index.text(index[whole].range).split(['"', '\'']).skip(1).step_by(2);
             quoted.any(|text| text.split_whitespace().count() > 1)
         };

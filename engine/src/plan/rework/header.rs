@@ -212,8 +212,8 @@ pub(super) fn add(draft: &mut Draft) {
     let (typing, mut plain): (Vec<_>, Vec<_>) = wanted.iter().partition(|it| it.is_for_typing);
 
     let (present, top) = (leading(draft, limit), top(&draft.names, draft.file));
-    for statement in present.iter().filter(|_| !has_one_to_a_line(index, &present)) {
-        merge(draft, statement, &mut plain);
+    if !has_one_to_a_line(index, &present) {
+        present.iter().for_each(|it| merge(draft, it, &mut plain));
     }
     let lines_of = |it: &Vec<ImportId>| lines::around(index, index[it[0]].statement);
     let section = |it: &Vec<ImportId>| Section::of(&draft.names, draft.file, it[0]);

@@ -200,3 +200,13 @@ pub(super) fn is_got_by_star(names: &Names, module: Module, name: &str) -> bool 
 pub(in crate::plan) fn is_taken_by_code(names: &Names, module: Module, name: &str) -> bool {
     takers(names, module, name).iter().any(|(file, _)| !paths::is_test(file.path(names.db)))
 }
+
+/// The submodule that the attribute `node` reads, which is there only if some import has loaded it.
+pub(super) fn unbound_submodule(names: &Names, file: File, node: NodeId) -> Option<Module> {
+    let index = names.index(file);
+    let (package, name) =
+        (names.module_denoted(file.node(index.receiver(node)?))?, index.name_of(node)?);
+    let is_bound = !package.is_namespace(names.db)
+        && names.interface(package.0).declares(ScopeId::MODULE, name);
+    names.submodule(package, name).filter(|_| !is_bound)
+}

@@ -102,11 +102,12 @@ pub(in crate::plan) fn stringified(
 fn shared_with(cx: &Context, need: &Need, transfer: &Transfer) -> Option<String> {
     let (names, db, there) = (cx.names, cx.names.db, transfer.home.module?);
     let (index, name) = (names.index(need.file), &*need.name);
-    (need.when == When::Call
+    (transfer.copy.is_none()
+        && need.when == When::Call
         && need.supply != Supply::Nothing
         && need.respelled.is_none_or(|it| it == index[need.node].range))
     .then_some(())?;
-    if transfer.copy.is_none() && is_rebound(names, there.0, name) {
+    if is_rebound(names, there.0, name) {
         return Some(format!(
             "`{}` rebinds `{name}`, and this has kept the value that it had at import",
             there.name(db)
@@ -118,7 +119,7 @@ fn shared_with(cx: &Context, need: &Need, transfer: &Transfer) -> Option<String>
     let patcher = |module: Module, name: &str| {
         takers(names, module, name).into_iter().find(|it| it.1.iter().any(|it| it.is_write))
     };
-    (is_read_there && transfer.copy.is_none()).then_some(())?;
+    is_read_there.then_some(())?;
     let (file, _) =
         patcher(transfer.source, index.name_of(need.node)?).or_else(|| patcher(there, name))?;
     Some(format!(
@@ -201,7 +202,7 @@ fn on_its_module(cx: &Context, file: File, need: &Need, home: &Home) -> Option<S
         "eval" | "exec" if call.is_some_and(|it| index.arguments(it).len() < 2) => {
             "this code will see the variables of another module".to_owned()
         }
-        _ if is_elsewhere && !bindings.is_empty() && !is_surely_bound(db, file, name) => {
+        _ if is_elsewhere && !bindings.is_empty() && !is_surely_bound(db, file, name.into()) => {
             format!(
                 "the module may not have `{name}` once it has run, and an import of it would then fail"
             )

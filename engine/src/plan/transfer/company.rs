@@ -3,13 +3,13 @@
 
 use ruff_text_size::TextRange;
 
-use super::accesses::takers;
+use super::accesses::{takers, unbound_submodule};
 use super::effects::effects;
 use super::order::RULE;
 use super::spec::Cargo;
 use crate::db::{File, Place};
 use crate::facts::{Role, When, global_uses, statements};
-use crate::index::{ImportId, ScopeId};
+use crate::index::ImportId;
 use crate::names::{Names, Symbol};
 use crate::plan::file::Block;
 use crate::plan::job::Spec;
@@ -111,16 +111,7 @@ pub(in crate::plan) fn unloaded(
         let (index, cargo) = (names.index(file), Cargo::of(db, spec, file));
         let roots = global_uses(db, file).iter().filter(|it| it.when >= When::Call);
         for node in roots.flat_map(|it| index.attributes_on(it.node)) {
-            let package = index.receiver(node).and_then(|it| names.module_denoted(file.node(it)));
-            let name = index.name_of(node).unwrap_or_default();
-            let is_bound = |it: &Module| {
-                !it.is_namespace(db) && names.interface(it.0).declares(ScopeId::MODULE, name)
-            };
-            let Some(submodule) =
-                package.filter(|it| !is_bound(it)).and_then(|it| names.submodule(it, name))
-            else {
-                continue;
-            };
+            let Some(submodule) = unbound_submodule(names, file, node) else { continue };
             let member = index.attributes_on(node).next().and_then(|it| index.name_of(it));
             let there = cargo
                 .home_at(index[node].range.start())

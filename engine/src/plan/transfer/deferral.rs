@@ -38,10 +38,8 @@ pub(in crate::plan) fn way_back(names: &Names, spec: &Spec, transfer: &Transfer)
     let uses = global_uses(db, source.0).iter().filter(is_staying);
     let mut uses =
         uses.filter(|it| it.when > When::Typing && index.name_of(it.node) == Some(name)).peekable();
-    let is_avoidable = || {
-        let all = needed(names, spec, (*source, home), |_, _| true).len();
-        all > 0 && private(names, spec, (*source, home), true).len() == all
-    };
+    let helpers = needed(names, spec, (*source, home), |_, _| true).len();
+    let is_avoidable = helpers > 0 && private(names, spec, (*source, home), true).len() == helpers;
     let is_mutual = transfer.copy.is_none()
         && uses.peek().is_some()
         && needs_source(names, spec, (*source, home), &mut Vec::new());
@@ -51,8 +49,8 @@ pub(in crate::plan) fn way_back(names: &Names, spec: &Spec, transfer: &Transfer)
         .iter()
         .all(|it| matches!(it.bound, Bound::Function(_) | Bound::Class(_)));
     match () {
-        () if !is_avoidable() && stays_listed(names, spec, transfer) => WayBack::InPlace,
-        () if !is_mutual || is_avoidable() => WayBack::AtTheHead,
+        () if !is_avoidable && stays_listed(names, spec, transfer) => WayBack::InPlace,
+        () if !is_mutual || is_avoidable => WayBack::AtTheHead,
         () if can_wait && uses.all(|it| importer(db, source.0, it).is_some()) => {
             WayBack::InFunctions
         }

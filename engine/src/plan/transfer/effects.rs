@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::definition::is_plain_import;
 use crate::db::{Db, File, Place};
-use crate::facts::{GlobalUse, Role, When, global_uses, statements, uses_within};
+use crate::facts::{GlobalUse, Role, global_uses, statements, uses_within};
 use crate::index::{Bound, Index, Kind, NodeId, Parent, ScopeId, ScopeKind, file_index};
 use crate::models::standard::{MUTATORS, TRANSPARENT};
 use crate::names::{Former, Names, NodeRef, Record, ScopeRef, is_named_in_code};
@@ -48,6 +48,13 @@ pub(super) struct Effect {
     pub(super) registers: bool,
     /// Whether it may matter in which order its like run.
     pub(super) is_ordered: bool,
+}
+
+impl Effect {
+    /// Whether it changes anything but the own variables of `file`.
+    pub(super) fn is_outward(&self, db: &dyn Db, file: File) -> bool {
+        self.is_ordered && self.touched.iter().any(|it| it.0 != file || is_library(db, it))
+    }
 }
 
 #[salsa::tracked]
@@ -104,7 +111,7 @@ fn root(index: &Index, node: NodeId) -> NodeId {
 }
 
 /// The module's variable that `node` starts with, here and where it is defined.
-fn variable(names: &Names, file: File, node: NodeId) -> Vec<(File, Name)> {
+pub(super) fn variable(names: &Names, file: File, node: NodeId) -> Vec<(File, Name)> {
     let index = names.index(file);
     let root = root(index, node);
     let Some((ScopeId::MODULE, name)) = index.root_variable(root) else { return Vec::new() };
@@ -308,51 +315,9 @@ fn shared_through_class(
     (!is_made).then(|| (function.file, outermost.into()))
 }
 
-impl Effect {
-    /// Whether it changes anything but the own variables of `file`.
-    pub(super) fn is_outward(&self, db: &dyn Db, file: File) -> bool {
-        self.is_ordered && self.touched.iter().any(|it| it.0 != file || is_library(db, it))
-    }
-}
-
 /// Whether a touched variable stands for an import or a builtin.
 pub(super) fn is_library(db: &dyn Db, (file, name): &(File, Name)) -> bool {
     is_plain_import(db, *file, name) || !file_index(db, *file).declares(ScopeId::MODULE, name)
-}
-
-/// The workspace's variables that `file` reads while it is imported, itself or in the functions
-/// that it calls, each with the place where that starts.
-#[salsa::tracked]
-pub(super) fn early_reads(db: &dyn Db, file: File) -> Vec<(TextRange, (File, Name))> {
-    let names = &Names::new(db, Former::NONE);
-    let (index, all, mut found) = (names.index(file), statements(db, file), Vec::new());
-    let is_run =
-        |it: &&GlobalUse| it.when == When::Import && all.guard_at(it.range.start()).is_none();
-    for it in
-        global_uses(db, file).iter().filter(is_run).filter(|it| index.parent(it.node).is_some())
-    {
-        let mut read = variable(names, file, it.node);
-        let callee = index.attributes_on(it.node).last().unwrap_or(it.node);
-        let (mut calls, mut seen) =
-            (Vec::from_iter(index.call_of(callee).map(|it| file.node(it))), FxHashSet::default());
-        for _ in 0..DEPTH {
-            let run = std::mem::take(&mut calls)
-                .into_iter()
-                .filter_map(|it| run_by(names, it.file, it.node));
-            for function @ ScopeRef { file, scope } in run.flatten().filter(|it| seen.insert(*it)) {
-                let index = names.index(file);
-                let uses = uses_within(global_uses(db, file), index[scope].range).iter();
-                read.extend(
-                    uses.filter(|it| runs_with(index, scope, it.node))
-                        .flat_map(|it| variable(names, file, it.node)),
-                );
-                calls.extend(calls_in(db, function).map(|it| file.node(it)));
-            }
-        }
-        found
-            .extend(read.into_iter().filter(|it| !is_library(db, it)).map(|read| (it.range, read)));
-    }
-    found
 }
 
 /// Whether a function of `file` rebinds its variable `name`.

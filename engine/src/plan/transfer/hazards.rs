@@ -22,7 +22,7 @@ use crate::report::WarningCode;
 use crate::scan::{Among, files_with};
 use crate::workspace::{Language, Module, paths, source};
 
-pub(super) const RULE: &str = "moved_code";
+pub(in crate::plan) const RULE: &str = "moved_code";
 
 /// Checks the definitions that leave `file`, and the variables that they share with the rest.
 pub(super) fn check(cx: &Context, file: File, cargo: &Cargo, extras: &mut Extras) {
@@ -100,7 +100,9 @@ fn for_the_rest(cx: &Context, transfer: &Transfer, cargo: &Cargo) -> Option<Stri
     };
     let staying: Vec<_> = global_uses(db, file).iter().filter(is_staying).collect();
     let is_imported = !staying.is_empty() || transfer.stays_listed();
-    if (is_imported || !stars_of(names, *source).is_empty()) && !is_surely_bound(db, file, name) {
+    if (is_imported || !stars_of(names, *source).is_empty())
+        && !is_surely_bound(db, file, name.clone())
+    {
         return Some(format!(
             "`{name}` is not bound on every run, and an import of it would then fail"
         ));

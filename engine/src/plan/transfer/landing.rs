@@ -233,7 +233,7 @@ impl<'s> Landing<'s> {
             let runs = |it: &&&Binding| all.guard_at(index[it.node].range.start()).is_none();
             if let Some(binding) =
                 bindings.iter().find(runs).filter(|_| when > When::Typing && need.file != file)
-                && !is_surely_bound(cx.names.db, file, &index[binding.name])
+                && !is_surely_bound(cx.names.db, file, index[binding.name].into())
             {
                 let place = cx.place(file, index[binding.node].range);
                 return Err(unsupported(format!(

@@ -3,6 +3,7 @@
 use ruff_python_ast::name::Name;
 use ruff_text_size::TextRange;
 
+use super::accesses::unbound_submodule;
 use super::definition::is_plain_import;
 use super::spec::Transfer;
 use crate::db::File;
@@ -227,15 +228,10 @@ impl Journey<'_, '_> {
                     || names.imported(self.file, it).contains(&Symbol::Module(submodule))
             })
         };
-        let counts = |&node: &NodeId| {
-            let package = names.module_denoted(self.file.node(index.receiver(node)?))?;
-            let name = index.name_of(node)?;
-            let is_bound = !package.is_namespace(names.db)
-                && names.interface(package.0).declares(ScopeId::MODULE, name);
-            Some(!is_bound && is_loaded_here(names.submodule(package, name)?))
-        };
+        let counts =
+            |&node: &NodeId| unbound_submodule(names, self.file, node).is_some_and(is_loaded_here);
         let beyond = index.attributes_on(root).skip(index[index[import].parts].len() - 1);
-        let deepest = beyond.filter(|it| counts(it) == Some(true)).last()?;
+        let deepest = beyond.filter(counts).last()?;
         Some(Wanted { entry: self.edited.text(index[deepest].range), ..self.copy_of(import) })
     }
 
