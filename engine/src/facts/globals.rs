@@ -10,6 +10,7 @@ use crate::index::{
     Binding, Bound, Ctx, Index, Kind, NodeId, Resolution, ScopeId, ScopeKind, file_index,
 };
 use crate::models::standard::TRANSPARENT;
+use crate::names::is_builtin;
 
 /// A later one asks more of the variable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -66,21 +67,18 @@ pub(crate) fn uses_within(uses: &[GlobalUse], range: TextRange) -> &[GlobalUse] 
 
 /// Whether the file has `from __future__ import annotations`.
 pub(crate) fn postpones_annotations(index: &Index) -> bool {
-    let mut futures = index.imports.iter().filter(|it| index.text(it.path) == "__future__");
-    futures.any(|it| index.text(it.entry) == "annotations")
+    index.futures().any(|it| it == "annotations")
 }
 
 /// Whether `node` is in a quoted annotation or a type comment.
 fn is_quoted(index: &Index, node: NodeId) -> bool {
-    let range = index[node].range;
-    let before = index.comments.partition_point(|it| it.start() <= range.start());
     let is_string = |it: NodeId| {
         let text = index.text(index[it].range);
         matches!(index[it].kind, Kind::Same(_))
             && text.ends_with(['"', '\''])
             && !text.contains(":=")
     };
-    index.comments[..before].last().is_some_and(|it| it.contains_range(range))
+    index.in_comment(node)
         || std::iter::successors(Some(node), |&it| index.parent(it)).any(is_string)
 }
 
@@ -144,7 +142,13 @@ fn binds(index: &Index, body: &[Stmt], bindings: &[TextRange]) -> bool {
         Stmt::Try(it) => {
             let recovers = |ExceptHandler::ExceptHandler(it): &ExceptHandler| block(&it.body);
             // This import is guarded for Python 2, and cannot fail.
-            let is_safe = |it: &Stmt| index.text(it.range()).starts_with("from builtins import");
+            let is_safe = |it: &Stmt| {
+                it.as_import_from_stmt().is_some_and(|it| {
+                    it.level == 0
+                        && it.module.as_deref() == Some("builtins")
+                        && it.names.iter().all(|it| is_builtin(&it.name))
+                })
+            };
             let is_caught = it.body.iter().all(is_safe) || it.handlers.iter().all(recovers);
             block(&it.finalbody) || ((block(&it.body) || block(&it.orelse)) && is_caught)
         }

@@ -119,6 +119,26 @@ impl Index {
             || !self.strings_equal_to(name).is_empty()
     }
 
+    /// The features that the file's own code imports from `__future__`.
+    pub(crate) fn futures(&self) -> impl Iterator<Item = &str> {
+        let is_future = |it: &&Import| {
+            it.form != ImportForm::Module && !it.embedded && self.text(it.path) == "__future__"
+        };
+        self.imports.iter().filter(is_future).map(|it| self.text(it.entry))
+    }
+
+    /// Whether `node` is in a comment, as the names of a type comment are.
+    pub(crate) fn in_comment(&self, node: NodeId) -> bool {
+        let range = self[node].range;
+        let before = self.comments.partition_point(|it| it.start() <= range.start());
+        self.comments[..before].last().is_some_and(|it| it.contains_range(range))
+    }
+
+    /// Whether a linter would take the name at `node` for no use.
+    pub(crate) fn is_hidden_from_linters(&self, node: NodeId) -> bool {
+        self.in_doctest(self[node].scope) || self.in_comment(node)
+    }
+
     /// Whether the file imports `package`, or something from it.
     pub(crate) fn imports_package(&self, package: &str) -> bool {
         self.imports.iter().any(|import| {

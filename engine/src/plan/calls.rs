@@ -86,3 +86,39 @@ pub(super) fn calls_in(db: &dyn Db, function: ScopeRef) -> impl Iterator<Item = 
     let index = file_index(db, function.file);
     within(db, function).filter(move |&it| runs_with(index, function.scope, it))
 }
+
+/// The functions that may run where the value of `node` is used and not called: itself as a
+/// callback, or the operators of an instance, or its method or property of the name that is read.
+pub(super) fn implied_by(names: &Names, file: File, node: NodeId) -> Vec<ScopeRef> {
+    let index = names.index(file);
+    let attribute = index.attributes_on(node).next().and_then(|it| index.name_of(it));
+    let is_run = |name: &str| match attribute {
+        Some(it) => it == name || name.starts_with("__getattr"),
+        None => name.starts_with("__") && !matches!(name, "__new__" | "__init__"),
+    };
+    let methods = |class: ScopeRef| {
+        let there = names.for_scope(class);
+        there.bindings_in(class.scope).iter().filter_map(move |it| match it.bound {
+            Bound::Function(scope) if is_run(&there[it.name]) => Some(class.file.scope(scope)),
+            _ => None,
+        })
+    };
+    let mut found = Vec::new();
+    for (there, binding) in names.definitions(file.node(node)) {
+        match binding.bound {
+            Bound::Function(it) if index.call_taking(node).is_some() => found.push(there.scope(it)),
+            Bound::Value(value) if let Kind::Call { func, .. } = names.index(there)[value].kind => {
+                for (home, made) in names.definitions(there.node(func)) {
+                    if let Bound::Class(class) = made.bound {
+                        let ancestry = names.ancestry(home.scope(class));
+                        let own = ancestry.order.iter().filter(|it| names.in_workspace(it.file));
+                        found.extend(own.flat_map(|&it| methods(it)));
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+    found.retain(|it| names.in_workspace(it.file));
+    found
+}

@@ -147,7 +147,7 @@ pub(super) fn file_plan<'db>(db: &'db dyn Db, task: Task<'db>) -> FilePlan {
     };
     draft.gather();
     draft.leave_shims();
-    draft.sites.extend(task.parts(db).blocks.iter().map(Site::from));
+    task.parts(db).blocks.iter().for_each(|it| draft.add_block(it));
     task.parts(db).additions.iter().for_each(|it| draft.add(it));
     if spec.is_migration() {
         super::migration::review(&mut draft);
@@ -364,6 +364,16 @@ impl<'db> Draft<'db> {
             && self.sites.iter().any(|it| {
                 matches!(it.verdict, Verdict::Unsure(_) | Verdict::Stays(Reason::Rejected))
             })
+    }
+
+    /// A block that edits nothing stands before a site of its range, whose proof would settle it.
+    fn add_block(&mut self, block: &Block) {
+        let mut site = Site::from(block);
+        let is_proved = |it: &Site| it.range == block.range && it.verdict.is_target();
+        if block.new.is_none() && self.sites.iter().any(is_proved) {
+            site.range = TextRange::empty(block.range.start());
+        }
+        self.sites.push(site);
     }
 
     /// Makes one site of a candidate that several renames found.

@@ -12,7 +12,7 @@ use super::rework::{Insertion, Wanted, exports, lines};
 use super::transfer::{Identity, MOVED_CODE, end_of_code, stringified};
 use crate::db::{Db, File, Place, Revisions};
 use crate::facts::{Role, Statement, global_uses, statements};
-use crate::index::{Import, ImportForm, ImportId, ScopeId};
+use crate::index::{ImportForm, ImportId, ScopeId};
 use crate::names::{Names, is_aliased, is_builtin};
 use crate::report::{Plan, Refusal, RefusalCode};
 use crate::workspace::{Module, exists, is_file, layout, paths};
@@ -151,16 +151,8 @@ fn append(names: &Names, plan: &Plan, (old, new): (File, File), extras: &mut Ext
     let mut edited = Edited::new(db, plan, old);
     let has_code = statements(db, new).top().any(|it| it.role != Role::Text);
     let work = extras.rework(new);
-    let is_future = |it: &&Import| index.text(it.path) == "__future__";
-    let has = |entry: &str| {
-        there
-            .imports
-            .iter()
-            .any(|it| there.text(it.path) == "__future__" && there.text(it.entry) == entry)
-    };
-    let futures = index.imports.iter().filter(is_future).map(|it| index.text(it.entry));
-    work.wanted
-        .extend(futures.filter(|it| !has(it)).map(|it| Wanted::standard(Some("__future__"), it)));
+    let futures = index.futures().filter(|it| there.futures().all(|known| known != *it));
+    work.wanted.extend(futures.map(|it| Wanted::standard(Some("__future__"), it)));
     if exports::literal(there).is_some() {
         let listed =
             index.exports.iter().flat_map(|it| &it.entries).filter_map(|&it| index.string(it));

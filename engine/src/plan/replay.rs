@@ -11,7 +11,7 @@ use crate::index::{Ctx, Index, Kind, NodeId, file_index};
 use crate::names::{Former, Names, Symbol, is_builtin};
 use crate::report::{Creation, Edit, Evidence, Plan, Reason, Refusal, RefusalCode, Rewrite};
 use crate::scan::{Among, is_word_char, may_hold};
-use crate::workspace::{Locator, Source, paths, source};
+use crate::workspace::{Locator, Module, Source, paths, source};
 
 pub(crate) fn rewrites(db: &dyn Db, plan: &Plan) -> Result<Vec<Rewrite>, Refusal> {
     let files: Vec<_> = plan.edits.chunk_by(|a, b| a.at.path == b.at.path).collect();
@@ -175,6 +175,26 @@ impl Replay<'_> {
             .unwrap_or_else(|| path.trim_end_matches('/').to_owned())
     }
 
+    /// A repair, or a definition that gains an import, may add to what a name reaches.
+    fn is_kept(&self, meant: &[Origin], means: &[Origin]) -> bool {
+        let is_there = |(place, path, depth): &Origin| {
+            let path = if *place == Place::Workspace { self.moved(path) } else { path.clone() };
+            let heirs = self
+                .successions
+                .iter()
+                .filter_map(|(old, new)| Some(paths::join(new, paths::below(&path, old)?)));
+            // Inside its new module, a name does not lead to the stub.
+            let forms = heirs.flat_map(|heir| {
+                let source = heir.strip_suffix('i').unwrap_or(&heir).to_owned();
+                [paths::join(&heir, "__init__.py"), source, heir]
+            });
+            std::iter::once(path.clone())
+                .chain(forms)
+                .any(|it| means.contains(&(*place, it, *depth)))
+        };
+        meant.iter().all(is_there) && meant.is_empty() == means.is_empty()
+    }
+
     fn file(&self, before: File, after: File, edits: &[Edit]) -> Result<(), String> {
         let (old, new) =
             (Names::new(self.before, Former::NONE), Names::new(self.after, Former::NONE));
@@ -232,40 +252,20 @@ impl Replay<'_> {
             else {
                 continue;
             };
-            let Some(mut meant) = meaning(&old, before, node).filter(|meant| {
+            let Some(meant) = meaning(&old, before, node).filter(|meant| {
                 !meant.is_empty() || is_builtin(was.name_of(node).unwrap_or_default())
             }) else {
                 continue;
             };
-            meant
-                .iter_mut()
-                .filter(|(place, ..)| *place == Place::Workspace)
-                .for_each(|(_, path, _)| *path = self.moved(path));
             let means = meaning(&new, after, later).unwrap_or_default();
-            // A repair, or a definition that gains an import, may add to what a name reaches.
-            let is_succeeded = |(place, path, depth): &(Place, String, _)| {
-                let heirs = self
-                    .successions
-                    .iter()
-                    .filter_map(|(old, new)| Some(paths::join(new, paths::below(path, old)?)));
-                heirs.into_iter().any(|heir| {
-                    // Inside its new module, a name does not lead to the stub.
-                    let forms = [
-                        &heir,
-                        &paths::join(&heir, "__init__.py"),
-                        heir.strip_suffix('i').unwrap_or(&heir),
-                    ]
-                    .map(str::to_owned);
-                    means.iter().any(|it| (it.0, it.2) == (*place, *depth) && forms.contains(&it.1))
-                })
-            };
-            let is_kept = meant.iter().all(|origin| means.contains(origin) || is_succeeded(origin))
-                && meant.is_empty() == means.is_empty();
+            // A module is the same under an alias, which is a variable of its own.
+            let modules = || module_at(&old, before, node).zip(module_at(&new, after, later));
+            let is_kept = self.is_kept(&meant, &means)
+                || modules().is_some_and(|(meant, means)| self.is_kept(&[meant], &[means]));
             // A migration leads from one of a library's names to another, which may not be
             // installed yet.
-            let is_foreign = |origins: &[(Place, _, _)]| {
-                origins.iter().all(|(place, ..)| *place != Place::Workspace)
-            };
+            let is_foreign =
+                |origins: &[Origin]| origins.iter().all(|(place, ..)| *place != Place::Workspace);
             let is_kept = is_kept
                 || (self.before.shared().library.is_migrating
                     && !meant.is_empty()
@@ -284,8 +284,19 @@ impl Replay<'_> {
     }
 }
 
+/// A file, and the depth of a scope in it. A module has no depth.
+type Origin = (Place, String, Option<usize>);
+
+fn of_module(db: &dyn Db, Module(file): Module) -> Origin {
+    (file.place(db), file.path(db).trim_end_matches('/').to_owned(), None)
+}
+
+fn module_at(names: &Names, file: File, node: NodeId) -> Option<Origin> {
+    Some(of_module(names.db, names.module_denoted(file.node(node))?))
+}
+
 /// What a name, or an attribute of a module, binds to. `None` where binding alone does not say.
-fn meaning(names: &Names, file: File, node: NodeId) -> Option<Vec<(Place, String, Option<usize>)>> {
+fn meaning(names: &Names, file: File, node: NodeId) -> Option<Vec<Origin>> {
     let (db, index) = (names.db, names.index(file));
     let symbols = match index[node].kind {
         Kind::ImportMember { import, .. } => names.imported(file, import),
@@ -301,9 +312,7 @@ fn meaning(names: &Names, file: File, node: NodeId) -> Option<Vec<(Place, String
             let depth = names.for_scope(scope).enclosing(scope.scope).count();
             Some((scope.file.place(db), scope.file.path(db).to_string(), Some(depth)))
         }
-        Symbol::Module(module) => {
-            Some((module.0.place(db), module.0.path(db).trim_end_matches('/').to_owned(), None))
-        }
+        Symbol::Module(module) => Some(of_module(db, module)),
         Symbol::Unresolved(_) => None,
     };
     symbols.iter().map(origin).collect()

@@ -1,10 +1,12 @@
 //! Listings, which turn the names of an owner into strings.
 
+use ruff_text_size::TextRange;
+
 use super::keys::is_on_owner;
 use super::reach::{reach, with_least_effort};
 use super::{Channel, Exposed};
 use crate::db::Place;
-use crate::facts::{Operation, Owner};
+use crate::facts::{Operation, Owner, global_uses, uses_within};
 use crate::flow::shapes::Shape;
 use crate::flow::{Effort, Exactness, Sink, Truth, Unknown, Value, shapes};
 use crate::index::{Bound, Index, Kind, Node, NodeId, Op, ScopeId, ScopeKind};
@@ -45,7 +47,8 @@ pub(super) fn lists_target(judge: &Judge, operation: &Operation) -> Truth {
 }
 
 /// The place that may list `module`, or fetch any name from it, and would notice if the target came
-/// or went. Where an import keeps it there, only a place that spells one of the `changes` would.
+/// or went. Where an import keeps it there, only a place that spells one of the `changes` would, or
+/// one that replaces what it finds.
 pub(crate) fn module_listing(
     judge: &Judge,
     module: Module,
@@ -56,7 +59,9 @@ pub(crate) fn module_listing(
         let function = index
             [index.enclosing_function(index[operation.at].scope).unwrap_or(ScopeId::MODULE)]
         .range;
-        let spells = |word: &&str| index.nodes_named_in(word, function).next().is_some();
+        let spells = |word: &&str| is_spelled_near(there, function, word);
+        let writes = operation.action == Action::Set
+            || index.attributes_on(operation.at).any(|it| index.name_of(it) == Some("update"));
         let skips_private = || {
             judge.name.starts_with('_')
                 && index
@@ -64,7 +69,7 @@ pub(crate) fn module_listing(
                     .iter()
                     .any(|&it| function.contains_range(index[it].range))
         };
-        if changes.is_some_and(|it| !it.iter().any(spells)) || skips_private() {
+        if changes.is_some_and(|it| !writes && !it.iter().any(spells)) || skips_private() {
             return Truth::No;
         }
         let owner = match operation.owner {
@@ -76,15 +81,33 @@ pub(crate) fn module_listing(
         };
         match operation.action {
             Action::Get if owner.is_seen() => super::keys::takes_any_string(there, operation),
-            Action::Get => Truth::No,
+            Action::Set if owner.is_seen() => {
+                let shapes =
+                    operation.computed_key(index).map(|it| super::keys::shapes_of(there, it));
+                shapes.iter().flatten().any(|it| it.can_spell(judge.name)).into()
+            }
+            Action::Get | Action::Set => Truth::No,
             _ if owner.is_seen() => Truth::Yes,
             _ => super::travels::of_module(judge.db, module.0)
                 .contains(&there.here(operation.at))
                 .into(),
         }
     };
-    let actions = [Action::LISTING, &[Action::Get]].concat();
+    let actions = [Action::LISTING, &[Action::Get, Action::Set]].concat();
     Some(super::strongest(judge.db, judge.subject, &actions, is_on_it)?.place)
+}
+
+/// Whether the code in `range` has `word`, or a function does that it names.
+fn is_spelled_near(judge: &Judge, range: TextRange, word: &str) -> bool {
+    let names = &judge.names;
+    let has = |index: &Index, range| index.nodes_named_in(word, range).next().is_some();
+    let named = uses_within(global_uses(judge.db, judge.file), range).iter();
+    let mut defined = named.flat_map(|it| names.definitions(judge.here(it.node)));
+    has(judge.index, range)
+        || defined.any(|(file, it)| {
+            let Bound::Function(scope) = it.bound else { return false };
+            names.in_workspace(file) && has(names.index(file), names.index(file)[scope].range)
+        })
 }
 
 /// A metaclass is given every name of a class's body, and a descriptor its own.

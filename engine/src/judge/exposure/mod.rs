@@ -29,7 +29,7 @@ pub(crate) use listings::{module_listing, trims_its_slots};
 pub(crate) use printed::{in_docstring, is_doctest_output};
 pub(crate) use reach::descendants;
 pub(crate) use spellings::{goes_out_of_sight, in_keyword, in_string};
-pub(crate) use travels::module_escapes;
+pub(crate) use travels::{may_be_scanned, module_escapes};
 pub(crate) use unpacking::callables;
 
 use indexmap::IndexSet;

@@ -211,6 +211,12 @@ pub(super) fn of_module(db: &dyn Db, file: File) -> Vec<NodeRef> {
     travels.operations
 }
 
+/// Whether a scan of its package may import the module at the dotted `path`, which need not exist.
+pub(crate) fn may_be_scanned(db: &dyn Db, path: &str) -> bool {
+    let fits = |it: &Shape| it.has_letters() && it.can_spell(path);
+    imported_by_key(db).iter().any(|it| it.2.iter().any(fits))
+}
+
 /// Whether a module that holds the family is ever used as a value, other than by a lookup.
 #[salsa::tracked(returns(copy))]
 pub(crate) fn module_escapes<'db>(db: &'db dyn Db, subject: Subject<'db>) -> bool {

@@ -40,7 +40,7 @@ impl Section {
         let is_own =
             names.import_prefix(file, import, 1).is_some_and(|it| names.in_workspace(it.0));
         match &*written {
-            "__future__" => Self::Future,
+            "__future__" if names.index(file)[import].form != ImportForm::Module => Self::Future,
             _ if written.starts_with('.') => Self::Relative,
             _ if is_own => Self::Own,
             _ if Layout::is_standard(&written) => Self::Standard,

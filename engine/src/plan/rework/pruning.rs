@@ -67,7 +67,7 @@ fn review(draft: &mut Draft, id: ImportId) {
         .partition(|it| work.released.contains(it) || is_cut(index[*it].range));
     let is_global = import.scope == ScopeId::MODULE;
     if gone.is_empty()
-        || left.iter().any(|&it| !index.in_doctest(index[it].scope))
+        || left.iter().any(|&it| !index.is_hidden_from_linters(it))
         || (is_global && work.retained.iter().any(|it| it == name))
     {
         return;
@@ -91,8 +91,15 @@ fn review(draft: &mut Draft, id: ImportId) {
             .nodes_named(name)
             .iter()
             .any(|it| matches!(index[*it].kind, Kind::Name { .. }) && !gone.contains(it));
+    // Code that lists the module also finds the workspace's definitions that it imports.
+    let is_listed = || {
+        draft.spec.departing().any(|it| it.source == module && it.stays_listed())
+            && import.form != ImportForm::Module
+            && names.import_source(draft.file, id).is_some_and(|it| names.in_workspace(it.0))
+    };
     let is_taken = || {
         is_offered
+            || is_listed()
             || work.handed_on.iter().any(|it| it == name)
             || transfer::is_taken_from(draft, name)
     };

@@ -10,7 +10,7 @@ use super::needs::{Need, Supply};
 use super::spec::{Home, Transfer, is_stub_file};
 use crate::db::File;
 use crate::facts::{When, global_uses, is_surely_bound, postpones_annotations};
-use crate::index::{Binding, Import, ImportForm, Index, NodeId, Parent, ScopeId};
+use crate::index::{Binding, Import, ImportForm, Index, Kind, NodeId, Parent, ScopeId};
 use crate::names::{Names, is_builtin};
 use crate::plan::extras::Extras;
 use crate::plan::file::Block;
@@ -76,7 +76,10 @@ pub(in crate::plan) fn stringified(
     let reads = |&word: &&str| {
         let has = |index: &Index| {
             index.nodes_named(word).into_iter().any(|it| match word {
-                "fields" => index.call_of(it).is_some(),
+                "fields" => {
+                    index.call_of(it).is_some()
+                        || matches!(index[it].kind, Kind::ImportMember { .. })
+                }
                 "annotation" => index.receiver(it).is_some(),
                 _ => true,
             })
@@ -85,6 +88,8 @@ pub(in crate::plan) fn stringified(
     };
     let readers = [
         "__annotations__",
+        "__attrs_attrs__",
+        "__dataclass_fields__",
         "annotation",
         "return_annotation",
         "fields",

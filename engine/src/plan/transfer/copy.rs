@@ -57,7 +57,7 @@ pub(in crate::plan) fn check(names: &Names, transfer: &Transfer) -> Result<(), R
     {
         return Err(unsupported(format!("`{donor}` is not a function, and only those are copied")));
     }
-    if free.iter().any(|it| it.0 == *donor) {
+    if free.iter().any(|it| it.0 == *donor && !index.in_doctest(index[it.1].scope)) {
         return Err(unsupported(format!(
             "`{donor}` refers to itself, and a copy could mean either function"
         )));
@@ -137,7 +137,8 @@ pub(super) fn block(names: &Names, transfer: &Transfer, extras: &mut Extras) {
     }
 }
 
-/// Warns of the copy's locals that have a word which the donor's names have and the copy's do not.
+/// Warns of the copy's locals that have a word which the donor's names have and the copy's do not,
+/// and of its doctest.
 pub(super) fn warn(names: &Names, transfer: &Transfer, extras: &mut Extras) {
     let (file, index) = (transfer.source.0, names.index(transfer.source.0));
     let words = |name: &str| -> Vec<String> {
@@ -155,6 +156,12 @@ pub(super) fn warn(names: &Names, transfer: &Transfer, extras: &mut Extras) {
             words(old).into_iter().filter(move |it| it.len() > 1 && !kept.contains(it))
         })
         .collect();
+    if let Some((donor, node)) =
+        free_names(names, transfer).into_iter().find(|it| it.0 == transfer.name)
+    {
+        let message = format!("the doctest of `{}` will still call `{donor}`", transfer.new);
+        extras.warn(names.db, (file, index[node].range), WarningCode::RelatedName, message);
+    }
     let lines = transfer.lines(names.db, file);
     let is_local = |it: &&Binding| {
         index[it.scope].kind != ScopeKind::Module

@@ -10,7 +10,7 @@ use super::spec::{Cargo, Home, Transfer};
 use crate::db::{Db, File};
 use crate::facts::{GlobalUse, Role, Statement, When, global_uses, statements, uses_within};
 use crate::index::{Bound, Ctx, Index, Kind, NodeId, Parent, ScopeId, ScopeKind, file_index};
-use crate::judge::exposure::module_listing;
+use crate::judge::exposure::{may_be_scanned, module_listing};
 use crate::names::Names;
 use crate::plan::job::Spec;
 use crate::plan::loading::Loads;
@@ -69,6 +69,7 @@ fn stays_listed(names: &Names, spec: &Spec, transfer: &Transfer) -> bool {
         names.layout.has_source(&package) && Loads::new(db).runs(&package, source.0.path(db))
     };
     module_listing(&judge, *source, None).is_some()
+        && !may_be_scanned(db, &names.layout.dotted(home.stem()))
         && matches!(transfer.lines(db, source.0), [only] if further_down(names, spec, (*source, home)) == Some(only.start()))
         && (!needs_source(names, spec, (*source, home), &mut Vec::new()) || is_imported_first())
 }
@@ -116,12 +117,16 @@ fn enclosing_def(index: &Index, node: NodeId) -> Option<ScopeId> {
 /// Whether `it` may run while its module is imported.
 pub(super) fn is_early(db: &dyn Db, file: File, it: &GlobalUse) -> bool {
     let index = file_index(db, file);
-    let mut scopes = index.enclosing(index[it.node].scope);
     it.when == When::Import
         || (it.when == When::Call
             && !index.is_annotation(it.node)
             && enclosing_def(index, it.node).is_none())
-        || (it.when == When::Call && scopes.any(|it| early_functions(db, file).contains(&it)))
+        || (it.when == When::Call && is_in_early_function(db, file, it.node))
+}
+
+pub(super) fn is_in_early_function(db: &dyn Db, file: File, node: NodeId) -> bool {
+    let index = file_index(db, file);
+    index.enclosing(index[node].scope).any(|it| early_functions(db, file).contains(&it))
 }
 
 /// Whether the code that goes to `home` needs `source` to be imported, perhaps through other such code.

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::definition::is_plain_import;
 use crate::db::{Db, File, Place};
 use crate::facts::{GlobalUse, Role, global_uses, statements, uses_within};
-use crate::index::{Bound, Index, Kind, NodeId, Parent, ScopeId, ScopeKind, file_index};
+use crate::index::{Bound, Ctx, Index, Kind, NodeId, Parent, ScopeId, ScopeKind, file_index};
 use crate::models::standard::{MUTATORS, TRANSPARENT};
 use crate::names::{Former, Names, NodeRef, Record, ScopeRef, is_named_in_code};
 use crate::plan::calls::{self, DEPTH, calls_in, run_by, runs_with};
@@ -67,16 +67,24 @@ pub(super) fn effects(db: &dyn Db, file: File) -> Vec<Effect> {
             found.push(Effect { range, touched, registers, is_ordered });
         }
     };
+    let runs = |scope| index.enclosing_function(scope).is_none() && !index.in_doctest(scope);
     for store in index.stores.iter().filter(|it| index[it.target].scope == ScopeId::MODULE) {
         note(index[store.target].range, variable(names, file, store.target), false, true);
     }
-    for (node, it) in index.nodes().filter(|(_, it)| it.scope == ScopeId::MODULE) {
+    for (node, it) in index.nodes().filter(|(_, it)| runs(it.scope)) {
         let is_statement = || {
             all.innermost(it.range.start())
                 .is_some_and(|own| own.role == Role::Expression && own.range == it.range)
         };
         let mut search = Search { names, seen: FxHashSet::default() };
         match (it.kind, it.parent) {
+            (Kind::Attr { ctx: Ctx::Delete, .. } | Kind::Subscript { ctx: Ctx::Delete, .. }, _) => {
+                note(it.range, variable(names, file, node), false, true)
+            }
+            // A method's decorator mostly works on its class, so only a change that is seen counts.
+            (_, Parent::Decorator(_)) if it.scope != ScopeId::MODULE => {
+                note(it.range, search.call(file, node, DEPTH), true, true)
+            }
             (_, Parent::Decorator(_)) => note(it.range, search.decorator(file, node), true, true),
             (Kind::Call { .. }, _) if is_statement() => {
                 note(it.range, search.action(file, node), false, true)

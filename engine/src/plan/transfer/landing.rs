@@ -209,17 +209,11 @@ impl<'s> Landing<'s> {
             Supply::Module(stem) if *stem == self.home.stem() => Vec::new(),
             Supply::Module(stem) => {
                 let path = Some(self.speller(cx.names, need.file).path(stem));
-                let is_unused = needs.iter().all(|it| it.when == When::Doctest);
-                let entry = if is_unused {
-                    format!("{0} as {0}", need.name)
-                } else {
-                    need.name.to_string()
-                };
                 let old = cx.names.index(need.file).name_of(need.node).unwrap_or_default();
                 let is_for_typing = when == When::Typing
                     && (self.deferred.contains(stem)
                         || is_typing_only(cx.names.db, need.file, old));
-                vec![Wanted { is_for_typing, ..Wanted::own(path, entry) }]
+                vec![Wanted { is_for_typing, ..Wanted::own(path, need.name.as_str()) }]
             }
             Supply::Imports(_) => {
                 let all = needs.iter().flat_map(|it| {
@@ -272,7 +266,15 @@ impl<'s> Landing<'s> {
             }
         }
         let stem = if let Supply::Module(stem) = &need.supply { stem } else { "" };
-        wanted.into_iter().for_each(|it| self.want(stem, it));
+        // The redundant alias tells a linter that the import is meant.
+        let is_unseen =
+            needs.iter().all(|it| cx.names.index(it.file).is_hidden_from_linters(it.node));
+        for mut it in wanted {
+            if is_unseen && it.entry == need.name {
+                it.entry = format!("{0} as {0}", need.name);
+            }
+            self.want(stem, it);
+        }
         Ok(())
     }
 
@@ -281,12 +283,11 @@ impl<'s> Landing<'s> {
         let is_postponing = self.file.is_some_and(|it| postpones_annotations(cx.names.index(it)));
         for piece in &self.pieces {
             let index = cx.names.index(piece.file);
-            let futures = index.imports.iter().filter(|it| index.text(it.path) == "__future__");
             let counts = |feature: &&str| match *feature {
                 "annotations" => !is_postponing && has_annotations(index, piece.lines),
                 _ => self.file.is_none(),
             };
-            let features = futures.map(|it| index.text(it.entry)).filter(counts);
+            let features = index.futures().filter(counts);
             self.wanted.extend(features.map(|it| Wanted::standard(Some("__future__"), it)));
         }
         self.wanted.sort();

@@ -9,7 +9,7 @@ use super::spec::Transfer;
 use crate::db::File;
 use crate::facts::{GlobalUse, When, is_typing_only};
 use crate::index::{Binding, Bound, ImportForm, ImportId, Index, Kind, NodeId, ScopeId};
-use crate::names::{Names, Symbol, is_aliased};
+use crate::names::{Names, Symbol, is_aliased, is_named_in_code};
 use crate::pack::path;
 use crate::plan::extras::Edited;
 use crate::plan::job::Spec;
@@ -26,7 +26,8 @@ impl Identity {
         let index = names.index(file);
         let named = |symbol: Symbol, name: &str| match symbol {
             Symbol::In(it)
-                if let Some(text) = type_variable(names.for_scope(it), it.scope, name) =>
+                if let Some(text) = type_variable(names.for_scope(it), it.scope, name)
+                    && !is_named_in_code(names.db, "__parameters__") =>
             {
                 (Symbol::Unresolved(text.replace('\'', "\"").into()), Name::new(name))
             }

@@ -1,7 +1,7 @@
 //! Whether what the modules do at import still happens, and in the same order.
 
 use ruff_python_ast::name::Name;
-use ruff_text_size::TextRange;
+use ruff_text_size::{TextRange, TextSize};
 
 use super::accesses::takers;
 use super::definition::is_plain_import;
@@ -256,21 +256,9 @@ fn outward_effects<'db>(
     source: Module,
     cargo: &Cargo,
 ) -> Vec<(Module, &'db Effect)> {
-    let (db, index) = (names.db, names.index(source.0));
-    let all = statements(db, source.0);
-    let runs = |it: &ImportId| {
-        index[*it].scope == ScopeId::MODULE && all.guard_at(index[*it].statement.start()).is_none()
-    };
-    let imported = index.import_ids().filter(runs).flat_map(|it| {
-        let members = names.imported(source.0, it).into_iter();
-        let members =
-            members.filter_map(|it| if let Symbol::Module(it) = it { Some(it) } else { None });
-        members.chain(names.import_source(source.0, it))
-    });
-    let modules: indexmap::IndexSet<_> = imported
-        .chain([source])
-        .filter(|it| names.in_workspace(it.0) && !it.is_namespace(db))
-        .collect();
+    let db = names.db;
+    let modules: indexmap::IndexSet<_> =
+        imported_modules(names, source.0).map(|it| it.1).chain([source]).collect();
     let first = |module: Module| {
         let counts = |it: &&Effect| {
             it.is_outward(db, module.0)
@@ -279,4 +267,24 @@ fn outward_effects<'db>(
         Some((module, effects(db, module.0).iter().find(counts)?))
     };
     modules.into_iter().filter_map(first).collect()
+}
+
+/// The workspace's modules that `file` imports while it is imported, each after where it does so.
+pub(super) fn imported_modules(
+    names: &Names,
+    file: File,
+) -> impl Iterator<Item = (TextSize, Module)> {
+    let (index, all) = (names.index(file), statements(names.db, file));
+    let runs = move |it: &ImportId| {
+        index[*it].scope == ScopeId::MODULE && all.guard_at(index[*it].statement.start()).is_none()
+    };
+    let imported = index.import_ids().filter(runs).flat_map(move |it| {
+        let members = names.imported(file, it).into_iter();
+        let members =
+            members.filter_map(|it| if let Symbol::Module(it) = it { Some(it) } else { None });
+        members
+            .chain(names.import_source(file, it))
+            .map(move |module| (index[it].statement.start(), module))
+    });
+    imported.filter(|(_, it)| names.in_workspace(it.0) && !it.is_namespace(names.db))
 }

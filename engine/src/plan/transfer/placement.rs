@@ -4,21 +4,34 @@ use ruff_python_ast::name::Name;
 use ruff_text_size::{TextRange, TextSize};
 
 use super::Context;
+use super::deferral::is_in_early_function;
 use super::effects::effects;
 use super::landing::{Landing, Piece};
 use super::needs::{Need, Supply};
+use super::order::imported_modules;
 use super::spec::{Cargo, unsupported};
 use crate::db::File;
 use crate::facts::{Role, Statement, When, postpones_annotations, statements};
 use crate::index::{Kind, NodeId, ScopeId};
 use crate::names::Names;
 use crate::plan::calls::is_call;
+use crate::plan::loading::Loads;
 use crate::plan::rework::{header, lines, serving};
 use crate::report::{Creation, Refusal};
+use crate::workspace::Module;
+
+/// When the moved code ran, among the statements of the module that it enters.
+enum Turn {
+    /// It reads nothing at import that those are seen to change.
+    Any,
+    /// Before this one, the first that acts after the import of the old module.
+    Before(TextRange),
+    Last,
+}
 
 impl<'s> Landing<'s> {
     /// Where the code goes in `file`: after its donor, before its first use, or else at the end.
-    /// What it needs of this module at once comes first.
+    /// What it needs of this module at once comes first, and what it reads at import keeps its turn.
     pub(super) fn position(&self, cx: &Context<'s, '_>, file: File) -> Result<TextSize, Refusal> {
         let (db, index) = (cx.names.db, cx.names.index(file));
         let (all, end) = (statements(db, file), end_of_code(cx.names, file));
@@ -34,7 +47,17 @@ impl<'s> Landing<'s> {
             });
         }
         let uses = self.uses(cx, file);
-        let Some(&(_, first)) = uses.iter().min_by_key(|it| it.1.start()) else { return Ok(end) };
+        let is_early = |&(node, _): &(NodeId, TextRange)| {
+            index.enclosing_function(index[node].scope).is_none()
+                || is_in_early_function(db, file, node)
+        };
+        let limit = match self.turn(cx, file) {
+            Turn::Last if !uses.iter().any(is_early) => return Ok(end),
+            Turn::Before(statement) => Some(statement),
+            Turn::Any | Turn::Last => None,
+        };
+        let first = uses.iter().map(|it| it.1).chain(limit).min_by_key(|it| it.start());
+        let Some(first) = first else { return Ok(end) };
         let Some(ready) = ready.filter(|it| *it > first.start()) else {
             return Ok(lines::with_comments(index, first).start());
         };
@@ -51,6 +74,36 @@ impl<'s> Landing<'s> {
             ))),
             None => Ok(ready),
         }
+    }
+
+    fn turn(&self, cx: &Context, file: File) -> Turn {
+        let (names, db, all) = (cx.names, cx.names.db, statements(cx.names.db, file));
+        let moved = self.pieces.iter().filter(|it| it.transfer.copy.is_none());
+        let mut needs =
+            self.needs.iter().filter(|it| it.file != file && it.supply != Supply::Nothing);
+        let is_eager =
+            |it: &Need| it.when == When::Import && !names.index(it.file).is_annotation(it.node);
+        if self.is_stub || moved.clone().next().is_none() || !needs.clone().any(is_eager) {
+            return Turn::Any;
+        }
+        let own = Supply::Module(self.home.stem().to_owned());
+        let is_there = |name: &Name| self.pieces.iter().all(|it| it.transfer.new != *name);
+        if needs.any(|it| it.when >= When::Call && it.supply == own && is_there(&it.name)) {
+            return Turn::Last;
+        }
+        let mut acts = effects(db, file).iter().map(|it| it.range.start()).peekable();
+        if acts.peek().is_none() {
+            return Turn::Any;
+        }
+        let loads = Loads::new(db);
+        let runs_it = |(_, module): &(TextSize, Module)| {
+            moved.clone().any(|it| loads.runs(module.0.path(db), it.file.path(db)))
+        };
+        let Some((import, _)) = imported_modules(names, file).find(runs_it) else {
+            return Turn::Last;
+        };
+        let next = acts.filter_map(|it| all.around(it).last()).find(|it| it.range.start() > import);
+        next.map_or(Turn::Any, |it| Turn::Before(it.range))
     }
 
     /// The end of the last statement of `file` that may decide what the code gets there at import.

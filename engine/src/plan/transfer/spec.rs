@@ -88,7 +88,7 @@ impl Transfer {
     }
 
     /// Whether the old module goes on offering it as it did.
-    pub(super) fn stays_listed(&self) -> bool {
+    pub(in crate::plan) fn stays_listed(&self) -> bool {
         self.way_back == WayBack::InPlace
     }
 
