@@ -6,7 +6,7 @@ use ruff_python_ast::{Expr, PySourceType, Stmt};
 use ruff_text_size::{Ranged, TextRange, TextSize};
 
 use crate::db::{Db, File};
-use crate::index::file_index;
+use crate::index::{ImportId, file_index};
 use crate::workspace::Language;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,6 +55,12 @@ pub(crate) fn statements(db: &dyn Db, file: File) -> Statements {
     let mut walk = Walk { text, all: Vec::new(), parent: None, guard: None };
     walk.visit_body(parsed.suite());
     Statements(walk.all)
+}
+
+/// Whether the import runs whenever its file is imported, and fails it if it fails.
+pub(crate) fn is_sure_import(db: &dyn Db, file: File, id: ImportId) -> bool {
+    let at = file_index(db, file)[id].statement.start();
+    statements(db, file).innermost(at).is_some_and(|it| it.is_top() && it.role == Role::Import)
 }
 
 impl Statement {

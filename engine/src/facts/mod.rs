@@ -7,7 +7,7 @@ mod settings;
 mod stores;
 mod syntax;
 
-pub(crate) use blocks::{Role, Statement, Statements, statements};
+pub(crate) use blocks::{Role, Statement, Statements, is_sure_import, statements};
 pub(crate) use by_name::{Operation, Owner, files_operating, operations, operations_within};
 pub(crate) use globals::{
     GlobalUse, When, global_uses, is_surely_bound, is_typing_only, postpones_annotations,

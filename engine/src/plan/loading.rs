@@ -9,7 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::calls;
 use crate::db::{Db, File, Place};
-use crate::facts::{When, global_uses, statements, uses_within};
+use crate::facts::{When, global_uses, is_sure_import, statements, uses_within};
 use crate::index::{Bound, ImportForm, NodeId, ScopeId, ScopeKind};
 use crate::names::{Former, Names, ScopeRef};
 use crate::report::Plan;
@@ -50,6 +50,8 @@ struct Run {
 
 pub(super) struct Loads<'db> {
     names: Names<'db>,
+    /// Whether the imports under a condition are left out.
+    is_certain: bool,
     steps: RefCell<FxHashMap<ScopeRef, Rc<[Step]>>>,
     calls: RefCell<FxHashMap<File, Rc<[Step]>>>,
     closures: RefCell<FxHashMap<File, Rc<FxHashSet<File>>>>,
@@ -59,10 +61,16 @@ impl<'db> Loads<'db> {
     pub(super) fn new(db: &'db dyn Db) -> Self {
         Self {
             names: Names::new(db, Former::NONE),
+            is_certain: false,
             steps: RefCell::default(),
             calls: RefCell::default(),
             closures: RefCell::default(),
         }
+    }
+
+    /// What is imported on every platform, whatever is installed.
+    pub(super) fn certain(db: &'db dyn Db) -> Self {
+        Self { is_certain: true, ..Self::new(db) }
     }
 
     fn file(&self, path: &str) -> Option<File> {
@@ -156,7 +164,8 @@ impl<'db> Loads<'db> {
             let (import, at) = (&index[id], index[id].statement.start());
             let member = if let ImportForm::Member(it) = import.form { Some(it) } else { None };
             let node = member.or(index[import.parts].first().copied());
-            let is_run = node.map_or(is_module, |it| self.is_run(code, it));
+            let is_run = node.map_or(is_module, |it| self.is_run(code, it))
+                && (!self.is_certain || is_sure_import(names.db, file, id));
             let Some(source) = is_run.then(|| names.import_source(file, id)).flatten() else {
                 continue;
             };

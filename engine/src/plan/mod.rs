@@ -293,6 +293,7 @@ fn check_loading(db: &dyn Db, spec: &Spec, plan: &Plan) -> Result<surroundings::
         None => Ok([
             transfer::lost_effects(&names, spec, &after),
             transfer::newly_run(&names, spec, (&before, &after)),
+            transfer::newly_run(&names, spec, (&Loads::certain(db), &Loads::certain(&later))),
             transfer::unloaded(&names, spec, plan, (&before, &after)),
         ]
         .into_iter()

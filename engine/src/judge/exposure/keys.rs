@@ -11,7 +11,7 @@ use crate::models::Action;
 use crate::names::{NodeRef, Symbol, declaring_classes};
 use crate::report::WarningCode;
 use crate::scan::{Among, files_with, is_word_char, may_hold, occurrences};
-use crate::workspace::paths;
+use crate::workspace::{Module, paths};
 
 pub(super) fn shapes_of(judge: &Judge, key: NodeId) -> Vec<Shape> {
     let shapes = judge.flow.with_effort(Effort::Local, || shapes::of(&judge.flow, judge.here(key)));
@@ -86,6 +86,7 @@ pub(super) fn at_operation(
     let shapes = shapes_of(judge, key);
     if let Some(verdict) = built(judge, judge, operation, &shapes, new)
         .or_else(|| across_owners(judge, operation, &shapes))
+        .or_else(|| named_after_its_module(judge, operation, &shapes))
     {
         return Some(verdict.by_rule(Channel::Lookup.rule()));
     }
@@ -113,6 +114,33 @@ pub(super) fn at_operation(
         findings.warnings.push((judge.index[key].range, WarningCode::ComputedName, why));
     }
     None
+}
+
+/// One string may give both a plug-in's module and its class, and come from anywhere.
+///
+/// ```python
+/// getattr(import_module(f"records.{kind}"), kind.title())
+/// ```
+fn named_after_its_module(
+    judge: &Judge,
+    operation: &Operation,
+    shapes: &[Shape],
+) -> Option<Verdict> {
+    let (db, letters) = (judge.db, |it: &str| it.replace('_', "").to_lowercase());
+    let is_free =
+        |it: &Shape| !it.is_reflected() && it.constant().is_none() && it.can_spell(judge.name);
+    (operation.action == Action::Get && shapes.iter().any(is_free)).then_some(())?;
+    let modules = judge.family.scopes().filter(|it| it.scope == ScopeId::MODULE);
+    let module = modules.map(|it| Module(it.file)).find(|it| {
+        letters(paths::name(it.stem(db))) == letters(judge.name)
+            && super::travels::of_module(db, it.0).contains(&judge.here(operation.at))
+    })?;
+    let why = format!(
+        "this may get `{}` from `{}` by the module's own name",
+        judge.name,
+        module.name(db)
+    );
+    Some(Verdict::dynamic(why).in_form(None))
 }
 
 /// Whether the file of `operation` shows that it works on the target's owner.

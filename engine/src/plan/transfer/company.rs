@@ -8,8 +8,8 @@ use super::effects::effects;
 use super::order::RULE;
 use super::spec::Cargo;
 use crate::db::{File, Place};
-use crate::facts::{Role, When, global_uses, statements};
-use crate::index::ImportId;
+use crate::facts::{Statement, When, global_uses, is_sure_import, statements};
+use crate::index::{ImportId, ScopeId};
 use crate::names::{Names, Symbol};
 use crate::plan::file::Block;
 use crate::plan::job::Spec;
@@ -45,11 +45,12 @@ pub(in crate::plan) fn newly_run(
     });
     let mut blocks = Vec::new();
     for (name, old, new, users) in transferred.chain(merged) {
+        let known = before.all_run_by(old.path(db));
         for path in after.all_run_by(&new).into_iter().filter(|it| !before.runs(old.path(db), it)) {
             let gains =
                 |it: &File| after.runs(it.path(db), path) && !before.runs(it.path(db), path);
             let file = db.file(Place::Workspace, path);
-            if let Some((range, what)) = hazard_in(names, file)
+            if let Some((range, what)) = hazard_in(names, file, &known)
                 && (users.is_empty() || users.iter().any(gains))
             {
                 let why = format!("this {what}, and the users of `{name}` will then import it");
@@ -60,26 +61,42 @@ pub(in crate::plan) fn newly_run(
     blocks
 }
 
-fn hazard_in(names: &Names, file: File) -> Option<(TextRange, &'static str)> {
+/// What may act or fail in `file`, for one who has imported the `old` files.
+fn hazard_in(names: &Names, file: File, old: &[&str]) -> Option<(TextRange, &'static str)> {
     let (db, index) = (names.db, names.index(file));
+    // With no environment, an import that does not resolve says little by itself.
+    let has_environment = !db.shared().library.environment().site_packages.is_empty();
     let may_fail = |&id: &ImportId| {
         let top = names.written_path(file, id, 1);
-        is_sure(names, file, id)
+        let is_missing = || {
+            (has_environment
+                && names.import_prefix(file, id, 1).is_none()
+                && !imports(names, old, &top))
+                || is_optional(names, Module(file))
+        };
+        is_sure_import(names.db, file, id)
             && (PLATFORM.contains(&&*top)
-                || (names.import_source(file, id).is_none() && is_optional(names, Module(file))))
+                || (names.import_source(file, id).is_none() && is_missing()))
     };
+    let refuses = |it: &&Statement| {
+        it.guard.is_none()
+            && matches!(index.text(it.range).split([' ', '(']).next(), Some("assert" | "raise"))
+            && index.scope_at(it.range.start()) == ScopeId::MODULE
+    };
+    let refusing = || statements(db, file).all().iter().find(refuses);
     let acting = effects(db, file).iter().find(|it| it.is_outward(db, file));
     let acting = acting.map(|it| (it.range, "acts when it is imported"));
     acting
         .or_else(|| Some((index[index.import_ids().find(may_fail)?].entry, "may not be installed")))
+        .or_else(|| Some((refusing()?.range, "may stop the import")))
 }
 
-/// Whether the import runs whenever its file is imported, and fails it if it fails.
-fn is_sure(names: &Names, file: File, id: ImportId) -> bool {
-    let at = names.index(file)[id].statement.start();
-    statements(names.db, file)
-        .innermost(at)
-        .is_some_and(|it| it.is_top() && it.role == Role::Import)
+/// Whether one of the files at `paths` cannot be imported without the package `top`.
+fn imports(names: &Names, paths: &[&str], top: &str) -> bool {
+    paths.iter().map(|it| names.db.file(Place::Workspace, it)).any(|file| {
+        let mut all = names.index(file).import_ids();
+        all.any(|id| is_sure_import(names.db, file, id) && names.written_path(file, id, 1) == top)
+    })
 }
 
 /// Whether some code imports `module` only under a condition, or once it needs it.
@@ -90,7 +107,7 @@ fn is_optional(names: &Names, module: Module) -> bool {
         index.import_ids().any(|id| {
             (names.import_source(file, id) == Some(module)
                 || names.imported(file, id).contains(&Symbol::Module(module)))
-                && !is_sure(names, file, id)
+                && !is_sure_import(names.db, file, id)
                 && !statements(db, file).is_for_typing(index[id].statement.start())
         })
     };

@@ -16,7 +16,7 @@ use crate::pack::path;
 use crate::plan::file::{Draft, Site};
 use crate::plan::spelling::Speller;
 use crate::report::Reason;
-use crate::scan::occurrences;
+use crate::scan::{is_word_char, occurrences};
 use crate::workspace::{Language, paths};
 
 impl<'db> Draft<'db> {
@@ -131,7 +131,7 @@ impl<'db> Draft<'db> {
             .node
             .is_some_and(|it| index[it].name().is_none() && index[it].parent != Parent::Docstring);
         let is_after = |module: &str| {
-            before.replace('\\', "").strip_suffix('.').is_some_and(|it| {
+            before_its_group(&before.replace('\\', "")).strip_suffix('.').is_some_and(|it| {
                 occurrences(it, module).any(|at| usize::from(at.end()) == it.len())
             })
         };
@@ -198,4 +198,10 @@ impl<'db> Draft<'db> {
             }
         }
     }
+}
+
+/// `before` without the start of a pattern's group of names that it ends in, as `(Other|` is.
+fn before_its_group(before: &str) -> &str {
+    let rest = before.trim_end_matches(|it| is_word_char(it) || it == '|');
+    rest.strip_suffix('(').or_else(|| rest.strip_suffix("(?:")).unwrap_or(before)
 }

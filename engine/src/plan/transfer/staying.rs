@@ -140,7 +140,7 @@ fn qualify(
         users::spell_module(names, file, (&speller, stem), false, is_rival)
     else {
         return Err(unsupported(format!(
-            "{} has the name of `{}` for something else, and needs it beside a shim",
+            "{} needs `{}` beside a shim, and that module's name stands for something else",
             file.path(db),
             speller.absolute(stem)
         )));

@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 use super::accesses::{Access, Holder, accesses, module_at_path, reads, serves, takers};
 use super::routes::{Course, Route, routes};
 use super::spec::{Home, Transfer};
+use crate::db::{File, Place};
 use crate::index::{Bound, Ctx, ImportForm, ImportId, Index, Kind, NodeId, ScopeId};
 use crate::judge::{Form, Verdict};
 use crate::names::{Names, Symbol, is_aliased};
@@ -29,12 +30,13 @@ pub(in crate::plan) struct Pending {
 /// How code in `file` can spell the module at `stem`, and the import that it needs for that.
 pub(super) fn spell_module(
     names: &Names,
-    file: crate::db::File,
+    file: File,
     (speller, stem): (&Speller, &str),
     prefers_whole: bool,
     is_rival: impl Fn(&str) -> bool,
 ) -> Option<(String, Wanted)> {
     let (index, dotted, leaf) = (names.index(file), speller.absolute(stem), paths::name(stem));
+    (!is_shadowed(names, stem)).then_some(())?;
     let is_free = |name: &str, is_same: &dyn Fn(ImportId) -> bool| {
         let mut bindings =
             index.all_bindings().iter().filter(|it| index[it.name] == *name).peekable();
@@ -51,6 +53,21 @@ pub(super) fn spell_module(
     let whole = is_free(path::top(&dotted), &is_plain)
         .then(|| (dotted.clone(), Wanted::own(None, &dotted)));
     if prefers_whole { whole.or(by_leaf) } else { by_leaf.or(whole) }
+}
+
+/// Whether the package of the module at `stem` may have its name for something else.
+fn is_shadowed(names: &Names, stem: &str) -> bool {
+    let (db, leaf) = (names.db, paths::name(stem));
+    let is_other = |it: &Symbol| !matches!(it, Symbol::Module(it) if it.stem(db) == stem);
+    // Which of two submodules the name ends up with depends on the order of the imports.
+    let gives_its_own = |&(_, it): &(ImportId, Module)| {
+        names.star_exports(it, leaf) && names.submodule(it, leaf).is_some()
+    };
+    let package = names.layout.module_at(db, Place::Workspace, paths::parent(stem));
+    package.filter(|it| !it.is_namespace(db)).is_some_and(|it| {
+        names.module_member(it, leaf).iter().any(is_other)
+            || names.star_imports(it.0).iter().any(gives_its_own)
+    })
 }
 
 /// The import by which `index` has `wanted` wherever the code `at` runs.
@@ -208,7 +225,7 @@ impl<'db> Draft<'db> {
         };
         let (text, wanted) =
             spell_module(names, self.file, (&speller, home.stem()), is_whole, is_rival)
-                .ok_or("this file has that module's name for something else")?;
+                .ok_or("that module's name stands for something else, here or in its package")?;
         pending.push(Pending { site: range, root, import: Some((wanted, imports)) });
         Ok(Some((range, text)))
     }
