@@ -6,9 +6,7 @@ use ruff_text_size::{Ranged, TextRange};
 
 use super::statements;
 use crate::db::{Db, File};
-use crate::index::{
-    Binding, Bound, Ctx, Index, Kind, NodeId, Resolution, ScopeId, ScopeKind, file_index,
-};
+use crate::index::{Binding, Bound, Ctx, Index, Kind, NodeId, ScopeId, ScopeKind, file_index};
 use crate::models::standard::TRANSPARENT;
 use crate::names::is_builtin;
 
@@ -41,8 +39,8 @@ pub(crate) fn global_uses(db: &dyn Db, file: File) -> Vec<GlobalUse> {
     let found = index.nodes().filter_map(|(id, node)| {
         let Kind::Name { ctx, .. } = node.kind else { return None };
         let is_inner = index.enclosing_function(node.scope).is_some();
-        let is_global = !matches!(index.resolve(id), Resolution::In(it) if it != ScopeId::MODULE);
-        (is_global && (ctx == Ctx::Load || (is_inner && ctx != Ctx::Declare))).then_some(())?;
+        (index.may_be_global(id) && (ctx == Ctx::Load || (is_inner && ctx != Ctx::Declare)))
+            .then_some(())?;
         let is_guarded = || statements.is_for_typing(node.range.start());
         let is_unevaluated = is_quoted(index, id) || (is_postponed && index.is_annotation(id));
         let when = match () {

@@ -54,6 +54,11 @@ impl Index {
         )
     }
 
+    /// Whether the name `id` may be the module's variable, or a builtin.
+    pub(crate) fn may_be_global(&self, id: NodeId) -> bool {
+        !matches!(self.resolve(id), Resolution::In(it) if it != ScopeId::MODULE)
+    }
+
     /// The variable that a name node, or the name that an import binds, stands for.
     pub(crate) fn resolve(&self, id: NodeId) -> Resolution {
         let node = &self[id];

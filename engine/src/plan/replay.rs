@@ -7,11 +7,12 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::db::{Database, Db, File, Meter, Place};
-use crate::index::{Ctx, Index, Kind, NodeId, file_index};
+use crate::facts::{When, global_uses};
+use crate::index::{Ctx, Index, Kind, NodeId, ScopeId, file_index};
 use crate::names::{Former, Names, Symbol, is_builtin};
 use crate::report::{Creation, Edit, Evidence, Plan, Reason, Refusal, RefusalCode, Rewrite};
 use crate::scan::{Among, is_word_char, may_hold};
-use crate::workspace::{Locator, Module, Source, paths, source};
+use crate::workspace::{Language, Locator, Module, Source, paths, source};
 
 pub(crate) fn rewrites(db: &dyn Db, plan: &Plan) -> Result<Vec<Rewrite>, Refusal> {
     let files: Vec<_> = plan.edits.chunk_by(|a, b| a.at.path == b.at.path).collect();
@@ -153,6 +154,9 @@ pub(crate) fn replay(db: &dyn Db, plan: &Plan, rewrites: &[Rewrite]) -> Result<(
     let checked = files.iter().zip(touched).try_for_each(|(&(before, after), path)| {
         replay.file(before, after, edits.get(path).copied().unwrap_or_default())
     });
+    let is_checked = !plan.successions.is_empty() && replay.left.is_empty();
+    let checked =
+        checked.and_then(|()| if is_checked { replay.bindings(plan, &files) } else { Ok(()) });
     checked.map_err(|why| {
         Refusal::new(RefusalCode::ReplayFailed, format!("{why}; nothing was written"))
     })
@@ -193,6 +197,33 @@ impl Replay<'_> {
                 .any(|it| means.contains(&(*place, it, *depth)))
         };
         meant.iter().all(is_there) && meant.is_empty() == means.is_empty()
+    }
+
+    /// Moved code has no place to be compared at, so each name that it reads must at least be bound.
+    fn bindings(&self, plan: &Plan, files: &[(File, File)]) -> Result<(), String> {
+        let (old, new) =
+            (Names::new(self.before, Former::NONE), Names::new(self.after, Former::NONE));
+        let givers = plan
+            .successions
+            .iter()
+            .map(|it| &it.0)
+            .chain(&plan.deletes)
+            .filter(|it| old.layout.has_source(it));
+        let earlier = files
+            .iter()
+            .map(|it| it.0)
+            .chain(givers.map(|it| self.before.file(Place::Workspace, it)));
+        let known: FxHashSet<_> = earlier.flat_map(|it| unbound(&old, it)).collect();
+        let created = plan.creates.iter().map(|it| self.after.file(Place::Workspace, &it.path));
+        for file in files.iter().map(|it| it.1).chain(created) {
+            if let Some(name) = unbound(&new, file).find(|it| !known.contains(it)) {
+                return Err(format!(
+                    "after the edits, nothing would bind `{name}` in {}",
+                    file.path(self.after)
+                ));
+            }
+        }
+        Ok(())
     }
 
     fn file(&self, before: File, after: File, edits: &[Edit]) -> Result<(), String> {
@@ -282,6 +313,19 @@ impl Replay<'_> {
         }
         Ok(())
     }
+}
+
+/// The globals that the code of `file` reads, and that nothing is seen to bind.
+fn unbound<'db>(names: &Names<'db>, file: File) -> impl Iterator<Item = &'db str> {
+    let (db, index) = (names.db, names.index(file));
+    let uses = global_uses(db, file).iter().filter(|it| it.when >= When::Call && !it.is_write);
+    uses.filter_map(|it| index.name_of(it.node)).filter(move |it| {
+        index.source.language == Language::Python
+            && !is_builtin(it)
+            && !index.declares(ScopeId::MODULE, it)
+            && names.global(file, it).is_empty()
+            && names.implicit_submodule(file, it).is_none()
+    })
 }
 
 /// A file, and the depth of a scope in it. A module has no depth.

@@ -4,7 +4,7 @@ use ruff_text_size::TextRange;
 
 use super::lines;
 use crate::facts::{Role, Statement, statements};
-use crate::index::{Bound, Ctx, ImportForm, ImportId, Index, Kind, NodeId, ScopeId};
+use crate::index::{Bound, Ctx, ImportForm, ImportId, Index, Kind, NodeId, Resolution, ScopeId};
 use crate::names::is_aliased;
 use crate::plan::file::Draft;
 use crate::plan::transfer;
@@ -22,7 +22,11 @@ pub(in crate::plan) fn bound_by(index: &Index, import: ImportId) -> Option<NodeI
 /// The imports that the name `node` needs. Of `import a.b` and `import a.c`, `a.b.x` needs the first.
 pub(in crate::plan) fn serving(index: &Index, node: NodeId) -> Vec<ImportId> {
     let Some(name) = index[node].name() else { return Vec::new() };
-    let bindings = index.bindings(index.lookup(index[node].scope, name), name).iter();
+    let (scope, outer) = match index.resolve(node) {
+        Resolution::In(scope) => (scope, None),
+        Resolution::ClassOrModule(class) => (class, Some(ScopeId::MODULE)),
+    };
+    let bindings = std::iter::once(scope).chain(outer).flat_map(|it| index.bindings(it, name));
     let all: Vec<_> = bindings
         .filter_map(|it| if let Bound::Import(import) = it.bound { Some(import) } else { None })
         .collect();

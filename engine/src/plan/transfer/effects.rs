@@ -122,7 +122,10 @@ fn root(index: &Index, node: NodeId) -> NodeId {
 pub(super) fn variable(names: &Names, file: File, node: NodeId) -> Vec<(File, Name)> {
     let index = names.index(file);
     let root = root(index, node);
-    let Some((ScopeId::MODULE, name)) = index.root_variable(root) else { return Vec::new() };
+    let name = match index[root].kind {
+        Kind::Name { name, .. } if index.may_be_global(root) => name,
+        _ => return Vec::new(),
+    };
     let defined =
         names.definitions(file.node(root)).into_iter().filter(|it| names.in_workspace(it.0));
     let mut all: Vec<_> =

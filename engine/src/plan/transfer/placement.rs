@@ -152,10 +152,7 @@ impl<'s> Landing<'s> {
             own.filter_map(|it| index.name_of(it.alias?)).chain([it.name.as_str()])
         });
         let may_be_it = |&it: &NodeId| match index[it].kind {
-            Kind::Name { name, .. } => {
-                index.lookup(index[it].scope, name) == ScopeId::MODULE
-                    || !serving(index, it).is_empty()
-            }
+            Kind::Name { .. } => index.may_be_global(it) || !serving(index, it).is_empty(),
             Kind::Attr { value, .. } => cx.names.module_denoted(file.node(value)).is_some(),
             _ => false,
         };
