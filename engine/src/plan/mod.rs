@@ -285,6 +285,7 @@ fn check_loading(db: &dyn Db, spec: &Spec, plan: &Plan) -> Result<surroundings::
     let pairs = plan.successions.iter().map(|(old, new)| (package(old), package(new)));
     let changed: Vec<_> =
         pairs.flat_map(|(old, new)| [(old.clone(), old.clone()), (new, old)]).collect();
+    let certain = (&Loads::certain(db), &Loads::certain(&later));
     match after.new_failure(&before, plan, &changed) {
         Some(failure) => Err(Refusal::new(
             RefusalCode::ImportCycle,
@@ -293,7 +294,8 @@ fn check_loading(db: &dyn Db, spec: &Spec, plan: &Plan) -> Result<surroundings::
         None => Ok([
             transfer::lost_effects(&names, spec, &after),
             transfer::newly_run(&names, spec, (&before, &after)),
-            transfer::newly_run(&names, spec, (&Loads::certain(db), &Loads::certain(&later))),
+            transfer::newly_run(&names, spec, certain),
+            transfer::brought_along(&names, spec, certain),
             transfer::unloaded(&names, spec, plan, (&before, &after)),
         ]
         .into_iter()

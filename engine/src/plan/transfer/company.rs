@@ -8,12 +8,13 @@ use super::effects::effects;
 use super::order::RULE;
 use super::spec::Cargo;
 use crate::db::{File, Place};
-use crate::facts::{Statement, When, global_uses, is_sure_import, statements};
+use crate::facts::{Statement, When, global_uses, is_sure_import, statements, uses_within};
 use crate::index::{ImportId, ScopeId};
 use crate::names::{Names, Symbol};
 use crate::plan::file::Block;
 use crate::plan::job::Spec;
 use crate::plan::loading::Loads;
+use crate::plan::rework::serving;
 use crate::report::Plan;
 use crate::scan::{Among, files_with};
 use crate::workspace::{Module, paths};
@@ -61,34 +62,74 @@ pub(in crate::plan) fn newly_run(
     blocks
 }
 
-/// What may act or fail in `file`, for one who has imported the `old` files.
-fn hazard_in(names: &Names, file: File, old: &[&str]) -> Option<(TextRange, &'static str)> {
-    let (db, index) = (names.db, names.index(file));
-    // With no environment, an import that does not resolve says little by itself.
-    let has_environment = !db.shared().library.environment().site_packages.is_empty();
-    let may_fail = |&id: &ImportId| {
-        let top = names.written_path(file, id, 1);
-        let is_missing = || {
-            (has_environment
-                && names.import_prefix(file, id, 1).is_none()
-                && !imports(names, old, &top))
-                || is_optional(names, Module(file))
-        };
-        is_sure_import(names.db, file, id)
-            && (PLATFORM.contains(&&*top)
-                || (names.import_source(file, id).is_none() && is_missing()))
-    };
+/// Blocks on what may fail in a module that gets code, and so gains that code's imports.
+pub(in crate::plan) fn brought_along(
+    names: &Names,
+    spec: &Spec,
+    (before, after): (&Loads, &Loads),
+) -> Vec<(File, Block)> {
+    let (db, mut blocks) = (names.db, Vec::new());
+    for transfer in &spec.transfers {
+        let (Some(there), file) = (transfer.home.module, transfer.source.0) else { continue };
+        let (index, known) = (names.index(file), before.all_run_by(there.0.path(db)));
+        let lines = transfer.lines(db, file).iter();
+        let uses = lines.flat_map(|it| uses_within(global_uses(db, file), *it));
+        let mut needed =
+            uses.filter(|it| it.when > When::Typing).flat_map(|it| serving(index, it.node));
+        let own = needed.find(|&it| may_fail(names, file, it, &known));
+        let own = own.map(|it| (file, (index[it].entry, MISSING)));
+        let gained = after
+            .all_run_by(there.0.path(db))
+            .into_iter()
+            .filter(|it| known.binary_search(it).is_err());
+        let others = gained
+            .map(|it| db.file(Place::Workspace, it))
+            .filter_map(|it| Some((it, failure_in(names, it, &known)?)));
+        for (file, (range, what)) in own.into_iter().chain(others) {
+            let why = format!("this {what}, and `{}` will then import it", there.name(db));
+            blocks.push((file, Block::new(range, RULE, why)));
+        }
+    }
+    blocks
+}
+
+const MISSING: &str = "may not be installed";
+
+/// What may act or fail in `file`, for one who has imported the `known` files.
+fn hazard_in(names: &Names, file: File, known: &[&str]) -> Option<(TextRange, &'static str)> {
+    let acting = effects(names.db, file).iter().find(|it| it.is_outward(names.db, file));
+    acting
+        .map(|it| (it.range, "acts when it is imported"))
+        .or_else(|| failure_in(names, file, known))
+}
+
+fn failure_in(names: &Names, file: File, known: &[&str]) -> Option<(TextRange, &'static str)> {
+    let index = names.index(file);
     let refuses = |it: &&Statement| {
         it.guard.is_none()
             && matches!(index.text(it.range).split([' ', '(']).next(), Some("assert" | "raise"))
             && index.scope_at(it.range.start()) == ScopeId::MODULE
     };
-    let refusing = || statements(db, file).all().iter().find(refuses);
-    let acting = effects(db, file).iter().find(|it| it.is_outward(db, file));
-    let acting = acting.map(|it| (it.range, "acts when it is imported"));
-    acting
-        .or_else(|| Some((index[index.import_ids().find(may_fail)?].entry, "may not be installed")))
-        .or_else(|| Some((refusing()?.range, "may stop the import")))
+    let missing = index.import_ids().find(|&it| may_fail(names, file, it, known));
+    missing.map(|it| (index[it].entry, MISSING)).or_else(|| {
+        let refusing = statements(names.db, file).all().iter().find(refuses)?;
+        Some((refusing.range, "may stop the import"))
+    })
+}
+
+/// Whether the import may fail for one who has imported the `known` files.
+fn may_fail(names: &Names, file: File, id: ImportId, known: &[&str]) -> bool {
+    let top = names.written_path(file, id, 1);
+    // With no environment, an import that does not resolve says little by itself.
+    let has_environment = !names.db.shared().library.environment().site_packages.is_empty();
+    let is_missing = || {
+        names.import_source(file, id).is_none()
+            && ((has_environment && names.import_prefix(file, id, 1).is_none())
+                || is_optional(names, Module(file)))
+    };
+    is_sure_import(names.db, file, id)
+        && (PLATFORM.contains(&&*top) || is_missing())
+        && !imports(names, known, &top)
 }
 
 /// Whether one of the files at `paths` cannot be imported without the package `top`.

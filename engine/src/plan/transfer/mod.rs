@@ -30,7 +30,7 @@ use ruff_text_size::TextRange;
 
 pub(super) use accesses::{is_taken_by_code, stars_of};
 pub(super) use arrival::stringified;
-pub(super) use company::{newly_run, unloaded};
+pub(super) use company::{brought_along, newly_run, unloaded};
 pub(super) use copy::{check as check_copy, has_landed as is_copied};
 pub(super) use deferral::way_back;
 pub(super) use dependencies::taken_along;

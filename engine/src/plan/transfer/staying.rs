@@ -33,6 +33,7 @@ pub(super) fn import_back<'s>(
         import_further_down(cx, module, landings);
     }
     let landing = landings.at(names, &own, is_stub);
+    let mut seen = IndexMap::new();
     let mut local: IndexMap<TextRange, Vec<Wanted>> = IndexMap::new();
     for it in global_uses(db, file).iter().filter(|it| cargo.home_at(it.range.start()).is_none()) {
         let Some(transfer) = index.name_of(it.node).and_then(|it| cx.spec.transfer(module, it))
@@ -52,7 +53,10 @@ pub(super) fn import_back<'s>(
             landing.deferred.push(transfer.home.stem().to_owned());
         }
         if transfer.is_qualified() && !is_stub {
-            qualify(cx, (file, it.range), transfer, landing, extras)?;
+            let home = transfer.home.stem();
+            let is_seen =
+                *seen.entry(home).or_insert_with(|| is_seen_by_linters(cx, file, &transfer.home));
+            qualify(cx, (file, it.range), (transfer, is_seen), landing, extras)?;
             continue;
         }
         need.respelled = None;
@@ -85,7 +89,7 @@ pub(super) fn import_back<'s>(
     for Transfer { name, home, .. } in
         moved.clone().filter(|it| it.stays_listed() && index.declares(ScopeId::MODULE, &it.name))
     {
-        let is_used = landing.needs.iter().any(|it| it.name == *name && it.when > When::Typing);
+        let is_used = landing.needs.iter().any(|it| it.name == *name && it.when > When::Doctest);
         let is_plain = !is_stub && (is_used || names.lists_in_all(module, name));
         let entry = if is_plain { name.to_string() } else { format!("{name} as {name}") };
         landing.needs.retain(|it| it.name != *name || it.file != file);
@@ -127,7 +131,7 @@ fn import_further_down(cx: &Context, module: Module, landings: &mut Landings) {
 fn qualify(
     cx: &Context,
     (file, range): (File, TextRange),
-    transfer: &Transfer,
+    (transfer, is_seen): (&Transfer, bool),
     landing: &mut Landing,
     extras: &mut Extras,
 ) -> Result<(), Refusal> {
@@ -136,7 +140,7 @@ fn qualify(
     let is_rival = |leaf: &str| {
         cx.spec.departing().any(|it| it.home.stem() != stem && paths::name(it.home.stem()) == leaf)
     };
-    let Some((holder, wanted)) =
+    let Some((holder, mut wanted)) =
         users::spell_module(names, file, (&speller, stem), false, is_rival)
     else {
         return Err(unsupported(format!(
@@ -148,12 +152,28 @@ fn qualify(
     extras.rework(file).replaced.push((range, format!("{holder}.{}", transfer.new)));
     extras.rework(file).retained.push(path::top(&holder).into());
     if users::import_of(index, &wanted, range).is_none() {
+        // The redundant alias tells a linter that the import is meant.
+        if wanted.path.is_some() && !is_seen {
+            wanted.entry = format!("{holder} as {holder}");
+        }
         landing.want(
             transfer.home.stem(),
             Wanted { is_for_typing: transfer.way_back == WayBack::InFunctions, ..wanted },
         );
     }
     Ok(())
+}
+
+/// Whether a linter sees the code that stays in `file` use anything through the module at `home`.
+fn is_seen_by_linters(cx: &Context, file: File, home: &Home) -> bool {
+    let (db, index) = (cx.names.db, cx.names.index(file));
+    let cargo = Cargo::of(db, cx.spec, file);
+    global_uses(db, file).iter().any(|it| {
+        let transfer = index.name_of(it.node).and_then(|it| cx.spec.transfer(Module(file), it));
+        transfer.is_some_and(|it| it.is_qualified() && it.home == *home)
+            && cargo.home_at(it.range.start()).is_none()
+            && !index.is_hidden_from_linters(it.node)
+    })
 }
 
 /// Lets `source` go on importing code that registers itself, where that makes no cycle.
