@@ -195,3 +195,17 @@ fn a_copy_warns_of_locals_that_have_the_donors_words() {
     assert_eq!((warnings.len(), &warnings[0]["code"]), (1, &"related_name".into()));
     assert_contains(warnings[0]["message"].as_str().unwrap(), "`json_text`");
 }
+
+#[test]
+fn a_package_that_the_environment_lacks_stays_out_of_other_modules() {
+    let project = kit();
+    project.write("kit/plugin.py", "import checker\n\n\ndef hook():\n    return checker.Hook\n");
+    let requests = ["move kit.plugin:hook kit.text:hook", "move kit.text:slug kit.plugin:slug"];
+    for request in requests {
+        assert!(project.renym(request, 1).text().contains("this may not be installed"));
+    }
+    project.write("../environment/lib/python3.11/site-packages/checker.py", "Hook = 1\n");
+    for request in requests {
+        project.renym(request, 0);
+    }
+}

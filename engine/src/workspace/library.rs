@@ -25,6 +25,8 @@ pub(crate) struct Environment {
     pub(crate) version: Option<PythonVersion>,
     /// The folder with the source of the interpreter's standard library.
     pub(crate) standard: Option<String>,
+    /// Whether it was named or lies in the root. Any other may have nothing to do with the project.
+    pub(crate) is_own: bool,
     /// Why the environment that was asked for is not the one in use.
     note: Option<String>,
 }
@@ -197,9 +199,9 @@ fn discover(root: &Path, python: Option<&Path>) -> Environment {
             .filter(|_| !in_conda)
             .find_map(|name| open(&root.join(name)).ok())
     };
-    let found = named
-        .or_else(local)
-        .or_else(|| PythonEnvironment::discover(Some(root), &system).ok().flatten());
+    let own = named.or_else(local);
+    let is_own = own.is_some();
+    let found = own.or_else(|| PythonEnvironment::discover(Some(root), &system).ok().flatten());
     let Some((found, folders)) = found
         .and_then(|found| found.site_packages_paths(&system).ok().map(|folders| (found, folders)))
     else {
@@ -215,7 +217,7 @@ fn discover(root: &Path, python: Option<&Path>) -> Environment {
         site_packages.iter().flat_map(|folder| path_entries(Path::new(folder))).collect();
     let standard = found.real_stdlib_path(&system).ok().map(|it| it.as_str().replace('\\', "/"));
     let version = version.map(|version| version.version);
-    Environment { site_packages, editable, version, standard, note }
+    Environment { site_packages, editable, version, standard, is_own, note }
 }
 
 fn path_entries(site_packages: &Path) -> Vec<String> {

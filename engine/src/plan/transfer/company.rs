@@ -120,8 +120,8 @@ fn failure_in(names: &Names, file: File, known: &[&str]) -> Option<(TextRange, &
 /// Whether the import may fail for one who has imported the `known` files.
 fn may_fail(names: &Names, file: File, id: ImportId, known: &[&str]) -> bool {
     let top = names.written_path(file, id, 1);
-    // With no environment, an import that does not resolve says little by itself.
-    let has_environment = !names.db.shared().library.environment().site_packages.is_empty();
+    // Without the project's environment, an import that does not resolve says little by itself.
+    let has_environment = names.db.shared().library.environment().is_own;
     let is_missing = || {
         names.import_source(file, id).is_none()
             && ((has_environment && names.import_prefix(file, id, 1).is_none())
