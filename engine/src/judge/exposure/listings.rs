@@ -56,12 +56,26 @@ pub(crate) fn module_listing(
 ) -> Option<String> {
     let is_on_it = |there: &Judge, operation: &Operation| {
         let index = there.index;
+        let is_own =
+            matches!(operation.owner, Owner::Scope(ScopeId::MODULE)) && there.file == module.0;
+        let is_handed =
+            || super::travels::of_module(judge.db, module.0).contains(&there.here(operation.at));
+        // Assignments by name are too many to search back from each, so the module is followed to them.
+        if operation.action == Action::Set {
+            let fits =
+                |key| super::keys::shapes_of(there, key).iter().any(|it| it.can_spell(judge.name));
+            return ((is_own || is_handed()) && operation.computed_key(index).is_some_and(fits))
+                .into();
+        }
+        let is_updated =
+            index.attributes_on(operation.at).any(|it| index.name_of(it) == Some("update"));
+        if is_updated && (is_own || is_handed()) {
+            return Truth::Yes;
+        }
         let function = index
             [index.enclosing_function(index[operation.at].scope).unwrap_or(ScopeId::MODULE)]
         .range;
         let spells = |word: &&str| is_spelled_near(there, function, word);
-        let writes = operation.action == Action::Set
-            || index.attributes_on(operation.at).any(|it| index.name_of(it) == Some("update"));
         let skips_private = || {
             judge.name.starts_with('_')
                 && index
@@ -69,28 +83,20 @@ pub(crate) fn module_listing(
                     .iter()
                     .any(|&it| function.contains_range(index[it].range))
         };
-        if changes.is_some_and(|it| !writes && !it.iter().any(spells)) || skips_private() {
+        if changes.is_some_and(|it| !it.iter().any(spells)) || skips_private() {
             return Truth::No;
         }
         let owner = match operation.owner {
             Owner::Object(object) => with_least_effort(there, there.here(object), |values| {
                 values.any(|it| *it == Value::Module(module))
             }),
-            Owner::Scope(scope) => (there.file == module.0 && scope == ScopeId::MODULE).into(),
-            Owner::Any => Truth::No,
+            Owner::Scope(_) | Owner::Any => is_own.into(),
         };
         match operation.action {
             Action::Get if owner.is_seen() => super::keys::takes_any_string(there, operation),
-            Action::Set if owner.is_seen() => {
-                let shapes =
-                    operation.computed_key(index).map(|it| super::keys::shapes_of(there, it));
-                shapes.iter().flatten().any(|it| it.can_spell(judge.name)).into()
-            }
-            Action::Get | Action::Set => Truth::No,
+            Action::Get => Truth::No,
             _ if owner.is_seen() => Truth::Yes,
-            _ => super::travels::of_module(judge.db, module.0)
-                .contains(&there.here(operation.at))
-                .into(),
+            _ => is_handed().into(),
         }
     };
     let actions = [Action::LISTING, &[Action::Get, Action::Set]].concat();
