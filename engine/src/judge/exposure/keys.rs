@@ -133,7 +133,7 @@ fn named_after_its_module(
     let modules = judge.family.scopes().filter(|it| it.scope == ScopeId::MODULE);
     let module = modules.map(|it| Module(it.file)).find(|it| {
         letters(paths::name(it.stem(db))) == letters(judge.name)
-            && super::travels::of_module(db, it.0).contains(&judge.here(operation.at))
+            && super::travels::of_module(db, it.0).reaches(judge.here(operation.at)).is_seen()
     })?;
     let why = format!(
         "this may get `{}` from `{}` by the module's own name",

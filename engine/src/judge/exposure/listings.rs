@@ -58,8 +58,11 @@ pub(crate) fn module_listing(
         let index = there.index;
         let is_own =
             matches!(operation.owner, Owner::Scope(ScopeId::MODULE)) && there.file == module.0;
-        let is_handed =
-            || super::travels::of_module(judge.db, module.0).contains(&there.here(operation.at));
+        let is_handed = || {
+            super::travels::of_module(judge.db, module.0)
+                .reaches(there.here(operation.at))
+                .is_seen()
+        };
         // Assignments by name are too many to search back from each, so the module is followed to them.
         if operation.action == Action::Set {
             let fits =

@@ -197,10 +197,10 @@ fn imported_by_key(db: &dyn Db) -> Vec<(NodeRef, NodeRef, Vec<Shape>)> {
     found
 }
 
-/// The operations that the module of `file` is seen to reach, from where it is used as a value or
-/// is imported by a computed path that is partly its own.
+/// Where the module of `file` is seen to go, from where it is used as a value or is imported by a
+/// computed path that is partly its own. Only a search that was cut short leaves a rest.
 #[salsa::tracked]
-pub(super) fn of_module(db: &dyn Db, file: File) -> Vec<NodeRef> {
+pub(super) fn of_module(db: &dyn Db, file: File) -> Travels {
     let (flow, path) = (&Flow::without_offsets(db, Former::NONE), Module(file).name(db));
     let fits = |it: &Shape| (it.has_letters() || it.is_reflected()) && it.can_spell(&path);
     let imports = imported_by_key(db).iter().filter(|it| it.2.iter().any(fits)).map(|it| &it.0);
@@ -208,7 +208,8 @@ pub(super) fn of_module(db: &dyn Db, file: File) -> Vec<NodeRef> {
     for start in as_values(db, file).iter().chain(imports) {
         travels.add(flow.with_effort(Effort::Flow, || flow.trace(*start)));
     }
-    travels.operations
+    travels.rest = travels.rest.filter(|it| matches!(it, Unknown::Limit(_)));
+    travels
 }
 
 /// Whether a scan of its package may import the module at the dotted `path`, which need not exist.
