@@ -20,5 +20,5 @@ Exit status:
      refused or has stale uses
   2  bad usage or configuration
   3  the request was refused, and nothing was written
-  4  a write or --verify failed, or the run was interrupted, and everything was restored
+  4  a write, --then or --verify failed, or the run was interrupted, and everything was restored
   5  restoring failed too; `renym undo` takes it up again";

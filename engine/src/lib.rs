@@ -24,8 +24,8 @@ pub mod pack;
 mod plan;
 mod report;
 mod request;
-
 mod scan;
+mod select;
 pub mod watch;
 mod workspace;
 
@@ -33,7 +33,8 @@ pub use api::{Cancelled, Canceller, Migration, OpenError, Options, Stats, Worksp
 pub use explanation::{Chain, Explanation, Fact};
 pub use libraries::{ModelError, check_model, model_schema};
 pub use report::{
-    Creation, Edit, Evidence, Location, Move, MoveMode, Plan, Reason, Refusal, RefusalCode, Relink,
+    Creation, Definition, Edit, EntryRefusal, Evidence, Found, Location, Obstacle, Proposal, Move, MoveMode, Plan, Reason, Refusal, RefusalCode, Relink,
     Remedy, Residue, Rewrite, Risk, Summary, SymbolKind, Target, Warning, WarningCode, Withheld,
 };
 pub use request::{Anchor, Answer, Change, ChangeKind, Decision, Request, Site};
+pub use select::{Naming, Rule, RuleError, Style};

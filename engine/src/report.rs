@@ -71,6 +71,9 @@ pub struct Plan {
     pub notes: Vec<String>,
     /// Why the request cannot be done at all. A refused plan has no edits.
     pub refusal: Option<Refusal>,
+    /// In a refused request with several targets, each one that has a refusal of its own.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub refusals: Vec<EntryRefusal>,
     /// The files that a migration leaves as they are.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub withheld: Vec<Withheld>,
@@ -193,6 +196,69 @@ pub struct Target {
     pub public: bool,
     /// Where each symbol of its family is defined.
     pub family: Vec<Location>,
+}
+
+/// A symbol or module that was found by its name.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Definition {
+    /// What to give as the target: its full name, or its place if that name is not its alone.
+    pub target: String,
+    /// Its own name.
+    pub name: String,
+    /// What it is.
+    pub kind: SymbolKind,
+    /// Whether code outside the workspace can be expected to use it.
+    pub public: bool,
+    /// The file that defines it.
+    pub path: Arc<str>,
+    /// The line.
+    pub line: u32,
+    /// The column.
+    pub column: u32,
+}
+
+/// The answer to a search by name.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Found {
+    /// The best matches, best first.
+    pub symbols: Vec<Definition>,
+    /// How many there are in all.
+    pub total: usize,
+}
+
+/// A rename that follows from a rule, or from another rename.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Proposal {
+    /// What to rename.
+    #[serde(flatten)]
+    pub definition: Definition,
+    /// Its new name.
+    pub new: String,
+    /// What it has to do with the other rename's target.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tie: Option<String>,
+}
+
+impl Proposal {
+    pub(crate) fn place(&self) -> (Arc<str>, u32, u32) {
+        (Arc::clone(&self.definition.path), self.definition.line, self.definition.column)
+    }
+}
+
+/// Why a rename is left out of a larger request.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Obstacle {
+    /// The word of a [`RefusalCode`] or of a blocking [`Reason`], or `published`.
+    pub reason: String,
+    /// The cause.
+    pub message: String,
+    /// The site behind it, if there is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub at: Option<Location>,
 }
 
 vocabulary! {
@@ -425,8 +491,8 @@ vocabulary! {
         Reinstall = "reinstall",
         /// A Python file that git ignores may use the target.
         IgnoredFile = "ignored_file",
-/// A module imports a definition late, since its new module imports that one, or code lists it.
-LateImport = "late_import",
+        /// A module imports a definition late, since its new module imports that one, or code lists it.
+        LateImport = "late_import",
     }
 }
 
@@ -439,6 +505,17 @@ pub struct Refusal {
     pub code: RefusalCode,
     /// What happened, where, and what to do next.
     pub message: String,
+}
+
+/// The refusal of one entry of a request.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct EntryRefusal {
+    /// The entry's target, as the request spells it.
+    pub target: String,
+    /// Why it cannot be done.
+    #[serde(flatten)]
+    pub refusal: Refusal,
 }
 
 impl Refusal {
@@ -517,6 +594,8 @@ vocabulary! {
         UnsupportedTarget = "unsupported_target",
         /// A copy's replacements do not fit its function.
         InvalidSubstitution = "invalid_substitution",
+        /// A command that was to rework the written files failed.
+        ThenFailed = "then_failed",
     }
 }
 

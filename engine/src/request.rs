@@ -97,7 +97,8 @@ pub(crate) struct Keeping {
 
 impl Change {
     /// Renames a symbol or a module. `target` is a dotted path, with or without `:` after the
-    /// module, or `FILE:LINE:COLUMN` with `FILE` relative to the root.
+    /// module, or a name or a dotted suffix that one symbol has. With `FILE` relative to the root, it
+    /// may also be `FILE:LINE`, `FILE:LINE:COLUMN` or `FILE::Class::name`.
     pub fn rename(target: impl Into<String>, new_name: impl Into<String>) -> Self {
         Self::new(ChangeKind::Rename, target, new_name)
     }

@@ -2,13 +2,15 @@
 
 use std::time::Instant;
 
-use renym_engine::{Cancelled, Change, Plan, Request, Site, Stats, Workspace, apply};
+use renym_engine::{Cancelled, Change, Plan, Refusal, Request, Stats, SymbolKind, Workspace, apply};
 use serde::{Deserialize, Serialize};
 
 use super::check;
 use super::manifest::Entry;
 use super::planner::Planner;
-use super::report::{Report, Subject};
+use super::report::{Report, Selection, Subject};
+use super::selection::Choice;
+use super::paths::top_name;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Job {
@@ -22,7 +24,14 @@ pub(crate) enum Task {
     Plan {
         request: Request,
         entries: Vec<Entry>,
+        /// Where further renames come from.
+        choice: Option<Choice>,
         allow_dirty: bool,
+    },
+    Find {
+        text: String,
+        kinds: Vec<SymbolKind>,
+        limit: usize,
     },
     References {
         target: String,
@@ -38,10 +47,17 @@ pub(crate) enum Task {
 impl Job {
     pub(crate) fn answer(&self, workspace: &Workspace) -> Result<Report, Cancelled> {
         let mut report = match &self.task {
-            Task::Plan { request, entries, allow_dirty } => {
-                let pending = check::partition(workspace, entries)?.pending;
-                self.report(workspace, check::request_for(request, &pending), *allow_dirty)?
+            Task::Plan { request, entries, choice, .. } => {
+                let request = check::request_for(request, &check::partition(workspace, entries)?.pending);
+                match choice {
+                    None => self.report(workspace, request)?,
+                    Some(choice) => self.widened(workspace, request, choice, |it| choice.select(workspace, it))?,
+                }
             }
+            Task::Find { text, kinds, limit } => match workspace.find(text, kinds, *limit) {
+                Ok(found) => Report::new(Subject::Symbols(found), Plan::default()),
+                Err(refusal) => Report::refused(refusal),
+            },
             Task::References { target, strict } => {
                 let plan = self.planner.shielded(workspace.references(target, *strict)?);
                 Report::new(Subject::References, plan)
@@ -59,18 +75,53 @@ impl Job {
         Ok(report)
     }
 
-    pub(crate) fn report(
+    /// The report on `request`, which takes the place of `earlier` and keeps what that has found out.
+    pub(crate) fn replan(&self, workspace: &Workspace, request: Request, earlier: Report) -> Result<Report, Cancelled> {
+        Ok(Report { outcome: earlier.outcome, ..self.report(workspace, request)? })
+    }
+
+    /// `earlier`, with only those of its chosen renames that are `picked`, and can land without the rest.
+    pub(crate) fn narrowed(&self, workspace: &Workspace, earlier: Report, picked: &[bool]) -> Result<Report, Cancelled> {
+        let (Task::Plan { choice: Some(choice), .. }, Some(request), Some(typed), Some(selection)) =
+            (&self.task, earlier.request(), earlier.typed(), &earlier.outcome.selection)
+        else {
+            return Ok(earlier);
+        };
+        let mut request = request.clone();
+        request.changes = typed.to_vec();
+        self.widened(workspace, request, choice, |it| choice.narrow(workspace, it, selection, picked))
+    }
+
+    /// The report on `request` with the renames that `select` adds to it.
+    fn widened(
         &self,
         workspace: &Workspace,
-        request: Request,
-        allow_dirty: bool,
+        mut request: Request,
+        choice: &Choice,
+        select: impl FnOnce(&Request) -> Result<Selection, Refusal>,
     ) -> Result<Report, Cancelled> {
+        let selection = match select(&request) {
+            Ok(selection) => selection,
+            Err(refusal) => {
+                // The request's own plan has every refusal, and knows of a cancellation.
+                let own = Report::planned(workspace, request.clone(), workspace.plan(&request)?, true)?;
+                return Ok(if own.plan.refusal.is_some() { own } else { Report::refused(refusal) });
+            }
+        };
+        request.changes.extend(selection.chosen.iter().map(|it| choice.change(it)));
+        let mut report = self.report(workspace, request)?;
+        report.outcome.selection = Some(selection);
+        Ok(report)
+    }
+
+    fn report(&self, workspace: &Workspace, request: Request) -> Result<Report, Cancelled> {
         let plan = self.planner.plan(workspace, &request)?;
+        let allow_dirty = matches!(self.task, Task::Plan { allow_dirty: true, .. });
         Report::planned(workspace, request, plan, allow_dirty)
     }
 }
 
-/// `changes`, with each position or path replaced by the name that `plan` found there. A name
+/// `changes`, with each position, path or short form replaced by the name that `plan` found there. A name
 /// stays true as the files change.
 pub(crate) fn by_name(changes: &[Change], plan: &Plan) -> Vec<Change> {
     let mut changes = changes.to_vec();
@@ -78,7 +129,8 @@ pub(crate) fn by_name(changes: &[Change], plan: &Plan) -> Vec<Change> {
     for (change, target) in changes.iter_mut().filter(|it| it.kind.has_target()).zip(&plan.targets)
     {
         let is_path = change.from.contains('/') || change.from.ends_with(".py");
-        if is_path || matches!(change.from.parse(), Ok(Site::Position(..))) {
+        // A full name starts with its top-level package, whichever module it goes through.
+        if is_path || top_name(&change.from) != top_name(&target.name) || change.from.contains(".py:") {
             change.from.clone_from(&target.name);
         }
     }

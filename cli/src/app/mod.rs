@@ -9,3 +9,4 @@ pub(crate) mod planner;
 pub(crate) mod project;
 pub(crate) mod report;
 pub(crate) mod second_opinion;
+pub(crate) mod selection;

@@ -28,3 +28,7 @@ pub(crate) fn on_path(program: impl AsRef<Path>) -> Option<PathBuf> {
 pub(crate) fn last_name(path: &str) -> &str {
     path.rsplit(['.', ':']).next().unwrap_or(path)
 }
+
+pub(crate) fn top_name(path: &str) -> &str {
+    path.split(['.', ':']).next().unwrap_or(path)
+}

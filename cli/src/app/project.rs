@@ -58,6 +58,11 @@ impl Project {
         Ok(Self { root, options, manifest, fallback, current })
     }
 
+    /// Takes typed paths from the root alone, for a client that does not know the current folder.
+    pub(crate) fn at_root(self) -> Self {
+        Self { current: self.root.clone(), ..self }
+    }
+
     /// Freeing a large analysis takes long, and the process is about to end, so it is never
     /// dropped.
     pub(crate) fn open(&self) -> Result<ManuallyDrop<Workspace>> {
@@ -128,12 +133,16 @@ impl Project {
         request
     }
 
-    /// Makes the file of a `FILE:LINE:COLUMN` target, or a module given by its path, root-relative.
+    /// Makes the file in a target, or a module that is given by its path, root-relative.
     pub(crate) fn target(&self, typed: &str) -> String {
         let is_path = typed.contains(std::path::is_separator) || typed.ends_with(".py");
         let resolved = match typed.parse() {
             Ok(Site::Position(path, line, column)) => {
                 self.existing(&path).map(|path| format!("{path}:{line}:{column}"))
+            }
+            Ok(Site::Line(path, line)) => self.existing(&path).map(|path| format!("{path}:{line}")),
+            _ if let Some((path, names)) = typed.split_once("::") => {
+                self.existing(path).map(|path| format!("{path}::{names}"))
             }
             _ if is_path => self.existing(typed),
             _ => None,

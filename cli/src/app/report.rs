@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use renym_engine::apply::{self, ApplyError};
-use renym_engine::{Cancelled, Change, Edit, Location, Plan, Refusal, Request, Workspace};
+use renym_engine::{Cancelled, Change, Edit, Found, Location, Obstacle, Plan, Proposal, Refusal, Request, Workspace};
 use serde::Serialize;
 
 use crate::exit::Exit;
@@ -19,6 +19,8 @@ pub(crate) struct Report {
 pub(crate) enum Subject {
     Request(Request),
     References,
+    /// A search by name, which has no plan.
+    Symbols(Found),
     /// The packs, as they were typed.
     Migration(Vec<String>),
     /// A manifest. The plan holds the findings of all of its entries.
@@ -46,6 +48,10 @@ pub(crate) struct Outcome {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verify: Option<Verification>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub then: Option<FollowUp>,
+    #[serde(flatten)]
+    pub selection: Option<Selection>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub second_opinion: Option<Comparison>,
     /// How many edits `check --fix` made.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -66,6 +72,33 @@ pub(crate) struct Verification {
     pub command: String,
     pub passed: bool,
     pub affected_tests: Vec<String>,
+}
+
+/// What `--then` ran.
+#[derive(Serialize)]
+pub(crate) struct FollowUp {
+    pub commands: Vec<String>,
+    /// The files that changed meanwhile, although the plan leaves them alone.
+    pub other_files: Vec<String>,
+}
+
+/// What `--related` or `bulk` found.
+#[derive(Clone, Default, Serialize)]
+pub(crate) struct Selection {
+    /// These are the last changes of the request.
+    pub chosen: Vec<Proposal>,
+    pub skipped: Vec<Skipped>,
+    /// How many more names only share a target's words.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub untied: Option<usize>,
+}
+
+#[derive(Clone, Serialize)]
+pub(crate) struct Skipped {
+    #[serde(flatten)]
+    pub proposal: Proposal,
+    #[serde(flatten)]
+    pub obstacle: Obstacle,
 }
 
 /// The sites that renym and another server edit, before the server's answer settled any.
@@ -172,6 +205,12 @@ impl Report {
             Subject::Request(request) => Some(request),
             _ => None,
         }
+    }
+
+    /// The request's changes, without those that were chosen for it.
+    pub(crate) fn typed(&self) -> Option<&[Change]> {
+        let changes = &self.request()?.changes;
+        changes.get(..changes.len() - self.outcome.selection.as_ref().map_or(0, |it| it.chosen.len()))
     }
 
     pub(crate) fn entries(&self) -> Option<&[EntryReport]> {

@@ -18,7 +18,7 @@ use crate::{interactive, progress};
 pub(super) fn run(args: &Migrate, global: &Global) -> Result<Exit> {
     let started = Instant::now();
     let writes = args.apply || args.writing.branch.is_some();
-    ensure!(writes || args.writing.verify.is_none(), "--verify needs --apply");
+    args.writing.require_write(writes)?;
     let writer = Writer::new(&args.writing)?;
     let packs = args.packs.iter().map(|name| packs::load(name)).collect::<Result<_>>()?;
     let recovered = if writes { writing::recover(global)? } else { Ok(()) };

@@ -12,7 +12,7 @@ pub(super) fn run(args: &Move, global: &Global) -> Result<Exit> {
     if let [old] = unpaired {
         bail!("`{old}` has no destination; give one after each thing that moves");
     }
-    planning::one_request(&args.request, global, |project| {
+    planning::one_request(&args.request, global, None, |project| {
         let change = |[old, new]: &[String; 2]| {
             let mut change = Change::new(ChangeKind::Move, project.target(old), new);
             (change.parents, change.merge) = (args.parents, args.merge);

@@ -1,12 +1,12 @@
-//! The path that `rename`, `move`, `copy`, `literal` and `run` share, from arguments to output.
+//! The path that `rename`, `bulk`, `move`, `copy`, `literal` and `run` share, from arguments to output.
 
 use std::path::Path;
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use renym_engine::apply::{self, SavedPlan};
 use renym_engine::pack::{Pack, Release};
-use renym_engine::{Change, ChangeKind, Options, Stats, Workspace};
+use renym_engine::{Change, Options, Stats, Workspace};
 
 use super::saving::{record, saved_decisions};
 use super::watch;
@@ -18,6 +18,7 @@ use crate::app::paths;
 use crate::app::project::Project;
 use crate::app::report::{Report, Status};
 use crate::app::second_opinion::Server;
+use crate::app::selection::{Choice, Keeping, Source};
 use crate::args::{Global, OneRequest, Planning};
 use crate::exit::Exit;
 use crate::output::{Invocation, Patch, View, packet};
@@ -27,19 +28,22 @@ use crate::{daemon, interactive, progress, terminal};
 pub(super) fn one_request(
     args: &OneRequest,
     global: &Global,
+    source: Option<Source>,
     changes: impl Fn(&Project) -> Vec<Change>,
 ) -> Result<Exit> {
     let planning = &args.planning;
     if !args.watch {
-        return plan(planning, global, None, |project| Ok((changes(project), Vec::new())));
+        return plan(planning, global, None, source, |project| Ok((changes(project), Vec::new())));
     }
-    ensure!(planning.writing.verify.is_none(), "--verify cannot be used with --watch");
+    if let Some(flag) = planning.writing.command_flag() {
+        bail!("{flag} cannot be used with --watch");
+    }
     let invoked = |invocation: &mut Invocation| {
         invocation.planning(planning, None);
         invocation.watching();
     };
     watch::follow(global, None, planning.format, args.poll, invoked, |project| {
-        job(planning, project, changes(project), Vec::new())
+        job(planning, project, changes(project), Vec::new(), source.clone())
     })
 }
 
@@ -48,11 +52,12 @@ pub(super) fn plan(
     args: &Planning,
     global: &Global,
     manifest: Option<&Path>,
+    source: Option<Source>,
     subject: impl FnOnce(&Project) -> Result<(Vec<Change>, Vec<Entry>)>,
 ) -> Result<Exit> {
     let started = Instant::now();
     let writes = args.apply || args.writing.branch.is_some();
-    ensure!(writes || args.writing.verify.is_none(), "--verify needs --apply");
+    args.writing.require_write(writes)?;
     let writer = Writer::new(&args.writing)?;
     let server = args.second_opinion.as_deref();
     let server = server.map(|command| Server::new(command, args.server_timeout)).transpose()?;
@@ -66,7 +71,7 @@ pub(super) fn plan(
     }
     let (changes, entries) = subject(&project)?;
     project.options.include_targets(changes.iter().map(|it| &*it.from));
-    let job = job(args, &project, changes, entries)?;
+    let job = job(args, &project, changes, entries, source)?;
     let stores =
         args.save || [&args.save_plan, &args.packet, &args.emit_pack].iter().any(|it| it.is_some());
     if !writes && !stores && !args.interactive && server.is_none() {
@@ -81,23 +86,24 @@ pub(super) fn plan(
     }
     let workspace = project.open()?;
     let mut report = progress::planning(&workspace, || job.answer(&workspace))?;
+    if args.interactive && let Some(selection) = &report.outcome.selection {
+        let picked = interactive::pick(selection)?;
+        report = progress::planning(&workspace, || job.narrowed(&workspace, report, &picked))?;
+    }
     let saved = if args.save { saved_decisions(&project, &report) } else { Vec::new() };
     if !saved.is_empty() {
         let mut request = report.request().cloned().unwrap_or_default();
         // The typed ones come last, so they win ties.
         request.decisions.splice(..0, saved.iter().cloned());
-        report = progress::planning(&workspace, || {
-            job.report(&workspace, request, args.writing.allow_dirty)
-        })?;
+        report = progress::planning(&workspace, || job.replan(&workspace, request, report))?;
     }
     if let Some(server) = server.filter(|_| report.status != Status::Refused) {
-        report = second_opinion(&server, args, &project, &job, &workspace, report)?;
+        report = second_opinion(&server, &project, &job, &workspace, report)?;
     }
     if args.interactive && report.status == Status::Blocked {
         let mut request = report.request().cloned().unwrap_or_default();
         request.decisions.extend(interactive::decide(&project.root, &report.plan)?);
-        let replan = || job.report(&workspace, request, args.writing.allow_dirty);
-        report = Report { outcome: report.outcome, ..progress::planning(&workspace, replan)? };
+        report = progress::planning(&workspace, || job.replan(&workspace, request, report))?;
     }
     let patch = view.patch(&workspace, &mut report);
 
@@ -141,7 +147,6 @@ fn pack_for<'a>(
 /// `report`, planned again in the light of what `server` edits.
 fn second_opinion(
     server: &Server,
-    args: &Planning,
     project: &Project,
     job: &Job,
     workspace: &Workspace,
@@ -155,8 +160,7 @@ fn second_opinion(
                 let mut request = report.request().cloned().unwrap_or_default();
                 // The engine weighs these only where the user has given no answer.
                 request.decisions.splice(..0, opinion.decisions);
-                let replan = || job.report(workspace, request, args.writing.allow_dirty);
-                report = progress::planning(workspace, replan)?;
+                report = progress::planning(workspace, || job.replan(workspace, request, report))?;
             }
             report.plan.notes.extend(opinion.notes);
             report.outcome.second_opinion = Some(opinion.comparison);
@@ -209,22 +213,17 @@ fn job(
     project: &Project,
     mut changes: Vec<Change>,
     mut entries: Vec<Entry>,
+    source: Option<Source>,
 ) -> Result<Job> {
     let pending = entries.iter_mut().filter(|it| !it.done).map(|it| &mut it.change);
-    for change in changes
-        .iter_mut()
-        .chain(pending)
-        .filter(|it| matches!(it.kind, ChangeKind::Rename | ChangeKind::Move))
-    {
-        change.pin |= args.pin;
-        change.migration |= args.migration;
-        change.deprecate |= args.deprecate;
-    }
+    let keeping = Keeping { pin: args.pin, migration: args.migration, deprecate: args.deprecate };
+    changes.iter_mut().chain(pending).for_each(|it| keeping.add_to(it));
     let mut request = project.request(&args.rules, &args.decisions)?;
     request.changes = changes;
     request.max_edits = args.max_edits;
     request.max_bytes = args.max_bytes;
-    Ok(project.job(Task::Plan { request, entries, allow_dirty: args.writing.allow_dirty }))
+    let choice = source.map(|source| Choice { source, keeping });
+Ok(project.job(Task::Plan { request, entries, choice, allow_dirty: args.writing.allow_dirty }))
 }
 
 /// `--save-plan` and `--packet`.

@@ -4,6 +4,7 @@ use anyhow::{Result, bail};
 use renym_engine::Change;
 
 use super::planning;
+use crate::app::selection::Source;
 use crate::args::{Global, Rename};
 use crate::exit::Exit;
 
@@ -12,7 +13,7 @@ pub(super) fn run(args: &Rename, global: &Global) -> Result<Exit> {
     if let [target] = unpaired {
         bail!("`{target}` has no new name; give a new name after each target");
     }
-    planning::one_request(&args.request, global, |project| {
+    planning::one_request(&args.request, global, args.related.then_some(Source::Related), |project| {
         pairs.iter().map(|[target, new]| Change::rename(project.target(target), new)).collect()
     })
 }

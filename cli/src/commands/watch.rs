@@ -49,8 +49,8 @@ pub(super) fn follow(
     invoked: impl FnOnce(&mut Invocation),
     make_job: impl Fn(&Project) -> Result<Job>,
 ) -> Result<Exit> {
-    let supported = matches!(format, Format::Full | Format::Summary | Format::Json);
-    ensure!(supported, "watching prints the formats full, summary and json");
+    let supported = matches!(format, Format::Full | Format::Summary | Format::Json | Format::Brief);
+    ensure!(supported, "watching prints the formats full, summary, json and brief");
     let mut started = Instant::now();
     let project = Project::load(global, manifest)?;
     make_job(&project)?;
@@ -109,7 +109,7 @@ pub(super) fn follow(
                 cancelled = if report.is_ok() { 0 } else { cancelled + 1 };
                 if let Ok(report) = report {
                     if pinned.is_none() && report.plan.refusal.is_none() {
-                        pinned = report.request().map(|it| job::by_name(&it.changes, &report.plan));
+                        pinned = report.typed().map(|it| job::by_name(it, &report.plan));
                     }
                     let work = Work::between(before, server.watcher.workspace().stats(), started);
                     let revision = screen.revision(&report, work);

@@ -1,5 +1,7 @@
 //! Handing a complete plan to the engine, with the manifest's update in the same transaction.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result};
 use renym_engine::apply::{self, Amendment, ApplyError, ApplyOptions, Verify};
 use renym_engine::{Change, Plan, Workspace};
@@ -9,7 +11,7 @@ use crate::app::job;
 use crate::app::manifest::edit::{self, Editor};
 use crate::app::paths;
 use crate::app::project::{self, Project};
-use crate::app::report::{Branch, Report, Status, Subject, Verification};
+use crate::app::report::{Branch, FollowUp, Report, Status, Subject, Verification};
 use crate::args::{Global, Writing};
 use crate::{output, progress, terminal};
 
@@ -26,19 +28,22 @@ pub(super) fn recover(global: &Global) -> Result<Result<(), ApplyError>> {
 pub(super) struct Writer<'a> {
     args: &'a Writing,
     verify: Option<Verify>,
+    then: Vec<Verify>,
+    defers_signals: bool,
 }
 
 impl<'a> Writer<'a> {
     /// Checks the flags, so that a mistake in them is found before the planning.
     pub(super) fn new(args: &'a Writing) -> Result<Self> {
-        let verify = args.verify.as_deref().map(|command| {
-            let words = shlex::split(command).context("--verify has an unclosed quote")?;
-            let (program, arguments) = words.split_first().context("--verify needs a command")?;
-            let mut verify = Verify::new(program, arguments.to_vec());
-            verify.timeout = args.verify_timeout;
-            anyhow::Ok(verify)
-        });
-        Ok(Self { args, verify: verify.transpose()? })
+        let verify = args.verify.as_deref().map(|it| command("--verify", it, args.verify_timeout));
+        let then = args.then.iter().map(|it| command("--then", it, args.then_timeout));
+        let (verify, then) = (verify.transpose()?, then.collect::<Result<_>>()?);
+        Ok(Self { args, verify, then, defers_signals: true })
+    }
+
+    /// For a process that stays, and sees to its own signals.
+    pub(super) fn in_server(self) -> Self {
+        Self { defers_signals: false, ..self }
     }
 
     /// Writes the report's plan, and records in the report how that went.
@@ -58,7 +63,8 @@ impl<'a> Writer<'a> {
         };
         options.verify = self.verify.clone();
         options.amendments.extend(amendment(project, workspace, report, &changes, record)?);
-        options.interrupt = terminal::defer_signals()?;
+        options.then.clone_from(&self.then);
+if self.defers_signals { options.interrupt = terminal::defer_signals()?; }
 
         let Report { plan, outcome, .. } = report;
         outcome.verify = self.args.verify.clone().map(|command| Verification {
@@ -76,7 +82,9 @@ impl<'a> Writer<'a> {
                         outcome.branch = Some(Branch { name, commit });
                     }
                     None => {
-                        outcome.run = apply::apply(workspace, plan, &options)?.map(|run| run.id)
+                        let run = apply::apply(workspace, plan, &options)?;
+outcome.run = run.as_ref().map(|run| run.id);
+outcome.then = run.filter(|_| !self.then.is_empty()).map(|run| FollowUp { commands: self.args.then.clone(), other_files: run.others });
                     }
                 }
                 Ok(())
@@ -97,6 +105,14 @@ impl<'a> Writer<'a> {
         }
         Ok(())
     }
+}
+
+fn command(flag: &str, line: &str, timeout: Option<Duration>) -> Result<Verify> {
+    let words = shlex::split(line).with_context(|| format!("{flag} has an unclosed quote"))?;
+    let (program, arguments) = words.split_first().with_context(|| format!("{flag} needs a command"))?;
+    let mut command = Verify::new(program, arguments.to_vec());
+    command.timeout = timeout;
+    Ok(command)
 }
 
 fn description(changes: &[Change]) -> String {
@@ -145,9 +161,9 @@ fn amendment(
     record.map(|record| record.add_to(&mut editor)).transpose()?;
     // A request and its by-name form are one change, and must mark only one entry.
     for (typed, named) in typed.iter().zip(changes) {
-        editor.mark_done(typed)?;
+        editor.mark_done(typed, &named.from)?;
         if named != typed {
-            editor.mark_done(named)?;
+            editor.mark_done(named, &named.from)?;
         }
     }
     Ok(Some(Amendment::new(name, before, editor.finish())))

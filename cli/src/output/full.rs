@@ -2,20 +2,22 @@
 
 use renym_engine::Plan;
 
-use super::{Patch, Verbosity, View, changes, comparison, entries, references, sites, summary};
+use super::{Patch, Verbosity, View, changes, comparison, entries, references, selection, sites, summary};
 use crate::app::report::{Report, Subject};
 use crate::text::{self, Clean, Lines};
 
 /// How many warnings of one kind are shown, unless `--verbose` asks for all.
 const WARNINGS_SHOWN: usize = 3;
 const RISKY_SHOWN: usize = 5;
-const TESTS_SHOWN: usize = 10;
+const FILES_SHOWN: usize = 10;
 
 pub(super) fn render(view: &View, report: &Report, patch: &Patch) -> String {
     let mut out = Lines::new(view.color);
     let plan = &report.plan;
     let verbose = view.verbosity == Verbosity::Verbose;
     if view.verbosity != Verbosity::Quiet {
+        let selection = report.outcome.selection.as_ref().filter(|_| plan.refusal.is_none());
+        selection.iter().for_each(|it| selection::write_chosen(&mut out, it));
         match &report.subject {
             Subject::References => references::write(&mut out, plan, patch),
             Subject::Request(_) | Subject::Migration(_) if plan.refusal.is_none() => {
@@ -35,7 +37,13 @@ pub(super) fn render(view: &View, report: &Report, patch: &Patch) -> String {
         for note in &plan.notes {
             out.message(text::NOTE, "note", &view.invocation.aim(note));
         }
-        write_tests(&mut out, report, if verbose { usize::MAX } else { TESTS_SHOWN });
+        let files_shown = if verbose { usize::MAX } else { FILES_SHOWN };
+        if let Some(then) = report.outcome.then.as_ref().filter(|it| !it.other_files.is_empty()) {
+            let heading = "these files also changed while --then ran, and are part of the run:";
+            write_files(&mut out, heading, &then.other_files, files_shown);
+        }
+        selection.iter().for_each(|it| selection::write_skipped(&mut out, it));
+        write_tests(&mut out, report, files_shown);
         out.blank();
     }
     sites::write(&mut out, view, report);
@@ -97,13 +105,18 @@ fn write_warnings(out: &mut Lines, plan: &Plan, limit: usize) {
 
 fn write_tests(out: &mut Lines, report: &Report, limit: usize) {
     let Some(tests) = report.outcome.verify.as_ref().map(|it| &it.affected_tests) else { return };
-    let mut message = match tests.len() {
-        0 => "no test file imports what changes".to_owned(),
-        _ => "the test files that import what changes:".to_owned(),
+    let heading = match tests.len() {
+        0 => "no test file imports what changes",
+        _ => "the test files that import what changes:",
     };
-    message.extend(tests.iter().take(limit).map(|test| format!("\n{test}")));
-    if tests.len() > limit {
-        message += &format!("\n... and {} more", tests.len() - limit);
+    write_files(out, heading, tests, limit);
+}
+
+fn write_files(out: &mut Lines, heading: &str, files: &[String], limit: usize) {
+    let mut message = heading.to_owned();
+    message.extend(files.iter().take(limit).map(|file| format!("\n{file}")));
+    if files.len() > limit {
+        message += &format!("\n... and {} more", files.len() - limit);
     }
     out.message(text::NOTE, "note", &message);
 }

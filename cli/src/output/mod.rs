@@ -1,5 +1,6 @@
 //! The output formats. Each renders a [`Report`] to bytes, so the daemon can do it for a client.
 
+pub(crate) mod brief;
 mod changes;
 mod comparison;
 pub(crate) mod diff;
@@ -14,8 +15,10 @@ pub(crate) mod packet;
 mod patch;
 mod references;
 mod sarif;
+pub(crate) mod selection;
 pub(crate) mod sites;
 pub(crate) mod summary;
+mod symbols;
 mod withheld;
 pub(crate) mod workspace_edit;
 
@@ -92,7 +95,7 @@ impl View {
             Format::Full => self.verbosity != Verbosity::Quiet && report.entries().is_none(),
             Format::Diff => report.entries().is_none() && report.plan.is_writable(),
             Format::WorkspaceEdit => report.plan.refusal.is_none(),
-            Format::Summary | Format::Json | Format::Sarif | Format::Github => false,
+            Format::Summary | Format::Json | Format::Brief | Format::Sarif | Format::Github => false,
         };
         match needed.then(|| Patch::new(workspace, &report.plan)) {
             Some(Ok(patch)) => return patch,
@@ -108,6 +111,8 @@ impl View {
             || full::render(&Self { color: false, ..self.clone() }, report, &Patch::default());
         let mut stderr = String::new();
         let stdout = match self.format {
+            _ if let Subject::Symbols(found) = &report.subject => symbols::render(self, found),
+            Format::Brief => brief::render(report, None),
             Format::Full => full::render(self, report, patch).into_bytes(),
             Format::Summary => summary::render(self, report).into_bytes(),
             Format::Json => json::render(report, None),

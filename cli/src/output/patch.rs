@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use renym_engine::{Plan, Refusal, Workspace, apply};
+use renym_engine::{Edit, Plan, Refusal, Workspace, apply};
 use similar::{Algorithm, DiffOp};
 
 #[derive(Default)]
@@ -34,6 +34,21 @@ impl FileChange {
 }
 
 impl Patch {
+    /// The line of `edit`, trimmed: what stands before it, its own text, and what follows.
+    pub(crate) fn line_around(&self, edit: &Edit) -> [String; 3] {
+        /// How many bytes of a long line are shown on each side.
+        const MARGIN: usize = 100;
+        let source = self.before(&edit.at.path).unwrap_or_default();
+        let is_break = |byte: &u8| matches!(byte, b'\n' | b'\r');
+        let before = source.get(..edit.at.start as usize).unwrap_or_default();
+        let before = before[before.len().saturating_sub(MARGIN)..].rsplit(is_break).next();
+        let after = source.get(edit.at.end as usize..).unwrap_or_default();
+        let after = after[..after.len().min(MARGIN)].split(is_break).next();
+        let [before, after] =
+            [before, after].map(|it| String::from_utf8_lossy(it.unwrap_or_default()));
+[before.trim_start(), &edit.old, after.trim_end()].map(str::to_owned)
+}
+
     pub(crate) fn new(workspace: &Workspace, plan: &Plan) -> Result<Self, Refusal> {
         let mut files = BTreeMap::new();
         for rewrite in workspace.rewrites(plan)? {

@@ -24,8 +24,7 @@ pub(crate) fn groups(plan: &Plan) -> Vec<(&str, Vec<&Residue>)> {
     let mut groups: Vec<(&str, Vec<&Residue>)> = Vec::new();
     let mut places = HashMap::new();
     for site in plan.blocking() {
-        let heading = site.remedy.as_ref().map(|remedy| remedy.group.as_str());
-        let heading = heading.filter(|it| !it.is_empty()).unwrap_or(&site.detail);
+        let heading = heading(site);
         let place = *places.entry(heading).or_insert_with(|| {
             groups.push((heading, Vec::new()));
             groups.len() - 1
@@ -33,6 +32,11 @@ pub(crate) fn groups(plan: &Plan) -> Vec<(&str, Vec<&Residue>)> {
         groups[place].1.push(site);
     }
     groups
+}
+
+pub(crate) fn heading(site: &Residue) -> &str {
+    let group = site.remedy.as_ref().map(|remedy| remedy.group.as_str());
+    group.filter(|it| !it.is_empty()).unwrap_or(&site.detail)
 }
 
 pub(crate) fn replacement(site: &Residue) -> Option<&str> {
@@ -201,7 +205,8 @@ fn rename_together(view: &View, report: &Report, sites: &[&Residue]) -> Option<S
     let pairs: Vec<&str> =
         changes.iter().chain(&added).flat_map(|it| [it.from.as_str(), it.to.as_str()]).collect();
     let is_typable = changes.iter().chain(&added).all(|it| can_be_typed(&it.from, &report.plan));
-    Some(view.invocation.rename(&pairs, &untyped).filter(|_| is_typable).unwrap_or_else(|| {
+let is_typed = report.outcome.selection.is_none();
+    Some(view.invocation.rename(&pairs, &untyped).filter(|_| is_typable && is_typed).unwrap_or_else(|| {
         let added: Vec<String> = added.iter().map(super::describe).collect();
         let how = if is_typable { "" } else { ", giving targets as FILE:LINE:COLUMN" };
         format!("in the same request, {}{how}", Clean(&added.join(", and ")))

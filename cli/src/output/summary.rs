@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use renym_engine::{Evidence, Plan};
+use renym_engine::{EntryRefusal, Evidence, Plan, Refusal};
 
-use super::{View, comparison, entries, withheld};
+use super::{View, comparison, entries, selection, withheld};
 use crate::app::report::{Outcome, Report, Status};
 use crate::text::{self, Lines, count};
 
@@ -16,9 +16,13 @@ pub(super) fn render(view: &View, report: &Report) -> String {
 
 pub(super) fn write(out: &mut Lines, view: &View, report: &Report) {
     let Report { plan, outcome, status, .. } = report;
-    if let Some(refusal) = &plan.refusal {
+    let is_listed = |it: &&Refusal| plan.refusals.iter().any(|entry| entry.refusal == **it);
+    if let Some(refusal) = plan.refusal.as_ref().filter(|it| !is_listed(it)) {
         let message = view.invocation.aim(&refusal.message);
         out.message(text::ERROR, format_args!("error[{}]", refusal.code), &message);
+    }
+    for EntryRefusal { target, refusal, .. } in &plan.refusals {
+        out.message(text::ERROR, format_args!("error[{}]", refusal.code), &format!("{target}: {refusal}"));
     }
     match status {
         Status::Refused => out.message(text::ERROR, "refused", "nothing was written"),
@@ -37,7 +41,8 @@ pub(super) fn write(out: &mut Lines, view: &View, report: &Report) {
             }
             None => {
                 withheld::write(out, plan);
-                write_counts(out, plan);
+                outcome.selection.iter().for_each(|it| selection::write_counts(out, it));
+write_counts(out, plan);
                 if let Some(compared) = &outcome.second_opinion {
                     comparison::write_counts(out, compared);
                 }
@@ -79,7 +84,7 @@ fn write_counts(out: &mut Lines, plan: &Plan) {
     }
 }
 
-fn write_tally<'a>(out: &mut Lines, label: &str, counts: impl Iterator<Item = (&'a str, usize)>) {
+pub(super) fn write_tally<'a>(out: &mut Lines, label: &str, counts: impl Iterator<Item = (&'a str, usize)>) {
     let parts: Vec<String> = counts.map(|(word, number)| format!("{number} {word}")).collect();
     if !parts.is_empty() {
         out.message(text::FAINT, label, &parts.join(", "));
@@ -116,7 +121,8 @@ fn verdict(view: &View, report: &Report) -> (&'static str, String) {
             "committed",
             format!("{size}, as {} on {}", text::head(&branch.commit, 12), branch.name),
         ),
-        (_, Outcome { run: Some(run), verify, .. }) => {
+        (_, Outcome { run: Some(run), verify, then, .. }) => {
+let size = if then.is_some() { size + ", formatted" } else { size };
             let verified = if verify.is_some() { ", verified" } else { "" };
             ("applied", format!("{size}{verified}; `{}` takes it back", view.invocation.undo(*run)))
         }

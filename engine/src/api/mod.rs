@@ -5,6 +5,7 @@ mod budget;
 mod claims;
 mod migration;
 mod recheck;
+mod selecting;
 mod updating;
 
 use std::path::{Path, PathBuf};
@@ -177,7 +178,14 @@ impl Workspace {
 
     /// Plans `request`. Writes nothing and knows nothing of git: every move's mode is `Filesystem`.
     pub fn plan(&self, request: &Request) -> Result<Plan, Cancelled> {
-        self.plan_for(request.clone(), Purpose::Rename)
+        let mut plan = self.plan_for(request.clone(), Purpose::Rename)?;
+        let is_of_an_entry = |it: &Refusal| {
+            !matches!(it.code, RefusalCode::InvalidModel | RefusalCode::LimitExceeded)
+        };
+        if request.changes.len() > 1 && plan.refusal.as_ref().is_some_and(is_of_an_entry) {
+            plan.refusals = self.ask(|db| plan::refusals(db, request)).unwrap_or_default();
+        }
+        self.unless_cancelled(plan)
     }
 
     /// The uses of `target`, as a plan whose edits have `new` equal to `old`.

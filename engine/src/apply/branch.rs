@@ -15,8 +15,8 @@ use crate::{MoveMode, Plan, Refusal, RefusalCode, Workspace};
 
 /// Commits `plan` on top of `HEAD` as the new branch `name`, and returns the commit's id.
 ///
-/// The work tree and the index stay as they are, and no hook runs. `options.verify` is not
-/// used, since no tree ever holds the result.
+/// The work tree and the index stay as they are, and no hook runs. `options.verify` and
+/// `options.then` are not used, since no tree ever holds the result.
 pub fn commit_to_branch(
     workspace: &Workspace,
     plan: &Plan,

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::later_work::SET_ASIDE;
+use super::later_work::{SET_ASIDE, locate};
 use super::moves::Step;
 use super::store::{RUNS, Run, RunState};
 use super::transaction::FileWrite;
@@ -42,6 +42,9 @@ pub(super) struct State {
     moves: usize,
     /// The steps begun so far. All but the last are known to have happened.
     pub(super) steps: Vec<Step>,
+    /// See [`Run::others`].
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    others: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -62,7 +65,7 @@ pub(super) struct FileRecord {
     pub(super) path: String,
     /// Absent for a file that the run creates.
     pub(super) before: Option<Original>,
-    /// The SHA-256 of what the run writes.
+    /// The SHA-256 of what the run leaves there. Empty if that is no file.
     pub(super) after: String,
 }
 
@@ -81,10 +84,10 @@ impl Journal {
         folder: PathBuf,
         description: &str,
         plan: &Plan,
-        files: &[FileWrite],
+        files: &[&FileWrite],
         index: &[u8],
     ) -> Result<Self, Refusal> {
-        let mut records: Vec<FileRecord> = files.par_iter().map(FileRecord::new).collect();
+        let mut records: Vec<FileRecord> = files.par_iter().copied().map(FileRecord::new).collect();
         let mut offset = 0;
         for original in records.iter_mut().filter_map(|record| record.before.as_mut()) {
             original.offset = offset;
@@ -105,6 +108,7 @@ impl Journal {
             files: files.len(),
             moves: plan.moves.len(),
             steps: Vec::new(),
+others: Vec::new(),
         };
         let journal = Self { id, folder, state };
         journal.save()?;
@@ -154,6 +158,36 @@ impl Journal {
         read_json(&self.folder, FILES)
     }
 
+    /// Makes the files as they are now the run's own work: those that it has, and `others`.
+    pub(super) fn take_in(&mut self, root: &Path, others: &[FileWrite]) -> Result<(), Refusal> {
+        let (mut records, path) = (self.files()?, self.folder.join(ORIGINALS));
+        let mut append = || {
+            let mut originals = File::options().append(true).open(&path)?;
+            for file in others {
+                let mut record = FileRecord::new(file);
+                if let Some((original, bytes)) = record.before.as_mut().zip(file.before.as_ref()) {
+                    original.offset = originals.metadata()?.len() as usize;
+                    originals.write_all(bytes)?;
+                }
+                records.push(record);
+            }
+            originals.sync_all()
+        };
+        append().doing("write", &path)?;
+        for record in &mut records {
+            let Some(now) = locate(&record.path, &self.state.steps) else { continue };
+            let bytes = disk::read_if_present(&disk::guard(root, &now)?)?;
+            record.after = bytes.as_deref().map(disk::sha256).unwrap_or_default();
+        }
+        // Later work on a file that only moved goes back with it, and need not stop an undo.
+        records.retain(|it| it.before.as_ref().is_none_or(|original| original.sha256 != it.after));
+        let (path, bytes) = (self.folder.join(FILES), serde_json::to_vec(&records).map_err(io::Error::from));
+        bytes.and_then(|bytes| disk::replace_file(&path, &bytes)).doing("write", &path)?;
+        self.state.files = records.len();
+        self.state.others = others.iter().map(|it| it.path.clone()).collect();
+        self.save()
+    }
+
     pub(super) fn index(&self) -> Result<Vec<u8>, Refusal> {
         read(&self.folder, INDEX)
     }
@@ -198,6 +232,7 @@ impl Journal {
             files,
             moves,
             set_aside,
+others: self.state.others.clone(),
         }
     }
 }

@@ -6,6 +6,7 @@
 
 mod branch;
 mod disk;
+mod follow_up;
 mod git;
 mod index;
 mod journal;
@@ -37,6 +38,7 @@ pub use store::{Run, RunState, force_undo, interrupted, recover, runs, undo};
 pub use verify::Verify;
 
 use crate::{Plan, Refusal, RefusalCode, Workspace};
+use follow_up::FollowUp;
 use transaction::{FileWrite, Transaction};
 
 /// How to write a plan.
@@ -47,6 +49,9 @@ pub struct ApplyOptions {
     pub description: String,
     /// A command that must pass before the write, and again after it.
     pub verify: Option<Verify>,
+    /// Commands that run after the write and before `verify`, with the changed Python files as
+    /// further arguments. What they do to the workspace is part of the run.
+    pub then: Vec<Verify>,
     /// Files outside the plan that change in the same transaction.
     pub amendments: Vec<Amendment>,
     /// Set it, from a signal handler for instance, to stop and roll back.
@@ -120,7 +125,9 @@ pub fn apply(
     }
     verify(RefusalCode::BaselineFailed)?;
     let confirm = || workspace.confirm(plan);
+    let follow_up = (!options.then.is_empty()).then(|| FollowUp::new(workspace, &options.then, plan, &files));
     let transaction = Transaction {
+        follow_up: follow_up.as_ref(),
         store: &store,
         plan,
         files: &files,

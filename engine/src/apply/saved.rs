@@ -133,7 +133,7 @@ impl SavedPlan {
 
         let changes = request.changes.iter_mut().filter(|change| change.kind.has_target());
         for (change, target) in changes.zip(&self.plan.targets) {
-            if matches!(change.from.parse(), Ok(Site::Position(..))) {
+            if matches!(change.from.parse(), Ok(Site::Position(..) | Site::Line(..))) {
                 change.from.clone_from(&target.name);
             }
         }

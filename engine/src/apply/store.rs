@@ -39,6 +39,9 @@ pub struct Run {
     /// The folder, relative to the root, with the later work that restoring it took out of the way.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub set_aside: Option<String>,
+    /// The files outside its plan that changed while its [`then`](super::ApplyOptions::then) commands ran.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub others: Vec<String>,
 }
 
 /// The state of a [`Run`].

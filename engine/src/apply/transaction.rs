@@ -1,4 +1,4 @@
-//! The forward path of a write: journal, stage, replace, move, verify.
+//! The forward path of a write: journal, stage, replace, move, follow up, verify.
 
 use std::fs;
 use std::io;
@@ -7,6 +7,7 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use super::disk::{self, Batch};
+use super::follow_up::FollowUp;
 use super::git::Git;
 use super::journal::{Journal, Phase};
 use super::later_work::{SET_ASIDE, some_of};
@@ -33,12 +34,15 @@ pub(super) struct Transaction<'a> {
     pub(super) checkpoint: Checkpoint<'a>,
     /// Asked once, just before the project changes: whether the plan is still right.
     pub(super) confirm: Checkpoint<'a>,
+    pub(super) follow_up: Option<&'a FollowUp<'a>>,
 }
 
 impl Transaction<'_> {
     pub(super) fn run(&self, description: &str, verify: Checkpoint) -> Result<Run, ApplyError> {
         let mut journal = self.begin(description).map_err(harmless)?;
-        let landed = self.write(&mut journal).and_then(|()| verify());
+        let landed = (self.write(&mut journal))
+            .and_then(|()| self.follow_up.map_or(Ok(()), |it| it.run(&mut journal, self.checkpoint)))
+            .and_then(|()| verify());
         let Err(failure) = landed.and_then(|()| journal.enter(Phase::Applied)) else {
             return Ok(journal.summary());
         };
@@ -72,7 +76,9 @@ impl Transaction<'_> {
             }
         };
         let (id, folder) = self.store.new_run()?;
-        Journal::create(id, folder, description, self.plan, self.files, &index)
+        let carried = self.follow_up.iter().flat_map(|it| &it.carried);
+        let files: Vec<_> = self.files.iter().chain(carried).collect();
+        Journal::create(id, folder, description, self.plan, &files, &index)
     }
 
     /// Every new file is on disk before the first old one is replaced, so a full disk or a

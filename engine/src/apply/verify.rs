@@ -1,4 +1,4 @@
-//! Running the user's own check before and after a write.
+//! Running the user's own commands before and after a write.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
@@ -13,7 +13,7 @@ use crate::{Refusal, RefusalCode};
 /// How much of a failing command's output its refusal quotes.
 const TAIL_BYTES: u64 = 4096;
 
-/// A command that tests the project. It runs in the root, with no shell and no input.
+/// A command that tests or formats the project. It runs in the root, with no shell and no input.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Verify {

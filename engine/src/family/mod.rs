@@ -1,10 +1,13 @@
 //! Families: the symbols that must take a new name together.
 
+mod definitions;
 mod members;
+mod shorthand;
 mod positions;
 mod protocols;
 mod targets;
 
+pub(crate) use definitions::Defined;
 pub(crate) use protocols::{satisfies, uses_of_instances};
 pub(crate) use targets::{Finder, Named, Problem};
 

@@ -29,10 +29,7 @@ impl Finder<'_, '_> {
         column: u32,
     ) -> Result<Vec<Named>, Problem> {
         if !is_file(self.db, path) {
-            return Err(Problem::NotFound(format!(
-                "the workspace has no file {path}{}",
-                close_matches(path, self.names.layout.sources().map(|path| path.to_string()), "")
-            )));
+return Err(self.no_file(path));
         }
         let file = self.db.file(Place::Workspace, path);
         let index = self.names.index(file);
@@ -40,6 +37,17 @@ impl Finder<'_, '_> {
             Some(fault) => Problem::NotFound(format!("{path} cannot be analysed: {fault}")),
             None => Problem::NotFound(format!("there is no name at {path}:{line}:{column}")),
         })?;
+        self.at_node(file, node)
+    }
+
+    pub(super) fn no_file(&self, path: &str) -> Problem {
+        let close = close_matches(path, self.names.layout.sources().map(|it| it.to_string()), "");
+        Problem::NotFound(format!("the workspace has no file {path}{close}"))
+    }
+
+    /// What the identifier `node` may refer to.
+    pub(super) fn at_node(&self, file: File, node: NodeId) -> Result<Vec<Named>, Problem> {
+        let index = self.names.index(file);
         let (name, spelled) =
             (index.name_of(node).unwrap_or_default(), normalize(index.text(index[node].focus())));
         let flow = &Flow::new(self.db, self.names.former());
@@ -79,8 +87,8 @@ impl Finder<'_, '_> {
                     Problem::External(format!("`{name}` is a builtin"))
                 }
                 _ => Problem::NotFound(format!(
-                    "no definition of `{spelled}` was found from {path}:{line}:{column}; give its \
-                     definition as the target"
+                    "no definition of `{spelled}` was found from {}; give its definition as the target",
+                    Locator::new(file.path(self.db), &index.source).locate(index[node].focus())
                 )),
             });
         }
@@ -108,7 +116,7 @@ impl Finder<'_, '_> {
     }
 
     /// One symbol for each family that an identifier may refer to.
-    fn referents(&self, flow: &Flow, at: NodeRef) -> Vec<Symbol> {
+    pub(crate) fn referents(&self, flow: &Flow, at: NodeRef) -> Vec<Symbol> {
         let index = self.names.for_node(at);
         let name = index.name_of(at.node).unwrap_or_default();
         let members = |owners: Values| {

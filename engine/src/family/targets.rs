@@ -2,9 +2,10 @@
 
 use ruff_python_ast::name::Name;
 
+use super::{Family, Subject, family};
 use crate::db::Place;
 use crate::index::{ScopeId, ScopeKind, mangle};
-use crate::names::{Names, ScopeRef, Symbol};
+use crate::names::{Former, Names, ScopeRef, Symbol};
 use crate::scan::normalize;
 use crate::workspace::{Module, paths};
 
@@ -19,6 +20,11 @@ pub(crate) struct Named {
 }
 
 impl Named {
+    pub(crate) fn family<'db>(&self, db: &'db dyn crate::db::Db) -> &'db Family {
+        let seeds = vec![self.symbol.clone()];
+        family(db, Subject::new(db, self.name.clone(), seeds, Former::default(), false))
+    }
+
     /// A module that `target` names. After a move has landed, only the target has its old name.
     pub(crate) fn module(db: &dyn crate::db::Db, module: Module, target: &str) -> Self {
         let is_path = target.contains('/') || target == &**module.0.path(db);
@@ -56,6 +62,11 @@ impl<'a, 'db> Finder<'a, 'db> {
         Self { db: names.db, names }
     }
 
+    pub(crate) fn names(&self) -> &'a Names<'db> {
+        self.names
+    }
+
+    /// What `target` names, which must be given in full. [`Finder::expand`] reads the short forms.
     pub(crate) fn find_target(&self, target: &str) -> Result<Named, Problem> {
         let found = match target.parse() {
             Ok(crate::Site::Position(path, line, column)) => {

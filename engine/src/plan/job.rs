@@ -9,10 +9,10 @@ use super::moves::{self, Relocation};
 use super::transfer::{self, Transfer};
 use crate::db::Db;
 use crate::family::{Family, Finder, Named, Problem, Subject, family};
-use crate::index::{Bound, ScopeId, ScopeKind, mangle};
+use crate::index::{ScopeId, ScopeKind, mangle};
 use crate::names::{Former, Names, Record, ScopeRef, Symbol};
 use crate::pack::{Changes, Flag};
-use crate::report::{Location, Refusal, RefusalCode, SymbolKind, Target};
+use crate::report::{Location, Refusal, RefusalCode, Target};
 use crate::request::{Change, ChangeKind, Decision, Keeping, Request, check_name};
 use crate::scan::normalize;
 use crate::workspace::{Locator, paths};
@@ -168,7 +168,7 @@ pub(super) fn prepare(
         return Err(Refusal::new(RefusalCode::InvalidModel, fault.to_string()));
     }
     let names = Names::new(db, &former);
-    let (literals, changes): (Vec<_>, Vec<_>) =
+    let (literals, mut changes): (Vec<_>, Vec<_>) =
         request.changes.iter().cloned().partition(|change| !change.kind.has_target());
     let mut spec = Spec {
         literals,
@@ -192,6 +192,9 @@ pub(super) fn prepare(
             .map(|message| Refusal::new(RefusalCode::InvalidName, message)),
     );
     let mut entries = Vec::new();
+    if !spec.is_repair {
+        changes.retain_mut(|it| expand(&names, &spec, it).map_err(|it| refusals.push(it)).is_ok());
+    }
     for change in &changes {
         // Where the old name is in real use again, as after a swap, no use of it is stale.
         if spec.is_repair && !super::landed::can_be_stale(db, change, &former) {
@@ -313,6 +316,27 @@ fn validate_name(name: &str) -> Result<(), Refusal> {
     check_name(name).map_err(|why| {
         Refusal::new(RefusalCode::InvalidName, format!("{why}; choose another name"))
     })
+}
+
+/// Writes out a target that is given in a short form.
+fn expand(names: &Names, spec: &Spec, change: &mut Change) -> Result<(), Refusal> {
+    let finder = Finder::new(names);
+    if change.kind == ChangeKind::Rename && !spec.is_lookup {
+        validate_name(&change.to)?;
+    } else if change.kind != ChangeKind::Rename && finder.find_module(&change.from).is_ok() {
+        return Ok(());
+    }
+    if let Some(target) = finder.expand(&change.from)? {
+        change.from = target;
+    }
+    Ok(())
+}
+
+/// What `change` names, unless that alone refuses it.
+pub(super) fn target_of(db: &dyn Db, change: &Change) -> Result<Named, Refusal> {
+    let (names, spec, mut change) = (Names::new(db, Former::NONE), Spec::default(), change.clone());
+    expand(&names, &spec, &mut change)?;
+    entry(&names, &spec, &change)
 }
 
 fn entry(names: &Names, spec: &Spec, change: &Change) -> Result<Named, Refusal> {
@@ -474,49 +498,9 @@ fn describe(names: &Names, spec: &Spec, named: &Named, rename: &Rename) -> Targe
     let db = names.db;
     let mut family = definitions(names, family(db, spec.subject(db, rename)), &named.name);
     family.sort();
-    let (name, kind, file) = match named.symbol {
-        Symbol::In(scope) => {
-            let index = names.for_scope(scope);
-            let in_class = index[scope.scope].kind == ScopeKind::Class;
-            let kind = match index
-                .bindings_named(scope.scope, &named.name)
-                .first()
-                .map(|binding| binding.bound)
-            {
-                Some(Bound::Class(_)) => SymbolKind::Class,
-                Some(Bound::Function(_)) => {
-                    if in_class {
-                        SymbolKind::Method
-                    } else {
-                        SymbolKind::Function
-                    }
-                }
-                Some(Bound::Param(_)) => SymbolKind::Parameter,
-                _ => {
-                    if in_class {
-                        SymbolKind::Attribute
-                    } else {
-                        SymbolKind::Variable
-                    }
-                }
-            };
-            let is_reachable = scope.scope == ScopeId::MODULE
-                || ((in_class || kind == SymbolKind::Parameter)
-                    && index.enclosing_function(index[scope.scope].parent).is_none());
-            (names.target_name(scope, &named.spelled), kind, is_reachable.then_some(scope.file))
-        }
-        Symbol::Module(module) => (module.name(db), SymbolKind::Module, Some(module.0)),
-        Symbol::Unresolved(ref path) => (path.to_string(), SymbolKind::Variable, None),
-    };
-    let is_hidden = |part: &str| {
-        (part.starts_with('_') && !part.ends_with("__"))
-            || matches!(part, "tests" | "test" | "conftest")
-    };
-    let is_packaged = |path: &str| {
-        !paths::is_test(path) && names.layout.is_package(paths::parent(path.trim_end_matches('/')))
-    };
-    let public = !name.split(['.', ':']).any(is_hidden)
-        && file.is_some_and(|file| is_packaged(file.path(db)));
+    let finder = Finder::new(names);
+    let (name, kind) = (finder.full_name(named), finder.kind_of(named));
+    let public = finder.is_public(named);
     let new = match &rename.relocation {
         _ if spec.is_lookup => String::new(),
         Some(moved) => names.layout.dotted(&moved.to),

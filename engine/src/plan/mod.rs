@@ -32,6 +32,7 @@ mod replay;
 mod rework;
 mod risk;
 mod scopes;
+mod sift;
 mod spelling;
 mod stars;
 mod surroundings;
@@ -50,6 +51,7 @@ pub(crate) use explain::explain;
 pub(crate) use job::Purpose;
 pub(crate) use landed::{Landed, have_landed};
 pub(crate) use migration::{is_described_by_library, migrate};
+pub(crate) use sift::{refusals, sift};
 pub(crate) use replay::{is_plain_substitution, replay, rewrites};
 
 use crate::db::{Db, File, Place};
@@ -66,8 +68,20 @@ use file::{Parts, Task, file_plan};
 use job::{Job, Spec};
 use loading::Loads;
 
+/// How much of the disk a plan looks at.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Extent {
+    /// Leaves out the search of ignored files, which no memo covers. It is for trials.
+    Tracked,
+    Whole,
+}
+
 /// No query: the caller wants a plan of its own, and a memo would be a third copy of every site.
 pub(crate) fn plan(db: &dyn Db, request: Arc<Request>, purpose: Purpose) -> Plan {
+    plan_to(db, request, purpose, Extent::Whole)
+}
+
+fn plan_to(db: &dyn Db, request: Arc<Request>, purpose: Purpose, extent: Extent) -> Plan {
     let (spec, targets) = match job::prepare(db, request.clone(), purpose) {
         Ok(prepared) => prepared,
         Err(refusal) => return Plan::refused(refusal.clone()),
@@ -75,7 +89,7 @@ pub(crate) fn plan(db: &dyn Db, request: Arc<Request>, purpose: Purpose) -> Plan
     let job = Job::new(db, Arc::clone(spec));
     db.warm(concerned(db, job), |db, task| _ = file_plan(db, *task));
     let plan = join(db, job, concerned(db, job))
-        .and_then(|plan| with_surroundings(db, job, Plan { targets: targets.clone(), ..plan }))
+        .and_then(|plan| with_surroundings(db, job, Plan { targets: targets.clone(), ..plan }, extent))
         .and_then(|plan| within_limits(db, &request, plan));
     let mut plan = plan.unwrap_or_else(Plan::refused);
     plan.targets.clone_from(targets);
@@ -206,7 +220,7 @@ fn index_users(db: &dyn Db, names: Vec<Name>, among: Among) {
 
 /// `plan` with the code that it moves and writes, and with what it does to the build, to tests' data
 /// and to ignored files.
-fn with_surroundings<'db>(db: &'db dyn Db, job: Job<'db>, plan: Plan) -> Result<Plan, Refusal> {
+fn with_surroundings<'db>(db: &'db dyn Db, job: Job<'db>, plan: Plan, extent: Extent) -> Result<Plan, Refusal> {
     let spec = job.spec(db);
     if spec.is_lookup || spec.is_repair {
         return Ok(Plan { successions: successions(db, spec), ..plan });
@@ -224,7 +238,7 @@ fn with_surroundings<'db>(db: &'db dyn Db, job: Job<'db>, plan: Plan) -> Result<
         surroundings::lost_by_the_build(db, spec),
         surroundings::named_after_tests(db, spec),
         ignored::changes_of_status(db, spec, &plan),
-        ignored::users(db, spec, &mut remarks),
+        if extent == Extent::Whole { ignored::users(db, spec, &mut remarks) } else { Vec::new() },
     ];
     blocks.into_iter().flatten().for_each(|(file, block)| extras.of(file).blocks.push(block));
     let mut plan = with_extras(db, job, plan, &extras)?;

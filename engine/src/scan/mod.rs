@@ -10,8 +10,11 @@ mod search;
 mod words;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use memchr::memmem;
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 use ruff_python_ast::name::Name;
 use ruff_text_size::{TextRange, TextSize};
 use unicode_normalization::UnicodeNormalization;
@@ -21,7 +24,7 @@ pub(crate) use packages::PackageWords;
 pub(crate) use search::{Among, Memory, Searches, preload};
 
 use crate::db::{Db, File, Place, Revisions};
-use crate::workspace::source;
+use crate::workspace::{Source, layout, source};
 
 /// A word as the only key of a query.
 #[salsa::interned]
@@ -55,6 +58,26 @@ pub(crate) fn may_hold(db: &dyn Db, file: File, word: &str, among: Among) -> boo
 /// Searches for several words in one pass over the files, for [`files_with`] to find ready.
 pub(crate) fn prefetch(db: &dyn Db, words: &[(&str, Among)]) {
     search::find(db, words);
+}
+
+/// The Python files that may have a `wanted` word, among the paths that `is_within` takes. Sorted.
+/// It reads them all each time, so it is no query.
+pub(crate) fn files_with_any(db: &dyn Db, is_within: impl Fn(&str) -> bool, wanted: impl Fn(&str) -> bool + Sync) -> Vec<File> {
+    let mut paths: Vec<_> = layout(db).sources().filter(|it| is_within(it)).collect();
+    paths.sort_unstable();
+    let (tree, cancelled) = (&*db.shared().tree.read(), &db.shared().meter.cancelled);
+    let has_one = |unwanted: &mut FxHashSet<Box<str>>, path: &&Arc<str>| {
+        let bytes = (!cancelled.load(Ordering::Relaxed)).then(|| tree.read(path).ok())??;
+        let text = Source::decode(path, bytes, false).text;
+        let mut words = text.split(|it| !is_word_char(it)).filter(|it| !it.is_empty());
+        let is_wanted = |word: &str| {
+            !unwanted.contains(word) && (wanted(&normalize(word)) || !unwanted.insert(word.into()))
+        };
+        words.any(is_wanted).then(|| Arc::clone(path))
+    };
+    let found: Vec<_> = tree.pool.install(|| paths.par_iter().map_init(FxHashSet::default, has_one).flatten().collect());
+    db.unwind_if_cancelled();
+    found.iter().map(|path| db.file(Place::Workspace, path)).collect()
 }
 
 /// Every whole-word occurrence of `word` in `file`, in order.

@@ -61,11 +61,13 @@ impl Editor {
         decisions.iter().try_for_each(|decision| save_decision(entry, decision))
     }
 
-    /// Marks the pending entry for `change`, if there is one.
-    pub(crate) fn mark_done(&mut self, change: &Change) -> Result<()> {
+    /// Marks the pending entry for `change`, if there is one. Its target becomes `full`, since a short
+    /// form of a name that is gone leads nowhere.
+    pub(crate) fn mark_done(&mut self, change: &Change, full: &str) -> Result<()> {
         if let Some(entry) = self.pending(change)?.filter(|it| text(*it, "to") == Some(&change.to))
         {
-            set(entry, "done", true);
+            if full != change.from { set(entry, "from", full); }
+set(entry, "done", true);
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use crate::app::job::Work;
 use crate::app::report::Report;
 use crate::args::Format;
 use crate::output::json::{self, Revision};
-use crate::output::{Patch, View};
+use crate::output::{Patch, View, brief};
 use crate::terminal;
 use crate::text::{self, Clean, Lines, count};
 
@@ -30,7 +30,7 @@ pub(super) struct Screen {
 
 impl Screen {
     pub(super) fn new(view: View) -> Self {
-        let redraws = view.format != Format::Json && terminal::can_redraw(&std::io::stdout());
+        let redraws = !matches!(view.format, Format::Json | Format::Brief) && terminal::can_redraw(&std::io::stdout());
         Self { view, redraws, revision: 0, problems: Problems::new(), note: None, error: None }
     }
 
@@ -52,8 +52,11 @@ impl Screen {
     pub(super) fn revision(&mut self, report: &Report, work: Work) -> Vec<u8> {
         self.revision += 1;
         self.error = None;
-        if self.view.format == Format::Json {
-            return json::render(report, Some(Revision { revision: self.revision, stats: work }));
+        let revision = Some(Revision { revision: self.revision, stats: work });
+        match self.view.format {
+            Format::Json => return json::render(report, revision),
+            Format::Brief => return brief::render(report, revision),
+            _ => {}
         }
 
         let mut head = Lines::new(self.view.color);

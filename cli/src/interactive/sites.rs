@@ -1,11 +1,11 @@
-//! `-i`: deciding blocking sites at the terminal. Questions go to standard error.
+//! Deciding blocking sites.
 
-use std::io::BufRead;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use renym_engine::{Answer, Decision, Plan, Residue, Site};
 
+use super::prompt;
 use crate::output::sites;
 use crate::terminal;
 use crate::text::{self, Clean, Lines};
@@ -33,7 +33,7 @@ enum Reply {
 
 /// Walks the blocking sites of `plan`, group by group, until the user quits or the input ends.
 pub(crate) fn decide(root: &Path, plan: &Plan) -> Result<Vec<Decision>> {
-    let mut input = std::io::stdin().lock();
+    
     let groups = sites::groups(plan).into_iter();
     let all: Vec<(&str, &Residue)> = groups
         .flat_map(|(heading, sites)| sites.into_iter().map(move |it| (heading, it)))
@@ -57,7 +57,7 @@ pub(crate) fn decide(root: &Path, plan: &Plan) -> Result<Vec<Decision>> {
         terminal::log(&describe(root, site, &format!("[{number}/{}] {heading}", all.len())));
         let (edit, leave) = (like(Answer::Accept).len(), like(Answer::Reject).len());
         let reply = loop {
-            match ask(&mut input, edit, leave, !history.is_empty())? {
+            match ask(edit, leave, !history.is_empty())? {
                 Reply::View => {
                     terminal::log(&list(group.iter().map(|&at| (all[at].1, answers[at]))))
                 }
@@ -82,7 +82,7 @@ pub(crate) fn decide(root: &Path, plan: &Plan) -> Result<Vec<Decision>> {
 }
 
 /// `edit` and `leave` say how many sites of the group can take that answer, or none if this cannot.
-fn ask(input: &mut impl BufRead, edit: usize, leave: usize, can_go_back: bool) -> Result<Reply> {
+fn ask(edit: usize, leave: usize, can_go_back: bool) -> Result<Reply> {
     let mut choices = Vec::new();
     choices.extend((edit > 0).then(|| "[y]es, edit it".to_owned()));
     choices.extend((leave > 0).then(|| "[n]o, leave it".to_owned()));
@@ -93,13 +93,7 @@ fn ask(input: &mut impl BufRead, edit: usize, leave: usize, can_go_back: bool) -
     choices.extend(can_go_back.then(|| "[b]ack".to_owned()));
     choices.extend(["[h]elp".to_owned(), "[q]uit".to_owned()]);
     loop {
-        terminal::log(&format!("{}? ", choices.join(" / ")));
-        let mut line = Vec::new();
-        if input.read_until(b'\n', &mut line).context("cannot read the answer")? == 0 {
-            terminal::log("\n");
-            return Ok(Reply::Quit);
-        }
-        return Ok(match String::from_utf8_lossy(&line).trim().to_lowercase().as_str() {
+return Ok(match prompt(&choices)?.as_str() {
             "y" | "yes" if edit > 0 => Reply::Answer(Some(Answer::Accept), false),
             "a" | "all" if edit > 0 => Reply::Answer(Some(Answer::Accept), true),
             "n" | "no" if leave > 0 => Reply::Answer(Some(Answer::Reject), false),

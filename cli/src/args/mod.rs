@@ -1,21 +1,26 @@
 //! Every command and flag. The help, the man page, the completions and `docs/commands.md` all
 //! come from here.
 
+mod planning;
+mod values;
+
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Arg, ArgAction, ArgMatches, Args, Parser, Subcommand, ValueEnum};
-use renym_engine::{Answer, ChangeKind};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use clap::{Args, Parser, Subcommand};
+use renym_engine::SymbolKind;
+
+pub(crate) use planning::{Bulk, Decisions, Literal, Move, OneRequest, Planning, Rename, Rules, Sibling, Writing};
+pub(crate) use values::{Format, ListFormat, LiteralKind, glob, kind_named};
+use values::{kind, seconds};
 
 /// Rename Python symbols and move modules. A rename is complete, or it stops before the first write.
 ///
 /// Every command that plans is a dry run until you add --apply.
 #[derive(Parser)]
 #[command(name = "renym", version, max_term_width = 100, after_long_help = crate::exit::MEANINGS)]
-#[command(after_help = "Example:\n  renym rename shop.cart.Cart.total subtotal --apply")]
+#[command(after_help = "Example:\n  renym rename Cart.total subtotal --apply")]
 pub(crate) struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -27,10 +32,19 @@ pub(crate) struct Cli {
 pub(crate) enum Command {
     /// Rename symbols or modules, all at once
     #[command(after_help = "Examples:
-  renym rename shop.cart.Cart.total subtotal
-  renym rename shop/cart.py:12:9 subtotal --apply --verify 'pytest -q'
+  renym rename Cart.total subtotal
+  renym rename Cart Basket --related
+  renym rename shop/cart.py:12 subtotal --apply --verify 'pytest -q'
   renym rename wire.encode decode wire.decode encode --apply")]
     Rename(Rename),
+
+    /// Rename many symbols by a naming style or a pattern
+    ///
+    /// A name that is a library's, collides or blocks is skipped, with its reason. The rest land together.
+    #[command(after_help = "Examples:
+  renym bulk --style snake_case --kind function,method
+  renym bulk --match '^get_(.*)' --to 'fetch_$1' --in 'shop/**' --apply")]
+    Bulk(Bulk),
 
     /// Move modules, packages, functions, classes or variables, and edit everything that names them
     #[command(after_help = "Examples:
@@ -48,6 +62,10 @@ pub(crate) enum Command {
         after_help = "Example:\n  renym literal --kind path data/prices.csv data/tariffs.csv"
     )]
     Literal(Literal),
+
+    /// Search the project's symbols by name, best match first
+    #[command(after_help = "Examples:\n  renym find total\n  renym find cart.tot --kind method")]
+    Find(Find),
 
     /// List a symbol's definitions and uses, and say whether it can be renamed
     #[command(after_help = "Example:\n  renym refs shop.cart:Cart.total")]
@@ -76,6 +94,10 @@ pub(crate) enum Command {
     /// Serve renames, references and stale uses to an editor, over standard input and output
     #[command(after_help = "Example:\n  renym lsp")]
     Lsp(Lsp),
+
+    /// Serve searches, renames and moves to a coding agent, by the Model Context Protocol
+    #[command(after_help = "Example:\n  renym mcp")]
+    Mcp(Mcp),
 
     /// Derive a saved plan again, and write it if it is the same
     #[command(after_help = "Example:
@@ -143,165 +165,23 @@ pub(crate) struct Global {
 }
 
 #[derive(Args)]
-pub(crate) struct Rename {
-    /// Pairs of a target and its new name. A target is a dotted path (shop.cart.Cart.total), the
-    /// same with a colon after the module, or FILE:LINE:COLUMN
-    #[arg(required = true, num_args = 2.., value_names = ["TARGET", "NEW"])]
-    pub pairs: Vec<String>,
-    #[command(flatten)]
-    pub request: OneRequest,
-}
-
-#[derive(Args)]
-pub(crate) struct Move {
-    /// Pairs of what moves and its new dotted path. A module may be given by its file or folder,
-    /// and a definition as MODULE:NAME
-    #[arg(required = true, num_args = 2.., value_names = ["OLD", "NEW"])]
-    pub pairs: Vec<String>,
-    /// Make the packages that the destination lacks
-    #[arg(long)]
-    pub parents: bool,
-    /// Move a package's contents into a package that exists
-    #[arg(long)]
-    pub merge: bool,
-    /// Take along the definitions that only the moved code needs
-    #[arg(long)]
-    pub with_dependencies: bool,
-    #[command(flatten)]
-    pub request: OneRequest,
-}
-
-#[derive(Args)]
-pub(crate) struct Sibling {
-    /// The function, as MODULE:NAME
-    pub donor: String,
-    /// The copy, as MODULE:NAME
-    pub new: String,
-    /// Replace this free name of the function
-    #[arg(long, value_name = "OLD=NEW", value_parser = substitution)]
-    pub with: Vec<(String, String)>,
-    /// Make the packages that the destination lacks
-    #[arg(long)]
-    pub parents: bool,
-    #[command(flatten)]
-    pub request: OneRequest,
-}
-
-#[derive(Args)]
-pub(crate) struct Literal {
-    /// How the value is read
-    #[arg(long, default_value = "exact")]
-    pub kind: LiteralKind,
-    /// The value now
-    pub old: String,
-    /// The value afterwards
-    pub new: String,
-    #[command(flatten)]
-    pub request: OneRequest,
-}
-
-/// The flags of a request that is typed on the command line.
-#[derive(Args)]
-pub(crate) struct OneRequest {
-    /// Plan again after every change, until Ctrl-C
-    #[arg(long, conflicts_with_all = ["apply", "branch", "save", "save_plan", "packet", "emit_pack", "interactive", "second_opinion"])]
-    pub watch: bool,
-    /// With --watch, look for changes every second instead of waiting for events
-    #[arg(long, requires = "watch")]
-    pub poll: bool,
-    #[command(flatten)]
-    pub planning: Planning,
-}
-
-#[derive(Args)]
-pub(crate) struct Planning {
-    /// What to print
-    #[arg(long, default_value = "full")]
-    pub format: Format,
-    #[command(flatten)]
-    pub decisions: Decisions,
-    /// Decide the blocking sites at the terminal, like sites together
-    #[arg(short, long)]
-    pub interactive: bool,
-    /// Ask this language server for the same rename, and hold its answer against the plan. It is
-    /// split into words and run in the root, with no shell
-    #[arg(long, value_name = "COMMAND")]
-    pub second_opinion: Option<String>,
-    /// How long that server may take over any one answer
-    #[arg(long, value_name = "SECONDS", default_value = "120", requires = "second_opinion", value_parser = seconds)]
-    pub server_timeout: Duration,
-    #[command(flatten)]
-    pub rules: Rules,
-    /// Keep the name that the outside sees, such as a column, a JSON key or a command, by writing it down
-    #[arg(long)]
-    pub pin: bool,
-    /// Let a Django table or column follow the rename, and write the migration
-    #[arg(long)]
-    pub migration: bool,
-    /// Leave the old name working for outside callers, with a DeprecationWarning
-    #[arg(long)]
-    pub deprecate: bool,
-    /// Refuse a plan with more edits than this
+pub(crate) struct Find {
+    /// A name, a part of one, or its letters in order. What stands before a dot selects the module or class
+    #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub text: String,
+    /// List only these kinds
+    #[arg(long, value_delimiter = ',', value_parser = kind())]
+    pub kind: Vec<SymbolKind>,
+    /// List at most this many. By default 20, and with --verbose or in JSON all
     #[arg(long, value_name = "N")]
-    pub max_edits: Option<u64>,
-    /// Refuse a plan after which the Python sources, untouched ones included, are larger than this
-    #[arg(long, value_name = "N")]
-    pub max_bytes: Option<u64>,
-    /// Write the plan
-    #[arg(long, help_heading = "Writing")]
-    pub apply: bool,
-    /// Record the request and its decisions in the manifest
-    #[arg(long, help_heading = "Writing", conflicts_with_all = ["save_plan", "packet"])]
-    pub save: bool,
-    /// Store the plan for `renym apply`, and change nothing else
-    #[arg(long, help_heading = "Writing", value_name = "FILE", conflicts_with_all = ["apply", "branch"])]
-    pub save_plan: Option<PathBuf>,
-    /// Write a review packet to this new folder outside the project, and change nothing else
-    #[arg(long, help_heading = "Writing", value_name = "DIR", conflicts_with_all = ["apply", "branch"])]
-    pub packet: Option<PathBuf>,
-    /// Write the public renames and moves as a pack, for the project's users to migrate with
-    #[arg(long, help_heading = "Writing", value_name = "FILE")]
-    pub emit_pack: Option<PathBuf>,
-    /// The version that the pack leads to. By default the project's next minor version
-    #[arg(long, help_heading = "Writing", value_name = "VERSION", requires = "emit_pack")]
-    pub pack_to: Option<String>,
+    pub limit: Option<usize>,
     #[command(flatten)]
-    pub writing: Writing,
-}
-
-#[derive(Args)]
-pub(crate) struct Rules {
-    /// Rewrite no string in these files
-    #[arg(long, value_name = "GLOB", value_parser = glob)]
-    pub keep: Vec<String>,
-    /// Do not take a name's being unique as evidence
-    #[arg(long)]
-    pub strict: bool,
-    /// Also rewrite the name where comments, docstrings and docs plainly write it as code
-    #[arg(long)]
-    pub prose: bool,
-}
-
-#[derive(Args, Default)]
-pub(crate) struct Writing {
-    /// Run this before and after the write, and roll back if it then fails. It is split into words
-    /// and run in the root, with no shell
-    #[arg(long, help_heading = "Writing", value_name = "COMMAND", conflicts_with = "branch")]
-    pub verify: Option<String>,
-    /// Kill the verifying command and its children after this long
-    #[arg(long, help_heading = "Writing", value_name = "SECONDS", requires = "verify", value_parser = seconds)]
-    pub verify_timeout: Option<Duration>,
-    /// Commit the result to this new branch, and leave the work tree and the index alone
-    #[arg(long, help_heading = "Writing", value_name = "NAME")]
-    pub branch: Option<String>,
-    /// Move or migrate files although there are uncommitted changes
-    #[arg(long, help_heading = "Writing")]
-    pub allow_dirty: bool,
+    pub listing: Listing,
 }
 
 #[derive(Args)]
 pub(crate) struct Refs {
-    /// A dotted path, the same with a colon after the module, or FILE:LINE:COLUMN
+    /// A name, a dotted path, FILE:LINE, FILE:LINE:COLUMN or FILE::Class::name
     pub target: String,
     /// Do not take a name's being unique as evidence
     #[arg(long)]
@@ -313,7 +193,7 @@ pub(crate) struct Refs {
 
 #[derive(Args)]
 pub(crate) struct Why {
-    /// A dotted path, the same with a colon after the module, or FILE:LINE:COLUMN
+    /// A name, a dotted path, FILE:LINE, FILE:LINE:COLUMN or FILE::Class::name
     pub target: String,
     /// FILE:LINE for every site on that line, or FILE:LINE:COLUMN for one
     pub site: String,
@@ -398,6 +278,15 @@ pub(crate) struct Lsp {
     /// Some clients add this to every server's command line
     #[arg(long, hide = true)]
     pub stdio: bool,
+    #[command(flatten)]
+    pub rules: Rules,
+}
+
+#[derive(Args)]
+pub(crate) struct Mcp {
+    /// Sweep the tree before each answer instead of waiting for events
+    #[arg(long)]
+    pub poll: bool,
     #[command(flatten)]
     pub rules: Rules,
 }
@@ -498,52 +387,6 @@ pub(crate) struct Listing {
     pub format: ListFormat,
 }
 
-#[derive(Clone, Copy, Deserialize, JsonSchema, ValueEnum)]
-#[serde(rename_all = "snake_case")]
-#[schemars(inline)]
-pub(crate) enum LiteralKind {
-    /// Any text
-    Exact,
-    /// A file's path
-    Path,
-    /// A dotted path
-    Dotted,
-}
-
-impl From<LiteralKind> for ChangeKind {
-    fn from(kind: LiteralKind) -> Self {
-        match kind {
-            LiteralKind::Exact => Self::ExactLiteral,
-            LiteralKind::Path => Self::PathLiteral,
-            LiteralKind::Dotted => Self::DottedLiteral,
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
-pub(crate) enum Format {
-    /// The changes, each blocking site with advice, and the counts
-    Full,
-    /// The counts alone
-    Summary,
-    /// A patch for `git apply`, if the plan is complete
-    Diff,
-    /// The whole report
-    Json,
-    /// An LSP WorkspaceEdit, in which blocking sites are edits that need confirmation
-    WorkspaceEdit,
-    /// SARIF 2.1.0, for code scanning
-    Sarif,
-    /// Annotations for GitHub Actions
-    Github,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub(crate) enum ListFormat {
-    Full,
-    Json,
-}
-
 #[derive(Subcommand)]
 pub(crate) enum Generate {
     /// Completions for a shell
@@ -572,59 +415,3 @@ pub(crate) enum Generate {
     Vocabulary,
 }
 
-/// `--accept` and `--reject` in the order typed, since the last of equally narrow ones holds.
-pub(crate) struct Decisions(pub Vec<(Answer, String)>);
-
-impl Decisions {
-    const FLAGS: [(&str, Answer, &str); 2] = [
-        (
-            "accept",
-            Answer::Accept,
-            "Edit these blocking sites: a glob, FILE:LINE, FILE:LINE:COLUMN or a group's @ID",
-        ),
-        ("reject", Answer::Reject, "Leave these blocking sites as they are, and go on"),
-    ];
-}
-
-impl Args for Decisions {
-    fn augment_args(command: clap::Command) -> clap::Command {
-        command.args(Self::FLAGS.map(|(name, _, help)| {
-            Arg::new(name).long(name).value_name("SITE").action(ArgAction::Append).help(help)
-        }))
-    }
-
-    fn augment_args_for_update(command: clap::Command) -> clap::Command {
-        Self::augment_args(command)
-    }
-}
-
-impl clap::FromArgMatches for Decisions {
-    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let mut typed = Vec::new();
-        for (name, answer, _) in Self::FLAGS {
-            let sites = matches.get_many::<String>(name).into_iter().flatten();
-            let places = matches.indices_of(name).into_iter().flatten();
-            typed.extend(places.zip(sites.map(|site| (answer, site.clone()))));
-        }
-        typed.sort_by_key(|(place, _)| *place);
-        Ok(Self(typed.into_iter().map(|(_, decision)| decision).collect()))
-    }
-
-    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        Self::from_arg_matches(matches).map(|decisions| *self = decisions)
-    }
-}
-
-fn substitution(text: &str) -> Result<(String, String), &'static str> {
-    let (old, new) = text.split_once('=').ok_or("expected OLD=NEW")?;
-    Ok((old.to_owned(), new.to_owned()))
-}
-
-fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let duration = text.parse().ok().and_then(|it| Duration::try_from_secs_f64(it).ok());
-    duration.filter(|it| !it.is_zero()).ok_or("expected a positive number of seconds")
-}
-
-pub(crate) fn glob(text: &str) -> Result<String, globset::Error> {
-    globset::Glob::new(text).map(|_| text.to_owned())
-}
