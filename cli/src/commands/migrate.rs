@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use renym_engine::{Migration, Request, Workspace, apply};
 
 use super::planning::print_stats;

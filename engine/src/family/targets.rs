@@ -21,8 +21,11 @@ pub(crate) struct Named {
 
 impl Named {
     pub(crate) fn family<'db>(&self, db: &'db dyn crate::db::Db) -> &'db Family {
-        let seeds = vec![self.symbol.clone()];
-        family(db, Subject::new(db, self.name.clone(), seeds, Former::default(), false))
+        family(db, self.subject(db))
+    }
+
+    pub(crate) fn subject<'db>(&self, db: &'db dyn crate::db::Db) -> Subject<'db> {
+        Subject::new(db, self.name.clone(), vec![self.symbol.clone()], Former::default(), false)
     }
 
     /// A module that `target` names. After a move has landed, only the target has its old name.

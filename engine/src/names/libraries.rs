@@ -42,7 +42,7 @@ pub(crate) fn declarer(
         }?;
         Some(format!("`{}`", names.target_name(file.scope(scope), name)))
     };
-    let mut standard = library.words.files_with(db, Place::Stdlib, "stdlib", name);
+    let mut standard = library.words.files_with(db, Place::Stdlib, "stdlib", name, |_| true);
     standard.sort_by_key(|file| !file.path(db).ends_with("/builtins.pyi"));
     let namesake = |file: File| in_file(file).filter(|_| is_within_reach(db, file));
     standard.into_iter().find_map(namesake).or_else(|| {
@@ -51,7 +51,7 @@ pub(crate) fn declarer(
         let is_built_with = users.any(|it| paths::is_packaging(it.path(db)));
         let (program, packaging) = packages_imported(db);
         (program.iter().chain(packaging.iter().filter(|_| is_built_with)))
-            .flat_map(|top| library.words.files_with(db, Place::Installed, top, name))
+            .flat_map(|top| library.words.files_with(db, Place::Installed, top, name, |_| true))
             .find_map(in_file)
     })
 }

@@ -9,16 +9,17 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::job::{self, Purpose};
-use super::{Extent, is_plain_substitution, plan_to, replay, rewrites};
+use super::job::{self, Purpose, Rename, Spec};
+use super::{Extent, is_plain_substitution, plan_to, replay, rewrites, search_ahead};
 use crate::db::Db;
 use crate::family::{Finder, Named};
 use crate::names::{Former, Names};
 use crate::report::{
-    EntryRefusal, Location, Obstacle, Plan, Refusal, RefusalCode, Residue, Warning, WarningCode,
+    EntryRefusal, Location, Obstacle, Plan, Refusal, RefusalCode, Residue, SymbolKind, Warning, WarningCode,
 };
 use crate::request::{Change, ChangeKind, Request};
-use crate::scan::{Among, normalize, prefetch};
+use crate::scan::normalize;
+use crate::judge::exposure::served_by_name;
 
 /// In a cluster up to this size, each entry is tried as the only one at fault.
 const SMALL_CLUSTER: usize = 8;
@@ -30,8 +31,8 @@ type Faults = Vec<(usize, Fault)>;
 enum Fault {
     Refused(Refusal),
     Blocked(Vec<Residue>),
-    /// It would change what the outside sees.
-    Published(Warning),
+    /// Why it would change what the outside sees, and where.
+    Published(String, Option<Location>),
 }
 
 /// Finds what is wrong with a plan of some of the entries.
@@ -42,6 +43,8 @@ struct Sieve<'a> {
     base: Request,
     entries: &'a [Change],
     test: &'a Test<'a>,
+    /// Finds what is wrong with an entry's target, before any plan.
+    screen: fn(&dyn Db, &Named) -> Option<Fault>,
 }
 
 /// For each of `optional`, why it cannot land together with `request` and the others that can.
@@ -55,16 +58,19 @@ pub(crate) fn sift(db: &dyn Db, request: &Request, optional: &[Change]) -> Resul
         let blocks = plan.blocking().filter(|it| !open.contains(&(&it.at.path, it.at.start)));
         let blocks: Vec<_> = blocks.cloned().collect();
         let is_published = |it: &&Warning| {
-            matches!(it.code, WarningCode::StoredData | WarningCode::ObservableName)
+            // A function's lookups are the screen's to judge.
+let is_data = || plan.targets.iter().any(|it| it.kind == SymbolKind::Attribute);
+(matches!(it.code, WarningCode::StoredData | WarningCode::ObservableName) || (it.code == WarningCode::ComputedName && is_data()))
                 && own.warnings.iter().all(|known| (known.code, &known.at) != (it.code, &it.at))
         };
         match &plan.refusal {
             Some(refusal) => Some(Fault::Refused(refusal.clone())),
             None if !blocks.is_empty() => Some(Fault::Blocked(blocks)),
-            None => plan.warnings.iter().find(is_published).cloned().map(Fault::Published),
+            None => plan.warnings.iter().find(is_published).map(|it| Fault::Published(it.message.clone(), it.at.clone())),
         }
     };
-    let sieve = Sieve { base, entries: optional, test: &test };
+    let screen = |db: &dyn Db, it: &Named| Some(Fault::Published(served_by_name(db, it.subject(db))?, None));
+let sieve = Sieve { base, entries: optional, test: &test, screen };
     let mut obstacles = vec![None; optional.len()];
     let mut faults = sieve.by_cluster(db);
     let faulty: FxHashSet<_> = faults.iter().map(|it| it.0).collect();
@@ -85,7 +91,7 @@ pub(crate) fn sift(db: &dyn Db, request: &Request, optional: &[Change]) -> Resul
 pub(crate) fn refusals(db: &dyn Db, request: &Request) -> Vec<EntryRefusal> {
     let entries: Vec<_> = request.changes.iter().filter(|it| it.kind.has_target()).cloned().collect();
     let base = Request { changes: Vec::new(), max_edits: None, max_bytes: None, ..request.clone() };
-    let sieve = Sieve { base, entries: &entries, test: &|plan| plan.refusal.clone().map(Fault::Refused) };
+    let sieve = Sieve { base, entries: &entries, test: &|plan| plan.refusal.clone().map(Fault::Refused), screen: |_, _| None };
     let mut faults = sieve.by_cluster(db);
     faults.sort_by_key(|it| it.0);
     let refusal = |(at, fault): (usize, Fault)| match fault {
@@ -109,21 +115,27 @@ impl Sieve<'_> {
             .filter(|(at, _)| all[*at].kind == ChangeKind::Rename)
             .filter_map(|(at, it)| Some((at, it.as_ref().ok()?)))
             .collect();
-        let words = renames.iter().flat_map(|(at, it)| [(&*it.spelled, Among::All), (&*all[*at].to, Among::Code)]);
-        prefetch(db, &words.collect::<Vec<_>>());
+        let planned = |(at, it): &(usize, &Named)| Rename::new(it.spelled.clone(), normalize(&all[*at].to), it.symbol.clone());
+        search_ahead(db, &Spec { renames: renames.iter().map(planned).collect(), ..Spec::default() });
 
         let refused = found.iter().take(self.entries.len()).enumerate();
         let mut faults: Faults =
             refused.filter_map(|(at, it)| Some((at, Fault::Refused(it.clone().err()?)))).collect();
         let sift_one = |db: &dyn Db, cluster: &Vec<usize>| {
-            let (entries, fixed): (Vec<usize>, Vec<_>) = cluster.iter().partition(|&&it| it < self.entries.len());
+            let (mut entries, fixed): (Vec<usize>, Vec<_>) = cluster.iter().partition(|&&it| it < self.entries.len());
             let fixed: Vec<_> = fixed.into_iter().map(|it| all[it].clone()).collect();
             let trial = |entries: &[usize]| (self.test)(&self.plan(db, &fixed, entries, Extent::Tracked));
             let is_named = |at: usize, name: &str| {
                 let other = Finder::new(&Names::new(db, Former::NONE)).find_target(name);
                 found[at].as_ref().is_ok_and(|own| other.is_ok_and(|it| own.family(db).has(&it.symbol)))
             };
-            within_cluster(entries, trial, is_named)
+            let mut faults = Faults::new();
+            entries.retain(|&at| {
+                let fault = found[at].as_ref().ok().and_then(|it| (self.screen)(db, it));
+                fault.map(|it| faults.push((at, it))).is_none()
+            });
+            faults.extend(within_cluster(entries, trial, is_named));
+            faults
         };
         let names = renames.iter().map(|(at, it)| (*at, [it.spelled.clone(), normalize(&all[*at].to)]));
         faults.extend(db.map(&clusters(names), sift_one).into_iter().flatten());
@@ -226,7 +238,7 @@ impl From<Fault> for Obstacle {
                 let cause = message.rsplit_once("; ").filter(|_| is_advised).map_or(&*message, |it| it.0);
                 new(code.as_str(), cause.to_owned(), None)
             }
-            Fault::Published(Warning { at, message, .. }) => new("published", message, at),
+            Fault::Published(message, at) => new("published", message, at),
             Fault::Blocked(sites) => {
                 let has_flags = |it: &&Residue| it.remedy.as_ref().is_some_and(|it| !it.flags.is_empty());
                 let (reason, site) = match sites.iter().find(has_flags) {

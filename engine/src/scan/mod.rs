@@ -19,7 +19,7 @@ use ruff_python_ast::name::Name;
 use ruff_text_size::{TextRange, TextSize};
 use unicode_normalization::UnicodeNormalization;
 
-pub(crate) use fragments::joins_a_part;
+use fragments::Fragments;
 pub(crate) use packages::PackageWords;
 pub(crate) use search::{Among, Memory, Searches, preload};
 
@@ -90,6 +90,11 @@ pub(crate) fn candidates(db: &dyn Db, file: File, word: Name) -> Vec<TextRange> 
         found.sort_by_key(|range| range.start());
     }
     found
+}
+
+#[salsa::tracked]
+pub(crate) fn fragments_in(db: &dyn Db, file: File) -> Fragments {
+    Fragments::of(source(db, file).text.as_bytes())
 }
 
 pub(crate) fn is_word_char(c: char) -> bool {

@@ -27,8 +27,9 @@ const NOT_IMPORTED: &[&str] = &["tests", "site-packages", "idlelib", "lib2to3", 
 pub(crate) struct PackageWords(Mutex<FxHashMap<String, Arc<OnceLock<Package>>>>);
 
 impl PackageWords {
-    /// The files under `top`, a folder or a single module, that may hold `word`. Sorted.
-    pub(crate) fn files_with(&self, db: &dyn Db, place: Place, top: &str, word: &str) -> Vec<File> {
+    /// The files under `top`, a folder or a single module, that may hold `word` and whose path is
+    /// `wanted`. Sorted.
+    pub(crate) fn files_with(&self, db: &dyn Db, place: Place, top: &str, word: &str, wanted: impl Fn(&str) -> bool) -> Vec<File> {
         let cell = Arc::clone(self.0.lock().entry(top.to_owned()).or_default());
         let pool = Arc::clone(&db.shared().tree.read().pool);
         let library = &db.shared().library;
@@ -37,7 +38,7 @@ impl PackageWords {
         package
             .sets
             .iter()
-            .filter(|(_, set)| set.may_hold(&probe))
+            .filter(|(path, set)| set.may_hold(&probe) && wanted(path))
             // No index can confirm a hit in a compiled module.
             .filter(|(path, _)| {
                 let holds = |bytes: Vec<u8>| {

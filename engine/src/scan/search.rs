@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfkc_quick};
 
-use super::fragments::joins_a_part;
+use super::fragments::Fragments;
 use super::postings::Postings;
 use super::words::{Probe, WordSet, is_word_byte};
 use crate::db::Db;
@@ -262,6 +262,7 @@ impl<'a> Search<'a> {
             return found;
         }
         let outcome = self.read(path, entry, reader, &mut |text, new| {
+let fragments = std::cell::LazyCell::new(|| Fragments::of(text));
             let whole = |word: usize, at: usize| {
                 let needle = self.words[word].0.as_bytes();
                 let joins = |edge: Option<&u8>, beside: Option<&u8>| {
@@ -273,7 +274,7 @@ impl<'a> Search<'a> {
             found.extend((0..self.words.len()).filter(|&word| {
                 wanted(word, known.or(new))
                     && match self.words[word] {
-                        (name, Among::Fragments) => joins_a_part(text, name.as_bytes()),
+                        (name, Among::Fragments) => fragments.has_part_of(name),
                         (name, Among::Parts) => self.finders[word].find_iter(text).any(|at| {
                             text[..at].ends_with(b"_") || text[at + name.len()..].starts_with(b"_")
                         }),

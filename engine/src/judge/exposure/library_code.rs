@@ -9,8 +9,8 @@ use crate::index::{Bound, Kind, NodeId, file_index};
 use crate::judge::Judge;
 use crate::names::{Former, NodeRef, ScopeRef};
 use crate::pack::path;
-use crate::scan::joins_a_part;
-use crate::workspace::{Module, paths, source};
+use crate::scan::fragments_in;
+use crate::workspace::{Module, paths};
 
 /// A library whose code can be searched.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -52,13 +52,11 @@ fn files_in(db: &dyn Db, library: &Library, word: &str) -> Vec<File> {
         Library::Installed(top) => (Some(top), None),
         Library::Standard(module) => (shared.environment().standard.as_ref(), module.as_deref()),
     };
-    let mut files =
-        top.map(|top| shared.words.files_with(db, Place::Installed, top, word)).unwrap_or_default();
-    files.retain(|file| {
-        let path = shared.shorten(file.path(db));
+    let is_source = |path: &str| {
+        let path = shared.shorten(path);
         paths::is_python(path) && module.is_none_or(|it| path.split(['/', '.']).next() == Some(it))
-    });
-    files
+    };
+    top.map(|top| shared.words.files_with(db, Place::Installed, top, word, is_source)).unwrap_or_default()
 }
 
 /// Where `library` spells `name`: as a string, and as a keyword or else as an attribute.
@@ -118,7 +116,7 @@ fn built_in(db: &dyn Db, library: Library, name: Name) -> Vec<Use> {
     let mut found = Vec::new();
     for file in files
         .into_iter()
-        .filter(|&file| joins_a_part(source(db, file).text.as_bytes(), name.as_bytes()))
+        .filter(|&file| fragments_in(db, file).has_part_of(&name))
     {
         let index = file_index(db, file);
         for operation in operations(db, file) {

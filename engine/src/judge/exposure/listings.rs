@@ -5,14 +5,15 @@ use ruff_text_size::TextRange;
 use super::keys::is_on_owner;
 use super::reach::{reach, with_least_effort};
 use super::{Channel, Exposed};
-use crate::db::Place;
+use crate::budget::Limit;
+use crate::db::{Db, File, Place};
 use crate::facts::{Operation, Owner, global_uses, uses_within};
 use crate::flow::shapes::Shape;
-use crate::flow::{Effort, Exactness, Sink, Truth, Unknown, Value, shapes};
+use crate::flow::{Effort, Exactness, Flow, Sink, Truth, Unknown, Value, shapes};
 use crate::index::{Bound, Index, Kind, Node, NodeId, Op, ScopeId, ScopeKind};
 use crate::judge::{Judge, Verdict};
 use crate::models::Action;
-use crate::names::ScopeRef;
+use crate::names::{Former, ScopeRef};
 use crate::workspace::Module;
 
 /// The methods through which an object can pass for a mapping of its own names.
@@ -168,45 +169,13 @@ pub(super) fn at_operation(judge: &Judge, operation: &Operation) -> Option<Verdi
 /// rules = {name[2:]: ... for name in dir(self) if name.startswith("t_")}
 /// ```
 pub(super) fn picked_by_affix(judge: &Judge, operation: &Operation, new: &str) -> Option<String> {
-    const TESTS: &[&str] =
-        &["startswith", "endswith", "removeprefix", "removesuffix", "match", "filter", "fnmatch"];
     let (index, old) = (judge.index, judge.name);
-    let is_slice = |it: NodeId| matches!(index[it].kind, Kind::Subscript { index: part, .. } if index[part].kind == Kind::Slice);
-    let compared = index.nodes().filter_map(|(_, it)| match it.kind {
-        Kind::Binary { op: Op::Equal | Op::NotEqual, left, right } if is_slice(left) => Some(right),
-        _ => None,
-    });
-    let arguments = index
-        .calls_of(TESTS)
-        .filter(|&it| index.receiver(index.callee(it)).is_some())
-        .flat_map(|it| index.arguments(it))
-        .copied();
-    let function = |node: NodeId| index.enclosing_function(index[node].scope);
-    let affixes = |node: NodeId| -> Vec<String> {
-        let written = index
-            .strings_in(node)
-            .0
-            .into_iter()
-            .filter_map(|it| index.string(it))
-            .map(str::to_owned);
-        // Beside the listing, the affix may also be a constant or an argument.
-        let is_passed = function(node) == function(operation.at)
-            && index.name_of(node).is_some()
-            && index.positional(index.parent(node).unwrap_or(node), 1).is_none();
-        let searched = if is_passed {
-            judge.flow.with_effort(Effort::Flow, || shapes::of(&judge.flow, judge.here(node)))
-        } else {
-            Default::default()
-        };
-        if let Some(limit) =
-            searched.iter().find_map(Shape::limit).filter(|_| reach(judge, operation).is_possible())
-        {
-            judge.flow.assume_nothing(limit.into());
-        }
-        written.chain(searched.iter().filter_map(Shape::constant)).collect()
-    };
+    let (affixes, limit) = affixes(judge.db, judge.file, operation.at, judge.subject.former(judge.db).clone());
+    if let Some(limit) = limit.filter(|_| reach(judge, operation).is_possible()) {
+        judge.flow.assume_nothing(limit.into());
+    }
     // The rest of the name may be held against a table, so it must stay as well.
-    let matters = |affix: &String| {
+    let matters = |affix: &&String| {
         let affix = affix.trim_matches(['^', '$', '*']);
         let rest = |name: &'_ str| {
             name.strip_prefix(affix).or(name.strip_suffix(affix)).map(str::to_owned)
@@ -218,15 +187,47 @@ pub(super) fn picked_by_affix(judge: &Judge, operation: &Operation, new: &str) -
         (is_upper(old) != is_upper(new) && index.name_id("isupper").is_some())
             .then(|| "their case".to_owned())
     };
-    let by = compared
-        .chain(arguments)
-        .flat_map(affixes)
-        .find(matters)
+    let by = affixes.iter().find(matters)
         .map(|it| format!("`{it}`"))
         .or_else(by_case)?;
     reach(judge, operation)
         .is_possible()
         .then(|| format!("lists the target, and its file picks out names by {by}"))
+}
+
+/// The starts and ends that the file of `listing` tests names for, and a limit that hid some.
+#[salsa::tracked]
+fn affixes(db: &dyn Db, file: File, listing: NodeId, former: Former) -> (Vec<String>, Option<Limit>) {
+    const TESTS: &[&str] =
+        &["startswith", "endswith", "removeprefix", "removesuffix", "match", "filter", "fnmatch"];
+    let flow = Flow::new(db, &former);
+    let index = flow.names.index(file);
+    let is_slice = |it: NodeId| matches!(index[it].kind, Kind::Subscript { index: part, .. } if index[part].kind == Kind::Slice);
+    let compared = index.nodes().filter_map(|(_, it)| match it.kind {
+        Kind::Binary { op: Op::Equal | Op::NotEqual, left, right } if is_slice(left) => Some(right),
+        _ => None,
+    });
+    let arguments = index
+        .calls_of(TESTS)
+        .filter(|&it| index.receiver(index.callee(it)).is_some())
+        .flat_map(|it| index.arguments(it))
+        .copied();
+    let function = |node: NodeId| index.enclosing_function(index[node].scope);
+    let (mut found, mut limit) = (Vec::new(), None);
+    for node in compared.chain(arguments) {
+        let written = index.strings_in(node).0.into_iter().filter_map(|it| index.string(it));
+        found.extend(written.map(str::to_owned));
+        // Beside the listing, the affix may also be a constant or an argument.
+        let is_passed = function(node) == function(listing)
+            && index.name_of(node).is_some()
+            && index.positional(index.parent(node).unwrap_or(node), 1).is_none();
+        if is_passed {
+            let searched = flow.with_effort(Effort::Flow, || shapes::of(&flow, file.node(node)));
+            limit = limit.or(searched.iter().find_map(Shape::limit));
+            found.extend(searched.iter().filter_map(Shape::constant));
+        }
+    }
+    (found, limit.or(flow.finish().err()))
 }
 
 /// Whether `class` makes other names by trimming those of its slots, as by `slot[1:]`.

@@ -7,6 +7,7 @@
 
 mod data_files;
 mod definitions;
+mod dispatch;
 mod fate;
 mod handover;
 mod imports;
@@ -24,6 +25,7 @@ mod unpacking;
 
 pub(crate) use data_files::{in_text, is_renyms_own};
 pub(crate) use definitions::at_definition;
+pub(crate) use dispatch::served_by_name;
 pub(crate) use handover::paths_ending_in;
 pub(crate) use listings::{module_listing, trims_its_slots};
 pub(crate) use printed::{in_docstring, is_doctest_output};

@@ -1,0 +1,86 @@
+//! Functions that a program serves by name to callers outside it, as an RPC server does.
+//!
+//! No name is assumed to come from outside, so this blocks no rename that a user asks for. It keeps
+//! such a function out of those that a rule or a concept adds, which nobody has looked at.
+
+use super::keys::takes_any_string;
+use super::{paths_ending_in, strongest};
+use crate::db::{Db, File};
+use crate::facts::Operation;
+use crate::family::Subject;
+use crate::flow::Truth;
+use crate::index::{Bound, Index, NodeId, ScopeId, file_index};
+use crate::judge::Judge;
+use crate::models::Action;
+use crate::models::standard::PATCHERS;
+use crate::names::ScopeRef;
+use crate::scan::{Among, Word, files_with, prefetch};
+use crate::workspace::paths;
+
+/// Why the subject may be called by a name that comes from outside, if it may.
+///
+/// ```python
+/// method = getattr(service, request.method)
+/// return method(*request.params)
+/// ```
+pub(crate) fn served_by_name<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Option<String> {
+    let judge = Judge::at_home(db, subject).filter(|it| !it.name.starts_with('_'))?;
+    let is_served = |owner: &ScopeRef| {
+        let index = judge.names.for_scope(*owner);
+        judge.names.in_workspace(owner.file)
+            && !paths::is_test(owner.file.path(db))
+            && index.bindings_named(owner.scope, judge.name).iter().any(|it| matches!(it.bound, Bound::Function(_)))
+    };
+    let owners: Vec<_> = judge.family.scopes().filter(is_served).collect();
+    (judge.family.is_attribute() && !owners.is_empty()).then_some(())?;
+    let dispatches = |there: &Judge, operation: &Operation| {
+        match !paths::is_test(there.file.path(db)) && is_called(there.index, operation.at) {
+            true => takes_any_string(there, operation),
+            false => Truth::No,
+        }
+    };
+    let lookup = strongest(db, subject, &[Action::Get], dispatches)?;
+    let place = &lookup.place;
+    if lookup.truth.is_seen() {
+        return Some(format!("the lookup at {place} can call it by a name that comes from outside"));
+    }
+    // Nearly anything may reach a lookup on an untraced value, so that takes more evidence.
+    let owner = owners.into_iter().find(|it| is_addressed_by_strings(db, it.file, it.scope))?;
+    let title = judge.names.title(owner);
+    Some(format!("strings name the functions of `{title}`, and the lookup at {place} may call it by one"))
+}
+
+/// Whether the value of `lookup` is called, at once or by the variable that it is given to.
+fn is_called(index: &Index, lookup: NodeId) -> bool {
+    let is_called_later = |binding: &crate::index::Binding| {
+        let mut uses = index.nodes_named_in(&index[binding.name], index[binding.scope].range);
+        uses.any(|it| index.call_of(it).is_some())
+    };
+    index.call_of(lookup).is_some() || index.bindings_of_value(lookup).any(is_called_later)
+}
+
+/// Whether strings spell at least three, and a third, of the public functions of a class or module.
+/// A name of one word is too common in strings to count.
+#[salsa::tracked(returns(copy))]
+fn is_addressed_by_strings(db: &dyn Db, file: File, owner: ScopeId) -> bool {
+    let index = file_index(db, file);
+    let functions = index.bindings_in(owner).iter().filter(|it| matches!(it.bound, Bound::Function(_)));
+    let is_telling = |name: &&str| !name.starts_with('_') && name.contains(|it: char| it == '_' || it.is_uppercase());
+    let mut names: Vec<_> = functions.map(|it| &index[it.name]).filter(is_telling).collect();
+    names.dedup();
+    prefetch(db, &names.iter().map(|it| (*it, Among::Code)).collect::<Vec<_>>());
+    // These strings are references, which a rename edits.
+    let is_loose = |file: File, string: NodeId| {
+        let index = file_index(db, file);
+        let taker = index.call_taking(string).and_then(|it| index.callee_name(it));
+        !taker.is_some_and(|it| PATCHERS.contains(&it))
+            && !index.exports.as_ref().is_some_and(|it| it.entries.contains(&string))
+    };
+    let is_spelled = |name: &&&str| {
+        let is_in = |&file: &File| file_index(db, file).strings_equal_to(name).into_iter().any(|it| is_loose(file, it));
+        files_with(db, name, Among::Code).iter().any(is_in)
+            || paths_ending_in(db, Word::new(db, **name)).iter().any(|it| is_loose(it.file, it.node))
+    };
+    let spelled = names.iter().filter(is_spelled).count();
+    spelled >= 3 && 3 * spelled >= names.len()
+}
