@@ -17,7 +17,7 @@ const LAYERS: &[&str] = &[
     "app::report",
     "app::planner",
     "app::check",
-"app::selection",
+    "app::selection",
     "app::job",
     "app::project",
     "app::second_opinion",

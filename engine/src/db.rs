@@ -173,10 +173,17 @@ impl dyn Db + '_ {
 
     /// `work` on each item, in parallel. The caller must be no query, since it does not come to
     /// depend on what other threads read.
-    pub(crate) fn map<T: Sync, U: Send + Sync>(&self, items: &[T], work: impl Fn(&dyn Db, &T) -> U + Sync) -> Vec<U> {
+    pub(crate) fn map<T: Sync, U: Send + Sync>(
+        &self,
+        items: &[T],
+        work: impl Fn(&dyn Db, &T) -> U + Sync,
+    ) -> Vec<U> {
         let slots: Vec<_> = items.iter().map(|item| (item, OnceLock::new())).collect();
         self.warm(&slots, |db, (item, slot)| _ = slot.set(work(db, item)));
-        slots.into_iter().map(|(item, slot)| slot.into_inner().unwrap_or_else(|| work(self, item))).collect()
+        slots
+            .into_iter()
+            .map(|(item, slot)| slot.into_inner().unwrap_or_else(|| work(self, item)))
+            .collect()
     }
 
     /// Runs `query` on each item in parallel, so that the caller then finds the answers memoized.

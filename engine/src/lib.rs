@@ -33,8 +33,9 @@ pub use api::{Cancelled, Canceller, Migration, OpenError, Options, Stats, Worksp
 pub use explanation::{Chain, Explanation, Fact};
 pub use libraries::{ModelError, check_model, model_schema};
 pub use report::{
-    Creation, Definition, Edit, EntryRefusal, Evidence, Found, Location, Obstacle, Proposal, Move, MoveMode, Plan, Reason, Refusal, RefusalCode, Relink,
-    Remedy, Residue, Rewrite, Risk, Summary, SymbolKind, Target, Warning, WarningCode, Withheld,
+    Creation, Definition, Edit, EntryRefusal, Evidence, Found, Location, Move, MoveMode, Obstacle,
+    Plan, Proposal, Reason, Refusal, RefusalCode, Relink, Remedy, Residue, Rewrite, Risk, Summary,
+    SymbolKind, Target, Warning, WarningCode, Withheld,
 };
 pub use request::{Anchor, Answer, Change, ChangeKind, Decision, Request, Site};
 pub use select::{Naming, Rule, RuleError, Style};

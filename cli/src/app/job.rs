@@ -2,15 +2,17 @@
 
 use std::time::Instant;
 
-use renym_engine::{Cancelled, Change, Plan, Refusal, Request, Stats, SymbolKind, Workspace, apply};
+use renym_engine::{
+    Cancelled, Change, Plan, Refusal, Request, Stats, SymbolKind, Workspace, apply,
+};
 use serde::{Deserialize, Serialize};
 
 use super::check;
 use super::manifest::Entry;
+use super::paths::top_name;
 use super::planner::Planner;
 use super::report::{Report, Selection, Subject};
 use super::selection::Choice;
-use super::paths::top_name;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Job {
@@ -48,10 +50,13 @@ impl Job {
     pub(crate) fn answer(&self, workspace: &Workspace) -> Result<Report, Cancelled> {
         let mut report = match &self.task {
             Task::Plan { request, entries, choice, .. } => {
-                let request = check::request_for(request, &check::partition(workspace, entries)?.pending);
+                let request =
+                    check::request_for(request, &check::partition(workspace, entries)?.pending);
                 match choice {
                     None => self.report(workspace, request)?,
-                    Some(choice) => self.widened(workspace, request, choice, |it| choice.select(workspace, it))?,
+                    Some(choice) => {
+                        self.widened(workspace, request, choice, |it| choice.select(workspace, it))?
+                    }
                 }
             }
             Task::Find { text, kinds, limit } => match workspace.find(text, kinds, *limit) {
@@ -76,12 +81,22 @@ impl Job {
     }
 
     /// The report on `request`, which takes the place of `earlier` and keeps what that has found out.
-    pub(crate) fn replan(&self, workspace: &Workspace, request: Request, earlier: Report) -> Result<Report, Cancelled> {
+    pub(crate) fn replan(
+        &self,
+        workspace: &Workspace,
+        request: Request,
+        earlier: Report,
+    ) -> Result<Report, Cancelled> {
         Ok(Report { outcome: earlier.outcome, ..self.report(workspace, request)? })
     }
 
     /// `earlier`, with only those of its chosen renames that are `picked`, and can land without the rest.
-    pub(crate) fn narrowed(&self, workspace: &Workspace, earlier: Report, picked: &[bool]) -> Result<Report, Cancelled> {
+    pub(crate) fn narrowed(
+        &self,
+        workspace: &Workspace,
+        earlier: Report,
+        picked: &[bool],
+    ) -> Result<Report, Cancelled> {
         let (Task::Plan { choice: Some(choice), .. }, Some(request), Some(typed), Some(selection)) =
             (&self.task, earlier.request(), earlier.typed(), &earlier.outcome.selection)
         else {
@@ -89,7 +104,9 @@ impl Job {
         };
         let mut request = request.clone();
         request.changes = typed.to_vec();
-        self.widened(workspace, request, choice, |it| choice.narrow(workspace, it, selection, picked))
+        self.widened(workspace, request, choice, |it| {
+            choice.narrow(workspace, it, selection, picked)
+        })
     }
 
     /// The report on `request` with the renames that `select` adds to it.
@@ -104,7 +121,8 @@ impl Job {
             Ok(selection) => selection,
             Err(refusal) => {
                 // The request's own plan has every refusal, and knows of a cancellation.
-                let own = Report::planned(workspace, request.clone(), workspace.plan(&request)?, true)?;
+                let own =
+                    Report::planned(workspace, request.clone(), workspace.plan(&request)?, true)?;
                 return Ok(if own.plan.refusal.is_some() { own } else { Report::refused(refusal) });
             }
         };
@@ -130,7 +148,10 @@ pub(crate) fn by_name(changes: &[Change], plan: &Plan) -> Vec<Change> {
     {
         let is_path = change.from.contains('/') || change.from.ends_with(".py");
         // A full name starts with its top-level package, whichever module it goes through.
-        if is_path || top_name(&change.from) != top_name(&target.name) || change.from.contains(".py:") {
+        if is_path
+            || top_name(&change.from) != top_name(&target.name)
+            || change.from.contains(".py:")
+        {
             change.from.clone_from(&target.name);
         }
     }

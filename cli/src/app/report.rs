@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use renym_engine::apply::{self, ApplyError};
-use renym_engine::{Cancelled, Change, Edit, Found, Location, Obstacle, Plan, Proposal, Refusal, Request, Workspace};
+use renym_engine::{
+    Cancelled, Change, Edit, Found, Location, Obstacle, Plan, Proposal, Refusal, Request, Workspace,
+};
 use serde::Serialize;
 
 use crate::exit::Exit;
@@ -210,7 +212,8 @@ impl Report {
     /// The request's changes, without those that were chosen for it.
     pub(crate) fn typed(&self) -> Option<&[Change]> {
         let changes = &self.request()?.changes;
-        changes.get(..changes.len() - self.outcome.selection.as_ref().map_or(0, |it| it.chosen.len()))
+        changes
+            .get(..changes.len() - self.outcome.selection.as_ref().map_or(0, |it| it.chosen.len()))
     }
 
     pub(crate) fn entries(&self) -> Option<&[EntryReport]> {

@@ -45,7 +45,11 @@ impl Choice {
         change
     }
 
-    pub(crate) fn select(&self, workspace: &Workspace, request: &Request) -> Result<Selection, Refusal> {
+    pub(crate) fn select(
+        &self,
+        workspace: &Workspace,
+        request: &Request,
+    ) -> Result<Selection, Refusal> {
         let (proposals, untied) = match &self.source {
             Source::Rule(rule) => (workspace.matching(rule)?, None),
             Source::Related => {
@@ -70,7 +74,9 @@ impl Choice {
         let mut obstacle = Obstacle::default();
         (obstacle.reason, obstacle.message) = ("declined".into(), "you left it out".into());
         let declined = selection.chosen.extract_if(.., |_| picked.next() != Some(&true));
-        selection.skipped.extend(declined.map(|proposal| Skipped { proposal, obstacle: obstacle.clone() }));
+        selection
+            .skipped
+            .extend(declined.map(|proposal| Skipped { proposal, obstacle: obstacle.clone() }));
         self.sift(workspace, request, std::mem::take(&mut selection.chosen), selection)
     }
 

@@ -11,7 +11,9 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand};
 use renym_engine::SymbolKind;
 
-pub(crate) use planning::{Bulk, Decisions, Literal, Move, OneRequest, Planning, Rename, Rules, Sibling, Writing};
+pub(crate) use planning::{
+    Bulk, Decisions, Literal, Move, OneRequest, Planning, Rename, Rules, Sibling, Writing,
+};
 pub(crate) use values::{Format, ListFormat, LiteralKind, glob, kind_named};
 use values::{kind, seconds};
 
@@ -414,4 +416,3 @@ pub(crate) enum Generate {
     #[command(hide = true)]
     Vocabulary,
 }
-

@@ -251,4 +251,3 @@ impl clap::FromArgMatches for Decisions {
         Self::from_arg_matches(matches).map(|decisions| *self = decisions)
     }
 }
-

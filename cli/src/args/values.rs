@@ -91,7 +91,8 @@ pub(crate) fn glob(text: &str) -> Result<String, globset::Error> {
 }
 
 pub(super) fn kind() -> impl TypedValueParser<Value = SymbolKind> {
-    PossibleValuesParser::new(SymbolKind::ALL.iter().map(|it| it.as_str())).try_map(|it| kind_named(&it))
+    PossibleValuesParser::new(SymbolKind::ALL.iter().map(|it| it.as_str()))
+        .try_map(|it| kind_named(&it))
 }
 
 pub(crate) fn kind_named(word: &str) -> Result<SymbolKind, String> {

@@ -86,7 +86,9 @@ pub(super) fn plan(
     }
     let workspace = project.open()?;
     let mut report = progress::planning(&workspace, || job.answer(&workspace))?;
-    if args.interactive && let Some(selection) = &report.outcome.selection {
+    if args.interactive
+        && let Some(selection) = &report.outcome.selection
+    {
         let picked = interactive::pick(selection)?;
         report = progress::planning(&workspace, || job.narrowed(&workspace, report, &picked))?;
     }
@@ -223,7 +225,7 @@ fn job(
     request.max_edits = args.max_edits;
     request.max_bytes = args.max_bytes;
     let choice = source.map(|source| Choice { source, keeping });
-Ok(project.job(Task::Plan { request, entries, choice, allow_dirty: args.writing.allow_dirty }))
+    Ok(project.job(Task::Plan { request, entries, choice, allow_dirty: args.writing.allow_dirty }))
 }
 
 /// `--save-plan` and `--packet`.

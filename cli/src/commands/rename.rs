@@ -13,7 +13,12 @@ pub(super) fn run(args: &Rename, global: &Global) -> Result<Exit> {
     if let [target] = unpaired {
         bail!("`{target}` has no new name; give a new name after each target");
     }
-    planning::one_request(&args.request, global, args.related.then_some(Source::Related), |project| {
-        pairs.iter().map(|[target, new]| Change::rename(project.target(target), new)).collect()
-    })
+    planning::one_request(
+        &args.request,
+        global,
+        args.related.then_some(Source::Related),
+        |project| {
+            pairs.iter().map(|[target, new]| Change::rename(project.target(target), new)).collect()
+        },
+    )
 }

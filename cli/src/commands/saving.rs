@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use renym_engine::{Change, Decision, Workspace, apply};
+use renym_engine::{Change, Decision, Site, Workspace, apply};
 
 use crate::app::job::{self, Job};
 use crate::app::manifest::decisions;
@@ -50,8 +50,22 @@ pub(super) fn record(
     report.plan.notes.extend(anchored.unsaved.iter().map(|at| {
         format!("the decision at {at} is not saved: the same expression in that scope has another answer")
     }));
+    // What was chosen by its place has no name that a later run could find it by.
+    let typed = report.typed().map_or(0, <[_]>::len);
+    let is_nameless = |at: usize| {
+        at >= typed && matches!(request.changes[at].from.parse(), Ok(Site::Position(..)))
+    };
+    let entries = changes.into_iter().zip(anchored.by_change).enumerate();
+    let (nameless, entries): (Vec<_>, Vec<_>) = entries.partition(|(at, _)| is_nameless(*at));
+    let note = |(at, _): (usize, _)| {
+        format!(
+            "the rename at {} is not saved: no dotted name leads there",
+            request.changes[at].from
+        )
+    };
+    report.plan.notes.extend(nameless.into_iter().map(note));
     Ok(Record {
-        entries: changes.into_iter().zip(anchored.by_change).collect(),
+        entries: entries.into_iter().map(|(_, entry)| entry).collect(),
         exclude: global.exclude.clone(),
         keep: args.rules.keep.clone(),
         strict: args.rules.strict,

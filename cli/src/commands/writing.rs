@@ -64,7 +64,9 @@ impl<'a> Writer<'a> {
         options.verify = self.verify.clone();
         options.amendments.extend(amendment(project, workspace, report, &changes, record)?);
         options.then.clone_from(&self.then);
-if self.defers_signals { options.interrupt = terminal::defer_signals()?; }
+        if self.defers_signals {
+            options.interrupt = terminal::defer_signals()?;
+        }
 
         let Report { plan, outcome, .. } = report;
         outcome.verify = self.args.verify.clone().map(|command| Verification {
@@ -83,8 +85,11 @@ if self.defers_signals { options.interrupt = terminal::defer_signals()?; }
                     }
                     None => {
                         let run = apply::apply(workspace, plan, &options)?;
-outcome.run = run.as_ref().map(|run| run.id);
-outcome.then = run.filter(|_| !self.then.is_empty()).map(|run| FollowUp { commands: self.args.then.clone(), other_files: run.others });
+                        outcome.run = run.as_ref().map(|run| run.id);
+                        outcome.then = run.filter(|_| !self.then.is_empty()).map(|run| FollowUp {
+                            commands: self.args.then.clone(),
+                            other_files: run.others,
+                        });
                     }
                 }
                 Ok(())
@@ -109,7 +114,8 @@ outcome.then = run.filter(|_| !self.then.is_empty()).map(|run| FollowUp { comman
 
 fn command(flag: &str, line: &str, timeout: Option<Duration>) -> Result<Verify> {
     let words = shlex::split(line).with_context(|| format!("{flag} has an unclosed quote"))?;
-    let (program, arguments) = words.split_first().with_context(|| format!("{flag} needs a command"))?;
+    let (program, arguments) =
+        words.split_first().with_context(|| format!("{flag} needs a command"))?;
     let mut command = Verify::new(program, arguments.to_vec());
     command.timeout = timeout;
     Ok(command)

@@ -16,7 +16,8 @@ use crate::terminal;
 fn prompt(choices: &[String]) -> Result<String> {
     terminal::log(&format!("{}? ", choices.join(" / ")));
     let mut line = Vec::new();
-    if std::io::stdin().lock().read_until(b'\n', &mut line).context("cannot read the answer")? == 0 {
+    if std::io::stdin().lock().read_until(b'\n', &mut line).context("cannot read the answer")? == 0
+    {
         terminal::log("\n");
         return Ok("quit".to_owned());
     }

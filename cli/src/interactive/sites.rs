@@ -33,7 +33,6 @@ enum Reply {
 
 /// Walks the blocking sites of `plan`, group by group, until the user quits or the input ends.
 pub(crate) fn decide(root: &Path, plan: &Plan) -> Result<Vec<Decision>> {
-    
     let groups = sites::groups(plan).into_iter();
     let all: Vec<(&str, &Residue)> = groups
         .flat_map(|(heading, sites)| sites.into_iter().map(move |it| (heading, it)))
@@ -93,7 +92,7 @@ fn ask(edit: usize, leave: usize, can_go_back: bool) -> Result<Reply> {
     choices.extend(can_go_back.then(|| "[b]ack".to_owned()));
     choices.extend(["[h]elp".to_owned(), "[q]uit".to_owned()]);
     loop {
-return Ok(match prompt(&choices)?.as_str() {
+        return Ok(match prompt(&choices)?.as_str() {
             "y" | "yes" if edit > 0 => Reply::Answer(Some(Answer::Accept), false),
             "a" | "all" if edit > 0 => Reply::Answer(Some(Answer::Accept), true),
             "n" | "no" if leave > 0 => Reply::Answer(Some(Answer::Reject), false),

@@ -2,7 +2,9 @@
 
 use renym_engine::Plan;
 
-use super::{Patch, Verbosity, View, changes, comparison, entries, references, selection, sites, summary};
+use super::{
+    Patch, Verbosity, View, changes, comparison, entries, references, selection, sites, summary,
+};
 use crate::app::report::{Report, Subject};
 use crate::text::{self, Clean, Lines};
 

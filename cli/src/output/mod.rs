@@ -95,7 +95,9 @@ impl View {
             Format::Full => self.verbosity != Verbosity::Quiet && report.entries().is_none(),
             Format::Diff => report.entries().is_none() && report.plan.is_writable(),
             Format::WorkspaceEdit => report.plan.refusal.is_none(),
-            Format::Summary | Format::Json | Format::Brief | Format::Sarif | Format::Github => false,
+            Format::Summary | Format::Json | Format::Brief | Format::Sarif | Format::Github => {
+                false
+            }
         };
         match needed.then(|| Patch::new(workspace, &report.plan)) {
             Some(Ok(patch)) => return patch,

@@ -46,8 +46,8 @@ impl Patch {
         let after = after[..after.len().min(MARGIN)].split(is_break).next();
         let [before, after] =
             [before, after].map(|it| String::from_utf8_lossy(it.unwrap_or_default()));
-[before.trim_start(), &edit.old, after.trim_end()].map(str::to_owned)
-}
+        [before.trim_start(), &edit.old, after.trim_end()].map(str::to_owned)
+    }
 
     pub(crate) fn new(workspace: &Workspace, plan: &Plan) -> Result<Self, Refusal> {
         let mut files = BTreeMap::new();

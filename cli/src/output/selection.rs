@@ -43,7 +43,9 @@ pub(super) fn write_counts(out: &mut Lines, selection: &Selection) {
         None => out.message(text::FAINT, "renames", &chosen),
         Some(0) => out.message(text::FAINT, "related", &chosen),
         Some(untied) => {
-            let message = format!("{chosen}, and not {untied} more that only share the words; `renym find` lists all");
+            let message = format!(
+                "{chosen}, and not {untied} more that only share the words; `renym find` lists all"
+            );
             out.message(text::FAINT, "related", &message);
         }
     }

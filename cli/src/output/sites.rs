@@ -205,12 +205,16 @@ fn rename_together(view: &View, report: &Report, sites: &[&Residue]) -> Option<S
     let pairs: Vec<&str> =
         changes.iter().chain(&added).flat_map(|it| [it.from.as_str(), it.to.as_str()]).collect();
     let is_typable = changes.iter().chain(&added).all(|it| can_be_typed(&it.from, &report.plan));
-let is_typed = report.outcome.selection.is_none();
-    Some(view.invocation.rename(&pairs, &untyped).filter(|_| is_typable && is_typed).unwrap_or_else(|| {
-        let added: Vec<String> = added.iter().map(super::describe).collect();
-        let how = if is_typable { "" } else { ", giving targets as FILE:LINE:COLUMN" };
-        format!("in the same request, {}{how}", Clean(&added.join(", and ")))
-    }))
+    let is_typed = report.outcome.selection.is_none();
+    Some(
+        view.invocation.rename(&pairs, &untyped).filter(|_| is_typable && is_typed).unwrap_or_else(
+            || {
+                let added: Vec<String> = added.iter().map(super::describe).collect();
+                let how = if is_typable { "" } else { ", giving targets as FILE:LINE:COLUMN" };
+                format!("in the same request, {}{how}", Clean(&added.join(", and ")))
+            },
+        ),
+    )
 }
 
 /// Whether a target's name leads back to it, which a dot or colon in its file's name prevents.

@@ -22,7 +22,11 @@ pub(super) fn write(out: &mut Lines, view: &View, report: &Report) {
         out.message(text::ERROR, format_args!("error[{}]", refusal.code), &message);
     }
     for EntryRefusal { target, refusal, .. } in &plan.refusals {
-        out.message(text::ERROR, format_args!("error[{}]", refusal.code), &format!("{target}: {refusal}"));
+        out.message(
+            text::ERROR,
+            format_args!("error[{}]", refusal.code),
+            &format!("{target}: {refusal}"),
+        );
     }
     match status {
         Status::Refused => out.message(text::ERROR, "refused", "nothing was written"),
@@ -42,7 +46,7 @@ pub(super) fn write(out: &mut Lines, view: &View, report: &Report) {
             None => {
                 withheld::write(out, plan);
                 outcome.selection.iter().for_each(|it| selection::write_counts(out, it));
-write_counts(out, plan);
+                write_counts(out, plan);
                 if let Some(compared) = &outcome.second_opinion {
                     comparison::write_counts(out, compared);
                 }
@@ -84,7 +88,11 @@ fn write_counts(out: &mut Lines, plan: &Plan) {
     }
 }
 
-pub(super) fn write_tally<'a>(out: &mut Lines, label: &str, counts: impl Iterator<Item = (&'a str, usize)>) {
+pub(super) fn write_tally<'a>(
+    out: &mut Lines,
+    label: &str,
+    counts: impl Iterator<Item = (&'a str, usize)>,
+) {
     let parts: Vec<String> = counts.map(|(word, number)| format!("{number} {word}")).collect();
     if !parts.is_empty() {
         out.message(text::FAINT, label, &parts.join(", "));
@@ -122,7 +130,7 @@ fn verdict(view: &View, report: &Report) -> (&'static str, String) {
             format!("{size}, as {} on {}", text::head(&branch.commit, 12), branch.name),
         ),
         (_, Outcome { run: Some(run), verify, then, .. }) => {
-let size = if then.is_some() { size + ", formatted" } else { size };
+            let size = if then.is_some() { size + ", formatted" } else { size };
             let verified = if verify.is_some() { ", verified" } else { "" };
             ("applied", format!("{size}{verified}; `{}` takes it back", view.invocation.undo(*run)))
         }

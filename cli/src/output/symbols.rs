@@ -20,7 +20,9 @@ pub(super) fn render(view: &View, found: &Found) -> Vec<u8> {
     match found.total - found.symbols.len() {
         0 if found.total == 0 => out.plain("no symbol has a name like that").end(),
         0 => {}
-        more => out.styled(text::FAINT, format_args!("... and {more} more; --limit shows them")).end(),
+        more => {
+            out.styled(text::FAINT, format_args!("... and {more} more; --limit shows them")).end()
+        }
     }
     out.finish().into_bytes()
 }

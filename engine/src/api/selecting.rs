@@ -25,7 +25,11 @@ impl Workspace {
 
     /// For each of the `optional` renames, what keeps it from being added to `request`. Adding all
     /// that have no obstacle leaves its plan as complete as it was. It fails if `request` is refused.
-    pub fn sift(&self, request: &Request, optional: &[Change]) -> Result<Vec<Option<Obstacle>>, Refusal> {
+    pub fn sift(
+        &self,
+        request: &Request,
+        optional: &[Change],
+    ) -> Result<Vec<Option<Obstacle>>, Refusal> {
         self.ask(|db| plan::sift(db, request, optional))?
     }
 }

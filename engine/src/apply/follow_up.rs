@@ -47,7 +47,9 @@ impl<'a> FollowUp<'a> {
             files.iter().map(|it| &*it.path).chain(plan.deletes.iter().map(|it| &**it)).collect();
         let read = |path: &str| fs::read(disk::guard(root, path).ok()?).ok();
         let moved = moved_files(root, plan).into_iter().map(|it| it.0);
-        let moved = moved.filter(|it| is_source(it) && tree.files.contains_key(&**it) && !written.contains(&**it));
+        let moved = moved.filter(|it| {
+            is_source(it) && tree.files.contains_key(&**it) && !written.contains(&**it)
+        });
         let carried: Vec<_> = moved
             .filter_map(|path| {
                 let bytes = read(&path)?;
@@ -81,7 +83,9 @@ impl<'a> FollowUp<'a> {
             batches(&self.arguments).map(|paths| {
                 let mut command = command.clone();
                 // Such a name would be read as a flag, or as a file of flags.
-                let operand = |it: &String| if it.starts_with(['-', '@']) { format!("./{it}") } else { it.clone() };
+                let operand = |it: &String| {
+                    if it.starts_with(['-', '@']) { format!("./{it}") } else { it.clone() }
+                };
                 command.arguments.extend(paths.iter().map(operand));
                 command
             })
@@ -92,7 +96,9 @@ impl<'a> FollowUp<'a> {
         // An editor may have saved one of these meanwhile, and a restore must not lose that.
         for FileWrite { path, after, .. } in &others {
             let copy = disk::guard(&journal.folder, &format!("{OTHERS}/{path}"))?;
-            fs::create_dir_all(copy.parent().unwrap_or(root)).and_then(|()| fs::write(&copy, after)).doing("write", &copy)?;
+            fs::create_dir_all(copy.parent().unwrap_or(root))
+                .and_then(|()| fs::write(&copy, after))
+                .doing("write", &copy)?;
         }
         ran.and(journal.take_in(root, &others))
     }
@@ -101,7 +107,8 @@ impl<'a> FollowUp<'a> {
     fn changed_others(&self, root: &Path, now: &Tree, journal: &Journal) -> Vec<FileWrite> {
         let steps = &journal.state.steps;
         let compare = |path: &str, before: Option<&Vec<u8>>| {
-            let after = disk::read_if_present(&disk::guard(root, &locate(path, steps)?).ok()?).ok()?;
+            let after =
+                disk::read_if_present(&disk::guard(root, &locate(path, steps)?).ok()?).ok()?;
             (after.as_ref() != before).then(|| FileWrite {
                 path: path.to_owned(),
                 before: before.cloned(),
@@ -113,7 +120,11 @@ impl<'a> FollowUp<'a> {
             let earlier = paths::after_moves(path, back()).unwrap_or_else(|| path.to_string());
             (locate(&earlier, steps).as_deref() == Some(path)).then(|| compare(&earlier, None))?
         });
-        self.others.iter().filter_map(|(path, bytes)| compare(path, Some(bytes))).chain(made).collect()
+        self.others
+            .iter()
+            .filter_map(|(path, bytes)| compare(path, Some(bytes)))
+            .chain(made)
+            .collect()
     }
 }
 

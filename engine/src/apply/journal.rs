@@ -108,7 +108,7 @@ impl Journal {
             files: files.len(),
             moves: plan.moves.len(),
             steps: Vec::new(),
-others: Vec::new(),
+            others: Vec::new(),
         };
         let journal = Self { id, folder, state };
         journal.save()?;
@@ -181,7 +181,8 @@ others: Vec::new(),
         }
         // Later work on a file that only moved goes back with it, and need not stop an undo.
         records.retain(|it| it.before.as_ref().is_none_or(|original| original.sha256 != it.after));
-        let (path, bytes) = (self.folder.join(FILES), serde_json::to_vec(&records).map_err(io::Error::from));
+        let (path, bytes) =
+            (self.folder.join(FILES), serde_json::to_vec(&records).map_err(io::Error::from));
         bytes.and_then(|bytes| disk::replace_file(&path, &bytes)).doing("write", &path)?;
         self.state.files = records.len();
         self.state.others = others.iter().map(|it| it.path.clone()).collect();
@@ -232,7 +233,7 @@ others: Vec::new(),
             files,
             moves,
             set_aside,
-others: self.state.others.clone(),
+            others: self.state.others.clone(),
         }
     }
 }

@@ -54,7 +54,8 @@ impl Survey {
             if now == original || journal.temporary(&on_disk, index, "new").exists() {
                 return Ok(None);
             }
-            let is_later_work = now.as_deref().map(disk::sha256).unwrap_or_default() != record.after;
+            let is_later_work =
+                now.as_deref().map(disk::sha256).unwrap_or_default() != record.after;
             Ok(Some(Changed { index, path, now, original, is_later_work }))
         };
         let all = records.par_iter().zip(journal.originals(records)?).enumerate();

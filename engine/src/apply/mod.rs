@@ -125,7 +125,8 @@ pub fn apply(
     }
     verify(RefusalCode::BaselineFailed)?;
     let confirm = || workspace.confirm(plan);
-    let follow_up = (!options.then.is_empty()).then(|| FollowUp::new(workspace, &options.then, plan, &files));
+    let follow_up =
+        (!options.then.is_empty()).then(|| FollowUp::new(workspace, &options.then, plan, &files));
     let transaction = Transaction {
         follow_up: follow_up.as_ref(),
         store: &store,

@@ -79,7 +79,14 @@ impl Project {
     fn transact<T>(&self, checkpoint: Checkpoint, act: impl FnOnce(Transaction) -> T) -> T {
         let store = Store::lock(self.root()).unwrap();
         let Self { plan, files, .. } = self;
-        act(Transaction { store: &store, plan, files, checkpoint, confirm: &|| Ok(()), follow_up: None })
+        act(Transaction {
+            store: &store,
+            plan,
+            files,
+            checkpoint,
+            confirm: &|| Ok(()),
+            follow_up: None,
+        })
     }
 
     /// Undoes the newest run.

@@ -41,7 +41,9 @@ impl Transaction<'_> {
     pub(super) fn run(&self, description: &str, verify: Checkpoint) -> Result<Run, ApplyError> {
         let mut journal = self.begin(description).map_err(harmless)?;
         let landed = (self.write(&mut journal))
-            .and_then(|()| self.follow_up.map_or(Ok(()), |it| it.run(&mut journal, self.checkpoint)))
+            .and_then(|()| {
+                self.follow_up.map_or(Ok(()), |it| it.run(&mut journal, self.checkpoint))
+            })
             .and_then(|()| verify());
         let Err(failure) = landed.and_then(|()| journal.enter(Phase::Applied)) else {
             return Ok(journal.summary());

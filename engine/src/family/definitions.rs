@@ -40,10 +40,17 @@ impl Finder<'_, '_> {
             declared.dedup();
             for name in declared.into_iter().map(|it| &index[it]) {
                 let Some(node) = index.definition(scope, name) else { continue };
-                let (spelled, owner) = (normalize(index.text(index[node].focus())), file.scope(scope));
-                if wanted(&spelled) && self.names.origins(owner, name).contains(&Symbol::In(owner)) {
+                let (spelled, owner) =
+                    (normalize(index.text(index[node].focus())), file.scope(scope));
+                if wanted(&spelled) && self.names.origins(owner, name).contains(&Symbol::In(owner))
+                {
                     let named = Named { symbol: Symbol::In(owner), name: name.into(), spelled };
-                    found.push(Defined { kind: self.kind_of(&named), named, file, node: Some(node) });
+                    found.push(Defined {
+                        kind: self.kind_of(&named),
+                        named,
+                        file,
+                        node: Some(node),
+                    });
                 }
             }
         }
@@ -54,7 +61,8 @@ impl Finder<'_, '_> {
     /// The modules and regular packages whose last name is `wanted`, by path.
     pub(crate) fn modules(&self, wanted: impl Fn(&str) -> bool) -> Vec<Defined> {
         let stems = self.names.layout.sources().filter(|it| paths::is_python(it));
-        let stems = stems.filter_map(|it| Some(it.rsplit_once('.')?.0.trim_end_matches("/__init__")));
+        let stems =
+            stems.filter_map(|it| Some(it.rsplit_once('.')?.0.trim_end_matches("/__init__")));
         let mut stems: Vec<_> = stems.filter(|it| wanted(paths::name(it))).collect();
         stems.sort_unstable();
         stems.dedup();
@@ -104,27 +112,30 @@ impl Finder<'_, '_> {
 
     /// Whether code outside the workspace can be expected to use it.
     pub(crate) fn is_public(&self, named: &Named) -> bool {
-        let (names, db, name, kind) = (self.names, self.db, self.full_name(named), self.kind_of(named));
-    let file = match named.symbol {
-        Symbol::In(scope) => {
-            let index = names.for_scope(scope);
-            let is_reachable = scope.scope == ScopeId::MODULE
-                || ((index[scope.scope].kind == ScopeKind::Class || kind == SymbolKind::Parameter)
-                    && index.enclosing_function(index[scope.scope].parent).is_none());
-            is_reachable.then_some(scope.file)
-        }
-        Symbol::Module(module) => Some(module.0),
-        Symbol::Unresolved(_) => None,
-    };
-    let is_hidden = |part: &str| {
-        (part.starts_with('_') && !part.ends_with("__"))
-            || matches!(part, "tests" | "test" | "conftest")
-    };
-    let is_packaged = |path: &str| {
-        !paths::is_test(path) && names.layout.is_package(paths::parent(path.trim_end_matches('/')))
-    };
-    !name.split(['.', ':']).any(is_hidden)
-        && file.is_some_and(|file| is_packaged(file.path(db)))
+        let (names, db, name, kind) =
+            (self.names, self.db, self.full_name(named), self.kind_of(named));
+        let file = match named.symbol {
+            Symbol::In(scope) => {
+                let index = names.for_scope(scope);
+                let is_reachable = scope.scope == ScopeId::MODULE
+                    || ((index[scope.scope].kind == ScopeKind::Class
+                        || kind == SymbolKind::Parameter)
+                        && index.enclosing_function(index[scope.scope].parent).is_none());
+                is_reachable.then_some(scope.file)
+            }
+            Symbol::Module(module) => Some(module.0),
+            Symbol::Unresolved(_) => None,
+        };
+        let is_hidden = |part: &str| {
+            (part.starts_with('_') && !part.ends_with("__"))
+                || matches!(part, "tests" | "test" | "conftest")
+        };
+        let is_packaged = |path: &str| {
+            !paths::is_test(path)
+                && names.layout.is_package(paths::parent(path.trim_end_matches('/')))
+        };
+        !name.split(['.', ':']).any(is_hidden)
+            && file.is_some_and(|file| is_packaged(file.path(db)))
     }
 
     /// `module:qualified.name`, or a module's dotted path.
@@ -158,7 +169,15 @@ impl Finder<'_, '_> {
         let Location { line, column, .. } =
             at.unwrap_or(Location { line: 1, column: 1, ..Location::default() });
         let name = it.named.spelled.to_string();
-        Definition { target, name, kind: it.kind, public: self.is_public(&it.named), path: path.clone(), line, column }
+        Definition {
+            target,
+            name,
+            kind: it.kind,
+            public: self.is_public(&it.named),
+            path: path.clone(),
+            line,
+            column,
+        }
     }
 
     /// The definition of `named`, if the workspace has one.
@@ -175,10 +194,14 @@ impl Finder<'_, '_> {
     }
 
     /// One of `all` for each family, lazily. A member stands for its overrides.
-    pub(crate) fn one_of_each_family(&self, mut all: Vec<Defined>) -> impl Iterator<Item = Defined> {
+    pub(crate) fn one_of_each_family(
+        &self,
+        mut all: Vec<Defined>,
+    ) -> impl Iterator<Item = Defined> {
         all.sort_by_cached_key(|it| {
             let is_member = matches!(it.kind, SymbolKind::Method | SymbolKind::Attribute);
-            is_member && it.scope().is_some_and(|class| !self.names.introduces(class, &it.named.name))
+            is_member
+                && it.scope().is_some_and(|class| !self.names.introduces(class, &it.named.name))
         });
         let mut covered = rustc_hash::FxHashSet::default();
         all.into_iter().filter(move |Defined { named, .. }| {

@@ -2,9 +2,9 @@
 
 mod definitions;
 mod members;
-mod shorthand;
 mod positions;
 mod protocols;
+mod shorthand;
 mod targets;
 
 pub(crate) use definitions::Defined;

@@ -29,7 +29,7 @@ impl Finder<'_, '_> {
         column: u32,
     ) -> Result<Vec<Named>, Problem> {
         if !is_file(self.db, path) {
-return Err(self.no_file(path));
+            return Err(self.no_file(path));
         }
         let file = self.db.file(Place::Workspace, path);
         let index = self.names.index(file);

@@ -49,9 +49,10 @@ impl Finder<'_, '_> {
         let top = crate::pack::path::top(&dotted);
         if matches!(problem, Problem::External(_)) || self.find_module(top).is_ok() {
             return match problem {
-                Problem::NotFound(message) if !found.is_empty() => {
-                    Err(Problem::NotFound(format!("{message}\nthese end like it:{}", self.list(&found))))
-                }
+                Problem::NotFound(message) if !found.is_empty() => Err(Problem::NotFound(format!(
+                    "{message}\nthese end like it:{}",
+                    self.list(&found)
+                ))),
                 _ => Ok(None),
             };
         }
@@ -70,7 +71,9 @@ impl Finder<'_, '_> {
         let ours: Vec<_> = members.into_iter().filter_map(|it| self.definition_of(it)).collect();
         match (names.first(), misses.into_iter().next()) {
             _ if !ours.is_empty() => self.only(typed, ours).map(Some),
-            (Some(name), _) => Err(Problem::External(format!("`{name}` is defined outside the workspace"))),
+            (Some(name), _) => {
+                Err(Problem::External(format!("`{name}` is defined outside the workspace")))
+            }
             (None, Some(Err(miss))) => Err(miss),
             _ => Ok(None),
         }
@@ -83,7 +86,9 @@ impl Finder<'_, '_> {
         let files = if last.is_empty() { &[] } else { files_with(self.db, last, Among::Code) };
         self.db.warm(files, |db, file| _ = crate::index::file_index(db, *file));
         found.extend(files.iter().flat_map(|&file| self.defined_in(file, |it| it == last)));
-        found.retain(|it| format!(".{}", self.full_name(&it.named).replace(':', ".")).ends_with(&tail));
+        found.retain(|it| {
+            format!(".{}", self.full_name(&it.named).replace(':', ".")).ends_with(&tail)
+        });
         if !found.iter().all(|it| self.is_minor(it)) {
             found.retain(|it| !self.is_minor(it));
         }
@@ -93,7 +98,8 @@ impl Finder<'_, '_> {
     fn no_such_name(&self, name: &str) -> Problem {
         let modules = self.modules(|_| true).into_iter().map(|it| it.named.spelled.to_string());
         let close = close_matches(name, modules, "");
-        let advice = if close.is_empty() { "; `renym find` looks for names like it" } else { &close };
+        let advice =
+            if close.is_empty() { "; `renym find` looks for names like it" } else { &close };
         Problem::NotFound(format!("nothing in the workspace is named `{name}`{advice}"))
     }
 
@@ -112,8 +118,11 @@ impl Finder<'_, '_> {
         let mut nodes: Vec<_> =
             index.node_ids().filter(|&it| index[it].name().is_some() && is_on_line(it)).collect();
         // A property's setter is not the first definition of its name.
-        let headers: Vec<_> =
-            index.scope_ids().filter_map(|it| index[it].name).filter(|&it| is_on_line(it)).collect();
+        let headers: Vec<_> = index
+            .scope_ids()
+            .filter_map(|it| index[it].name)
+            .filter(|&it| is_on_line(it))
+            .collect();
         if !headers.is_empty() {
             (nodes, found) = (headers, Vec::new());
         }
@@ -125,7 +134,9 @@ impl Finder<'_, '_> {
         match &index.fault {
             _ if !found.is_empty() => Ok(found),
             Some(fault) => Err(Problem::NotFound(format!("{path} cannot be analysed: {fault}"))),
-            None => Err(Problem::NotFound(format!("{path}:{line} has no name that the workspace defines"))),
+            None => Err(Problem::NotFound(format!(
+                "{path}:{line} has no name that the workspace defines"
+            ))),
         }
     }
 
@@ -147,7 +158,8 @@ impl Finder<'_, '_> {
             let word = shlex::try_quote(&it.target).map_or_else(|_| it.target.clone(), Into::into);
             format!("\n{word}  # {} at {}:{}", it.kind, it.path, it.line)
         };
-        let more = if found.len() > CHOICES { "\n... and more, which `renym find` lists" } else { "" };
+        let more =
+            if found.len() > CHOICES { "\n... and more, which `renym find` lists" } else { "" };
         found.iter().take(CHOICES).map(line).collect::<String>() + more
     }
 }

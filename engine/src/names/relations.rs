@@ -161,15 +161,17 @@ impl<'db> Names<'db> {
         }
     }
 
+    pub(crate) fn is_record_of(&self, class: ScopeRef, library: &str) -> bool {
+        self.described(class).iter().any(|(_, it)| it.library == library && it.record)
+    }
+
     /// The classes of `library` that `Name` or `label.Name` can mean in `file`.
     pub(crate) fn labelled(&self, file: File, text: &str, library: &str) -> Vec<ScopeRef> {
         let (label, name) = text.rsplit_once('.').unwrap_or(("", text));
         let files = files_with(self.db, name, Among::Code).iter();
         let mut all: Vec<_> =
             files.flat_map(|it| self.defined_in(it.scope(ScopeId::MODULE), name)).collect();
-        all.retain(|&it| {
-            self.described(it).iter().any(|(_, it)| it.library == library && it.record)
-        });
+        all.retain(|&it| self.is_record_of(it, library));
         let Some(history) = catalog(self.db).history(library) else {
             all.retain(|&it| format!(".{}", self.dotted_name(it)).ends_with(&format!(".{text}")));
             return all;

@@ -51,8 +51,8 @@ pub(crate) use explain::explain;
 pub(crate) use job::Purpose;
 pub(crate) use landed::{Landed, have_landed};
 pub(crate) use migration::{is_described_by_library, migrate};
-pub(crate) use sift::{refusals, sift};
 pub(crate) use replay::{is_plain_substitution, replay, rewrites};
+pub(crate) use sift::{refusals, sift};
 
 use crate::db::{Db, File, Place};
 use crate::family::family;
@@ -89,7 +89,9 @@ fn plan_to(db: &dyn Db, request: Arc<Request>, purpose: Purpose, extent: Extent)
     let job = Job::new(db, Arc::clone(spec));
     db.warm(concerned(db, job), |db, task| _ = file_plan(db, *task));
     let plan = join(db, job, concerned(db, job))
-        .and_then(|plan| with_surroundings(db, job, Plan { targets: targets.clone(), ..plan }, extent))
+        .and_then(|plan| {
+            with_surroundings(db, job, Plan { targets: targets.clone(), ..plan }, extent)
+        })
         .and_then(|plan| within_limits(db, &request, plan));
     let mut plan = plan.unwrap_or_else(Plan::refused);
     plan.targets.clone_from(targets);
@@ -220,7 +222,12 @@ fn index_users(db: &dyn Db, names: Vec<Name>, among: Among) {
 
 /// `plan` with the code that it moves and writes, and with what it does to the build, to tests' data
 /// and to ignored files.
-fn with_surroundings<'db>(db: &'db dyn Db, job: Job<'db>, plan: Plan, extent: Extent) -> Result<Plan, Refusal> {
+fn with_surroundings<'db>(
+    db: &'db dyn Db,
+    job: Job<'db>,
+    plan: Plan,
+    extent: Extent,
+) -> Result<Plan, Refusal> {
     let spec = job.spec(db);
     if spec.is_lookup || spec.is_repair {
         return Ok(Plan { successions: successions(db, spec), ..plan });

@@ -13,13 +13,14 @@ use super::job::{self, Purpose, Rename, Spec};
 use super::{Extent, is_plain_substitution, plan_to, replay, rewrites, search_ahead};
 use crate::db::Db;
 use crate::family::{Finder, Named};
+use crate::judge::exposure::served_by_name;
 use crate::names::{Former, Names};
 use crate::report::{
-    EntryRefusal, Location, Obstacle, Plan, Refusal, RefusalCode, Residue, SymbolKind, Warning, WarningCode,
+    EntryRefusal, Location, Obstacle, Plan, Refusal, RefusalCode, Residue, SymbolKind, Warning,
+    WarningCode,
 };
 use crate::request::{Change, ChangeKind, Request};
 use crate::scan::normalize;
-use crate::judge::exposure::served_by_name;
 
 /// In a cluster up to this size, each entry is tried as the only one at fault.
 const SMALL_CLUSTER: usize = 8;
@@ -48,7 +49,11 @@ struct Sieve<'a> {
 }
 
 /// For each of `optional`, why it cannot land together with `request` and the others that can.
-pub(crate) fn sift(db: &dyn Db, request: &Request, optional: &[Change]) -> Result<Vec<Option<Obstacle>>, Refusal> {
+pub(crate) fn sift(
+    db: &dyn Db,
+    request: &Request,
+    optional: &[Change],
+) -> Result<Vec<Option<Obstacle>>, Refusal> {
     let base = Request { max_edits: None, max_bytes: None, ..request.clone() };
     let own = plan_to(db, Arc::new(base.clone()), Purpose::Rename, Extent::Whole);
     own.refusal.clone().map_or(Ok(()), Err)?;
@@ -59,18 +64,24 @@ pub(crate) fn sift(db: &dyn Db, request: &Request, optional: &[Change]) -> Resul
         let blocks: Vec<_> = blocks.cloned().collect();
         let is_published = |it: &&Warning| {
             // A function's lookups are the screen's to judge.
-let is_data = || plan.targets.iter().any(|it| it.kind == SymbolKind::Attribute);
-(matches!(it.code, WarningCode::StoredData | WarningCode::ObservableName) || (it.code == WarningCode::ComputedName && is_data()))
+            let is_data = || plan.targets.iter().any(|it| it.kind == SymbolKind::Attribute);
+            (matches!(it.code, WarningCode::StoredData | WarningCode::ObservableName)
+                || (it.code == WarningCode::ComputedName && is_data()))
                 && own.warnings.iter().all(|known| (known.code, &known.at) != (it.code, &it.at))
         };
         match &plan.refusal {
             Some(refusal) => Some(Fault::Refused(refusal.clone())),
             None if !blocks.is_empty() => Some(Fault::Blocked(blocks)),
-            None => plan.warnings.iter().find(is_published).map(|it| Fault::Published(it.message.clone(), it.at.clone())),
+            None => plan
+                .warnings
+                .iter()
+                .find(is_published)
+                .map(|it| Fault::Published(it.message.clone(), it.at.clone())),
         }
     };
-    let screen = |db: &dyn Db, it: &Named| Some(Fault::Published(served_by_name(db, it.subject(db))?, None));
-let sieve = Sieve { base, entries: optional, test: &test, screen };
+    let screen =
+        |db: &dyn Db, it: &Named| Some(Fault::Published(served_by_name(db, it.subject(db))?, None));
+    let sieve = Sieve { base, entries: optional, test: &test, screen };
     let mut obstacles = vec![None; optional.len()];
     let mut faults = sieve.by_cluster(db);
     let faulty: FxHashSet<_> = faults.iter().map(|it| it.0).collect();
@@ -89,9 +100,15 @@ let sieve = Sieve { base, entries: optional, test: &test, screen };
 /// The refusal of each entry of `request` that has one. A move can depend on another in any way, so
 /// only its target and its destination's spelling are checked alone.
 pub(crate) fn refusals(db: &dyn Db, request: &Request) -> Vec<EntryRefusal> {
-    let entries: Vec<_> = request.changes.iter().filter(|it| it.kind.has_target()).cloned().collect();
+    let entries: Vec<_> =
+        request.changes.iter().filter(|it| it.kind.has_target()).cloned().collect();
     let base = Request { changes: Vec::new(), max_edits: None, max_bytes: None, ..request.clone() };
-    let sieve = Sieve { base, entries: &entries, test: &|plan| plan.refusal.clone().map(Fault::Refused), screen: |_, _| None };
+    let sieve = Sieve {
+        base,
+        entries: &entries,
+        test: &|plan| plan.refusal.clone().map(Fault::Refused),
+        screen: |_, _| None,
+    };
     let mut faults = sieve.by_cluster(db);
     faults.sort_by_key(|it| it.0);
     let refusal = |(at, fault): (usize, Fault)| match fault {
@@ -115,19 +132,28 @@ impl Sieve<'_> {
             .filter(|(at, _)| all[*at].kind == ChangeKind::Rename)
             .filter_map(|(at, it)| Some((at, it.as_ref().ok()?)))
             .collect();
-        let planned = |(at, it): &(usize, &Named)| Rename::new(it.spelled.clone(), normalize(&all[*at].to), it.symbol.clone());
-        search_ahead(db, &Spec { renames: renames.iter().map(planned).collect(), ..Spec::default() });
+        let planned = |(at, it): &(usize, &Named)| {
+            Rename::new(it.spelled.clone(), normalize(&all[*at].to), it.symbol.clone())
+        };
+        search_ahead(
+            db,
+            &Spec { renames: renames.iter().map(planned).collect(), ..Spec::default() },
+        );
 
         let refused = found.iter().take(self.entries.len()).enumerate();
         let mut faults: Faults =
             refused.filter_map(|(at, it)| Some((at, Fault::Refused(it.clone().err()?)))).collect();
         let sift_one = |db: &dyn Db, cluster: &Vec<usize>| {
-            let (mut entries, fixed): (Vec<usize>, Vec<_>) = cluster.iter().partition(|&&it| it < self.entries.len());
+            let (mut entries, fixed): (Vec<usize>, Vec<_>) =
+                cluster.iter().partition(|&&it| it < self.entries.len());
             let fixed: Vec<_> = fixed.into_iter().map(|it| all[it].clone()).collect();
-            let trial = |entries: &[usize]| (self.test)(&self.plan(db, &fixed, entries, Extent::Tracked));
+            let trial =
+                |entries: &[usize]| (self.test)(&self.plan(db, &fixed, entries, Extent::Tracked));
             let is_named = |at: usize, name: &str| {
                 let other = Finder::new(&Names::new(db, Former::NONE)).find_target(name);
-                found[at].as_ref().is_ok_and(|own| other.is_ok_and(|it| own.family(db).has(&it.symbol)))
+                found[at]
+                    .as_ref()
+                    .is_ok_and(|own| other.is_ok_and(|it| own.family(db).has(&it.symbol)))
             };
             let mut faults = Faults::new();
             entries.retain(|&at| {
@@ -137,14 +163,17 @@ impl Sieve<'_> {
             faults.extend(within_cluster(entries, trial, is_named));
             faults
         };
-        let names = renames.iter().map(|(at, it)| (*at, [it.spelled.clone(), normalize(&all[*at].to)]));
+        let names =
+            renames.iter().map(|(at, it)| (*at, [it.spelled.clone(), normalize(&all[*at].to)]));
         faults.extend(db.map(&clusters(names), sift_one).into_iter().flatten());
         faults
     }
 }
 
 /// The entries, grouped so that no two groups share a name. The largest come first, to end together.
-fn clusters<N: Eq + std::hash::Hash>(entries: impl Iterator<Item = (usize, [N; 2])>) -> Vec<Vec<usize>> {
+fn clusters<N: Eq + std::hash::Hash>(
+    entries: impl Iterator<Item = (usize, [N; 2])>,
+) -> Vec<Vec<usize>> {
     let (mut ids, mut parents) = (FxHashMap::default(), Vec::new());
     let root = |parents: &mut Vec<usize>, mut at: usize| {
         while parents[at] != at {
@@ -166,7 +195,9 @@ fn clusters<N: Eq + std::hash::Hash>(entries: impl Iterator<Item = (usize, [N; 2
         joined.push((entry, old));
     }
     let mut groups: IndexMap<usize, Vec<usize>> = IndexMap::new();
-    joined.into_iter().for_each(|(entry, id)| groups.entry(root(&mut parents, id)).or_default().push(entry));
+    joined
+        .into_iter()
+        .for_each(|(entry, id)| groups.entry(root(&mut parents, id)).or_default().push(entry));
     let mut groups: Vec<_> = groups.into_values().collect();
     groups.sort_by_key(|it| std::cmp::Reverse(it.len()));
     groups
@@ -178,13 +209,16 @@ fn within_cluster(
     trial: impl Fn(&[usize]) -> Option<Fault>,
     is_named: impl Fn(usize, &str) -> bool,
 ) -> Faults {
-    let Some(fault) = (!entries.is_empty()).then(|| trial(&entries)).flatten() else { return Vec::new() };
+    let Some(fault) = (!entries.is_empty()).then(|| trial(&entries)).flatten() else {
+        return Vec::new();
+    };
     if let [only] = entries[..] {
         return vec![(only, fault)];
     }
     let alone: Vec<_> = entries.iter().map(|&it| trial(&[it])).collect();
     let failing = || entries.iter().zip(&alone).filter_map(|(&at, it)| Some((at, it.as_ref()?)));
-    let without = |left: usize| entries.iter().copied().filter(|&it| it != left).collect::<Vec<_>>();
+    let without =
+        |left: usize| entries.iter().copied().filter(|&it| it != left).collect::<Vec<_>>();
     if entries.len() <= SMALL_CLUSTER
         && failing().count() > 1
         && let Some((at, fault)) = failing().find(|(at, _)| trial(&without(*at)).is_none())
@@ -202,8 +236,10 @@ fn within_cluster(
             rescued.extend(partners);
         }
     }
-    let mut faults: Faults =
-        failing().filter(|(at, _)| !rescued.contains(at)).map(|(at, it)| (at, it.clone())).collect();
+    let mut faults: Faults = failing()
+        .filter(|(at, _)| !rescued.contains(at))
+        .map(|(at, it)| (at, it.clone()))
+        .collect();
     let rest = entries.iter().zip(&alone).filter(|(at, it)| it.is_none() || rescued.contains(at));
     faults.extend(thin_out(rest.map(|it| *it.0).collect(), trial));
     faults
@@ -230,17 +266,26 @@ fn thin_out(mut entries: Vec<usize>, trial: impl Fn(&[usize]) -> Option<Fault>) 
 
 impl From<Fault> for Obstacle {
     fn from(fault: Fault) -> Self {
-        let new = |reason: &str, message, at: Option<Location>| Self { reason: reason.to_owned(), message, at };
+        let new = |reason: &str, message, at: Option<Location>| Self {
+            reason: reason.to_owned(),
+            message,
+            at,
+        };
         match fault {
             Fault::Refused(Refusal { code, message }) => {
                 // The advice is for one who chose the name.
-                let is_advised = matches!(code, RefusalCode::Collision | RefusalCode::Capture | RefusalCode::InvalidName);
-                let cause = message.rsplit_once("; ").filter(|_| is_advised).map_or(&*message, |it| it.0);
+                let is_advised = matches!(
+                    code,
+                    RefusalCode::Collision | RefusalCode::Capture | RefusalCode::InvalidName
+                );
+                let cause =
+                    message.rsplit_once("; ").filter(|_| is_advised).map_or(&*message, |it| it.0);
                 new(code.as_str(), cause.to_owned(), None)
             }
             Fault::Published(message, at) => new("published", message, at),
             Fault::Blocked(sites) => {
-                let has_flags = |it: &&Residue| it.remedy.as_ref().is_some_and(|it| !it.flags.is_empty());
+                let has_flags =
+                    |it: &&Residue| it.remedy.as_ref().is_some_and(|it| !it.flags.is_empty());
                 let (reason, site) = match sites.iter().find(has_flags) {
                     Some(site) => ("published", site),
                     None => (sites[0].reason.as_str(), &sites[0]),

@@ -21,14 +21,17 @@ impl Fragments {
                 [] => false,
             };
             found.heads.extend(is_followed.then(|| head.into()));
-            let (before, tail) = before.split_at(at - before.iter().rev().take_while(is_part).count());
+            let (before, tail) =
+                before.split_at(at - before.iter().rev().take_while(is_part).count());
             let is_preceded = match before {
                 [.., b'}' | b'%'] => true,
                 [rest @ .., start] => *start == quote && rest.trim_ascii_end().ends_with(b"+"),
                 [] => false,
             };
             found.tails.extend(is_preceded.then(|| tail.into()));
-            found.tails.extend(tail.strip_prefix(b"s").filter(|_| before.ends_with(b"%")).map(Box::from));
+            found
+                .tails
+                .extend(tail.strip_prefix(b"s").filter(|_| before.ends_with(b"%")).map(Box::from));
         }
         found.heads.retain(|it| it.len() > 1);
         found.tails.retain(|it| it.len() > 1);

@@ -14,9 +14,9 @@ use std::sync::atomic::Ordering;
 
 use memchr::memmem;
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
 use ruff_python_ast::name::Name;
 use ruff_text_size::{TextRange, TextSize};
+use rustc_hash::FxHashSet;
 use unicode_normalization::UnicodeNormalization;
 
 use fragments::Fragments;
@@ -62,7 +62,11 @@ pub(crate) fn prefetch(db: &dyn Db, words: &[(&str, Among)]) {
 
 /// The Python files that may have a `wanted` word, among the paths that `is_within` takes. Sorted.
 /// It reads them all each time, so it is no query.
-pub(crate) fn files_with_any(db: &dyn Db, is_within: impl Fn(&str) -> bool, wanted: impl Fn(&str) -> bool + Sync) -> Vec<File> {
+pub(crate) fn files_with_any(
+    db: &dyn Db,
+    is_within: impl Fn(&str) -> bool,
+    wanted: impl Fn(&str) -> bool + Sync,
+) -> Vec<File> {
     let mut paths: Vec<_> = layout(db).sources().filter(|it| is_within(it)).collect();
     paths.sort_unstable();
     let (tree, cancelled) = (&*db.shared().tree.read(), &db.shared().meter.cancelled);
@@ -75,7 +79,9 @@ pub(crate) fn files_with_any(db: &dyn Db, is_within: impl Fn(&str) -> bool, want
         };
         words.any(is_wanted).then(|| Arc::clone(path))
     };
-    let found: Vec<_> = tree.pool.install(|| paths.par_iter().map_init(FxHashSet::default, has_one).flatten().collect());
+    let found: Vec<_> = tree
+        .pool
+        .install(|| paths.par_iter().map_init(FxHashSet::default, has_one).flatten().collect());
     db.unwind_if_cancelled();
     found.iter().map(|path| db.file(Place::Workspace, path)).collect()
 }
@@ -86,7 +92,7 @@ pub(crate) fn candidates(db: &dyn Db, file: File, word: Name) -> Vec<TextRange> 
     let source = source(db, file);
     let mut found: Vec<_> = occurrences(&source.text, &word).collect();
     if source.language.is_code() && !source.text.is_ascii() {
-        found.extend(other_spellings(&source.text, &word));
+        found.extend(folded_words(db, file).iter().filter(|it| it.0 == word).map(|it| it.1));
         found.sort_by_key(|range| range.start());
     }
     found
@@ -116,16 +122,16 @@ pub(crate) fn occurrences<'a>(
         .map(|at| TextRange::at(TextSize::new(at as u32), TextSize::of(&*word)))
 }
 
-/// Words that differ from `word`, but that Python folds to it.
-fn other_spellings<'a>(text: &'a str, word: &'a str) -> impl Iterator<Item = TextRange> + 'a {
-    text.split(|c| !is_word_char(c))
-        .filter(move |found| !found.is_ascii() && *found != word && found.nfkc().eq(word.chars()))
-        .map(|found| {
-            TextRange::at(
-                TextSize::new((found.as_ptr() as usize - text.as_ptr() as usize) as u32),
-                TextSize::of(found),
-            )
-        })
+/// The words of `file` that Python folds to another spelling, each with that spelling.
+#[salsa::tracked]
+fn folded_words(db: &dyn Db, file: File) -> Vec<(Name, TextRange)> {
+    let text = &source(db, file).text;
+    let folded = |found: &str| {
+        let start = TextSize::new((found.as_ptr() as usize - text.as_ptr() as usize) as u32);
+        let name = Some(normalize(found)).filter(|it| *it != found)?;
+        Some((name, TextRange::at(start, TextSize::of(found))))
+    };
+    text.split(|c| !is_word_char(c)).filter(|it| !it.is_ascii()).filter_map(folded).collect()
 }
 
 /// `name` as Python compares identifiers.

@@ -29,7 +29,14 @@ pub(crate) struct PackageWords(Mutex<FxHashMap<String, Arc<OnceLock<Package>>>>)
 impl PackageWords {
     /// The files under `top`, a folder or a single module, that may hold `word` and whose path is
     /// `wanted`. Sorted.
-    pub(crate) fn files_with(&self, db: &dyn Db, place: Place, top: &str, word: &str, wanted: impl Fn(&str) -> bool) -> Vec<File> {
+    pub(crate) fn files_with(
+        &self,
+        db: &dyn Db,
+        place: Place,
+        top: &str,
+        word: &str,
+        wanted: impl Fn(&str) -> bool,
+    ) -> Vec<File> {
         let cell = Arc::clone(self.0.lock().entry(top.to_owned()).or_default());
         let pool = Arc::clone(&db.shared().tree.read().pool);
         let library = &db.shared().library;

@@ -262,7 +262,7 @@ impl<'a> Search<'a> {
             return found;
         }
         let outcome = self.read(path, entry, reader, &mut |text, new| {
-let fragments = std::cell::LazyCell::new(|| Fragments::of(text));
+            let fragments = std::cell::LazyCell::new(|| Fragments::of(text));
             let whole = |word: usize, at: usize| {
                 let needle = self.words[word].0.as_bytes();
                 let joins = |edge: Option<&u8>, beside: Option<&u8>| {

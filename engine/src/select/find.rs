@@ -35,7 +35,8 @@ pub(crate) fn find(db: &dyn Db, text: &str, kinds: &[SymbolKind], limit: usize) 
     let search = |fit: &(dyn Fn(&str) -> Option<Fit> + Sync)| -> Vec<(Fit, Defined)> {
         let fits = |name: &str| fit(name).is_some();
         let found = definitions(&finder, &files_spelling(db, |_| true, fits), fits).into_iter();
-        let found = found.filter(|it| (kinds.is_empty() || kinds.contains(&it.kind)) && is_inside_holder(it));
+        let found = found
+            .filter(|it| (kinds.is_empty() || kinds.contains(&it.kind)) && is_inside_holder(it));
         found.filter_map(|it| Some((fit(&it.named.spelled)?, it))).collect()
     };
     let mut found = search(&|name| fit(typed, &letters, name));
@@ -60,7 +61,8 @@ pub(crate) fn find(db: &dyn Db, text: &str, kinds: &[SymbolKind], limit: usize) 
             && names.layout.twin(db, it.file).is_some_and(has_it)
     };
     found.retain(|(_, it)| !is_stub(it));
-    let symbols: Vec<Definition> = found.iter().take(limit).map(|it| finder.describe(&it.1)).collect();
+    let symbols: Vec<Definition> =
+        found.iter().take(limit).map(|it| finder.describe(&it.1)).collect();
     Found { symbols, total: found.len() }
 }
 
@@ -71,7 +73,9 @@ fn fit(typed: &str, letters: &str, name: &str) -> Option<Fit> {
         return None;
     }
     let from_each_word = || spans(name).into_iter().map(|it| folded(&name[it.start..]));
-    let abbreviates = |rest: String| rest.chars().next() == letters.chars().next() && has_in_order(&rest, letters);
+    let abbreviates = |rest: String| {
+        rest.chars().next() == letters.chars().next() && has_in_order(&rest, letters)
+    };
     Some(match () {
         () if name == typed => Fit::Exact,
         () if own == letters => Fit::OtherCasing,
@@ -79,7 +83,9 @@ fn fit(typed: &str, letters: &str, name: &str) -> Option<Fit> {
         () if from_each_word().any(|it| it.starts_with(letters)) => Fit::LaterWord,
         () if own.contains(letters) => Fit::Inside,
         // In a long name, any few letters can be found.
-        () if own.len() <= 5 * letters.len() && from_each_word().any(abbreviates) => Fit::Abbreviated,
+        () if own.len() <= 5 * letters.len() && from_each_word().any(abbreviates) => {
+            Fit::Abbreviated
+        }
         () => return None,
     })
 }

@@ -22,7 +22,11 @@ use crate::names::{Former, Names};
 use crate::scan::{Among, files_with_any, prefetch};
 
 /// The files that have a `wanted` word, among the paths that `is_within` takes, indexed.
-fn files_spelling(db: &dyn Db, is_within: impl Fn(&str) -> bool, wanted: impl Fn(&str) -> bool + Sync) -> Vec<File> {
+fn files_spelling(
+    db: &dyn Db,
+    is_within: impl Fn(&str) -> bool,
+    wanted: impl Fn(&str) -> bool + Sync,
+) -> Vec<File> {
     let files = files_with_any(db, is_within, wanted);
     db.warm(&files, |db, file| _ = file_index(db, *file));
     files

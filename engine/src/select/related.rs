@@ -16,18 +16,23 @@ pub(crate) fn related(db: &dyn Db, changes: &[Change]) -> Result<Vec<Proposal>, 
     let names = Names::new(db, Former::NONE);
     let finder = Finder::new(&names);
     let target = |change: &Change| {
-        let target = finder.find_target(finder.expand(&change.from)?.as_ref().unwrap_or(&change.from))?;
+        let target =
+            finder.find_target(finder.expand(&change.from)?.as_ref().unwrap_or(&change.from))?;
         Ok((Concept::new(&target.spelled, &normalize(&change.to)), target))
     };
     let renames = changes.iter().filter(|it| it.kind == ChangeKind::Rename);
     let targets = renames.map(target).collect::<Result<Vec<_>, _>>()?;
     let is_asked_for = |it: &Named| {
-        targets.iter().any(|(_, target)| target.name == it.name && target.family(db).has(&it.symbol))
+        targets
+            .iter()
+            .any(|(_, target)| target.name == it.name && target.family(db).has(&it.symbol))
     };
     // A name can be built from several targets.
     let mut all: IndexMap<_, (Defined, Option<String>, Concept)> = IndexMap::new();
     for (concept, target) in &targets {
-        for (it, tie) in built_from(&finder, target, concept).into_iter().filter(|it| !is_asked_for(&it.0.named)) {
+        for (it, tie) in
+            built_from(&finder, target, concept).into_iter().filter(|it| !is_asked_for(&it.0.named))
+        {
             let key = (it.named.name.clone(), it.named.symbol.clone());
             let (_, known, joined) = all.entry(key).or_insert((it, None, Concept::default()));
             if known.is_none() {
@@ -39,7 +44,11 @@ pub(crate) fn related(db: &dyn Db, changes: &[Change]) -> Result<Vec<Proposal>, 
         }
     }
     let propose = |(it, tie, concept): (Defined, _, Concept)| {
-        Some(Proposal { new: concept.respell(&it.named.spelled)?, definition: finder.describe(&it), tie })
+        Some(Proposal {
+            new: concept.respell(&it.named.spelled)?,
+            definition: finder.describe(&it),
+            tie,
+        })
     };
     let mut proposals: Vec<_> = all.into_values().filter_map(propose).collect();
     proposals.sort_by_cached_key(Proposal::place);
@@ -47,7 +56,11 @@ pub(crate) fn related(db: &dyn Db, changes: &[Change]) -> Result<Vec<Proposal>, 
 }
 
 /// The other names that have the words of `target`, each with what ties it to that.
-fn built_from(finder: &Finder, target: &Named, concept: &Concept) -> Vec<(Defined, Option<String>)> {
+fn built_from(
+    finder: &Finder,
+    target: &Named,
+    concept: &Concept,
+) -> Vec<(Defined, Option<String>)> {
     let (names, db) = (finder.names(), finder.names().db);
     let (family, kind) = (target.family(db), finder.kind_of(target));
     // The name of a migration's or a script's file need not be an identifier.
@@ -64,10 +77,13 @@ fn built_from(finder: &Finder, target: &Named, concept: &Concept) -> Vec<(Define
             && !matches!(kind, SymbolKind::Variable | SymbolKind::Parameter)
     };
     let rivals = found.iter().filter(|it| is_rival(it));
-    let bodies: Vec<_> =
-        rivals.flat_map(|it| it.scope().map(|owner| names.defined_in(owner, &it.named.name))).flatten().collect();
+    let bodies: Vec<_> = rivals
+        .flat_map(|it| it.scope().map(|owner| names.defined_in(owner, &it.named.name)))
+        .flatten()
+        .collect();
     let is_in_rival = |it: &Defined| {
-        let around = it.scope().into_iter().flat_map(|own| names.index(it.file).enclosing(own.scope));
+        let around =
+            it.scope().into_iter().flat_map(|own| names.index(it.file).enclosing(own.scope));
         around.map(|scope| it.file.scope(scope)).any(|scope| bodies.contains(&scope))
     };
     let (apart, found): (Vec<_>, Vec<_>) =

@@ -88,7 +88,11 @@ impl Style {
         let is_data = || match finder.bound(it) {
             Some(Bound::Value(value)) => matches!(
                 finder.names().index(it.file)[value].kind,
-                Kind::Str { .. } | Kind::Number | Kind::Bool(_) | Kind::Sequence(..) | Kind::Dict(_)
+                Kind::Str { .. }
+                    | Kind::Number
+                    | Kind::Bool(_)
+                    | Kind::Sequence(..)
+                    | Kind::Dict(_)
             ),
             _ => false,
         };
@@ -130,7 +134,8 @@ impl Naming {
 
 /// `template` with each group as `${group}`. Left as it is, `$1_id` would silently stand for nothing.
 fn braced(pattern: &Regex, template: &str) -> Result<String, RuleError> {
-    let reference = Regex::new(r"[$\\]([0-9]+)|\$\{(\w+)\}|\\g<(\w+)>|\$(\w+)").expect("it is valid");
+    let reference =
+        Regex::new(r"[$\\]([0-9]+)|\$\{(\w+)\}|\\g<(\w+)>|\$(\w+)").expect("it is valid");
     let mut unknown = None;
     let braced = reference.replace_all(template, |found: &Captures| {
         let group = found.iter().skip(1).flatten().next().map_or("", |it| it.as_str());

@@ -45,7 +45,12 @@ struct Graph<'a, 'db> {
 }
 
 /// For each of `found`, what ties it to `target`. `files` are all that spell any of them.
-pub(super) fn trace(finder: &Finder, target: &Named, found: &[Defined], files: &[File]) -> Vec<Option<String>> {
+pub(super) fn trace(
+    finder: &Finder,
+    target: &Named,
+    found: &[Defined],
+    files: &[File],
+) -> Vec<Option<String>> {
     let names = finder.names();
     let mut graph = Graph {
         finder,
@@ -59,7 +64,11 @@ pub(super) fn trace(finder: &Finder, target: &Named, found: &[Defined], files: &
     };
     for (position, named) in graph.all.iter().enumerate() {
         let known = graph.families.entry(named.name.clone()).or_default();
-        named.family(names.db).symbols.iter().for_each(|it| _ = known.entry(it.clone()).or_insert(position));
+        named
+            .family(names.db)
+            .symbols
+            .iter()
+            .for_each(|it| _ = known.entry(it.clone()).or_insert(position));
     }
     graph.add_members();
     files.iter().for_each(|&file| graph.add_uses(file));
@@ -87,15 +96,23 @@ impl Graph<'_, '_> {
             let module = layout.module_at(db, Place::Workspace, stem)?;
             self.position(paths::name(stem), Symbol::Module(module))
         };
-        stems.filter(|it| self.families.contains_key(paths::name(it))).filter_map(position).collect()
+        stems
+            .filter(|it| self.families.contains_key(paths::name(it)))
+            .filter_map(position)
+            .collect()
     }
 
     fn add_members(&mut self) {
         for (position, named) in self.all.iter().enumerate() {
-            for scope in named.family(self.names.db).scopes().filter(|it| self.names.in_workspace(it.file)) {
+            for scope in
+                named.family(self.names.db).scopes().filter(|it| self.names.in_workspace(it.file))
+            {
                 let is_class = self.names.index(scope.file)[scope.scope].kind == ScopeKind::Class;
                 // The target comes first.
-                if is_class || position == TARGET || self.meetings.contains_key(&Meeting::Members(scope)) {
+                if is_class
+                    || position == TARGET
+                    || self.meetings.contains_key(&Meeting::Members(scope))
+                {
                     self.meetings.entry(Meeting::Members(scope)).or_default().insert(position);
                 }
             }
@@ -104,11 +121,14 @@ impl Graph<'_, '_> {
 
     fn add_uses(&mut self, file: File) {
         let (index, modules) = (self.names.index(file), self.of_modules(file));
-        let is_wanted = |node: &NodeId| index.name_of(*node).is_some_and(|it| self.families.contains_key(it));
+        let is_wanted =
+            |node: &NodeId| index.name_of(*node).is_some_and(|it| self.families.contains_key(it));
         for node in index.node_ids().filter(is_wanted).collect::<Vec<_>>() {
             let (at, name) = (file.node(node), index.name_of(node).unwrap_or_default());
-            let symbols = self.flow.with_effort(Effort::Local, || self.finder.referents(&self.flow, at));
-            let mut met: Vec<_> = symbols.iter().filter_map(|it| self.position(name, it.clone())).collect();
+            let symbols =
+                self.flow.with_effort(Effort::Local, || self.finder.referents(&self.flow, at));
+            let mut met: Vec<_> =
+                symbols.iter().filter_map(|it| self.position(name, it.clone())).collect();
             if symbols.is_empty() && matches!(index[node].kind, Kind::Attr { .. }) {
                 met.extend(self.only_member(name));
             }
@@ -132,17 +152,17 @@ impl Graph<'_, '_> {
 
     /// The family that an attribute of an unknown receiver most likely is.
     fn only_member(&self, name: &str) -> Option<usize> {
-        let is_member = |symbol: &Symbol| {
-            matches!(symbol, Symbol::In(it) if self.names.for_scope(*it)[it.scope].kind == ScopeKind::Class)
-        };
-        let mut members = self.families.get(name)?.iter().filter(|it| is_member(it.0)).map(|it| *it.1);
+        let is_member = |symbol: &Symbol| matches!(symbol, Symbol::In(it) if self.names.for_scope(*it)[it.scope].kind == ScopeKind::Class);
+        let mut members =
+            self.families.get(name)?.iter().filter(|it| is_member(it.0)).map(|it| *it.1);
         members.next().filter(|&first| members.all(|it| it == first))
     }
 
     /// `scope` is the innermost function or class around `at`.
     fn meetings_at(&self, at: NodeRef, scope: ScopeId) -> Vec<Meeting> {
         let index = self.names.index(at.file);
-        let function = index.enclosing(scope).filter(|&it| index[it].kind == ScopeKind::Function).last();
+        let function =
+            index.enclosing(scope).filter(|&it| index[it].kind == ScopeKind::Function).last();
         if scope != ScopeId::MODULE {
             return vec![Meeting::Code(at.file.scope(function.unwrap_or(scope)))];
         }
@@ -163,7 +183,8 @@ impl Graph<'_, '_> {
         let (functions, _) = self.flow.with_effort(Effort::Local, || {
             self.flow.functions_called(&self.flow.values(at.file.node(index.callee(call))))
         });
-        let ours = functions.into_iter().map(|it| it.0).filter(|it| self.names.in_workspace(it.file));
+        let ours =
+            functions.into_iter().map(|it| it.0).filter(|it| self.names.in_workspace(it.file));
         let parameters = |function: ScopeRef| {
             let index = self.names.index(function.file);
             let all = index.params(function.scope).iter();
@@ -194,7 +215,8 @@ impl Graph<'_, '_> {
             }
             for position in 0..ties.len() {
                 let read = self.reads.get(&position).filter(|_| ties[position].is_none());
-                let values = read.map(|&it| self.flow.with_effort(Effort::Flow, || self.flow.values(it)));
+                let values =
+                    read.map(|&it| self.flow.with_effort(Effort::Flow, || self.flow.values(it)));
                 let classes = values.map(|it| self.classes_in(it)).unwrap_or_default();
                 if let Some(class) = classes.into_iter().find(|&it| ties[it].is_some()) {
                     ties[position] = Some(format!("holds a `{}`", self.all[class].spelled));
@@ -207,8 +229,12 @@ impl Graph<'_, '_> {
 
     fn classes_in(&self, values: Values) -> Vec<usize> {
         let of_value = |value: Value| match value {
-            Value::Collection(_, parts) => parts.iter().flat_map(|it| self.classes_in(it.clone())).collect(),
-            Value::Instance(class, _) | Value::Rows(_, class, _) => Vec::from_iter(self.of_scope(class)),
+            Value::Collection(_, parts) => {
+                parts.iter().flat_map(|it| self.classes_in(it.clone())).collect()
+            }
+            Value::Instance(class, _) | Value::Rows(_, class, _) => {
+                Vec::from_iter(self.of_scope(class))
+            }
             _ => Vec::new(),
         };
         self.flow.seen(values).flat_map(of_value).collect()
@@ -217,7 +243,9 @@ impl Graph<'_, '_> {
     fn tell(&self, meeting: Meeting, known: usize) -> String {
         let name = &self.all[known].spelled;
         match meeting {
-            Meeting::Members(scope) => format!("defined beside `{name}` in `{}`", self.names.title(scope)),
+            Meeting::Members(scope) => {
+                format!("defined beside `{name}` in `{}`", self.names.title(scope))
+            }
             Meeting::Code(scope) => format!("meets `{name}` in `{}`", self.names.title(scope)),
             Meeting::Statement(at) => format!("meets `{name}` at {}", self.names.place(at)),
         }

@@ -46,7 +46,10 @@ pub(super) fn capitalized(word: &str) -> String {
 
 /// `name` with an underscore wherever two words meet without one.
 pub(super) fn separated(name: &str) -> String {
-    name.split('_').map(|part| words(part).collect::<Vec<_>>().join("_")).collect::<Vec<_>>().join("_")
+    name.split('_')
+        .map(|part| words(part).collect::<Vec<_>>().join("_"))
+        .collect::<Vec<_>>()
+        .join("_")
 }
 
 /// Old and new names, as words that other names can be built from.
@@ -60,8 +63,9 @@ impl Concept {
     pub(super) fn new(old: &str, new: &str) -> Self {
         let old: Vec<_> = words(old).map(str::to_lowercase).collect();
         // In a name that is all capitals, they mark no acronym.
-        let new: Vec<_> =
-            words(new).map(|it| if has_lower(new) { it.to_owned() } else { it.to_lowercase() }).collect();
+        let new: Vec<_> = words(new)
+            .map(|it| if has_lower(new) { it.to_owned() } else { it.to_lowercase() })
+            .collect();
         let counted = |words: &[String], count| {
             let mut words = words.to_vec();
             if let Some(last) = words.last_mut() {
@@ -72,7 +76,10 @@ impl Concept {
             words
         };
         let other = if counted(&old, 2) == old { 1 } else { 2 };
-        let forms = vec![(old.concat(), new.clone()), (counted(&old, other).concat(), counted(&new, other))];
+        let forms = vec![
+            (old.concat(), new.clone()),
+            (counted(&old, other).concat(), counted(&new, other)),
+        ];
         Self { forms }
     }
 
@@ -89,12 +96,13 @@ impl Concept {
             // Where the run of words from here ends that spells `wanted`. Digits may follow it.
             let end_of = |wanted: &str| {
                 let runs = spans[first..].iter().map(|last| &name[span.start..last.end]);
-                let runs = runs.flat_map(|it| [it, it.trim_end_matches(|it: char| it.is_ascii_digit())]);
+                let runs =
+                    runs.flat_map(|it| [it, it.trim_end_matches(|it: char| it.is_ascii_digit())]);
                 let mut runs = runs.take(2 * wanted.len());
                 runs.find(|it| folded(it) == wanted).map(|it| span.start + it.len())
             };
             let found = self.forms.iter().rev().filter_map(|(old, new)| Some((end_of(old)?, new)));
-let found = found.max_by_key(|(end, _)| *end);
+            let found = found.max_by_key(|(end, _)| *end);
             let Some((end, new)) = found.filter(|_| span.start >= done) else { continue };
             // For `Account` to `AccountHolder`, `account_holder` has the new words already.
             let has_new = |(_, new): &(_, Vec<String>)| end_of(&folded(&new.concat())) > Some(end);
@@ -152,7 +160,12 @@ mod tests {
         for (old, new, name, expected) in [
             ("Customer", "Client", "MAX_CUSTOMERS", Some("MAX_CLIENTS")),
             ("Customer", "Company", "_customers2", Some("_companies2")),
-            ("Customer", "APIUser", "test_customer_to_Customers", Some("test_api_user_to_APIUsers")),
+            (
+                "Customer",
+                "APIUser",
+                "test_customer_to_Customers",
+                Some("test_api_user_to_APIUsers"),
+            ),
             ("Customer", "KeyAccount", "customerId", Some("keyAccountId")),
             ("CookBook", "Binder", "CookbookTest", Some("BinderTest")),
             ("CookBook", "Binder", "get_cook_books", Some("get_binders")),

@@ -66,8 +66,10 @@ impl Editor {
     pub(crate) fn mark_done(&mut self, change: &Change, full: &str) -> Result<()> {
         if let Some(entry) = self.pending(change)?.filter(|it| text(*it, "to") == Some(&change.to))
         {
-            if full != change.from { set(entry, "from", full); }
-set(entry, "done", true);
+            if full != change.from {
+                set(entry, "from", full);
+            }
+            set(entry, "done", true);
         }
         Ok(())
     }

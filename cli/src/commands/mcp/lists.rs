@@ -51,7 +51,8 @@ impl Page {
 
 pub(super) fn of_plan(report: &Report, patch: &Patch, list: List, page: Page) -> Value {
     let (plan, selection) = (&report.plan, report.outcome.selection.clone().unwrap_or_default());
-    let residue = |blocking| plan.residue.iter().filter(|it| it.blocking == blocking).collect::<Vec<_>>();
+    let residue =
+        |blocking| plan.residue.iter().filter(|it| it.blocking == blocking).collect::<Vec<_>>();
     match list {
         List::Blocking => page.of_all(&residue(true), |it| blocking(plan, it)),
         List::Edits => page.of_all(&plan.edits, edit),
@@ -97,8 +98,13 @@ pub(super) fn explanation(site: &Explanation) -> Value {
     let chain = |it: &renym_engine::Chain| {
         // The last fact says how the matter ends.
         let skipped = it.facts.len().saturating_sub(FACTS);
-        let facts = it.facts.iter().enumerate().filter(|(at, _)| *at + 1 < FACTS || *at + 1 == it.facts.len());
-        let facts = facts.map(|(_, it)| json!({ "site": it.at.to_string(), "text": it.text, "fact": it.fact }));
+        let facts = it
+            .facts
+            .iter()
+            .enumerate()
+            .filter(|(at, _)| *at + 1 < FACTS || *at + 1 == it.facts.len());
+        let facts = facts
+            .map(|(_, it)| json!({ "site": it.at.to_string(), "text": it.text, "fact": it.fact }));
         json!({ "claim": it.claim, "facts": facts.collect::<Vec<_>>(), "more_facts": skipped })
     };
     json!({

@@ -60,7 +60,10 @@ struct Server {
 
 impl Server {
     /// A failure is the tool's result and no error of the protocol, so that the model gets to read it.
-    async fn call(&self, work: impl FnOnce(&mut Session) -> Result<Value> + Send + 'static) -> CallToolResult {
+    async fn call(
+        &self,
+        work: impl FnOnce(&mut Session) -> Result<Value> + Send + 'static,
+    ) -> CallToolResult {
         let session = Arc::clone(&self.session);
         let answer = tokio::task::spawn_blocking(move || {
             let mut session = session.lock().unwrap_or_else(PoisonError::into_inner);
@@ -71,7 +74,9 @@ impl Server {
         match answer.await.unwrap_or_else(|panic| Err(panic.into())) {
             Ok(body) if body["refusal"].is_null() => CallToolResult::structured(body),
             Ok(body) => CallToolResult::structured_error(body),
-            Err(error) => CallToolResult::structured_error(json!({ "error": format!("{error:#}") })),
+            Err(error) => {
+                CallToolResult::structured_error(json!({ "error": format!("{error:#}") }))
+            }
         }
     }
 }

@@ -5,7 +5,9 @@ use std::hash::{Hash, Hasher};
 
 use anyhow::{Context, Result, bail, ensure};
 use renym_engine::watch::{Detection, Watcher};
-use renym_engine::{Answer, Change, ChangeKind, Plan, Refusal, RefusalCode, Request, Workspace, apply};
+use renym_engine::{
+    Answer, Change, ChangeKind, Plan, Refusal, RefusalCode, Request, Workspace, apply,
+};
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::Xxh3;
 
@@ -71,7 +73,8 @@ impl Session {
 
     pub(super) fn find(&mut self, args: arguments::Find) -> Result<Value> {
         let kinds = args.kinds.iter().map(|it| kind_named(it).map_err(anyhow::Error::msg));
-        let (kinds, page) = (kinds.collect::<Result<Vec<_>>>()?, Page { offset: args.offset, limit: args.limit });
+        let (kinds, page) =
+            (kinds.collect::<Result<Vec<_>>>()?, Page { offset: args.offset, limit: args.limit });
         self.sync()?;
         let found = self.workspace()?.find(&args.text, &kinds, page.end())?;
         Ok(page.of(&found.symbols, found.total, |it| json!(it)))
@@ -81,18 +84,21 @@ impl Session {
         let project = self.sync()?;
         let (target, strict) = (project.target(&args.target), self.rules(&project)?.strict);
         let report = project.job(Task::References { target, strict }).answer(self.workspace()?)?;
-        let Some(target) = report.plan.targets.first().filter(|_| report.plan.refusal.is_none()) else {
+        let Some(target) = report.plan.targets.first().filter(|_| report.plan.refusal.is_none())
+        else {
             return Ok(brief::of(&report));
         };
         let patch = Patch::new(self.workspace()?, &report.plan)?;
-        let mut body = lists::uses(&report.plan, &patch, Page { offset: args.offset, limit: args.limit });
+        let mut body =
+            lists::uses(&report.plan, &patch, Page { offset: args.offset, limit: args.limit });
         body["target"] = json!(target.name);
         body["unsure"] = json!(report.plan.summary.blocking);
         Ok(body)
     }
 
     pub(super) fn rename(&mut self, args: arguments::Rename) -> Result<Value> {
-        let keeping = Keeping { pin: args.pin, migration: args.migration, deprecate: args.deprecate };
+        let keeping =
+            Keeping { pin: args.pin, migration: args.migration, deprecate: args.deprecate };
         let pairs = [Pair { target: args.target, new: args.new }].into_iter().chain(args.also);
         let choice = args.related.then_some(Choice { source: Source::Related, keeping });
         self.plan(pairs.map(|it| Change::rename(it.target, it.new)), keeping, choice)
@@ -110,7 +116,12 @@ impl Session {
         self.plan(pairs.map(change), keeping, None)
     }
 
-    fn plan(&mut self, changes: impl Iterator<Item = Change>, keeping: Keeping, choice: Option<Choice>) -> Result<Value> {
+    fn plan(
+        &mut self,
+        changes: impl Iterator<Item = Change>,
+        keeping: Keeping,
+        choice: Option<Choice>,
+    ) -> Result<Value> {
         let project = self.sync()?;
         let mut request = self.rules(&project)?;
         for mut change in changes {
@@ -140,7 +151,9 @@ impl Session {
 
     fn shown(&self, id: &str) -> Result<&Shown> {
         let found = self.shown.iter().find(|it| it.id == id);
-        found.with_context(|| format!("`{id}` is not one of the last {PLANS} plans, or has been applied; plan again"))
+        found.with_context(|| {
+            format!("`{id}` is not one of the last {PLANS} plans, or has been applied; plan again")
+        })
     }
 
     /// The plan `id` as the disk gives it now, or a refusal if that is not what was shown.
@@ -159,13 +172,23 @@ impl Session {
     pub(super) fn show(&mut self, args: arguments::Show) -> Result<Value> {
         let page = Page { offset: args.offset, limit: args.limit };
         if !matches!(args.list, arguments::List::Diff) {
-            return Ok(lists::of_plan(&self.shown(&args.plan)?.report, &Patch::default(), args.list, page));
+            return Ok(lists::of_plan(
+                &self.shown(&args.plan)?.report,
+                &Patch::default(),
+                args.list,
+                page,
+            ));
         }
         let project = self.sync()?;
         let report = self.current(&project, &args.plan)?;
         Ok(match report.plan.refusal {
             Some(_) => brief::of(&report),
-            None => lists::of_plan(&report, &Patch::new(self.workspace()?, &report.plan)?, args.list, page),
+            None => lists::of_plan(
+                &report,
+                &Patch::new(self.workspace()?, &report.plan)?,
+                args.list,
+                page,
+            ),
         })
     }
 
@@ -173,23 +196,31 @@ impl Session {
         let project = self.sync()?;
         let strict = self.rules(&project)?.strict;
         Ok(match why::sites(&project, self.workspace()?, &args.target, &args.site, strict)? {
-            Ok(sites) => Page { offset: 0, limit: None }.of(&sites, sites.len(), lists::explanation),
+            Ok(sites) => {
+                Page { offset: 0, limit: None }.of(&sites, sites.len(), lists::explanation)
+            }
             Err(refusal) => brief::of(&Report::refused(refusal)),
         })
     }
 
     pub(super) fn decide(&mut self, args: arguments::Decide) -> Result<Value> {
         let project = self.sync()?;
-        let (mut report, choice) = (self.current(&project, &args.plan)?, self.shown(&args.plan)?.choice.clone());
-        let Some(mut request) = report.request().filter(|_| report.plan.refusal.is_none()).cloned() else {
+        let (mut report, choice) =
+            (self.current(&project, &args.plan)?, self.shown(&args.plan)?.choice.clone());
+        let Some(mut request) = report.request().filter(|_| report.plan.refusal.is_none()).cloned()
+        else {
             return Ok(brief::of(&report));
         };
         if let Some(site) = args.accept.iter().find(|it| args.reject.contains(it)) {
             bail!("`{site}` is both accepted and rejected");
         }
         let answers = [(Answer::Accept, args.accept), (Answer::Reject, args.reject)];
-        let answers = answers.into_iter().flat_map(|(answer, sites)| sites.into_iter().map(move |it| (answer, it)));
-        request.decisions.extend(project.request(&self.args.rules, &Decisions(answers.collect()))?.decisions);
+        let answers = answers
+            .into_iter()
+            .flat_map(|(answer, sites)| sites.into_iter().map(move |it| (answer, it)));
+        request
+            .decisions
+            .extend(project.request(&self.args.rules, &Decisions(answers.collect()))?.decisions);
         let job = job(&project, Request::default(), choice.clone());
         report = job.replan(self.workspace()?, request, report)?;
         if !args.leave_out.is_empty() {
@@ -216,7 +247,12 @@ impl Session {
         let project = self.sync()?;
         let mut report = self.current(&project, &args.plan)?;
         if report.status == Status::DryRun {
-            Writer::new(&Writing::default())?.in_server().write(&project, self.workspace()?, &mut report, None)?;
+            Writer::new(&Writing::default())?.in_server().write(
+                &project,
+                self.workspace()?,
+                &mut report,
+                None,
+            )?;
         }
         if report.status == Status::Applied {
             self.shown.retain(|it| it.id != args.plan);
@@ -241,10 +277,12 @@ impl Session {
     pub(super) fn check(&mut self, args: arguments::Check) -> Result<Value> {
         let project = self.sync()?;
         project.require_manifest()?;
-        let task = Task::Check { rules: self.rules(&project)?, entries: project.entries().to_vec() };
+        let task =
+            Task::Check { rules: self.rules(&project)?, entries: project.entries().to_vec() };
         let report = project.job(task).answer(self.workspace()?)?;
         let mut body = brief::of(&report);
-        body["findings"] = lists::findings(&report, Page { offset: args.offset, limit: args.limit });
+        body["findings"] =
+            lists::findings(&report, Page { offset: args.offset, limit: args.limit });
         Ok(body)
     }
 }
@@ -259,7 +297,8 @@ fn fingerprint(workspace: &Workspace, plan: &Plan) -> Result<u64> {
     let mut hasher = Xxh3::new();
     let blocking: Vec<_> = plan.blocking().collect();
     let Plan { targets, edits, moves, creates, deletes, links, refusal, .. } = plan;
-    serde_json::to_vec(&(targets, edits, moves, creates, deletes, links, refusal, blocking))?.hash(&mut hasher);
+    serde_json::to_vec(&(targets, edits, moves, creates, deletes, links, refusal, blocking))?
+        .hash(&mut hasher);
     workspace.rewrites(plan)?.iter().for_each(|it| it.before.hash(&mut hasher));
     Ok(hasher.finish())
 }

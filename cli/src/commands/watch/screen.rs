@@ -30,7 +30,8 @@ pub(super) struct Screen {
 
 impl Screen {
     pub(super) fn new(view: View) -> Self {
-        let redraws = !matches!(view.format, Format::Json | Format::Brief) && terminal::can_redraw(&std::io::stdout());
+        let redraws = !matches!(view.format, Format::Json | Format::Brief)
+            && terminal::can_redraw(&std::io::stdout());
         Self { view, redraws, revision: 0, problems: Problems::new(), note: None, error: None }
     }
 

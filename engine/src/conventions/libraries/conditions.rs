@@ -26,7 +26,13 @@ fn package_has(db: &dyn Db, package: &str, word: &str) -> Option<bool> {
     Some(
         !library
             .words
-            .files_with(db, crate::db::Place::Installed, &paths::join(folder, package), word, |_| true)
+            .files_with(
+                db,
+                crate::db::Place::Installed,
+                &paths::join(folder, package),
+                word,
+                |_| true,
+            )
             .is_empty(),
     )
 }

@@ -95,11 +95,23 @@ fn as_parameter(judge: &Judge, spot: &Spot, callees: Values) -> Option<Verdict> 
 }
 
 /// The verdict for the name after the text `before`, or with the label in another argument.
-fn as_class(judge: &Judge, apart: Option<&str>, library: &str, before: &str) -> Option<Verdict> {
-    let names = &judge.names;
+fn as_class(judge: &Judge, spot: &Spot, apart: Option<&str>, before: &str) -> Option<Verdict> {
+    let (names, library) = (&judge.names, spot.usage.library);
     let label = before.rsplit(|c| !is_word_char(c) && c != '.').next().unwrap_or_default();
     let label = apart.map_or(label.to_owned(), |it| format!("{it}."));
-    let classes = names.labelled(judge.file, &format!("{label}{}", judge.name), library);
+    let mut classes = names.labelled(judge.file, &format!("{label}{}", judge.name), library);
+    // Classes on one base share its registry, in which a label that works has one meaning.
+    let bases = spot.class.filter(|_| classes.len() > 1).map(|it| names.ancestry(it).order.clone());
+    let bases: Vec<_> = bases
+        .into_iter()
+        .flatten()
+        .filter(|&it| names.in_workspace(it.file) && names.is_record_of(it, library))
+        .collect();
+    let is_near =
+        |class: &crate::names::ScopeRef| bases.iter().any(|&base| names.derives(*class, base));
+    if classes.iter().filter(|it| is_near(it)).count() == 1 {
+        classes.retain(is_near);
+    }
     let is_ours = |it: &crate::names::ScopeRef| {
         judge.family.has_scope(it.file.scope(names.for_scope(*it).owner(it.scope)))
     };
@@ -147,7 +159,7 @@ fn at_spot(judge: &Judge, spot: &Spot, site: Option<&Literal>, before: &str) -> 
             let index = judge.names.for_node(spot.at);
             let first = index.positional(spot.at.node, 0).and_then(|it| index.string(it));
             let apart = first.filter(|it| usage.of.has("argument") && *it != judge.name);
-            as_class(judge, apart, usage.library, before)
+            as_class(judge, spot, apart, before)
         }
         "global" => judge.family.is_global.then(|| edit_if(true)),
         "module" => {
@@ -235,8 +247,7 @@ pub(crate) fn in_text(judge: &Judge, word: TextRange) -> Option<Verdict> {
             "member" => (!judge.family.classes.is_empty()).then(|| block(why()))?,
             "class" => {
                 let before = line_around(judge.index, word).0;
-                (as_class(judge, None, usage.library, before)? == edit_if(true))
-                    .then(|| block(why()))?
+                (as_class(judge, &spot, None, before)? == edit_if(true)).then(|| block(why()))?
             }
             "fixture" => fixtures::for_every_test(judge)?,
             "parameter" if !usage.beside.is_empty() => {

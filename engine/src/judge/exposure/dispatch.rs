@@ -29,25 +29,33 @@ pub(crate) fn served_by_name<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Opt
         let index = judge.names.for_scope(*owner);
         judge.names.in_workspace(owner.file)
             && !paths::is_test(owner.file.path(db))
-            && index.bindings_named(owner.scope, judge.name).iter().any(|it| matches!(it.bound, Bound::Function(_)))
+            && index
+                .bindings_named(owner.scope, judge.name)
+                .iter()
+                .any(|it| matches!(it.bound, Bound::Function(_)))
     };
     let owners: Vec<_> = judge.family.scopes().filter(is_served).collect();
     (judge.family.is_attribute() && !owners.is_empty()).then_some(())?;
-    let dispatches = |there: &Judge, operation: &Operation| {
-        match !paths::is_test(there.file.path(db)) && is_called(there.index, operation.at) {
+    let dispatches =
+        |there: &Judge, operation: &Operation| match !paths::is_test(there.file.path(db))
+            && is_called(there.index, operation.at)
+        {
             true => takes_any_string(there, operation),
             false => Truth::No,
-        }
-    };
+        };
     let lookup = strongest(db, subject, &[Action::Get], dispatches)?;
     let place = &lookup.place;
     if lookup.truth.is_seen() {
-        return Some(format!("the lookup at {place} can call it by a name that comes from outside"));
+        return Some(format!(
+            "the lookup at {place} can call it by a name that comes from outside"
+        ));
     }
     // Nearly anything may reach a lookup on an untraced value, so that takes more evidence.
     let owner = owners.into_iter().find(|it| is_addressed_by_strings(db, it.file, it.scope))?;
     let title = judge.names.title(owner);
-    Some(format!("strings name the functions of `{title}`, and the lookup at {place} may call it by one"))
+    Some(format!(
+        "strings name the functions of `{title}`, and the lookup at {place} may call it by one"
+    ))
 }
 
 /// Whether the value of `lookup` is called, at once or by the variable that it is given to.
@@ -64,8 +72,11 @@ fn is_called(index: &Index, lookup: NodeId) -> bool {
 #[salsa::tracked(returns(copy))]
 fn is_addressed_by_strings(db: &dyn Db, file: File, owner: ScopeId) -> bool {
     let index = file_index(db, file);
-    let functions = index.bindings_in(owner).iter().filter(|it| matches!(it.bound, Bound::Function(_)));
-    let is_telling = |name: &&str| !name.starts_with('_') && name.contains(|it: char| it == '_' || it.is_uppercase());
+    let functions =
+        index.bindings_in(owner).iter().filter(|it| matches!(it.bound, Bound::Function(_)));
+    let is_telling = |name: &&str| {
+        !name.starts_with('_') && name.contains(|it: char| it == '_' || it.is_uppercase())
+    };
     let mut names: Vec<_> = functions.map(|it| &index[it.name]).filter(is_telling).collect();
     names.dedup();
     prefetch(db, &names.iter().map(|it| (*it, Among::Code)).collect::<Vec<_>>());
@@ -77,9 +88,13 @@ fn is_addressed_by_strings(db: &dyn Db, file: File, owner: ScopeId) -> bool {
             && !index.exports.as_ref().is_some_and(|it| it.entries.contains(&string))
     };
     let is_spelled = |name: &&&str| {
-        let is_in = |&file: &File| file_index(db, file).strings_equal_to(name).into_iter().any(|it| is_loose(file, it));
+        let is_in = |&file: &File| {
+            file_index(db, file).strings_equal_to(name).into_iter().any(|it| is_loose(file, it))
+        };
         files_with(db, name, Among::Code).iter().any(is_in)
-            || paths_ending_in(db, Word::new(db, **name)).iter().any(|it| is_loose(it.file, it.node))
+            || paths_ending_in(db, Word::new(db, **name))
+                .iter()
+                .any(|it| is_loose(it.file, it.node))
     };
     let spelled = names.iter().filter(is_spelled).count();
     spelled >= 3 && 3 * spelled >= names.len()

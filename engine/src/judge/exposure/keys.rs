@@ -2,24 +2,30 @@
 
 use super::Channel;
 use super::reach::{is_definition, reach, with_least_effort};
+use crate::budget::Limit;
+use crate::db::{Db, File};
 use crate::facts::{Operation, Owner, operations, whole_string};
 use crate::flow::shapes::Shape;
-use crate::flow::{Effort, TextSink, Truth, Unknown, Value, Values, shapes, trace_text};
+use crate::flow::{Effort, Flow, TextSink, Truth, Unknown, Value, Values, shapes, trace_text};
 use crate::index::{Kind, Node, NodeId, ScopeId, ScopeKind};
 use crate::judge::{Findings, Judge, Verdict};
 use crate::models::Action;
-use crate::names::{NodeRef, Symbol, declaring_classes};
+use crate::names::{Former, NodeRef, Symbol, declaring_classes};
 use crate::report::WarningCode;
 use crate::scan::{Among, files_with, is_word_char, may_hold, occurrences};
 use crate::workspace::{Module, paths};
 
 pub(super) fn shapes_of(judge: &Judge, key: NodeId) -> Vec<Shape> {
-    let shapes = judge.flow.with_effort(Effort::Local, || shapes::of(&judge.flow, judge.here(key)));
-    shapes
-        .iter()
-        .filter_map(Shape::limit)
-        .for_each(|limit| judge.flow.assume_nothing(limit.into()));
-    shapes
+    /// Each target of a request asks about the same keys.
+    #[salsa::tracked]
+    fn shared(db: &dyn Db, file: File, key: NodeId, former: Former) -> (Vec<Shape>, Option<Limit>) {
+        let flow = Flow::new(db, &former);
+        (flow.with_effort(Effort::Local, || shapes::of(&flow, file.node(key))), flow.finish().err())
+    }
+    let (shapes, limit) = shared(judge.db, judge.file, key, judge.subject.former(judge.db).clone());
+    let limits = shapes.iter().filter_map(Shape::limit).chain(*limit);
+    limits.for_each(|limit| judge.flow.assume_nothing(limit.into()));
+    shapes.clone()
 }
 
 /// Whether `operation` can reach the target with a string that comes from elsewhere.

@@ -56,7 +56,8 @@ fn files_in(db: &dyn Db, library: &Library, word: &str) -> Vec<File> {
         let path = shared.shorten(path);
         paths::is_python(path) && module.is_none_or(|it| path.split(['/', '.']).next() == Some(it))
     };
-    top.map(|top| shared.words.files_with(db, Place::Installed, top, word, is_source)).unwrap_or_default()
+    top.map(|top| shared.words.files_with(db, Place::Installed, top, word, is_source))
+        .unwrap_or_default()
 }
 
 /// Where `library` spells `name`: as a string, and as a keyword or else as an attribute.
@@ -114,10 +115,7 @@ fn built_in(db: &dyn Db, library: Library, name: Name) -> Vec<Use> {
     files.dedup();
     let flow = &Flow::new(db, Former::NONE);
     let mut found = Vec::new();
-    for file in files
-        .into_iter()
-        .filter(|&file| fragments_in(db, file).has_part_of(&name))
-    {
+    for file in files.into_iter().filter(|&file| fragments_in(db, file).has_part_of(&name)) {
         let index = file_index(db, file);
         for operation in operations(db, file) {
             let (Some(key), Owner::Object(object)) =

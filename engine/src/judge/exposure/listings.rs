@@ -170,7 +170,8 @@ pub(super) fn at_operation(judge: &Judge, operation: &Operation) -> Option<Verdi
 /// ```
 pub(super) fn picked_by_affix(judge: &Judge, operation: &Operation, new: &str) -> Option<String> {
     let (index, old) = (judge.index, judge.name);
-    let (affixes, limit) = affixes(judge.db, judge.file, operation.at, judge.subject.former(judge.db).clone());
+    let (affixes, limit) =
+        affixes(judge.db, judge.file, operation.at, judge.subject.former(judge.db).clone());
     if let Some(limit) = limit.filter(|_| reach(judge, operation).is_possible()) {
         judge.flow.assume_nothing(limit.into());
     }
@@ -187,9 +188,7 @@ pub(super) fn picked_by_affix(judge: &Judge, operation: &Operation, new: &str) -
         (is_upper(old) != is_upper(new) && index.name_id("isupper").is_some())
             .then(|| "their case".to_owned())
     };
-    let by = affixes.iter().find(matters)
-        .map(|it| format!("`{it}`"))
-        .or_else(by_case)?;
+    let by = affixes.iter().find(matters).map(|it| format!("`{it}`")).or_else(by_case)?;
     reach(judge, operation)
         .is_possible()
         .then(|| format!("lists the target, and its file picks out names by {by}"))
@@ -197,7 +196,12 @@ pub(super) fn picked_by_affix(judge: &Judge, operation: &Operation, new: &str) -
 
 /// The starts and ends that the file of `listing` tests names for, and a limit that hid some.
 #[salsa::tracked]
-fn affixes(db: &dyn Db, file: File, listing: NodeId, former: Former) -> (Vec<String>, Option<Limit>) {
+fn affixes(
+    db: &dyn Db,
+    file: File,
+    listing: NodeId,
+    former: Former,
+) -> (Vec<String>, Option<Limit>) {
     const TESTS: &[&str] =
         &["startswith", "endswith", "removeprefix", "removesuffix", "match", "filter", "fnmatch"];
     let flow = Flow::new(db, &former);
