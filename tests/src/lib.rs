@@ -5,6 +5,7 @@
 
 #![cfg(test)]
 
+mod agents;
 mod budgets;
 mod case_file;
 mod cases;
@@ -41,6 +42,10 @@ mod properties;
 mod races;
 mod saved_plans;
 mod second_opinion;
+mod selecting;
+mod targets;
+#[cfg(unix)]
+mod then;
 #[cfg(unix)]
 mod transactions;
 #[cfg(unix)]

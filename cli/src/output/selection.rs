@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use renym_engine::{Definition, Proposal};
 
 use crate::app::report::{Selection, Skipped};
-use crate::text::{self, Clean, Lines, count};
+use crate::text::{self, Clean, Lines};
 
 pub(crate) fn write_chosen(out: &mut Lines, selection: &Selection) {
     selection.chosen.iter().for_each(|it| write_proposal(out, it));
@@ -35,19 +35,4 @@ pub(super) fn skipped_by_reason(selection: &Selection) -> BTreeMap<&str, usize> 
     let mut reasons = BTreeMap::new();
     selection.skipped.iter().for_each(|it| *reasons.entry(&*it.obstacle.reason).or_default() += 1);
     reasons
-}
-
-pub(super) fn write_counts(out: &mut Lines, selection: &Selection) {
-    let chosen = count(selection.chosen.len(), "name");
-    match selection.untied {
-        None => out.message(text::FAINT, "renames", &chosen),
-        Some(0) => out.message(text::FAINT, "related", &chosen),
-        Some(untied) => {
-            let message = format!(
-                "{chosen}, and not {untied} more that only share the words; `renym find` lists all"
-            );
-            out.message(text::FAINT, "related", &message);
-        }
-    }
-    super::summary::write_tally(out, "skipped", skipped_by_reason(selection).into_iter());
 }

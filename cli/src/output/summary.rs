@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use renym_engine::{EntryRefusal, Evidence, Plan, Refusal};
 
 use super::{View, comparison, entries, selection, withheld};
-use crate::app::report::{Outcome, Report, Status};
+use crate::app::report::{Outcome, Report, Selection, Status};
 use crate::text::{self, Lines, count};
 
 pub(super) fn render(view: &View, report: &Report) -> String {
@@ -45,7 +45,7 @@ pub(super) fn write(out: &mut Lines, view: &View, report: &Report) {
             }
             None => {
                 withheld::write(out, plan);
-                outcome.selection.iter().for_each(|it| selection::write_counts(out, it));
+                outcome.selection.iter().for_each(|it| write_selection(out, it));
                 write_counts(out, plan);
                 if let Some(compared) = &outcome.second_opinion {
                     comparison::write_counts(out, compared);
@@ -88,11 +88,22 @@ fn write_counts(out: &mut Lines, plan: &Plan) {
     }
 }
 
-pub(super) fn write_tally<'a>(
-    out: &mut Lines,
-    label: &str,
-    counts: impl Iterator<Item = (&'a str, usize)>,
-) {
+fn write_selection(out: &mut Lines, selection: &Selection) {
+    let chosen = count(selection.chosen.len(), "name");
+    match selection.untied {
+        None => out.message(text::FAINT, "renames", &chosen),
+        Some(0) => out.message(text::FAINT, "related", &chosen),
+        Some(untied) => {
+            let message = format!(
+                "{chosen}, and not {untied} more that only share the words; `renym find` lists all"
+            );
+            out.message(text::FAINT, "related", &message);
+        }
+    }
+    write_tally(out, "skipped", selection::skipped_by_reason(selection).into_iter());
+}
+
+fn write_tally<'a>(out: &mut Lines, label: &str, counts: impl Iterator<Item = (&'a str, usize)>) {
     let parts: Vec<String> = counts.map(|(word, number)| format!("{number} {word}")).collect();
     if !parts.is_empty() {
         out.message(text::FAINT, label, &parts.join(", "));

@@ -92,7 +92,10 @@ pub(crate) fn sift(
         let replayed = || rewrites(db, &plan).and_then(|it| replay(db, &plan, &it));
         test(&plan).or_else(|| must_replay.then(replayed)?.err().map(Fault::Refused))
     };
-    faults.extend(thin_out(rest, whole));
+    // If the request's own changes do not replay, leaving others out will not help.
+    if whole(&[]).is_none() {
+        faults.extend(thin_out(rest, whole));
+    }
     faults.into_iter().for_each(|(at, fault)| obstacles[at] = Some(fault.into()));
     Ok(obstacles)
 }

@@ -1,5 +1,7 @@
 //! Searching the definitions by a name that is half remembered.
 
+use std::ops::Range;
+
 use super::words::{folded, spans};
 use super::{definitions, files_spelling};
 use crate::db::Db;
@@ -14,6 +16,7 @@ use crate::workspace::paths;
 enum Fit {
     Exact,
     OtherCasing,
+    WholeWords,
     FirstWord,
     LaterWord,
     Inside,
@@ -73,12 +76,17 @@ fn fit(typed: &str, letters: &str, name: &str) -> Option<Fit> {
         return None;
     }
     let from_each_word = || spans(name).into_iter().map(|it| folded(&name[it.start..]));
+    let is_whole = |first: &Range<usize>| {
+        let ends = spans(name).into_iter().map(|it| it.end).filter(|&it| it > first.start);
+        ends.take(letters.len()).any(|end| folded(&name[first.start..end]) == letters)
+    };
     let abbreviates = |rest: String| {
         rest.chars().next() == letters.chars().next() && has_in_order(&rest, letters)
     };
     Some(match () {
         () if name == typed => Fit::Exact,
         () if own == letters => Fit::OtherCasing,
+        () if spans(name).iter().any(is_whole) => Fit::WholeWords,
         () if own.starts_with(letters) => Fit::FirstWord,
         () if from_each_word().any(|it| it.starts_with(letters)) => Fit::LaterWord,
         () if own.contains(letters) => Fit::Inside,

@@ -207,7 +207,7 @@ impl Graph<'_, '_> {
                 for meeting in &attended[known] {
                     for other in meetings.swap_remove(meeting).into_iter().flatten() {
                         if ties[other].is_none() {
-                            ties[other] = Some(self.tell(*meeting, known));
+                            ties[other] = Some(self.tell(*meeting, known, other));
                             pending.push_back(other);
                         }
                     }
@@ -240,9 +240,15 @@ impl Graph<'_, '_> {
         self.flow.seen(values).flat_map(of_value).collect()
     }
 
-    fn tell(&self, meeting: Meeting, known: usize) -> String {
+    fn tell(&self, meeting: Meeting, known: usize, other: usize) -> String {
         let name = &self.all[known].spelled;
+        let holds_it = |file| self.of_modules(file).contains(&other);
         match meeting {
+            Meeting::Code(ScopeRef { file, .. }) | Meeting::Statement(NodeRef { file, .. })
+                if holds_it(file) =>
+            {
+                format!("its code has `{name}`")
+            }
             Meeting::Members(scope) => {
                 format!("defined beside `{name}` in `{}`", self.names.title(scope))
             }
