@@ -252,7 +252,7 @@ impl Proposal {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Obstacle {
-    /// The word of a [`RefusalCode`] or of a blocking [`Reason`], or `published`.
+    /// The word of a [`RefusalCode`] or of a [`Reason`], or `published`.
     pub reason: String,
     /// The cause.
     pub message: String,

@@ -114,13 +114,18 @@ fn a_plan_is_applied_only_as_it_was_shown() {
         }
         assert_eq!(project.tree(), before);
     }
+    project.write("late.py", "from shop.cart import add\n__all__ = ['add']\n");
+    let plan = agent.call("rename", rename.clone())["plan"].clone();
+    project.write("renym.toml", "keep = [\"late.py\"]\n");
+    assert_contains(&agent.fails("apply", json!({ "plan": plan })), "stale_plan");
+    project.write("renym.toml", "");
     assert_contains(&agent.fails("apply", json!({ "plan": "0123" })), "plan again");
     assert_contains(&agent.fails("undo", json!({})), "applied nothing");
 
     let plan = agent.call("rename", rename)["plan"].clone();
     project.write("other.py", "x = 1\n");
     assert_eq!(agent.call("apply", json!({ "plan": plan }))["status"], "applied");
-    assert_eq!(project.read("late.py"), "from shop.cart import put\n");
+    assert_eq!(project.read("late.py"), "from shop.cart import put\n__all__ = ['put']\n");
     agent.fails("apply", json!({ "plan": plan }));
 }
 

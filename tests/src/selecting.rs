@@ -279,3 +279,83 @@ fn bulk_leaves_the_methods_that_a_dispatcher_serves() {
         assert!(pairs(&report, "skipped", "reason").contains(&"sendEvent published".to_owned()));
     }
 }
+
+#[test]
+fn what_the_outside_may_know_is_left_and_nothing_beside_it() {
+    let code = "\
+import json, sys
+
+maxSize = 1
+
+
+class Row:
+    def __init__(self):
+        self.rowId = 1
+
+    def dump(self):
+        return json.dumps(vars(self))
+
+
+class Bag:
+    def __init__(self):
+        self.bagSize = 1
+
+    def openBag(self): ...
+
+
+class Plain:
+    def __init__(self):
+        self.plainSize = 1
+
+
+def connect(hostName): ...
+def showJob(): ...
+
+
+Bag().openBag()
+print(getattr(Bag(), sys.argv[1]), connect(**json.load(sys.stdin)))
+";
+    let project = Project::new([
+        ("m.py", code),
+        ("docs/conf.py", "htmlTheme = 'plain'\n"),
+        ("test_m.py", "import m\n\nassert 'Job(do=showJob, args=())' in repr(m)\n"),
+    ]);
+    let report = project.json("bulk --style snake_case", 0);
+    assert_eq!(
+        pairs(&report, "chosen", "new"),
+        ["maxSize max_size", "openBag open_bag", "plainSize plain_size"]
+    );
+    let published =
+        ["htmlTheme", "rowId", "bagSize", "hostName"].map(|it| format!("{it} published"));
+    assert_eq!(
+        pairs(&report, "skipped", "reason"),
+        [&published[..], &["showJob string".to_owned()]].concat()
+    );
+    assert_contains(
+        &project.renym("bulk --style snake_case --format github", 0).text(),
+        "`rowId` does not become",
+    );
+    project.refuses("bulk --style snake_case --in nowhere", "target_not_found");
+}
+
+#[test]
+fn a_warning_about_the_target_does_not_excuse_a_related_name() {
+    let code = "class S:\n    def __init__(self):\n        self.user = self.user_name = 1\n\n\nprint(getattr(S(), input()))\n";
+    let report = Project::new([("m.py", code)]).json("rename S.user member --related", 0);
+    assert_eq!(pairs(&report, "skipped", "reason"), ["user_name published"]);
+}
+
+#[test]
+fn a_module_and_its_package_are_deprecated_together() {
+    let project = Project::new([
+        (
+            "shop/__init__.py",
+            "from shop.carts.cart import Cart\n\n__all__ = ['Cart']\nassert __all__ == [Cart.__name__]\n",
+        ),
+        ("shop/carts/__init__.py", ""),
+        ("shop/carts/cart.py", "class Cart: ...\n"),
+    ]);
+    project.renym("rename Cart Basket --related --deprecate --apply --accept shop", 0);
+    assert_contains(&project.read("shop/carts/cart.py"), "shop.baskets.basket");
+    assert_contains(&project.read("shop/__init__.py"), "__all__ = ['Basket']\n");
+}

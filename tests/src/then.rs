@@ -44,7 +44,8 @@ fn what_it_does_to_other_files_is_covered_too() {
     let script = "echo >>shop/invoice.py; rm shop/__init__.py; echo new >shop/made.txt";
     let project = Project::shop();
     let before = project.tree();
-    let report = project.json(&format!("{MIXED} --apply {}", then(script)), 0);
+    let report =
+        project.json(&format!("{MIXED} --apply --exclude shop/invoice.py {}", then(script)), 0);
     let others = serde_json::json!(["shop/__init__.py", "shop/invoice.py", "shop/made.txt"]);
     assert_eq!(report["then"]["other_files"], others);
     project.renym("undo", 0);
@@ -58,6 +59,7 @@ fn a_failure_of_it_or_after_it_restores_everything() {
     for (flags, code) in [
         (then("echo >>shop/invoice.py; echo oops; exit 3"), "then_failed"),
         (format!("{} --then-timeout 0.2", then("exec tail -f /dev/null")), "then_failed"),
+        (then("echo 'def (' >>main.py"), "then_failed"),
         ("--then no-such-formatter".to_owned(), "then_failed"),
         (format!("{} {fails_later}", then("")), "verify_failed"),
     ] {
@@ -67,6 +69,13 @@ fn a_failure_of_it_or_after_it_restores_everything() {
         assert_eq!((report["refusal"]["code"].as_str(), project.tree()), (Some(code), before));
         assert!(!project.has(".renym/runs/1/later"), "{report}");
     }
+}
+
+#[test]
+fn a_syntax_error_that_was_there_is_not_its_fault() {
+    let project = Project::new([("old/__init__.py", ""), ("old/draft.py", "def (\n")]);
+    project.renym(&format!("rename old new --apply {}", then("")), 0);
+    assert_eq!(project.read("new/draft.py"), "def (\n# tidy\n");
 }
 
 #[test]

@@ -209,6 +209,12 @@ impl Report {
         }
     }
 
+    /// The plan's refusal, unless it is listed among those of its entries.
+    pub(crate) fn overall_refusal(&self) -> Option<&Refusal> {
+        let Plan { refusal, refusals, .. } = &self.plan;
+        refusal.as_ref().filter(|it| refusals.iter().all(|entry| entry.refusal != **it))
+    }
+
     /// The request's changes, without those that were chosen for it.
     pub(crate) fn typed(&self) -> Option<&[Change]> {
         let changes = &self.request()?.changes;

@@ -109,7 +109,8 @@ pub(super) fn plan(
     }
     let patch = view.patch(&workspace, &mut report);
 
-    let saves = args.save && report.status != Status::Refused;
+    let chose_nothing = report.outcome.selection.is_some() && report.plan.targets.is_empty();
+    let saves = args.save && report.status != Status::Refused && !chose_nothing;
     let record =
         saves.then(|| record(args, global, &job, &workspace, saved, &mut report)).transpose()?;
     let pack = args.emit_pack.as_deref().filter(|_| report.status == Status::DryRun);

@@ -2,17 +2,17 @@
 
 use std::path::Path;
 
-use renym_engine::{Edit, Location, Refusal};
+use renym_engine::{Definition, Edit, EntryRefusal, Location, Refusal};
 use serde::{Deserialize, Serialize};
 
 use crate::app::manifest::PYPROJECT;
 use crate::app::paths;
 use crate::app::project::Project;
-use crate::app::report::Report;
+use crate::app::report::{Report, Skipped};
 
 pub(super) struct Finding<'a> {
     pub level: Level,
-    /// A residue reason, warning code or refusal code, or `stale_use`.
+    /// A residue reason, warning code or refusal code, `stale_use` or `skipped`.
     pub rule: &'static str,
     pub message: String,
     pub place: Option<Place<'a>>,
@@ -49,7 +49,11 @@ impl<'a> From<&'a Location> for Place<'a> {
 pub(super) fn findings(report: &Report) -> Vec<Finding<'_>> {
     let error = |rule, message, place| Finding { level: Level::Error, rule, message, place };
     let refused = |it: &Refusal, place| error(it.code.as_str(), it.message.clone(), place);
-    let mut all = Vec::from_iter(report.plan.refusal.iter().map(|it| refused(it, None)));
+    let mut all = Vec::from_iter(report.overall_refusal().map(|it| refused(it, None)));
+    let of_entry = |it: &EntryRefusal| {
+        error(it.refusal.code.as_str(), format!("{}: {}", it.target, it.refusal), None)
+    };
+    all.extend(report.plan.refusals.iter().map(of_entry));
     for entry in report.entries().unwrap_or_default() {
         let place = Place { path: &entry.manifest, line: entry.line, column: 1 };
         all.extend(entry.refusal.as_ref().map(|it| refused(it, Some(place))));
@@ -67,6 +71,16 @@ pub(super) fn findings(report: &Report) -> Vec<Finding<'_>> {
         rule: warning.code.as_str(),
         message: warning.message.clone(),
         place: warning.at.as_ref().map(Place::from),
+    }));
+    let skipped = report.outcome.selection.iter().flat_map(|it| &it.skipped);
+    all.extend(skipped.map(|Skipped { proposal, obstacle }| {
+        let Definition { name, path, line, column, .. } = &proposal.definition;
+        Finding {
+            level: Level::Warning,
+            rule: "skipped",
+            message: format!("`{name}` does not become `{}`: {}", proposal.new, obstacle.message),
+            place: Some(Place { path, line: *line, column: *column }),
+        }
     }));
     all
 }

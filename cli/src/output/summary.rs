@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use renym_engine::{EntryRefusal, Evidence, Plan, Refusal};
+use renym_engine::{EntryRefusal, Evidence, Plan};
 
 use super::{View, comparison, entries, selection, withheld};
 use crate::app::report::{Outcome, Report, Selection, Status};
@@ -16,8 +16,7 @@ pub(super) fn render(view: &View, report: &Report) -> String {
 
 pub(super) fn write(out: &mut Lines, view: &View, report: &Report) {
     let Report { plan, outcome, status, .. } = report;
-    let is_listed = |it: &&Refusal| plan.refusals.iter().any(|entry| entry.refusal == **it);
-    if let Some(refusal) = plan.refusal.as_ref().filter(|it| !is_listed(it)) {
+    if let Some(refusal) = report.overall_refusal() {
         let message = view.invocation.aim(&refusal.message);
         out.message(text::ERROR, format_args!("error[{}]", refusal.code), &message);
     }

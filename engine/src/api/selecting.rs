@@ -14,7 +14,7 @@ impl Workspace {
     /// The renames that `rule` asks for, one for each family. [`Workspace::sift`] says which can land.
     pub fn matching(&self, rule: &Rule) -> Result<Vec<Proposal>, Refusal> {
         let proposals = self.ask(|db| select::matching(db, rule))?;
-        proposals.map_err(|it| Refusal::new(RefusalCode::InvalidName, it.to_string()))
+        proposals.map_err(|it| Refusal::new(RefusalCode::TargetNotFound, it.to_string()))
     }
 
     /// The renames of the other names that are built from the words of a target of `renames`. One that

@@ -4,11 +4,14 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
 
+use globset::GlobSet;
+
 use super::journal::Journal;
 use super::later_work::locate;
 use super::moves::{destination, moved_files};
 use super::transaction::{Checkpoint, FileWrite};
 use super::{Doing, Verify, disk};
+use crate::index::index_bytes;
 use crate::workspace::{Tree, paths};
 use crate::{Plan, Refusal, RefusalCode, Workspace};
 
@@ -27,7 +30,7 @@ pub(super) struct FollowUp<'a> {
     plan: &'a Plan,
     /// The files that only move. The commands get them, so the journal has them from the start.
     pub(super) carried: Vec<FileWrite>,
-    /// The rest of the workspace, as far as it is watched.
+    /// The rest of the files, the excluded ones too, as far as they are watched.
     others: Vec<(String, Vec<u8>)>,
     /// Every file that there is, by its path after the run.
     known: HashSet<String>,
@@ -42,7 +45,7 @@ impl<'a> FollowUp<'a> {
         plan: &'a Plan,
         files: &[FileWrite],
     ) -> Self {
-        let (root, tree) = (workspace.root(), workspace.tree().reopened());
+        let (root, tree) = (workspace.root(), workspace.tree().reopened_without(GlobSet::empty()));
         let written: HashSet<&str> =
             files.iter().map(|it| &*it.path).chain(plan.deletes.iter().map(|it| &**it)).collect();
         let read = |path: &str| fs::read(disk::guard(root, path).ok()?).ok();
@@ -91,7 +94,7 @@ impl<'a> FollowUp<'a> {
             })
         });
         let ran = runs.try_for_each(|it| it.run(root, RefusalCode::ThenFailed, checkpoint));
-        let now = self.workspace.tree().reopened();
+        let now = self.workspace.tree().reopened_without(GlobSet::empty());
         let others = self.changed_others(root, &now, journal);
         // An editor may have saved one of these meanwhile, and a restore must not lose that.
         for FileWrite { path, after, .. } in &others {
@@ -100,7 +103,24 @@ impl<'a> FollowUp<'a> {
                 .and_then(|()| fs::write(&copy, after))
                 .doing("write", &copy)?;
         }
-        ran.and(journal.take_in(root, &others))
+        ran.and(journal.take_in(root, &others))?;
+        self.check_syntax()
+    }
+
+    /// The plan's replay speaks only for the files as renym wrote them.
+    fn check_syntax(&self) -> Result<(), Refusal> {
+        let root = self.workspace.root();
+        let broken = |path: &String| {
+            let fault = index_bytes(path, fs::read(root.join(path)).ok()?).fault?;
+            // Only a file that just moves can have had a fault already.
+            let moved =
+                self.carried.iter().find(|it| destination(&self.plan.moves, &it.path) == *path);
+            let was_sound =
+                moved.is_none_or(|it| index_bytes(path, it.after.clone()).fault.is_none());
+            was_sound.then(|| format!("after the commands, {path} cannot be analysed: {fault}"))
+        };
+        let message = self.arguments.iter().find_map(broken);
+        message.map_or(Ok(()), |it| Err(Refusal::new(RefusalCode::ThenFailed, it)))
     }
 
     /// The files that the commands have changed, removed or made although they were not given them.

@@ -3,10 +3,12 @@
 use super::dotted::{self, Reading};
 use super::{Convention, Literal, block};
 use crate::facts::{is_fragment, mapping_with_key, whole_string};
-use crate::flow::{Effort, Value, shapes};
+use crate::flow::{Call, Effort, Sink, Value, shapes};
 use crate::index::{Kind, NodeId};
 use crate::judge::exposure::callables;
 use crate::judge::{Findings, Judge, Verdict};
+use crate::models::standard::{MOCK_MAKERS, PATCHERS};
+use crate::workspace::paths;
 
 pub(super) struct Patches;
 
@@ -70,6 +72,45 @@ pub(super) fn target(judge: &Judge, site: &Literal) -> Option<Verdict> {
         .then(|| block("this patch target is put together from parts, and may name the target"))
 }
 
+/// The verdict for a keyword of `call` that a test's helper hands on to the mock that it makes.
+///
+/// ```python
+/// def instance_mock(cls, **kwargs): return create_autospec(cls, instance=True, **kwargs)
+/// ```
+fn through_helper(judge: &Judge, call: NodeId) -> Option<Verdict> {
+    let (flow, names) = (&judge.flow, &judge.names);
+    paths::is_test(judge.file.path(judge.db)).then_some(())?;
+    let callees =
+        flow.with_effort(Effort::Local, || flow.eval(judge.here(judge.index.callee(call))));
+    let &[(helper, bound)] = &flow.functions_called(&callees).0[..] else { return None };
+    if !names.in_workspace(helper.file)
+        || names.for_scope(helper).param(helper.scope, judge.name).is_some()
+    {
+        return None;
+    }
+    let index = names.index(helper.file);
+    let sinks = flow.with_effort(Effort::File(helper.file), || judge.uses_of_kwargs(helper))?;
+    let made = sinks.iter().find_map(|sink| match *sink {
+        Sink::Unpacked(at) if MOCK_MAKERS.contains(&names.for_node(at).callee_name(at.node)?) => {
+            Some(at)
+        }
+        _ => None,
+    })?;
+    // This call's own argument says what the mock imitates, whatever other callers pass.
+    let imitated = || {
+        let spec = index.argument(made.node, 0, "spec").or(index.keyword(made.node, "spec_set"))?;
+        Call::new(names, judge.here(call), helper, bound)
+            .argument_for(flow.parameter_read(helper, spec)?)
+    };
+    let owner = imitated().unwrap_or(made);
+    let verdict = judge.member_of("the mock", || flow.eval(owner));
+    if sinks.len() == 1 {
+        return Some(verdict);
+    }
+    let why = "this keyword sets an attribute of a mock, and has other uses on its way there";
+    verdict.may_be_target().then(|| block(why))
+}
+
 impl Convention for Patches {
     fn rule(&self) -> &'static str {
         "mock"
@@ -108,7 +149,7 @@ impl Convention for Patches {
                 .any(is_ours)
         };
         let patched = index
-            .calls_of(crate::models::standard::PATCHERS)
+            .calls_of(PATCHERS)
             .filter(names_ours)
             .flat_map(|call| index.arguments(call).iter().copied());
         let assigned = index
@@ -152,9 +193,9 @@ impl Convention for Patches {
             {
                 return None;
             }
-            "Mock" | "MagicMock" | "AsyncMock" | "NonCallableMock" | "create_autospec" => call,
+            maker if MOCK_MAKERS.contains(&maker) => call,
             "configure_mock" => index.receiver(index.callee(call))?,
-            _ => return None,
+            _ => return through_helper(judge, call),
         };
         // The keyword makes an attribute, which is only in doubt if the mock goes somewhere.
         let is_idle = judge.flow.with_effort(Effort::Flow, || {

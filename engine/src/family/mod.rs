@@ -1,5 +1,6 @@
 //! Families: the symbols that must take a new name together.
 
+mod constructors;
 mod definitions;
 mod members;
 mod positions;
@@ -16,8 +17,8 @@ use rustc_hash::FxHashSet;
 
 use crate::budget::Limit;
 use crate::db::{Db, File};
-use crate::flow::{Exactness, Flow, Value};
-use crate::index::{Bound, ImportForm, Kind, ScopeId, ScopeKind, file_index};
+use crate::flow::Flow;
+use crate::index::{Bound, ImportForm, ScopeId, ScopeKind, file_index};
 
 use crate::names::{Former, Names, ScopeRef, Symbol};
 use crate::scan::{Among, files_with};
@@ -133,29 +134,6 @@ fn merged_origins<'db>(db: &'db dyn Db, subject: Subject<'db>, file: File) -> Ve
         .filter(|&scope| index[scope].kind != ScopeKind::Doctest)
         .map(|scope| names.origins(file.scope(scope), name));
     origins.filter(|origins| origins.len() > 1).map(|origins| origins.into_vec()).collect()
-}
-
-/// The classes whose methods pass the keyword `name` to `cls(...)` or `type(self)(...)`.
-#[salsa::tracked]
-fn constructing_themselves(db: &dyn Db, file: File, name: Name) -> Result<Vec<ScopeRef>, Limit> {
-    let (index, flow) = (file_index(db, file), Flow::new(db, Former::NONE));
-    let calls = index
-        .nodes_named(&name)
-        .into_iter()
-        .filter(|&node| matches!(index[node].kind, Kind::Keyword { .. }))
-        .filter_map(|node| index.parent(node));
-    let callees = calls.flat_map(|call| flow.seen(flow.eval(file.node(index.callee(call)))));
-    flow.checked(|| {
-        callees
-            .filter_map(|callee| {
-                if let Value::Class(class, Exactness::This | Exactness::OrSubclass) = callee {
-                    Some(class)
-                } else {
-                    None
-                }
-            })
-            .collect()
-    })
 }
 
 struct Growth<'r, 'db> {
@@ -340,47 +318,6 @@ impl<'db> Growth<'_, 'db> {
         for origins in self.files().iter().flat_map(|&file| merged_origins(db, subject, file)) {
             if origins.iter().any(|origin| self.family.has(origin)) {
                 origins.iter().for_each(|origin| self.join(origin.clone()));
-            }
-        }
-    }
-
-    /// Joins the constructors that one `cls(name=...)` call can reach.
-    fn join_constructors(&mut self) {
-        let (flow, db, name) = (self.flow, self.flow.db, self.name);
-        let is_constructor = |function: &ScopeRef| {
-            flow.names.for_scope(*function).scope_name(function.scope) == Some("__init__")
-        };
-        if !self.family.functions.iter().any(is_constructor) {
-            return;
-        }
-        db.warm(self.files(), |db, file| {
-            constructing_themselves(db, *file, name.clone());
-        });
-        let class_of = |function: &ScopeRef| {
-            Some(function.file.scope(flow.names.for_scope(*function).class_of(function.scope)?))
-        };
-        let classes: Vec<_> = self.family.functions.iter().filter_map(class_of).collect();
-        for class in self
-            .files()
-            .iter()
-            .flat_map(|&file| flow.found(constructing_themselves(db, file, name.clone()).clone()))
-        {
-            if !classes
-                .iter()
-                .any(|&ours| flow.names.derives(ours, class) || flow.names.derives(class, ours))
-            {
-                continue;
-            }
-            let subclasses = flow.names.descendants_of(&[class]);
-            let inits = subclasses
-                .iter()
-                .chain([&class])
-                .flat_map(|&subclass| flow.names.nearest_definitions(subclass, "__init__"));
-            let reached: Vec<_> = inits
-                .filter(|init| flow.names.for_scope(*init).takes_keyword(init.scope, name))
-                .collect();
-            if reached.iter().any(|&init| self.family.has_scope(init)) {
-                reached.into_iter().for_each(|init| self.join(Symbol::In(init)));
             }
         }
     }

@@ -34,7 +34,7 @@ pub(crate) use model::*;
 pub(crate) use resolution::Resolution;
 
 use crate::db::{Db, File};
-use crate::workspace::source;
+use crate::workspace::{Source, source};
 
 #[salsa::tracked(no_eq)]
 pub(crate) fn file_index(db: &dyn Db, file: File) -> Arc<Index> {
@@ -90,8 +90,12 @@ pub(crate) fn interface(db: &dyn Db, file: File) -> &Arc<Index> {
     &interface(db, file).0
 }
 
+/// The index of bytes that no database holds.
+pub(crate) fn index_bytes(path: &str, bytes: Vec<u8>) -> Index {
+    build::index(Arc::new(Source::decode(path, bytes, false)), &path.into(), &Arc::default())
+}
+
 #[cfg(test)]
 pub(crate) fn index_of(code: &str) -> Index {
-    let source = crate::workspace::Source::decode("test.py", code.as_bytes().to_vec(), false);
-    build::index(Arc::new(source), &"test.py".into(), &Arc::default())
+    index_bytes("test.py", code.into())
 }

@@ -8,8 +8,8 @@ use crate::flow::{Exactness, Sink, Truth, Value, Values};
 use crate::index::{Container, Kind, ScopeId};
 use crate::libraries::catalog;
 use crate::models::install_advice;
-use crate::models::standard::BAGS;
-use crate::names::{ScopeRef, Symbol};
+use crate::models::standard::{BAGS, MOCK_MAKERS};
+use crate::names::{NodeRef, ScopeRef, Symbol};
 use crate::report::Evidence;
 use crate::scan::{Among, files_with};
 use crate::workspace::paths_named;
@@ -32,6 +32,20 @@ impl Judge<'_> {
         if tally.target || !tally.others.is_empty() {
             return;
         }
+        let lost = || Gap::Because("is a mock that goes where it cannot be followed".to_owned());
+        let is_put_on_a_mock = |at: NodeRef, argument: NodeRef| {
+            let index = self.names.for_node(at);
+            let is_answer = |it: NodeRef| {
+                matches!(index.name_of(it.node), Some("return_value" | "side_effect"))
+            };
+            let is_mock = |it| {
+                self.flow.eval(at.file.node(it)).any(|it| matches!(it, Value::Mock(_))).is_seen()
+            };
+            is_answer(at)
+                || is_answer(argument)
+                || index.receiver(at.node).is_some_and(is_mock)
+                || index.callee_name(at.node).is_some_and(|it| MOCK_MAKERS.contains(&it))
+        };
         // A mock's attribute means whatever it means at the other sites that the mock reaches.
         for receiver in receivers.iter().filter(|_| self.flow.effort().searches()) {
             let Value::Mock(made) = *receiver else { continue };
@@ -48,9 +62,11 @@ impl Judge<'_> {
                             .iter()
                             .for_each(|receiver| self.count_member(receiver, tally));
                     }
-                    Sink::Lost(_) => tally.gap(Gap::Because(
-                        "is a mock that goes where it cannot be followed".to_owned(),
-                    )),
+                    Sink::Lost(_) => tally.gap(lost()),
+                    // Another mock hands it to the code under test.
+                    Sink::Library { at, argument } if is_put_on_a_mock(at, argument) => {
+                        tally.gap(lost())
+                    }
                     _ => {}
                 }
             }

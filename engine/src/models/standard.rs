@@ -87,6 +87,10 @@ pub(crate) const MUTABLE_TYPES: &[&str] =
 /// Classes whose instances have whatever attributes they are given.
 pub(crate) const BAGS: &[&str] = &["SimpleNamespace", "Namespace", "Values", "local", "_local"];
 
+/// What makes a mock, which gets an attribute for each keyword that it has no other use for.
+pub(crate) const MOCK_MAKERS: &[&str] =
+    &["Mock", "MagicMock", "AsyncMock", "NonCallableMock", "create_autospec"];
+
 /// Functions, by their last name, that keep an object or hand it back, and use none of its members.
 pub(crate) const KEEPING: &[&str] = &[
     "dumps",
@@ -250,3 +254,6 @@ pub(crate) const PATCHERS: &[&str] = &["patch", "object", "setattr"];
 /// Methods that put something in the object that they are called on.
 pub(crate) const MUTATORS: &[&str] =
     &["add", "append", "connect", "extend", "insert", "setdefault", "subscribe", "update"];
+
+/// Words in the names of modules, and of their folders, that a server or a tool runs for their variables.
+pub(crate) const SETTINGS_MODULES: &[&str] = &["conf", "settings", "wsgi", "asgi", "gunicorn"];

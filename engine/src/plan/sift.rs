@@ -13,14 +13,15 @@ use super::job::{self, Purpose, Rename, Spec};
 use super::{Extent, is_plain_substitution, plan_to, replay, rewrites, search_ahead};
 use crate::db::Db;
 use crate::family::{Finder, Named};
-use crate::judge::exposure::served_by_name;
+use crate::judge::exposure::{has_several_words, seen_from_outside};
 use crate::names::{Former, Names};
 use crate::report::{
-    EntryRefusal, Location, Obstacle, Plan, Refusal, RefusalCode, Residue, SymbolKind, Warning,
-    WarningCode,
+    EntryRefusal, Location, Obstacle, Plan, Reason, Refusal, RefusalCode, Residue, SymbolKind,
+    Warning, WarningCode,
 };
 use crate::request::{Change, ChangeKind, Request};
 use crate::scan::normalize;
+use crate::workspace::paths;
 
 /// In a cluster up to this size, each entry is tried as the only one at fault.
 const SMALL_CLUSTER: usize = 8;
@@ -34,16 +35,16 @@ enum Fault {
     Blocked(Vec<Residue>),
     /// Why it would change what the outside sees, and where.
     Published(String, Option<Location>),
+    /// A test has a string with the old name.
+    Expected(Location),
 }
-
-/// Finds what is wrong with a plan of some of the entries.
-type Test<'a> = dyn Fn(&Plan) -> Option<Fault> + Sync + 'a;
 
 struct Sieve<'a> {
     /// The rules and decisions, and the entries that are never left out.
     base: Request,
     entries: &'a [Change],
-    test: &'a Test<'a>,
+    /// Finds what is wrong with a plan of some entries, given the plan without them.
+    test: fn(&Plan, &Plan) -> Option<Fault>,
     /// Finds what is wrong with an entry's target, before any plan.
     screen: fn(&dyn Db, &Named) -> Option<Fault>,
 }
@@ -57,40 +58,18 @@ pub(crate) fn sift(
     let base = Request { max_edits: None, max_bytes: None, ..request.clone() };
     let own = plan_to(db, Arc::new(base.clone()), Purpose::Rename, Extent::Whole);
     own.refusal.clone().map_or(Ok(()), Err)?;
-    // What blocks the request's own changes is the user's to settle, and no fault of another entry.
-    let open: FxHashSet<_> = own.blocking().map(|it| (&it.at.path, it.at.start)).collect();
-    let test = |plan: &Plan| {
-        let blocks = plan.blocking().filter(|it| !open.contains(&(&it.at.path, it.at.start)));
-        let blocks: Vec<_> = blocks.cloned().collect();
-        let is_published = |it: &&Warning| {
-            // A function's lookups are the screen's to judge.
-            let is_data = || plan.targets.iter().any(|it| it.kind == SymbolKind::Attribute);
-            (matches!(it.code, WarningCode::StoredData | WarningCode::ObservableName)
-                || (it.code == WarningCode::ComputedName && is_data()))
-                && own.warnings.iter().all(|known| (known.code, &known.at) != (it.code, &it.at))
-        };
-        match &plan.refusal {
-            Some(refusal) => Some(Fault::Refused(refusal.clone())),
-            None if !blocks.is_empty() => Some(Fault::Blocked(blocks)),
-            None => plan
-                .warnings
-                .iter()
-                .find(is_published)
-                .map(|it| Fault::Published(it.message.clone(), it.at.clone())),
-        }
+    let screen = |db: &dyn Db, it: &Named| {
+        Some(Fault::Published(seen_from_outside(db, it.subject(db))?, None))
     };
-    let screen =
-        |db: &dyn Db, it: &Named| Some(Fault::Published(served_by_name(db, it.subject(db))?, None));
-    let sieve = Sieve { base, entries: optional, test: &test, screen };
+    let test = |plan: &Plan, own: &Plan| stop(plan, own).or_else(|| remark(plan, own));
+    let sieve = Sieve { base, entries: optional, test, screen };
     let mut obstacles = vec![None; optional.len()];
-    let mut faults = sieve.by_cluster(db);
-    let faulty: FxHashSet<_> = faults.iter().map(|it| it.0).collect();
-    let rest = (0..optional.len()).filter(|it| !faulty.contains(it)).collect();
+    let (mut faults, rest) = sieve.by_cluster(db);
     let whole = |entries: &[usize]| {
         let plan = sieve.plan(db, &sieve.base.changes, entries, Extent::Whole);
         let must_replay = plan.is_complete() && !is_plain_substitution(db, &plan);
         let replayed = || rewrites(db, &plan).and_then(|it| replay(db, &plan, &it));
-        test(&plan).or_else(|| must_replay.then(replayed)?.err().map(Fault::Refused))
+        stop(&plan, &own).or_else(|| must_replay.then(replayed)?.err().map(Fault::Refused))
     };
     // If the request's own changes do not replay, leaving others out will not help.
     if whole(&[]).is_none() {
@@ -98,6 +77,43 @@ pub(crate) fn sift(
     }
     faults.into_iter().for_each(|(at, fault)| obstacles[at] = Some(fault.into()));
     Ok(obstacles)
+}
+
+/// What stops `plan`, other than the blocks of the request's `own` changes, which the user will settle.
+fn stop(plan: &Plan, own: &Plan) -> Option<Fault> {
+    let open: FxHashSet<_> = own.blocking().map(|it| (&it.at.path, it.at.start)).collect();
+    let blocks: Vec<_> =
+        plan.blocking().filter(|it| !open.contains(&(&it.at.path, it.at.start))).cloned().collect();
+    plan.refusal
+        .clone()
+        .map(Fault::Refused)
+        .or((!blocks.is_empty()).then_some(Fault::Blocked(blocks)))
+}
+
+/// What a single rename only remarks on, and leaves to its user. `plan` must be of one cluster,
+/// since a remark does not say which target it is about.
+fn remark(plan: &Plan, own: &Plan) -> Option<Fault> {
+    let added = || plan.targets.iter().skip(own.targets.len());
+    let is_published = |it: &&Warning| match it.code {
+        _ if own.warnings.contains(it) => false,
+        // A function's lookups are the screen's to judge.
+        WarningCode::ComputedName => added().any(|it| it.kind == SymbolKind::Attribute),
+        code => matches!(code, WarningCode::StoredData | WarningCode::ObservableName),
+    };
+    // It may be held against a `repr` or a message that has the definition's `__name__`.
+    let has_own_name = added().any(|it| {
+        matches!(it.kind, SymbolKind::Class | SymbolKind::Function | SymbolKind::Method)
+            && has_several_words(crate::pack::path::last(&it.name))
+    });
+    let is_expected = |it: &&Residue| {
+        has_own_name
+            && it.reason == Reason::String
+            && paths::is_test(&it.at.path)
+            && !own.residue.contains(it)
+    };
+    let warning = plan.warnings.iter().find(is_published);
+    let string = || plan.residue.iter().find(is_expected).map(|it| Fault::Expected(it.at.clone()));
+    warning.map(|it| Fault::Published(it.message.clone(), it.at.clone())).or_else(string)
 }
 
 /// The refusal of each entry of `request` that has one. A move can depend on another in any way, so
@@ -109,10 +125,10 @@ pub(crate) fn refusals(db: &dyn Db, request: &Request) -> Vec<EntryRefusal> {
     let sieve = Sieve {
         base,
         entries: &entries,
-        test: &|plan| plan.refusal.clone().map(Fault::Refused),
+        test: |plan, _| plan.refusal.clone().map(Fault::Refused),
         screen: |_, _| None,
     };
-    let mut faults = sieve.by_cluster(db);
+    let (mut faults, _) = sieve.by_cluster(db);
     faults.sort_by_key(|it| it.0);
     let refusal = |(at, fault): (usize, Fault)| match fault {
         Fault::Refused(refusal) => Some(EntryRefusal { target: entries[at].from.clone(), refusal }),
@@ -128,7 +144,9 @@ impl Sieve<'_> {
         plan_to(db, Arc::new(request), Purpose::Rename, extent)
     }
 
-    fn by_cluster(&self, db: &dyn Db) -> Faults {
+    /// The faults, and the renames that have none. Those of a cluster stay side by side, so that a
+    /// part of them is likely to have been planned before.
+    fn by_cluster(&self, db: &dyn Db) -> (Faults, Vec<usize>) {
         let all: Vec<_> = self.entries.iter().chain(&self.base.changes).collect();
         let found = db.map(&all, |db, change| job::target_of(db, change));
         let renames: Vec<(usize, &Named)> = (found.iter().enumerate())
@@ -150,8 +168,9 @@ impl Sieve<'_> {
             let (mut entries, fixed): (Vec<usize>, Vec<_>) =
                 cluster.iter().partition(|&&it| it < self.entries.len());
             let fixed: Vec<_> = fixed.into_iter().map(|it| all[it].clone()).collect();
-            let trial =
-                |entries: &[usize]| (self.test)(&self.plan(db, &fixed, entries, Extent::Tracked));
+            let plan = |entries: &[usize]| self.plan(db, &fixed, entries, Extent::Tracked);
+            let own = if fixed.is_empty() { Plan::default() } else { plan(&[]) };
+            let trial = |entries: &[usize]| (self.test)(&plan(entries), &own);
             let is_named = |at: usize, name: &str| {
                 let other = Finder::new(&Names::new(db, Former::NONE)).find_target(name);
                 found[at]
@@ -168,8 +187,14 @@ impl Sieve<'_> {
         };
         let names =
             renames.iter().map(|(at, it)| (*at, [it.spelled.clone(), normalize(&all[*at].to)]));
-        faults.extend(db.map(&clusters(names), sift_one).into_iter().flatten());
-        faults
+        let clusters = clusters(names);
+        faults.extend(db.map(&clusters, sift_one).into_iter().flatten());
+        let faulty: FxHashSet<_> = faults.iter().map(|it| it.0).collect();
+        let rest = clusters
+            .into_iter()
+            .flatten()
+            .filter(|it| *it < self.entries.len() && !faulty.contains(it));
+        (faults, rest.collect())
     }
 }
 
@@ -286,6 +311,11 @@ impl From<Fault> for Obstacle {
                 new(code.as_str(), cause.to_owned(), None)
             }
             Fault::Published(message, at) => new("published", message, at),
+            Fault::Expected(at) => new(
+                Reason::String.as_str(),
+                "this test may expect the old name in a text".to_owned(),
+                Some(at),
+            ),
             Fault::Blocked(sites) => {
                 let has_flags =
                     |it: &&Residue| it.remedy.as_ref().is_some_and(|it| !it.flags.is_empty());

@@ -155,6 +155,13 @@ pub(crate) fn matching(db: &dyn Db, rule: &Rule) -> Result<Vec<Proposal>, RuleEr
     let (finder, respell) = (Finder::new(&names), rule.naming.compile()?);
     let within = paths::globs(&rule.within).map_err(RuleError)?;
     let is_within = |path: &str| rule.within.is_empty() || within.is_match(path);
+    let is_idle = |glob: &&String| {
+        paths::globs(&[glob])
+            .is_ok_and(|glob| !names.layout.sources().any(|it| glob.is_match(&**it)))
+    };
+    if let Some(glob) = rule.within.iter().find(is_idle) {
+        return Err(RuleError(format!("no Python file of the workspace matches `{glob}`")));
+    }
     let kinds = if rule.kinds.is_empty() { rule.naming.usual_kinds() } else { &rule.kinds };
     let changes = |name: &str| !is_special(name) && respell(name) != name;
     let mut found = definitions(&finder, &files_spelling(db, is_within, changes), changes);

@@ -76,10 +76,15 @@ impl Concept {
             words
         };
         let other = if counted(&old, 2) == old { 1 } else { 2 };
-        let forms = vec![
+        let mut forms = vec![
             (old.concat(), new.clone()),
             (counted(&old, other).concat(), counted(&new, other)),
         ];
+        // Code has `schemas` and `indexes`, whatever a dictionary says.
+        if other == 2 {
+            let ending = if old.concat().ends_with(['s', 'x', 'z']) { "es" } else { "s" };
+            forms.push((old.concat() + ending, counted(&new, 2)));
+        }
         Self { forms }
     }
 
@@ -174,6 +179,7 @@ mod tests {
             ("Account", "AccountHolder", "account_holder_id", None),
             ("AccountHolder", "Account", "account_holder_id", Some("account_id")),
             ("Order", "Purchase", "border_ordering", None),
+            ("Index", "Key", "indexes_or_indices", Some("keys_or_keys")),
             ("_", "x", "a_b", None),
         ] {
             assert_eq!(Concept::new(old, new).respell(name).as_deref(), expected, "{name}");

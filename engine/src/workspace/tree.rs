@@ -147,16 +147,15 @@ impl Tree {
 
     /// The same tree, listed again.
     pub(crate) fn reopened(&self) -> Self {
-        let Self { root, roots, exclude, budgets, pool, overlay, unsaved, .. } = self;
+        self.reopened_without(self.exclude.clone())
+    }
+
+    /// The tree listed again, with `exclude` in place of the globs that it leaves out.
+    pub(crate) fn reopened_without(&self, exclude: GlobSet) -> Self {
+        let Self { root, roots, budgets, pool, overlay, unsaved, .. } = self;
         let include = self.admitted.named.clone();
-        let tree = Self::open(
-            root.clone(),
-            roots.clone(),
-            exclude.clone(),
-            include,
-            *budgets,
-            Arc::clone(pool),
-        );
+        let tree =
+            Self::open(root.clone(), roots.clone(), exclude, include, *budgets, Arc::clone(pool));
         Self {
             overlay: overlay.clone(),
             unsaved: unsaved.clone(),

@@ -159,7 +159,9 @@ impl Session {
     /// The plan `id` as the disk gives it now, or a refusal if that is not what was shown.
     fn current(&self, project: &Project, id: &str) -> Result<Report> {
         let (shown, workspace) = (self.shown(id)?, self.workspace()?);
-        let request = shown.report.request().cloned().unwrap_or_default();
+        let (then, mut request) =
+            (shown.report.request().cloned().unwrap_or_default(), self.rules(project)?);
+        (request.changes, request.decisions) = (then.changes, then.decisions);
         let mut report = job(project, request, None).answer(workspace)?;
         if fingerprint(workspace, &report.plan).ok() != Some(shown.fingerprint) {
             let message = "the files have changed since this plan was shown; plan again";

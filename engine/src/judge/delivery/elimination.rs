@@ -8,7 +8,7 @@ use crate::family::Subject;
 use crate::flow::{Effort, Unknown, Value};
 use crate::index::{Bound, Kind, ParamKind};
 use crate::judge::Judge;
-use crate::judge::exposure::callables;
+use crate::judge::exposure::{callables, is_set_as};
 use crate::judge::namesakes::{keyword_namesake, member_namesakes};
 use crate::judge::verdict::Gap;
 use crate::names::{Former, Names, NodeRef, ScopeRef, Symbol};
@@ -60,8 +60,10 @@ impl Delivery<'_, '_> {
             Some(name) => {
                 let holds = if may_be_target { judge.may_hold_a_function(name) } else { Ok(false) };
                 return match holds {
-                    Ok(false) => self.tally.other(None),
-                    Ok(true) => self.tally.gap(Gap::Untraced),
+                    Ok(false) if !(may_be_target && is_set_as(judge, name)) => {
+                        self.tally.other(None)
+                    }
+                    Ok(_) => self.tally.gap(Gap::Untraced),
                     Err(cause) => self.tally.gap(cause.into()),
                 };
             }

@@ -1,16 +1,19 @@
 //! Follows a spelling to where it ends.
 
+use ruff_python_ast::name::Name;
 use rustc_hash::FxHashSet;
 
 use super::reach::{reach, with_least_effort};
 use super::standing::Standing;
 use super::{Channel, Exposed};
+use crate::budget::Limit;
+use crate::db::Db;
 use crate::facts::{Operation, Owner, operations};
-use crate::flow::{Effort, TextSink, Truth, Unknown, Value};
+use crate::flow::{Effort, Flow, TextSink, Truth, Unknown, Value, trace_text};
 use crate::index::{Kind, NodeId};
 use crate::judge::{Judge, Verdict};
 use crate::models::Action;
-use crate::names::NodeRef;
+use crate::names::{Former, NodeRef};
 use crate::workspace::paths;
 
 /// Where a spelling has been followed to.
@@ -21,6 +24,27 @@ pub(super) struct Fate {
     /// It is held against a string that is not known.
     pub(super) is_compared: bool,
     pub(super) is_split: bool,
+}
+
+/// [`trace_text`] for the target's name. Namesakes share the part that searches the workspace.
+pub(super) fn trace_name(judge: &Judge, string: NodeRef) -> Vec<TextSink> {
+    #[salsa::tracked]
+    fn far(
+        db: &dyn Db,
+        string: NodeRef,
+        name: Name,
+        former: Former,
+    ) -> (Vec<TextSink>, Option<Limit>) {
+        let flow = Flow::new(db, &former);
+        (flow.with_effort(Effort::Flow, || trace_text(&flow, string, &name)), flow.finish().err())
+    }
+    if judge.flow.effort() != Effort::Flow {
+        return trace_text(&judge.flow, string, judge.name);
+    }
+    let (sinks, limit) =
+        far(judge.db, string, judge.name.into(), judge.subject.former(judge.db).clone());
+    limit.iter().for_each(|&it| judge.flow.assume_nothing(it.into()));
+    sinks.clone()
 }
 
 /// Where `trace` finds a spelling to go. Evidence that needs no open channel comes from the

@@ -7,7 +7,6 @@
 
 mod data_files;
 mod definitions;
-mod dispatch;
 mod fate;
 mod handover;
 mod imports;
@@ -15,6 +14,7 @@ mod keys;
 mod libraries;
 mod library_code;
 mod listings;
+mod outside;
 mod printed;
 mod reach;
 mod spelled_paths;
@@ -25,14 +25,14 @@ mod unpacking;
 
 pub(crate) use data_files::{in_text, is_renyms_own};
 pub(crate) use definitions::at_definition;
-pub(crate) use dispatch::served_by_name;
 pub(crate) use handover::paths_ending_in;
 pub(crate) use listings::{module_listing, trims_its_slots};
+pub(crate) use outside::{has_several_words, seen_from_outside};
 pub(crate) use printed::{in_docstring, is_doctest_output};
 pub(crate) use reach::descendants;
 pub(crate) use spellings::{goes_out_of_sight, in_keyword, in_string};
 pub(crate) use travels::{may_be_scanned, module_escapes};
-pub(crate) use unpacking::callables;
+pub(crate) use unpacking::{callables, is_set_as};
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
@@ -135,15 +135,19 @@ impl Within {
 #[salsa::tracked(returns(copy))]
 fn is_entry_point(db: &dyn Db, file: File) -> bool {
     let (path, module) = (file.path(db), Module(file));
-    let stem = paths::name(module.stem(db));
     let is_outside =
         paths::is_test(path) || !crate::workspace::layout(db).is_package(paths::parent(path));
     is_outside
-        && stem != "conftest"
+        && paths::name(module.stem(db)) != "conftest"
         && !module.is_package(db)
-        && files_with(db, stem, Among::Code)
-            .iter()
-            .all(|&user| user == file || !file_index(db, user).imports_name(stem))
+        && !is_imported_by_name(db, file)
+}
+
+/// Whether an import in another file has the last name of the module `file`.
+fn is_imported_by_name(db: &dyn Db, file: File) -> bool {
+    let stem = paths::name(Module(file).stem(db));
+    let mut users = files_with(db, stem, Among::Code).iter();
+    users.any(|&user| user != file && file_index(db, user).imports_name(stem))
 }
 
 /// The operation through which a spelling in the judge's file may meet the target.

@@ -3,7 +3,7 @@
 
 use ruff_text_size::TextRange;
 
-use super::fate::{Fate, follow, sinks_of};
+use super::fate::{Fate, follow, sinks_of, trace_name};
 use super::reach::definitions;
 use super::standing::{Standing, ends_with_holder, is_code, is_field};
 use super::{Channel, callables, exposed_to, printed};
@@ -69,9 +69,8 @@ pub(crate) fn in_string(judge: &Judge, node: NodeId, word: TextRange) -> Option<
         }
         standing => standing,
     };
-    let sinks = sinks_of(judge, standing == Standing::Name, || {
-        trace_text(&judge.flow, judge.here(whole), judge.name)
-    });
+    let sinks =
+        sinks_of(judge, standing == Standing::Name, || trace_name(judge, judge.here(whole)));
     let fate = match follow(judge, &sinks, standing, (before, after)) {
         Ok(fate) => fate,
         Err(verdict) => return Some(verdict),
@@ -94,7 +93,9 @@ pub(crate) fn in_string(judge: &Judge, node: NodeId, word: TextRange) -> Option<
                 .then(|| through(judge, Channel::Listing, Truth::is_seen))?
         })
         .or_else(|| {
-            (fate.is_lost && !is_shown && is_code(judge, before, after))
+            let with_earlier_parts = text_around(index, index[whole].range, word).0;
+            let leads = [before, with_earlier_parts];
+            (fate.is_lost && !is_shown && leads.iter().any(|it| is_code(judge, it, after)))
                 .then(|| through(judge, Channel::Code, Truth::is_possible))?
         })
         .or_else(|| is_expected.then(|| as_output(judge, word, before, after))?)
@@ -105,7 +106,7 @@ pub(crate) fn in_string(judge: &Judge, node: NodeId, word: TextRange) -> Option<
 /// Whether the string `node` may be handed to a library, or go where it cannot be followed.
 pub(crate) fn goes_out_of_sight(judge: &Judge, node: NodeId) -> bool {
     let whole = judge.here(whole_string(judge.index, node));
-    let sinks = sinks_of(judge, true, || trace_text(&judge.flow, whole, judge.name));
+    let sinks = sinks_of(judge, true, || trace_name(judge, whole));
     follow(judge, &sinks, Standing::Name, ("", "")).map_or(true, |it| it.is_lost || it.is_compared)
 }
 

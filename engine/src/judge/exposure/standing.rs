@@ -50,9 +50,11 @@ pub(super) fn ends_with_holder(judge: &Judge, text: &str) -> bool {
 
 /// Whether the name, with this text around it, could be the target in Python code.
 pub(super) fn is_code(judge: &Judge, before: &str, after: &str) -> bool {
+    // What stands between two parts of one string.
+    let is_seam = |c: char| c.is_whitespace() || "\"'+\\f".contains(c);
     let is_keyword = after.starts_with('=')
         && !after.starts_with("==")
-        && before.trim_end().ends_with(['(', ',']);
+        && before.trim_end_matches(is_seam).ends_with(['(', ',']);
     let is_called = |it: &ScopeRef| {
         judge.names.title(*it).split('.').any(|name| before.contains(&format!("{name}(")))
     };

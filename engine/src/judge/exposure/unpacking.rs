@@ -2,16 +2,17 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Exposed, Within, files_for, strongest_in};
-use crate::db::Db;
+use super::{Exposed, Within, files_for, strongest, strongest_in};
+use crate::db::{Db, File};
 use crate::facts::{Operation, Owner};
 use crate::family::{Subject, family};
 use crate::flow::{Call, Effort, Flow, Sink, Truth, Unknown, Value};
-use crate::index::{Ctx, Kind, NodeId, ScopeKind};
+use crate::index::{Ctx, Kind, NodeId, ScopeId, ScopeKind};
 use crate::judge::Judge;
 use crate::models::Action;
 use crate::models::standard::CALLS_ITS_ARGUMENT;
-use crate::names::{Names, NodeRef, ScopeRef};
+use crate::names::{Names, NodeRef, ScopeRef, declared_in_library, declaring_classes};
+use crate::scan::{Among, files_with};
 
 /// The special methods that Python hands a caller's keywords.
 const TAKING_KEYWORDS: &[&str] =
@@ -72,6 +73,38 @@ pub(crate) fn callables<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Callable
         }
     }
     found
+}
+
+/// Whether a function that takes the keyword is seen to be stored by a computed name that can be `name`.
+///
+/// ```python
+/// setattr(model, "is_" + state, partial(self.is_state, state))
+/// ```
+pub(crate) fn is_set_as(judge: &Judge, name: &str) -> bool {
+    let (db, callables) = (judge.db, callables(judge.db, judge.subject));
+    let stores = |there: &Judge, operation: &Operation| {
+        let (flow, key) = (&there.flow, operation.computed_key(there.index));
+        let Some((key, value)) = key.zip(there.index.positional(operation.at, 2)) else {
+            return Truth::No;
+        };
+        let is_ours = || {
+            let unwrapped = |it| if let Value::Partial(inner) = it { (*inner).clone() } else { it };
+            let mut functions = flow
+                .seen(flow.eval(there.here(value)))
+                .flat_map(|it| flow.functions_called(&unwrapped(it).into()).0);
+            functions.any(|(it, _)| callables.all.contains(&it))
+        };
+        let fits = super::keys::shapes_of(there, key).iter().any(|it| it.can_spell(name));
+        (fits && flow.with_effort(Effort::Flow, is_ours)).into()
+    };
+    // A name that something declares is most likely that, and spares the search.
+    let is_declared = |&file: &File| {
+        !declaring_classes(db, file, name.into()).is_empty()
+            || judge.names.index(file).declares(ScopeId::MODULE, name)
+    };
+    !files_with(db, name, Among::Code).iter().any(is_declared)
+        && declared_in_library(db, name.into(), false).is_none()
+        && strongest(db, judge.subject, &[Action::Set], stores).is_some()
 }
 
 /// Where a string that has been lost may come back as the target's keyword.

@@ -8,7 +8,7 @@ use ruff_text_size::{TextRange, TextSize};
 use super::shims::{counts_frames, warning, wrapper};
 use super::{Shimming, Unkept};
 use crate::db::{File, Place};
-use crate::index::{Binding, Bound, Scope, ScopeId, Store};
+use crate::index::{Binding, Bound, Ctx, Kind, NodeId, Scope, ScopeId, Store};
 use crate::names::{Names, Symbol};
 use crate::plan::job::Rename;
 use crate::plan::rework::{Wanted, exports, lines};
@@ -167,10 +167,16 @@ impl Shimming<'_, '_> {
         let (names, db, old) = (self.names, self.names.db, &rename.name);
         let module = names.layout.module_of(db, file);
         let is_own = |(it, _): &(File, _)| !paths::is_test(it.path(db));
+        let index = names.index(file);
+        // It may hold the list against its own definitions, which a shim's `__getattr__` is not.
+        let is_read = |&it: &NodeId| {
+            matches!(index[it].kind, Kind::Name { ctx: Ctx::Load, .. })
+                && index.attributes_on(it).next().is_none()
+        };
         let can_list = is_function
             || !(stars_of(names, module).iter().any(is_own)
-                || is_taken_by_code(names, module, "__all__"));
-        let index = names.index(file);
+                || is_taken_by_code(names, module, "__all__")
+                || index.nodes_named("__all__").iter().any(is_read));
         if names.lists_in_all(Module(file), old) && can_list && exports::literal(index).is_some() {
             let work = self.extras.rework(file);
             match *old == rename.new {

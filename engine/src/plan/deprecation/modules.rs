@@ -24,7 +24,9 @@ impl Shimming<'_, '_> {
             let (module, index) = (Module(file), names.index(file));
             let inside =
                 paths::below(module.stem(db), &moved.from).unwrap_or_default().replace('/', ".");
-            if !path::is_public(&inside)
+            // A module that moves within a moving package is left one shim.
+            if self.extras.creates.iter().any(|it| *it.path == **file.path(db))
+                || !path::is_public(&inside)
                 || paths::is_test(file.path(db))
                 || path::top(&inside) == "migrations"
             {

@@ -1,10 +1,11 @@
-//! Functions that a program serves by name to callers outside it, as an RPC server does.
+//! Names that the world outside a program may know, although none of its files spells them.
 //!
 //! No name is assumed to come from outside, so this blocks no rename that a user asks for. It keeps
-//! such a function out of those that a rule or a concept adds, which nobody has looked at.
+//! such a name out of those that a rule or a concept adds, which nobody has looked at.
 
 use super::keys::takes_any_string;
-use super::{paths_ending_in, strongest};
+use super::reach::reach;
+use super::{callables, is_imported_by_name, paths_ending_in, strongest};
 use crate::db::{Db, File};
 use crate::facts::Operation;
 use crate::family::Subject;
@@ -12,19 +13,72 @@ use crate::flow::Truth;
 use crate::index::{Bound, Index, NodeId, ScopeId, file_index};
 use crate::judge::Judge;
 use crate::models::Action;
-use crate::models::standard::PATCHERS;
+use crate::models::standard::{PATCHERS, SETTINGS_MODULES};
 use crate::names::ScopeRef;
 use crate::scan::{Among, Word, files_with, prefetch};
 use crate::workspace::paths;
 
-/// Why the subject may be called by a name that comes from outside, if it may.
+/// Why something outside may know the subject by its name, if there is a sign of that.
+pub(crate) fn seen_from_outside<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Option<String> {
+    let judge = &Judge::at_home(db, subject).filter(|it| !it.name.starts_with('_'))?;
+    let found = judge.flow.checked(|| {
+        as_setting(judge)
+            .or_else(|| as_key(judge))
+            .or_else(|| as_keyword(judge))
+            .or_else(|| served(judge))
+    });
+    found.unwrap_or_else(|limit| {
+        Some(format!("the search for its readers passed the budget `{limit}`"))
+    })
+}
+
+/// A tool runs a module such as Sphinx's `conf.py` or a `wsgi.py`, and reads its names.
+fn as_setting(judge: &Judge) -> Option<String> {
+    let is_for_a_tool = |file: &File| {
+        let path = file.path(judge.db);
+        let (name, folder) = (paths::name(path), paths::name(paths::parent(path)));
+        let mut words = name.split(['.', '_']).chain([folder]);
+        words.any(|it| it.ends_with("config") || SETTINGS_MODULES.contains(&it))
+            && !paths::is_test(path)
+            && !is_imported_by_name(judge.db, *file)
+    };
+    let globals = judge.family.scopes().filter(|it| it.scope == ScopeId::MODULE);
+    let file = globals.map(|it| it.file).find(is_for_a_tool)?;
+    Some(format!("nothing imports {}, so a tool may read its names", file.path(judge.db)))
+}
+
+/// `json.dumps(vars(self))` makes a key of each attribute.
+fn as_key(judge: &Judge) -> Option<String> {
+    let is_field = |class: &ScopeRef| {
+        !judge.names.for_scope(*class).fields(class.scope, judge.name).is_empty()
+    };
+    judge.family.classes.iter().any(is_field).then_some(())?;
+    let lists = |there: &Judge, it: &Operation| match paths::is_test(there.file.path(judge.db)) {
+        true => Truth::No,
+        false => reach(there, it),
+    };
+    let listing = strongest(judge.db, judge.subject, &[Action::Namespace], lists)?;
+    listing.truth.is_seen().then(|| format!("{} makes a key of it", listing.place))
+}
+
+/// `connect(**json.load(file))` takes its keywords from anywhere.
+fn as_keyword(judge: &Judge) -> Option<String> {
+    let unpacked = judge.takes_keywords().then(|| &callables(judge.db, judge.subject).unpacked)?;
+    let at = unpacked.iter().find(|it| !paths::is_test(it.file.path(judge.db)))?;
+    Some(format!(
+        "the mapping at {} can fill it by a key that comes from outside",
+        judge.names.place(*at)
+    ))
+}
+
+/// An RPC server calls a function by the name in a request.
 ///
 /// ```python
 /// method = getattr(service, request.method)
 /// return method(*request.params)
 /// ```
-pub(crate) fn served_by_name<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Option<String> {
-    let judge = Judge::at_home(db, subject).filter(|it| !it.name.starts_with('_'))?;
+fn served(judge: &Judge) -> Option<String> {
+    let (db, subject) = (judge.db, judge.subject);
     let is_served = |owner: &ScopeRef| {
         let index = judge.names.for_scope(*owner);
         judge.names.in_workspace(owner.file)
@@ -68,15 +122,12 @@ fn is_called(index: &Index, lookup: NodeId) -> bool {
 }
 
 /// Whether strings spell at least three, and a third, of the public functions of a class or module.
-/// A name of one word is too common in strings to count.
 #[salsa::tracked(returns(copy))]
 fn is_addressed_by_strings(db: &dyn Db, file: File, owner: ScopeId) -> bool {
     let index = file_index(db, file);
     let functions =
         index.bindings_in(owner).iter().filter(|it| matches!(it.bound, Bound::Function(_)));
-    let is_telling = |name: &&str| {
-        !name.starts_with('_') && name.contains(|it: char| it == '_' || it.is_uppercase())
-    };
+    let is_telling = |name: &&str| !name.starts_with('_') && has_several_words(name);
     let mut names: Vec<_> = functions.map(|it| &index[it.name]).filter(is_telling).collect();
     names.dedup();
     prefetch(db, &names.iter().map(|it| (*it, Among::Code)).collect::<Vec<_>>());
@@ -98,4 +149,9 @@ fn is_addressed_by_strings(db: &dyn Db, file: File, owner: ScopeId) -> bool {
     };
     let spelled = names.iter().filter(is_spelled).count();
     spelled >= 3 && 3 * spelled >= names.len()
+}
+
+/// A name of one word is too common in strings for one of them to tell anything.
+pub(crate) fn has_several_words(name: &str) -> bool {
+    name.trim_matches('_').chars().skip(1).any(|it| it == '_' || it.is_uppercase())
 }
