@@ -317,6 +317,7 @@ print(getattr(Bag(), sys.argv[1]), connect(**json.load(sys.stdin)))
 ";
     let project = Project::new([
         ("m.py", code),
+        ("app/__init__.py", "from django import conf\n"),
         ("docs/conf.py", "htmlTheme = 'plain'\n"),
         ("test_m.py", "import m\n\nassert 'Job(do=showJob, args=())' in repr(m)\n"),
     ]);

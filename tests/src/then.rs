@@ -60,6 +60,7 @@ fn a_failure_of_it_or_after_it_restores_everything() {
         (then("echo >>shop/invoice.py; echo oops; exit 3"), "then_failed"),
         (format!("{} --then-timeout 0.2", then("exec tail -f /dev/null")), "then_failed"),
         (then("echo 'def (' >>main.py"), "then_failed"),
+        (then("rm main.py"), "then_failed"),
         ("--then no-such-formatter".to_owned(), "then_failed"),
         (format!("{} {fails_later}", then("")), "verify_failed"),
     ] {

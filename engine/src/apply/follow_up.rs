@@ -111,7 +111,12 @@ impl<'a> FollowUp<'a> {
     fn check_syntax(&self) -> Result<(), Refusal> {
         let root = self.workspace.root();
         let broken = |path: &String| {
-            let fault = index_bytes(path, fs::read(root.join(path)).ok()?).fault?;
+            let fault = match fs::read(root.join(path)) {
+                Ok(bytes) => index_bytes(path, bytes).fault?,
+                Err(error) => {
+                    return Some(format!("after the commands, {path} cannot be read: {error}"));
+                }
+            };
             // Only a file that just moves can have had a fault already.
             let moved =
                 self.carried.iter().find(|it| destination(&self.plan.moves, &it.path) == *path);

@@ -112,10 +112,15 @@ fn imported_in_text(db: &dyn Db, file: File) -> Vec<File> {
         let is_text = matches!(node.kind, Kind::Str { .. } | Kind::Text);
         let text =
             (is_text && node.parent != Parent::Docstring).then(|| index.text(node.focus()))?;
-        let mut lines = text.lines().map(|line| line.trim_start_matches([' ', '\\']));
-        let (path, _) =
-            lines.find_map(|line| line.strip_prefix("from ")?.split_once(" import "))?;
-        names.module_named(file, path).map(|module| module.0).filter(|&it| names.in_workspace(it))
+        let imported = |line: &str| {
+            let path = match line.trim_start_matches([' ', '\\']).split_once(' ')? {
+                ("from", rest) => rest.split_once(" import ")?.0,
+                ("import", rest) => rest.split(" as ").next()?.trim_end(),
+                _ => return None,
+            };
+            Some(names.module_named(file, path)?.0).filter(|&it| names.in_workspace(it))
+        };
+        text.split(['\n', ';']).find_map(imported)
     };
     index.nodes().filter_map(module).collect()
 }

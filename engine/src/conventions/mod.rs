@@ -19,6 +19,7 @@ mod keys;
 mod libraries;
 mod located;
 mod mentions;
+mod mock_keywords;
 mod module_names;
 mod packaging;
 mod patches;

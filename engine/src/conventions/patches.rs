@@ -1,13 +1,19 @@
-//! What a patch replaces, and the attributes that a mock is given.
+//! What a patch replaces, and what it puts there.
+
+use ruff_python_ast::name::Name;
 
 use super::dotted::{self, Reading};
-use super::{Convention, Literal, block};
+use super::{Convention, Literal, block, mock_keywords};
+use crate::db::{Db, File};
 use crate::facts::{is_fragment, mapping_with_key, whole_string};
-use crate::flow::{Call, Effort, Sink, Value, shapes};
+use crate::family::{Subject, family};
+use crate::flow::{Effort, Value, shapes};
 use crate::index::{Kind, NodeId};
 use crate::judge::exposure::callables;
 use crate::judge::{Findings, Judge, Verdict};
-use crate::models::standard::{MOCK_MAKERS, PATCHERS};
+use crate::models::standard::PATCHERS;
+use crate::names::Names;
+use crate::scan::{Among, files_with};
 use crate::workspace::paths;
 
 pub(super) struct Patches;
@@ -72,43 +78,34 @@ pub(super) fn target(judge: &Judge, site: &Literal) -> Option<Verdict> {
         .then(|| block("this patch target is put together from parts, and may name the target"))
 }
 
-/// The verdict for a keyword of `call` that a test's helper hands on to the mock that it makes.
-///
-/// ```python
-/// def instance_mock(cls, **kwargs): return create_autospec(cls, instance=True, **kwargs)
-/// ```
-fn through_helper(judge: &Judge, call: NodeId) -> Option<Verdict> {
-    let (flow, names) = (&judge.flow, &judge.names);
-    paths::is_test(judge.file.path(judge.db)).then_some(())?;
-    let callees =
-        flow.with_effort(Effort::Local, || flow.eval(judge.here(judge.index.callee(call))));
-    let &[(helper, bound)] = &flow.functions_called(&callees).0[..] else { return None };
-    if !names.in_workspace(helper.file)
-        || names.for_scope(helper).param(helper.scope, judge.name).is_some()
-    {
-        return None;
-    }
-    let index = names.index(helper.file);
-    let sinks = flow.with_effort(Effort::File(helper.file), || judge.uses_of_kwargs(helper))?;
-    let made = sinks.iter().find_map(|sink| match *sink {
-        Sink::Unpacked(at) if MOCK_MAKERS.contains(&names.for_node(at).callee_name(at.node)?) => {
-            Some(at)
+/// The names of what a test replaces with a function of its own that has the subject.
+#[salsa::tracked]
+fn replaced<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Vec<Name> {
+    let names = Names::new(db, subject.former(db));
+    let is_test = |file: &File| names.in_workspace(*file) && paths::is_test(file.path(db));
+    let mut found = Vec::new();
+    for &function in family(db, subject).functions.iter().filter(|it| is_test(&it.file)) {
+        let name = names.for_scope(function).scope_name(function.scope);
+        let users = name.map_or(&[][..], |it| files_with(db, it, Among::Code));
+        for file in users.iter().copied().filter(is_test).chain([function.file]) {
+            let index = names.index(file);
+            // By its spelling, so that no budget can hide it.
+            let is_it = |&node: &NodeId| {
+                let value =
+                    if let Kind::Keyword { value, .. } = index[node].kind { value } else { node };
+                index[value].kind == Kind::Lambda(function.scope) && file == function.file
+                    || name.is_some() && index.name_of(value) == name
+            };
+            let patches = index.calls_of(PATCHERS).map(|it| index.arguments(it));
+            let paths = patches.filter(|it| it.iter().any(is_it)).flatten();
+            found.extend(
+                paths.filter_map(|&it| index.string(it)?.rsplit('.').next()).map(Name::new),
+            );
+            let stores = index.stores.iter().filter(|it| it.value.as_ref().is_some_and(is_it));
+            found.extend(stores.filter_map(|it| index.name_of(it.target)).map(Name::new));
         }
-        _ => None,
-    })?;
-    // This call's own argument says what the mock imitates, whatever other callers pass.
-    let imitated = || {
-        let spec = index.argument(made.node, 0, "spec").or(index.keyword(made.node, "spec_set"))?;
-        Call::new(names, judge.here(call), helper, bound)
-            .argument_for(flow.parameter_read(helper, spec)?)
-    };
-    let owner = imitated().unwrap_or(made);
-    let verdict = judge.member_of("the mock", || flow.eval(owner));
-    if sinks.len() == 1 {
-        return Some(verdict);
     }
-    let why = "this keyword sets an attribute of a mock, and has other uses on its way there";
-    verdict.may_be_target().then(|| block(why))
+    found
 }
 
 impl Convention for Patches {
@@ -183,27 +180,13 @@ impl Convention for Patches {
     }
 
     fn keyword(&self, judge: &Judge, node: NodeId) -> Option<Verdict> {
-        let index = judge.index;
-        let call = index.parent(node).filter(|_| judge.family.is_attribute())?;
-        let mock = match index.callee_name(call)? {
-            _ if matches!(
-                judge.name,
-                "name" | "spec" | "wraps" | "side_effect" | "return_value"
-            ) =>
-            {
-                return None;
-            }
-            maker if MOCK_MAKERS.contains(&maker) => call,
-            "configure_mock" => index.receiver(index.callee(call))?,
-            _ => return through_helper(judge, call),
-        };
-        // The keyword makes an attribute, which is only in doubt if the mock goes somewhere.
-        let is_idle = judge.flow.with_effort(Effort::Flow, || {
-            match judge.flow.eval(judge.here(mock)).closed() {
-                Ok(&[Value::Mock(made)]) => judge.flow.trace(made).is_empty(),
-                _ => false,
-            }
-        });
-        (!is_idle).then(|| judge.member_of("the mock", || judge.flow.eval(judge.here(mock))))
+        let call = judge.index.parent(node)?;
+        let callee = judge.index.callee_name(call)?;
+        if replaced(judge.db, judge.subject).iter().any(|it| it == callee) {
+            return Some(block(format!(
+                "a test replaces `{callee}` with the target's function, which then gets this keyword"
+            )));
+        }
+        mock_keywords::verdict(judge, judge.here(call))
     }
 }

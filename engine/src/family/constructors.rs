@@ -86,27 +86,32 @@ fn constructing_themselves(db: &dyn Db, file: File, name: Name) -> Result<Vec<Sc
     })
 }
 
-/// The constructors with the keyword `name` that only a type checker sees, so that a call runs an
-/// inherited one.
+/// The constructors with the keyword `name` that only a type checker sees.
 #[salsa::tracked]
 fn only_declared(db: &dyn Db, file: File, name: Name) -> Vec<ScopeRef> {
     let (index, names) = (file_index(db, file), Names::new(db, Former::NONE));
-    let is_stub = |file: File| paths::extension(file.path(db)) == "pyi";
-    // Such a stub is of compiled code, which may well have its own constructor.
-    if is_stub(file) && names.layout.twin(db, file).is_none() {
-        return Vec::new();
-    }
+    let constructors = index.scope_ids().filter(|&it| index.scope_name(it) == Some("__init__"));
+    let takers = constructors.filter(|&it| index.takes_keyword(it, &name)).map(|it| file.scope(it));
+    takers.filter(|&it| is_only_declared(&names, it)).collect()
+}
+
+/// Whether only a type checker sees `method`, so that a call runs an inherited one.
+pub(crate) fn is_only_declared(names: &Names, method: ScopeRef) -> bool {
+    let db = names.db;
     let never_runs = |it: &ScopeRef| {
-        let index = names.index(it.file);
+        // A stub with no source is of compiled code, which may well have the method.
+        if paths::extension(it.file.path(db)) == "pyi" {
+            return names.layout.twin(db, it.file).is_some();
+        }
+        let index = names.for_scope(*it);
         let class = index[index.owner(it.scope)].range;
-        is_stub(it.file)
-            || index.has_decorator(it.scope, "overload")
+        index.has_decorator(it.scope, "overload")
             || (index.nodes_named_in("TYPE_CHECKING", class).next().is_some()
                 && statements(db, it.file).is_for_typing(index[it.scope].range.start()))
     };
-    let constructors = index.scope_ids().filter(|&it| index.scope_name(it) == Some("__init__"));
-    let takers = constructors.filter(|&it| index.takes_keyword(it, &name)).map(|it| file.scope(it));
-    takers.filter(|it| never_runs(it) && names.siblings(*it).iter().all(never_runs)).collect()
+    names.in_workspace(method.file)
+        && never_runs(&method)
+        && names.siblings(method).iter().all(never_runs)
 }
 
 /// The nearest constructor above `declared` that has the keyword `name`.

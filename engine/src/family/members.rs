@@ -111,6 +111,12 @@ impl Growth<'_, '_> {
         let ancestry = self.flow.names.ancestry(class);
         if ancestry.unresolved.is_empty() {
             self.joined.insert(class);
+        } else if self.flow.names.in_workspace(class.file) {
+            let flow = self.flow;
+            let bases = flow.seen_classes(flow.computed_bases(class));
+            let owners: Vec<_> = bases.flat_map(|it| flow.names.owners(it, self.name)).collect();
+            let ours = owners.into_iter().filter(|it| flow.names.in_workspace(it.file));
+            ours.for_each(|it| self.join(Symbol::In(it)));
         }
         let may_have_it = |base: &&String| {
             !self.flow.names.base_lacks(base, self.name)

@@ -8,6 +8,7 @@ mod protocols;
 mod shorthand;
 mod targets;
 
+pub(crate) use constructors::is_only_declared;
 pub(crate) use definitions::Defined;
 pub(crate) use protocols::{satisfies, uses_of_instances};
 pub(crate) use targets::{Finder, Named, Problem};

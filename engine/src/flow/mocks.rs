@@ -6,7 +6,7 @@ use crate::names::{NodeRef, ScopeRef};
 
 impl Flow<'_> {
     /// What the `patch(...)` or `patch.object(...)` call `at` replaces, if it puts a mock there.
-    pub(super) fn patched(&self, at: NodeRef) -> Option<Values> {
+    pub(crate) fn patched(&self, at: NodeRef) -> Option<Values> {
         let index = self.names.for_node(at);
         let callee = index.callee(at.node);
         let replaced = match index.name_of(callee)? {

@@ -1,14 +1,34 @@
 //! What takes a keyword when a class is called: a field, `__init__` or `__new__`.
 
 use super::Delivery;
+use crate::family::is_only_declared;
 use crate::flow::Exactness;
 use crate::names::{NodeRef, Record, ScopeRef, takers};
 use crate::scan::{Among, files_with};
 
 impl Delivery<'_, '_> {
     pub(super) fn construct(&mut self, class: ScopeRef, exactness: Exactness, call: NodeRef) {
+        let names = &self.judge.names;
+        let order = names.ancestry(class).order.clone();
+        let runs = |it: &ScopeRef| {
+            !names
+                .defined_in(*it, "__init__")
+                .first()
+                .is_some_and(|&it| is_only_declared(names, it))
+        };
+        // The keyword must suit both what runs and what a type checker sees.
+        if order.iter().find(|&&it| names.declares(it, "__init__")).is_some_and(|it| !runs(it)) {
+            self.initialize(class, &Vec::from_iter(order.iter().copied().filter(runs)), call);
+        }
+        self.initialize(class, &order, call);
+        if exactness != Exactness::Exact {
+            self.construct_subclasses(class);
+        }
+    }
+
+    /// `order` has the ancestors of `class` whose `__init__` counts.
+    fn initialize(&mut self, class: ScopeRef, order: &[ScopeRef], call: NodeRef) {
         let judge = self.judge;
-        let ancestry = judge.names.ancestry(class);
         let has_field = |&owner: &ScopeRef| {
             let name = judge.names.current_name(owner, judge.name);
             judge.names.record(owner).is_some()
@@ -16,7 +36,7 @@ impl Delivery<'_, '_> {
         };
         let fields: Vec<_> =
             judge.names.owners(class, judge.name).into_iter().filter(has_field).collect();
-        let maker = ancestry.order.iter().find(|&&ancestor| {
+        let maker = order.iter().find(|&&ancestor| {
             judge.names.declares(ancestor, "__init__")
                 || (judge.names.generates_init(ancestor) && !fields.is_empty())
         });
@@ -49,9 +69,6 @@ impl Delivery<'_, '_> {
             }
         } else {
             inits.iter().chain(&news).for_each(|&function| self.function(function, call));
-        }
-        if exactness != Exactness::Exact {
-            self.construct_subclasses(class);
         }
     }
 

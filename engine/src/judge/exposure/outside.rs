@@ -5,7 +5,7 @@
 
 use super::keys::takes_any_string;
 use super::reach::reach;
-use super::{callables, is_imported_by_name, paths_ending_in, strongest};
+use super::{callables, paths_ending_in, strongest};
 use crate::db::{Db, File};
 use crate::facts::Operation;
 use crate::family::Subject;
@@ -14,9 +14,9 @@ use crate::index::{Bound, Index, NodeId, ScopeId, file_index};
 use crate::judge::Judge;
 use crate::models::Action;
 use crate::models::standard::{PATCHERS, SETTINGS_MODULES};
-use crate::names::ScopeRef;
+use crate::names::{ScopeRef, Symbol};
 use crate::scan::{Among, Word, files_with, prefetch};
-use crate::workspace::paths;
+use crate::workspace::{Module, paths};
 
 /// Why something outside may know the subject by its name, if there is a sign of that.
 pub(crate) fn seen_from_outside<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Option<String> {
@@ -40,11 +40,23 @@ fn as_setting(judge: &Judge) -> Option<String> {
         let mut words = name.split(['.', '_']).chain([folder]);
         words.any(|it| it.ends_with("config") || SETTINGS_MODULES.contains(&it))
             && !paths::is_test(path)
-            && !is_imported_by_name(judge.db, *file)
+            && !is_imported(judge, *file)
     };
     let globals = judge.family.scopes().filter(|it| it.scope == ScopeId::MODULE);
     let file = globals.map(|it| it.file).find(is_for_a_tool)?;
     Some(format!("nothing imports {}, so a tool may read its names", file.path(judge.db)))
+}
+
+/// An import of a namesake, such as Django's `settings`, does not count.
+fn is_imported(judge: &Judge, file: File) -> bool {
+    let (names, module) = (&judge.names, Module(file));
+    let imports_it = |&user: &File| {
+        names.index(user).import_ids().any(|it| {
+            names.import_source(user, it) == Some(module)
+                || names.imported(user, it).contains(&Symbol::Module(module))
+        })
+    };
+    files_with(judge.db, paths::name(module.stem(judge.db)), Among::Code).iter().any(imports_it)
 }
 
 /// `json.dumps(vars(self))` makes a key of each attribute.
