@@ -1,11 +1,14 @@
 //! What stops a definition of the target, although no place spells its name.
 
 use ruff_python_ast::name::Name;
+use rustc_hash::FxHashSet;
 
 use super::reach::{definitions, reach};
-use super::{Channel, Exposed, exposed_to, keys, libraries, listings, objection, strongest};
+use super::{
+    Channel, Exposed, exposed_to, keys, libraries, listings, objection, strongest, strongest_in,
+};
 use crate::db::{Db, File, Place};
-use crate::facts::{Operation, outside_stores};
+use crate::facts::{Operation, files_operating, outside_stores};
 use crate::family::{Subject, family};
 use crate::flow::shapes::Shape;
 use crate::flow::{Truth, Value, shapes};
@@ -48,6 +51,25 @@ pub(crate) fn at_definition(
     .or_else(|| without_a_use(judge, owner).map(by_lookup))
     .or_else(|| without_a_value(judge, owner).map(by_lookup))
     .or_else(|| fetched_from_enum(judge, owner).map(by_lookup))
+    .or_else(|| in_a_signature(judge, owner))
+}
+
+/// A parameter that no keyword fills is planned in its own file alone, but any file can list it.
+///
+/// ```python
+/// signature(connect).parameters["kwargs"]
+/// ```
+fn in_a_signature(judge: &Judge, owner: ScopeRef) -> Option<Verdict> {
+    let (db, actions) = (judge.db, &[Action::Signature]);
+    judge.index.param(owner.scope, judge.name).filter(|it| !it.kind.takes_keyword())?;
+    let spelling: FxHashSet<_> = files_with(db, judge.name, Among::Code).iter().collect();
+    let mut files = files_operating(db, actions).to_vec();
+    files.retain(|it| {
+        spelling.contains(it) && !judge.names.index(*it).strings_equal_to(judge.name).is_empty()
+    });
+    let listing = strongest_in(db, judge.subject, files, actions, reach)?;
+    let why = format!("{} may list this parameter, and a string there spells it", listing.place);
+    Some(Verdict::dynamic(why).by_rule(Channel::Listing.rule()))
 }
 
 fn by_lookup(why: String) -> Verdict {
