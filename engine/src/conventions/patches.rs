@@ -87,12 +87,12 @@ fn replaced<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Vec<Name> {
     for &function in family(db, subject).functions.iter().filter(|it| is_test(&it.file)) {
         let name = names.for_scope(function).scope_name(function.scope);
         let users = name.map_or(&[][..], |it| files_with(db, it, Among::Code));
-        for file in users.iter().copied().filter(is_test).chain([function.file]) {
+        let others = users.iter().copied().filter(|it| is_test(it) && *it != function.file);
+        for file in others.chain([function.file]) {
             let index = names.index(file);
             // By its spelling, so that no budget can hide it.
             let is_it = |&node: &NodeId| {
-                let value =
-                    if let Kind::Keyword { value, .. } = index[node].kind { value } else { node };
+                let value = index.passed(node);
                 index[value].kind == Kind::Lambda(function.scope) && file == function.file
                     || name.is_some() && index.name_of(value) == name
             };

@@ -7,6 +7,7 @@ use super::loss::Cause;
 use super::memo::Question;
 use super::{Call, Exactness, Flow, Value, Values};
 use crate::index::{Bound, Container, Kind, NodeId};
+use crate::models::standard::MOCK_MAKERS;
 use crate::models::standard::TRANSPARENT;
 use crate::names::{NodeRef, ScopeRef};
 use crate::report::Evidence;
@@ -133,11 +134,10 @@ impl Flow<'_> {
                 .or_else(|| argument(1))?,
             "importlib.import_module" | "pytest.importorskip" => self.imported_by_name(node(0)?),
             "builtins.__import__" => Value::AnyModule.into(),
-            "unittest.mock.create_autospec"
-            | "unittest.mock.Mock"
-            | "unittest.mock.MagicMock"
-            | "unittest.mock.AsyncMock"
-            | "unittest.mock.NonCallableMock" => {
+            name if name
+                .strip_prefix("unittest.mock.")
+                .is_some_and(|it| MOCK_MAKERS.contains(&it)) =>
+            {
                 let spec = index
                     .argument(at.node, 0, "spec")
                     .or_else(|| index.keyword(at.node, "spec_set"));

@@ -76,6 +76,11 @@ impl Index {
         self.positional(call, position).or_else(|| self.keyword(call, label))
     }
 
+    /// What `argument` passes, with or without a keyword.
+    pub(crate) fn passed(&self, argument: NodeId) -> NodeId {
+        if let Kind::Keyword { value, .. } = self[argument].kind { value } else { argument }
+    }
+
     /// The call that has `node` as an argument, by position or by keyword.
     pub(crate) fn call_taking(&self, node: NodeId) -> Option<NodeId> {
         let parent = self.parent(node)?;

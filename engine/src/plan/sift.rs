@@ -65,14 +65,15 @@ pub(crate) fn sift(
     let sieve = Sieve { base, entries: optional, test, screen };
     let mut obstacles = vec![None; optional.len()];
     let (mut faults, rest) = sieve.by_cluster(db);
-    let whole = |entries: &[usize]| {
-        let plan = sieve.plan(db, &sieve.base.changes, entries, Extent::Whole);
-        let must_replay = plan.is_complete() && !is_plain_substitution(db, &plan);
-        let replayed = || rewrites(db, &plan).and_then(|it| replay(db, &plan, &it));
-        stop(&plan, &own).or_else(|| must_replay.then(replayed)?.err().map(Fault::Refused))
+    let fault_of = |plan: &Plan| {
+        let must_replay = plan.is_complete() && !is_plain_substitution(db, plan);
+        let replayed = || rewrites(db, plan).and_then(|it| replay(db, plan, &it));
+        stop(plan, &own).or_else(|| must_replay.then(replayed)?.err().map(Fault::Refused))
     };
+    let whole =
+        |entries: &[usize]| fault_of(&sieve.plan(db, &sieve.base.changes, entries, Extent::Whole));
     // If the request's own changes do not replay, leaving others out will not help.
-    if whole(&[]).is_none() {
+    if fault_of(&own).is_none() {
         faults.extend(thin_out(rest, whole));
     }
     faults.into_iter().for_each(|(at, fault)| obstacles[at] = Some(fault.into()));

@@ -9,7 +9,7 @@ use crate::scan::{Among, files_with};
 impl Delivery<'_, '_> {
     pub(super) fn construct(&mut self, class: ScopeRef, exactness: Exactness, call: NodeRef) {
         let names = &self.judge.names;
-        let order = names.ancestry(class).order.clone();
+        let order = &names.ancestry(class).order;
         let runs = |it: &ScopeRef| {
             !names
                 .defined_in(*it, "__init__")
@@ -20,7 +20,7 @@ impl Delivery<'_, '_> {
         if order.iter().find(|&&it| names.declares(it, "__init__")).is_some_and(|it| !runs(it)) {
             self.initialize(class, &Vec::from_iter(order.iter().copied().filter(runs)), call);
         }
-        self.initialize(class, &order, call);
+        self.initialize(class, order, call);
         if exactness != Exactness::Exact {
             self.construct_subclasses(class);
         }

@@ -228,12 +228,7 @@ impl<'j, 'db> Delivery<'j, 'db> {
     fn foreign(&mut self, call: NodeRef) {
         let (judge, index) = (self.judge, self.judge.names.for_node(call));
         let callables = index.arguments(call.node).iter().filter(|&&argument| {
-            let value = if let Kind::Keyword { value, .. } = index[argument].kind {
-                value
-            } else {
-                argument
-            };
-            matches!(index[value].kind, Kind::Name { .. } | Kind::Attr { .. })
+            matches!(index[index.passed(argument)].kind, Kind::Name { .. } | Kind::Attr { .. })
                 && index.name_of(argument) != Some(judge.name)
         });
         let is_callable = |value: &Value| {

@@ -135,19 +135,15 @@ impl Within {
 #[salsa::tracked(returns(copy))]
 fn is_entry_point(db: &dyn Db, file: File) -> bool {
     let (path, module) = (file.path(db), Module(file));
+    let stem = paths::name(module.stem(db));
     let is_outside =
         paths::is_test(path) || !crate::workspace::layout(db).is_package(paths::parent(path));
     is_outside
-        && paths::name(module.stem(db)) != "conftest"
+        && stem != "conftest"
         && !module.is_package(db)
-        && !is_imported_by_name(db, file)
-}
-
-/// Whether an import in another file has the last name of the module `file`.
-fn is_imported_by_name(db: &dyn Db, file: File) -> bool {
-    let stem = paths::name(Module(file).stem(db));
-    let mut users = files_with(db, stem, Among::Code).iter();
-    users.any(|&user| user != file && file_index(db, user).imports_name(stem))
+        && files_with(db, stem, Among::Code)
+            .iter()
+            .all(|&user| user == file || !file_index(db, user).imports_name(stem))
 }
 
 /// The operation through which a spelling in the judge's file may meet the target.
