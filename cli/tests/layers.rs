@@ -13,6 +13,7 @@ const LAYERS: &[&str] = &[
     "progress",
     "app::paths",
     "app::manifest",
+    "app::observe",
     "app::packs",
     "app::report",
     "app::planner",

@@ -20,6 +20,7 @@ mod judge;
 mod libraries;
 mod models;
 mod names;
+mod observation;
 pub mod pack;
 mod plan;
 mod report;
@@ -32,6 +33,7 @@ mod workspace;
 pub use api::{Cancelled, Canceller, Migration, OpenError, Options, Stats, Workspace};
 pub use explanation::{Chain, Explanation, Fact};
 pub use libraries::{ModelError, check_model, model_schema};
+pub use observation::{ObservationError, Observations, Probes};
 pub use report::{
     Creation, Definition, Edit, EntryRefusal, Evidence, Found, Location, Move, MoveMode, Obstacle,
     Plan, Proposal, Reason, Refusal, RefusalCode, Relink, Remedy, Residue, Rewrite, Risk, Summary,

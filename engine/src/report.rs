@@ -318,6 +318,8 @@ vocabulary! {
         Decision = "decision",
         /// Another language server edits the site.
         Server = "server",
+        /// In a run of the project's code, the site met nothing but the target. That is no proof.
+        Observed = "observed",
     }
 }
 
@@ -418,6 +420,9 @@ pub struct Remedy {
     /// The flags, such as `--pin`, any of which settles it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub flags: Vec<String>,
+    /// Whether all that is in doubt is its receiver or callee, which an observed run can show.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub observable: bool,
 }
 
 vocabulary! {
@@ -449,6 +454,8 @@ vocabulary! {
         Flagged = "flagged",
         /// It would be edited, but its file is withheld.
         Withheld = "withheld",
+        /// In a run of the project's code, it met only other symbols. That is no proof.
+        Observed = "observed",
     }
 }
 
@@ -456,6 +463,11 @@ impl Reason {
     /// Whether an item with this reason stops the run.
     pub fn blocks(self) -> bool {
         matches!(self, Self::Unresolved | Self::Dynamic | Self::Unparseable | Self::Flagged)
+    }
+
+    /// Whether the item would block, had not the user or an observed run said to leave it.
+    pub fn is_waived(self) -> bool {
+        matches!(self, Self::Rejected | Self::Observed)
     }
 }
 

@@ -1,10 +1,13 @@
 //! What a caller asks for.
 
 use std::str::FromStr;
+use std::sync::Arc;
 
 use ruff_python_stdlib::identifiers::is_identifier;
 use ruff_python_stdlib::keyword::is_keyword;
 use serde::{Deserialize, Serialize};
+
+use crate::observation::Observations;
 
 const MAX_NAME_BYTES: usize = 128;
 
@@ -37,7 +40,8 @@ pub struct Request {
     pub decisions: Vec<Decision>,
     /// Globs of files in which no string is rewritten.
     pub keep: Vec<String>,
-    /// Turns off [`Evidence::UniqueName`](crate::Evidence::UniqueName).
+    /// Turns off [`Evidence::UniqueName`](crate::Evidence::UniqueName) and
+    /// [`Evidence::Observed`](crate::Evidence::Observed).
     pub strict: bool,
     /// Also rewrites the name where prose plainly writes it as code.
     pub prose: bool,
@@ -45,6 +49,10 @@ pub struct Request {
     pub max_edits: Option<u64>,
     /// Refuses a plan whose final Python sources are larger.
     pub max_bytes: Option<u64>,
+    /// What a run of the project's code has shown for these changes. A saved plan keeps what they
+    /// settled as decisions.
+    #[serde(skip)]
+    pub observations: Option<Arc<Observations>>,
 }
 
 impl Request {

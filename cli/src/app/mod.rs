@@ -3,6 +3,7 @@
 pub(crate) mod check;
 pub(crate) mod job;
 pub(crate) mod manifest;
+pub(crate) mod observe;
 pub(crate) mod packs;
 pub(crate) mod paths;
 pub(crate) mod planner;

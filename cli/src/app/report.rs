@@ -55,6 +55,8 @@ pub(crate) struct Outcome {
     pub selection: Option<Selection>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub second_opinion: Option<Comparison>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub observe: Option<Observation>,
     /// How many edits `check --fix` made.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fixed: Option<usize>,
@@ -74,6 +76,17 @@ pub(crate) struct Verification {
     pub command: String,
     pub passed: bool,
     pub affected_tests: Vec<String>,
+}
+
+/// What `--observe` ran, and how many sites that settled or added.
+#[derive(Default, Serialize)]
+pub(crate) struct Observation {
+    pub command: String,
+    /// Why nothing of the run is used.
+    pub failure: Option<String>,
+    pub edited: usize,
+    pub left: usize,
+    pub found: usize,
 }
 
 /// What `--then` ran.

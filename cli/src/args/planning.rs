@@ -95,7 +95,7 @@ pub(crate) struct Literal {
 #[derive(Args)]
 pub(crate) struct OneRequest {
     /// Plan again after every change, until Ctrl-C
-    #[arg(long, conflicts_with_all = ["apply", "branch", "save", "save_plan", "packet", "emit_pack", "interactive", "second_opinion"])]
+    #[arg(long, conflicts_with_all = ["apply", "branch", "save", "save_plan", "packet", "emit_pack", "interactive", "second_opinion", "observe"])]
     pub watch: bool,
     /// With --watch, look for changes every second instead of waiting for events
     #[arg(long, requires = "watch")]
@@ -121,6 +121,13 @@ pub(crate) struct Planning {
     /// How long that server may take over any one answer
     #[arg(long, value_name = "SECONDS", default_value = "120", requires = "second_opinion", value_parser = seconds)]
     pub server_timeout: Duration,
+    /// Run these tests once, and take what the unsure sites meet as evidence. It is split into words
+    /// and run in the root, with no shell
+    #[arg(long, value_name = "COMMAND")]
+    pub observe: Option<String>,
+    /// Kill that command and its children after this long
+    #[arg(long, value_name = "SECONDS", requires = "observe", value_parser = seconds)]
+    pub observe_timeout: Option<Duration>,
     #[command(flatten)]
     pub rules: Rules,
     /// Keep the name that the outside sees, such as a column, a JSON key or a command, by writing it down
@@ -165,7 +172,7 @@ pub(crate) struct Rules {
     /// Rewrite no string in these files
     #[arg(long, value_name = "GLOB", value_parser = glob)]
     pub keep: Vec<String>,
-    /// Do not take a name's being unique as evidence
+    /// Take neither a name's being unique nor an observed run as evidence
     #[arg(long)]
     pub strict: bool,
     /// Also rewrite the name where comments, docstrings and docs plainly write it as code

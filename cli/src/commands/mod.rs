@@ -11,6 +11,7 @@ mod literal;
 mod mcp;
 mod migrate;
 mod r#move;
+mod observing;
 mod pack;
 mod planning;
 mod refs;

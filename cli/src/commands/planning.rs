@@ -9,8 +9,8 @@ use renym_engine::pack::{Pack, Release};
 use renym_engine::{Change, Options, Stats, Workspace};
 
 use super::saving::{record, saved_decisions};
-use super::watch;
 use super::writing::{self, Writer};
+use super::{observing, watch};
 use crate::app::job::{Job, Task, Work};
 use crate::app::manifest::Entry;
 use crate::app::packs;
@@ -61,6 +61,9 @@ pub(super) fn plan(
     let writer = Writer::new(&args.writing)?;
     let server = args.second_opinion.as_deref();
     let server = server.map(|command| Server::new(command, args.server_timeout)).transpose()?;
+    let observed = args.observe.as_deref();
+    let observed = observed.map(|it| writing::command("--observe", it, args.observe_timeout));
+    let observed = args.observe.as_deref().zip(observed.transpose()?);
     let recovered = if writes || args.save { writing::recover(global)? } else { Ok(()) };
 
     let mut project = Project::load(global, manifest)?;
@@ -74,7 +77,7 @@ pub(super) fn plan(
     let job = job(args, &project, changes, entries, source)?;
     let stores =
         args.save || [&args.save_plan, &args.packet, &args.emit_pack].iter().any(|it| it.is_some());
-    if !writes && !stores && !args.interactive && server.is_none() {
+    if !writes && !stores && !args.interactive && server.is_none() && observed.is_none() {
         return read_only(&project, &job, &view, global);
     }
 
@@ -99,6 +102,9 @@ pub(super) fn plan(
         request.decisions.splice(..0, saved.iter().cloned());
         report = progress::planning(&workspace, || job.replan(&workspace, request, report))?;
     }
+    if let Some((line, command)) = observed.filter(|_| report.status != Status::Refused) {
+        report = observing::observe((line, &command), &job, &workspace, report)?;
+    }
     if let Some(server) = server.filter(|_| report.status != Status::Refused) {
         report = second_opinion(&server, &project, &job, &workspace, report)?;
     }
@@ -107,10 +113,14 @@ pub(super) fn plan(
         request.decisions.extend(interactive::decide(&project.root, &report.plan)?);
         report = progress::planning(&workspace, || job.replan(&workspace, request, report))?;
     }
+    if writes || stores {
+        observing::require_success(&mut report);
+    }
     let patch = view.patch(&workspace, &mut report);
 
     let chose_nothing = report.outcome.selection.is_some() && report.plan.targets.is_empty();
     let saves = args.save && report.status != Status::Refused && !chose_nothing;
+    let saves = saves && observing::can_be_saved(&mut report);
     let record =
         saves.then(|| record(args, global, &job, &workspace, saved, &mut report)).transpose()?;
     let pack = args.emit_pack.as_deref().filter(|_| report.status == Status::DryRun);

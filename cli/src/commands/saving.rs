@@ -37,7 +37,7 @@ pub(super) fn record(
     let changes = job::by_name(&request.changes, &report.plan);
     let plan_with = |decisions| {
         let mut request = request.clone();
-        request.decisions = decisions;
+        (request.decisions, request.observations) = (decisions, None);
         job.planner.plan(workspace, &request)
     };
     let undecided = plan_with(Vec::new())?;

@@ -112,7 +112,7 @@ impl<'a> Writer<'a> {
     }
 }
 
-fn command(flag: &str, line: &str, timeout: Option<Duration>) -> Result<Verify> {
+pub(super) fn command(flag: &str, line: &str, timeout: Option<Duration>) -> Result<Verify> {
     let words = shlex::split(line).with_context(|| format!("{flag} has an unclosed quote"))?;
     let (program, arguments) =
         words.split_first().with_context(|| format!("{flag} needs a command"))?;

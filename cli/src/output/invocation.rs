@@ -29,6 +29,8 @@ pub(crate) struct Invocation {
     is_repeatable: bool,
     /// How many decisions were typed. `None` if the command takes none.
     pub(super) decisions: Option<usize>,
+    /// Whether adding `--observe` could settle a site.
+    pub(super) can_observe: bool,
     /// The way from this dry run to a write.
     pub(super) to_write: String,
 }
@@ -47,6 +49,7 @@ impl Invocation {
             manifest: None,
             is_repeatable: true,
             decisions: Some(0),
+            can_observe: false,
             to_write: "add --apply to write".to_owned(),
         }
     }
@@ -64,6 +67,10 @@ impl Invocation {
             self.flags += &flag("second-opinion", [server]);
             self.flags += &flag("server-timeout", [args.server_timeout.as_secs_f64().to_string()]);
         }
+        self.flags += &flag("observe", &args.observe);
+        self.flags +=
+            &flag("observe-timeout", args.observe_timeout.map(|it| it.as_secs_f64().to_string()));
+        self.can_observe = args.observe.is_none() && !args.rules.strict;
         // These two conflict with `--apply`.
         let packet = || Some(args.packet.as_ref()?.join("plan.json"));
         if let Some(plan) = args.save_plan.clone().or_else(packet) {
@@ -78,6 +85,7 @@ impl Invocation {
     }
 
     pub(crate) fn watching(&mut self) {
+        self.can_observe = false;
         self.to_write = "to write, give --apply in place of --watch".to_owned();
     }
 

@@ -61,8 +61,12 @@ fn write_review(out: &mut String, saved: &SavedPlan, tests: &[String]) -> fmt::R
     let evidence =
         plan.summary.evidence.iter().map(|(evidence, n)| [evidence.to_string(), n.to_string()]);
     table(out, "Evidence", ["Evidence", "Edits"], evidence)?;
-    let assumed =
-        |evidence| matches!(evidence, Evidence::UniqueName | Evidence::Decision | Evidence::Server);
+    let assumed = |evidence| {
+        matches!(
+            evidence,
+            Evidence::UniqueName | Evidence::Decision | Evidence::Server | Evidence::Observed
+        )
+    };
     let assumptions = plan.edits.iter().filter(|edit| assumed(edit.evidence));
     let assumptions = assumptions.map(|edit| [edit.at.to_string(), edit.evidence.to_string()]);
     table(

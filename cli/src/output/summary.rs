@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use renym_engine::{EntryRefusal, Evidence, Plan};
+use renym_engine::{EntryRefusal, Evidence, Plan, Reason, Residue};
 
 use super::{View, comparison, entries, selection, withheld};
-use crate::app::report::{Outcome, Report, Selection, Status};
+use crate::app::report::{Observation, Outcome, Report, Selection, Status};
 use crate::text::{self, Lines, count};
 
 pub(super) fn render(view: &View, report: &Report) -> String {
@@ -46,6 +46,7 @@ pub(super) fn write(out: &mut Lines, view: &View, report: &Report) {
                 withheld::write(out, plan);
                 outcome.selection.iter().for_each(|it| write_selection(out, it));
                 write_counts(out, plan);
+                outcome.observe.iter().for_each(|it| write_observation(out, it));
                 if let Some(compared) = &outcome.second_opinion {
                     comparison::write_counts(out, compared);
                 }
@@ -64,8 +65,8 @@ pub(super) fn write(out: &mut Lines, view: &View, report: &Report) {
 }
 
 fn write_counts(out: &mut Lines, plan: &Plan) {
-    let proved =
-        plan.summary.evidence.iter().filter(|(evidence, _)| **evidence != Evidence::UniqueName);
+    let is_weak = |it: &Evidence| matches!(it, Evidence::UniqueName | Evidence::Observed);
+    let proved = plan.summary.evidence.iter().filter(|(evidence, _)| !is_weak(evidence));
     write_tally(out, "evidence", proved.map(|(evidence, number)| (evidence.as_str(), *number)));
     if let Some(&number) = plan.summary.evidence.get(&Evidence::UniqueName) {
         let message = format!(
@@ -74,7 +75,8 @@ fn write_counts(out: &mut Lines, plan: &Plan) {
         out.message(text::WARNING, "assumed", &message);
     }
     let mut staying = BTreeMap::new();
-    for item in plan.residue.iter().filter(|item| !item.blocking) {
+    for item in plan.residue.iter().filter(|item| !item.blocking && item.reason != Reason::Observed)
+    {
         *staying.entry(item.reason).or_default() += 1;
     }
     write_tally(
@@ -85,6 +87,19 @@ fn write_counts(out: &mut Lines, plan: &Plan) {
     if !plan.warnings.is_empty() {
         out.message(text::FAINT, "warnings", &plan.warnings.len().to_string());
     }
+}
+
+fn write_observation(out: &mut Lines, observation: &Observation) {
+    let Observation { edited, left, found, failure, .. } = observation;
+    let (style, message) = match failure {
+        Some(why) => (text::ERROR, format!("nothing is used, since {why}")),
+        None => {
+            let style = if edited + left == 0 { text::FAINT } else { text::WARNING };
+            let (edited, found) = (count(*edited, "site"), count(*found, "new block"));
+            (style, format!("{edited} edited and {left} left, as far as the run reached; {found}"))
+        }
+    };
+    out.message(style, "observed", &message);
 }
 
 fn write_selection(out: &mut Lines, selection: &Selection) {
@@ -133,7 +148,12 @@ fn verdict(view: &View, report: &Report) -> (&'static str, String) {
             ("dry run", format!("{size}, and {withheld} withheld; {to_write}"))
         }
         (Status::Blocked, _) => {
-            ("blocked", format!("{sites} to decide, {size} ready; nothing was written"))
+            let is_untraced = |it: &Residue| it.remedy.as_ref().is_some_and(|it| it.observable);
+            let hint = match view.invocation.can_observe && plan.blocking().any(is_untraced) {
+                true => "; --observe 'pytest -q' asks your tests",
+                false => "",
+            };
+            ("blocked", format!("{sites} to decide, {size} ready; nothing was written{hint}"))
         }
         (_, Outcome { branch: Some(branch), .. }) => (
             "committed",

@@ -4,6 +4,7 @@ mod authoring;
 mod budget;
 mod claims;
 mod migration;
+mod observing;
 mod recheck;
 mod selecting;
 mod updating;

@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 use super::{Cancelled, Workspace};
 use crate::workspace::paths;
-use crate::{Plan, Reason, Refusal, RefusalCode, Rewrite, plan};
+use crate::{Plan, Refusal, RefusalCode, Rewrite, plan};
 
 /// How often a plan is made again while Python files keep changing.
 const ATTEMPTS: usize = 3;
@@ -25,7 +25,7 @@ pub(super) fn digest(plan: &Plan) -> u64 {
         (&edit.at.path, edit.at.start, edit.at.end, &edit.new).hash(&mut hasher);
     }
     plan.moves.iter().for_each(|it| (&it.from, &it.to).hash(&mut hasher));
-    for item in plan.residue.iter().filter(|it| it.blocking || it.reason == Reason::Rejected) {
+    for item in plan.residue.iter().filter(|it| it.blocking || it.reason.is_waived()) {
         (&item.at.path, &item.text, item.blocking).hash(&mut hasher);
     }
     (&plan.creates, &plan.deletes, &plan.links, plan.refusal.as_ref().map(|it| it.code))

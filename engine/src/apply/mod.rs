@@ -109,10 +109,7 @@ pub fn apply(
         return Ok(None);
     }
     let root = workspace.root();
-    let checkpoint = || match options.interrupt.load(Ordering::Relaxed) {
-        true => Err(Refusal::new(RefusalCode::Interrupted, "the run was interrupted")),
-        false => Ok(()),
-    };
+    let checkpoint = || unless(&options.interrupt);
     let verify = |code| match &options.verify {
         Some(verify) => verify.run(root, code, &checkpoint),
         None => Ok(()),
@@ -138,6 +135,13 @@ pub fn apply(
     let run = transaction.run(&options.description, &|| verify(RefusalCode::VerifyFailed));
     store.prune();
     run.map(Some)
+}
+
+fn unless(interrupt: &AtomicBool) -> Result<(), Refusal> {
+    match interrupt.load(Ordering::Relaxed) {
+        true => Err(Refusal::new(RefusalCode::Interrupted, "the run was interrupted")),
+        false => Ok(()),
+    }
 }
 
 /// Everything that `plan` and the amendments write, once the plan has passed its replay.

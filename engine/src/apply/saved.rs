@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::disk;
 use crate::{
-    Answer, Decision, Edit, Evidence, Options, Plan, Reason, Refusal, RefusalCode, Request, Site,
+    Answer, Decision, Edit, Evidence, Options, Plan, Refusal, RefusalCode, Request, Site,
     SymbolKind, Workspace,
 };
 
@@ -50,7 +50,7 @@ impl SavedPlan {
         workspace.rewrites(plan)?;
         Ok(Self {
             version: VERSION,
-            request: without_groups(request, plan),
+            request: by_position(request, plan),
             roots: options.roots.clone(),
             exclude: options.exclude.clone(),
             libraries: options.libraries.clone(),
@@ -217,14 +217,16 @@ fn hash_sources<'a>(
     paths.into_par_iter().filter_map(hash).collect()
 }
 
-/// A group's id comes from its heading, which a later release may word differently. So where one is
-/// used, the decided sites are saved by their positions.
-fn without_groups(request: &Request, plan: &Plan) -> Request {
-    let mut saved = request.clone();
+/// A group's id comes from its heading, which a later release may word differently, and observations
+/// are not stored. So where either is used, the sites that they settled are saved by their positions.
+fn by_position(request: &Request, plan: &Plan) -> Request {
+    let mut saved = Request { observations: None, ..request.clone() };
     saved.decisions.retain(|it| !matches!(it.site, Site::Group(_)));
-    if saved.decisions.len() < request.decisions.len() {
-        let accepted = plan.edits.iter().filter(|it| it.evidence == Evidence::Decision);
-        let rejected = plan.residue.iter().filter(|it| it.reason == Reason::Rejected);
+    if saved != *request {
+        let is_decided =
+            |it: &&Edit| matches!(it.evidence, Evidence::Decision | Evidence::Observed);
+        let accepted = plan.edits.iter().filter(is_decided);
+        let rejected = plan.residue.iter().filter(|it| it.reason.is_waived());
         let decided = accepted.map(|it| (Answer::Accept, &it.at));
         saved.decisions.extend(decided.chain(rejected.map(|it| (Answer::Reject, &it.at))).map(
             |(answer, at)| {

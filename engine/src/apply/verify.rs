@@ -1,9 +1,11 @@
 //! Running the user's own commands before and after a write.
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use super::platform;
@@ -39,13 +41,34 @@ impl Verify {
         checkpoint: Checkpoint,
     ) -> Result<(), Refusal> {
         let when = if code == RefusalCode::BaselineFailed { "before" } else { "after" };
+        self.wait(root, &[], (code, &format!(" {when} the write")), checkpoint)
+    }
+
+    /// Runs the command in `root` with more `variables`, apart from any write. Refuses with
+    /// `baseline_failed` unless it passes, and with `interrupted` once `interrupt` is set.
+    pub fn run_with(
+        &self,
+        root: &Path,
+        variables: &[(&str, &OsStr)],
+        interrupt: &AtomicBool,
+    ) -> Result<(), Refusal> {
+        self.wait(root, variables, (RefusalCode::BaselineFailed, ""), &|| super::unless(interrupt))
+    }
+
+    fn wait(
+        &self,
+        root: &Path,
+        variables: &[(&str, &OsStr)],
+        (code, when): (RefusalCode, &str),
+        checkpoint: Checkpoint,
+    ) -> Result<(), Refusal> {
         let failure = |what: &str, output: &str| {
-            let message = format!("`{}` {what} {when} the write\n{output}", self.program);
+            let message = format!("`{}` {what}{when}\n{output}", self.program);
             Refusal::new(code, message.trim_end())
         };
         let broken = |error: io::Error| failure("could not run", &error.to_string());
 
-        let (mut child, mut log) = self.spawn(root).map_err(broken)?;
+        let (mut child, mut log) = self.spawn(root, variables).map_err(broken)?;
         let started = Instant::now();
         let ended = loop {
             match child.try_wait() {
@@ -68,7 +91,7 @@ impl Verify {
         Err(failure(&ended?, &tail(&mut log).unwrap_or_default()))
     }
 
-    fn spawn(&self, root: &Path) -> io::Result<(Child, File)> {
+    fn spawn(&self, root: &Path, variables: &[(&str, &OsStr)]) -> io::Result<(Child, File)> {
         let log = tempfile::tempfile()?;
         let mut command = Command::new(&self.program);
         command
@@ -76,6 +99,7 @@ impl Verify {
             .current_dir(root)
             // Bytecode of the new tree would outlive a rollback.
             .env("PYTHONDONTWRITEBYTECODE", "1")
+            .envs(variables.iter().copied())
             .stdin(Stdio::null())
             .stdout(log.try_clone()?)
             .stderr(log.try_clone()?);

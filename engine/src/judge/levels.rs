@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use super::namesakes::member_namesakes;
 use super::verdict::{Doubt, Gap};
-use super::{Form, Judge, Tally, Verdict};
+use super::{Judge, Tally, Verdict};
 use crate::flow::Effort;
 use crate::names::{ScopeRef, declared_in_library};
 use crate::report::{Evidence, Reason};
@@ -137,14 +137,10 @@ impl Judge<'_> {
             .map(|&namesake| self.names.target_name(namesake, self.name))
             .collect();
         Verdict::Unsure(Box::new(Doubt {
-            reason: Reason::Unresolved,
-            rule: None,
-            detail,
             group: format!("{sites} {cause}"),
-            form: Some(Form::Word),
             together,
-            flags: Vec::new(),
-            pin: None,
+            is_of_a_value: true,
+            ..Doubt::new(Reason::Unresolved, detail)
         }))
     }
 }

@@ -102,14 +102,9 @@ impl<'db> Judge<'db> {
                 (!self.family.has_scope(*scope)).then(|| self.names.target_name(*scope, self.name));
             let form = together.is_none().then_some(Form::Word);
             return Verdict::Unsure(Box::new(Doubt {
-                reason: Reason::Unresolved,
-                rule: None,
-                detail: why.clone(),
-                group: why.clone(),
                 form,
                 together: together.into_iter().collect(),
-                flags: Vec::new(),
-                pin: None,
+                ..Doubt::new(Reason::Unresolved, why.clone())
             }));
         }
         if let Some(limit) = self

@@ -49,6 +49,27 @@ pub(crate) struct Doubt {
     pub(crate) flags: Vec<&'static str>,
     /// What `--pin` writes, so that the site can stay.
     pub(crate) pin: Option<Vec<Addition>>,
+    /// Whether all that is in doubt is the receiver or the callee, which a run can show.
+    pub(crate) is_of_a_value: bool,
+    /// Whether that was the target, if a run has settled it.
+    pub(crate) met_the_target: Option<bool>,
+}
+
+impl Doubt {
+    pub(super) fn new(reason: Reason, detail: String) -> Self {
+        Self {
+            reason,
+            rule: None,
+            group: detail.clone(),
+            detail,
+            form: Some(Form::Word),
+            together: Vec::new(),
+            flags: Vec::new(),
+            pin: None,
+            is_of_a_value: false,
+            met_the_target: None,
+        }
+    }
 }
 
 /// Text that keeps an old name for the outside.
@@ -78,17 +99,7 @@ impl Verdict {
     }
 
     pub(crate) fn unsure(reason: Reason, detail: impl Into<String>) -> Self {
-        let detail = detail.into();
-        Self::Unsure(Box::new(Doubt {
-            reason,
-            rule: None,
-            group: detail.clone(),
-            detail,
-            form: Some(Form::Word),
-            together: Vec::new(),
-            flags: Vec::new(),
-            pin: None,
-        }))
+        Self::Unsure(Box::new(Doubt::new(reason, detail.into())))
     }
 
     /// A block that a user lifts by deciding the site, or by raising `limit`.

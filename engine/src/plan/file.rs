@@ -145,7 +145,7 @@ pub(super) fn file_plan<'db>(db: &'db dyn Db, task: Task<'db>) -> FilePlan {
         cargo: Cargo::of(db, spec, file),
         shims: Vec::new(),
     };
-    draft.gather();
+    draft.gather(&task.parts(db).renames);
     draft.leave_shims();
     task.parts(db).blocks.iter().for_each(|it| draft.add_block(it));
     task.parts(db).additions.iter().for_each(|it| draft.add(it));
@@ -160,6 +160,7 @@ pub(super) fn file_plan<'db>(db: &'db dyn Db, task: Task<'db>) -> FilePlan {
         let pending = draft.review_transfers();
         draft.hold_generated();
         let mut decisions = super::decisions::apply(&mut draft, task.job(db), true);
+        draft.settle_observed();
         if !spec.is_lookup {
             super::scopes::check(&draft)?;
         }
@@ -238,9 +239,10 @@ impl<'db> Draft<'db> {
         });
     }
 
-    fn gather(&mut self) {
+    /// `positions` are those of its renames in the job.
+    fn gather(&mut self, positions: &[u32]) {
         let db = self.names.db;
-        for rename in self.renames.clone() {
+        for (rename, &position) in self.renames.clone().into_iter().zip(positions) {
             let subject = self.spec.subject(db, rename);
             let found = verdicts(
                 db,
@@ -264,6 +266,7 @@ impl<'db> Draft<'db> {
                     .iter()
                     .map(|at| site(at.range, at.node, &at.verdict, &rename.words[at.word].1, true)),
             );
+            self.observe(first, position as usize);
             self.sites.extend(
                 findings
                     .sites
@@ -378,10 +381,14 @@ impl<'db> Draft<'db> {
 
     /// Makes one site of a candidate that several renames found.
     fn merge(&mut self) {
-        let weight = |site: &Site| match site.verdict {
+        let weight = |site: &Site| match &site.verdict {
             Verdict::Target { .. } => 0,
-            Verdict::Unsure(_) => 1,
-            Verdict::Stays(_) => 2,
+            Verdict::Unsure(doubt) => match doubt.met_the_target {
+                Some(true) => 1,
+                None => 2,
+                Some(false) => 3,
+            },
+            Verdict::Stays(_) => 4,
         };
         self.sites.sort_by_key(|site| (site.range.start(), site.range.end(), weight(site)));
         self.sites.dedup_by(|later, first| {

@@ -100,8 +100,10 @@ impl Draft<'_> {
         }
         for site in self.sites.iter().filter(|site| {
             // What is in doubt stays so in the place that its code goes to.
-            let is_open =
-                matches!(site.verdict, Verdict::Unsure(_) | Verdict::Stays(Reason::Rejected));
+            let is_open = matches!(
+                site.verdict,
+                Verdict::Unsure(_) | Verdict::Stays(Reason::Rejected | Reason::Observed)
+            );
             let is_carried = self.rework != Rework::default() && is_open;
             !site.is_candidate || is_carried || !is_replaced(&self.replacements, site.range)
         }) {
@@ -129,6 +131,8 @@ impl Draft<'_> {
                         anchor: super::decisions::anchor(self.index, site),
                         rename_together: doubt.together.clone(),
                         flags: doubt.flags.iter().map(|it| (*it).to_owned()).collect(),
+                        observable: doubt.is_of_a_value
+                            && site.node.is_some_and(|it| super::probes::is_run(self.index, it)),
                     };
                     (
                         doubt.reason,

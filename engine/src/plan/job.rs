@@ -11,6 +11,7 @@ use crate::db::Db;
 use crate::family::{Family, Finder, Named, Problem, Subject, family};
 use crate::index::{ScopeId, ScopeKind, mangle};
 use crate::names::{Former, Names, Record, ScopeRef, Symbol};
+use crate::observation::Observations;
 use crate::pack::{Changes, Flag};
 use crate::report::{Location, Refusal, RefusalCode, Target};
 use crate::request::{Change, ChangeKind, Decision, Keeping, Request, check_name};
@@ -42,6 +43,7 @@ pub(super) struct Spec {
     pub(super) renames: Vec<Rename>,
     pub(super) literals: Vec<Change>,
     pub(super) decisions: Vec<Decision>,
+    pub(super) observations: Option<Arc<Observations>>,
     pub(super) keep: Vec<String>,
     pub(super) former: Former,
     pub(super) strict: bool,
@@ -170,8 +172,12 @@ pub(super) fn prepare(
     let names = Names::new(db, &former);
     let (literals, mut changes): (Vec<_>, Vec<_>) =
         request.changes.iter().cloned().partition(|change| !change.kind.has_target());
+    // A part of a request has other renames than those that were watched.
+    let observations = request.observations.clone().filter(|it| it.changes == request.changes);
+    observations.iter().try_for_each(|it| super::observed::check_pins(db, it))?;
     let mut spec = Spec {
         literals,
+        observations: observations.filter(|_| purpose == Purpose::Rename),
         decisions: request.decisions.clone(),
         keep: request.keep.clone(),
         former: former.clone(),

@@ -25,8 +25,10 @@ mod merge;
 mod migration;
 mod module_uses;
 mod moves;
+mod observed;
 mod options;
 mod pins;
+mod probes;
 mod prose;
 mod replay;
 mod rework;
@@ -51,6 +53,7 @@ pub(crate) use explain::explain;
 pub(crate) use job::Purpose;
 pub(crate) use landed::{Landed, have_landed};
 pub(crate) use migration::{is_described_by_library, migrate};
+pub(crate) use probes::probes;
 pub(crate) use replay::{is_plain_substitution, replay, rewrites};
 pub(crate) use sift::{refusals, sift};
 
@@ -244,6 +247,7 @@ fn with_surroundings<'db>(
     let blocks = [
         surroundings::lost_by_the_build(db, spec),
         surroundings::named_after_tests(db, spec),
+        observed::unspelled(db, spec),
         ignored::changes_of_status(db, spec, &plan),
         if extent == Extent::Whole { ignored::users(db, spec, &mut remarks) } else { Vec::new() },
     ];
@@ -257,6 +261,7 @@ fn with_surroundings<'db>(
     plan.warnings.append(&mut extras.warnings);
     plan.warnings.append(&mut remarks.warnings);
     plan.notes.append(&mut remarks.notes);
+    plan.notes.extend(observed::note(spec));
     Ok(plan)
 }
 

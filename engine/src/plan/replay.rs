@@ -64,7 +64,7 @@ pub(crate) fn rewrites(db: &dyn Db, plan: &Plan) -> Result<Vec<Rewrite>, Refusal
 pub(crate) fn is_plain_substitution(db: &dyn Db, plan: &Plan) -> bool {
     let new_names: FxHashSet<_> = plan.targets.iter().map(|it| &*it.new).collect();
     let is_plain = |edit: &Edit| {
-        !matches!(edit.evidence, Evidence::Decision | Evidence::Server)
+        !matches!(edit.evidence, Evidence::Decision | Evidence::Server | Evidence::Observed)
             && new_names.contains(&*edit.new)
             && !edit.old.is_empty()
             && edit.old.chars().all(is_word_char)
@@ -135,7 +135,7 @@ pub(crate) fn replay(db: &dyn Db, plan: &Plan, rewrites: &[Rewrite]) -> Result<(
         left: plan
             .residue
             .iter()
-            .filter(|item| matches!(item.reason, Reason::Rejected | Reason::KeepPattern))
+            .filter(|item| item.reason.is_waived() || item.reason == Reason::KeepPattern)
             .map(|item| (&*item.at.path, item.at.start as usize))
             .collect(),
     };

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use renym_engine::{Answer, Change, Decision, Location, Plan, Reason, Residue, Site};
+use renym_engine::{Answer, Change, Decision, Location, Plan, Residue, Site};
 
 use crate::app::paths::last_name;
 
@@ -17,7 +17,7 @@ pub(crate) struct Anchored {
 /// Reads the answers off the difference between the plan without decisions and the plan with them.
 pub(crate) fn anchored(changes: &[Change], undecided: &Plan, decided: &Plan) -> Anchored {
     let open: BTreeSet<&Location> = decided.blocking().map(|item| &item.at).collect();
-    let rejected = decided.residue.iter().filter(|item| item.reason == Reason::Rejected);
+    let rejected = decided.residue.iter().filter(|item| item.reason.is_waived());
     let rejected: BTreeSet<&Location> = rejected.map(|item| &item.at).collect();
     let answer = |item: &Residue| match (open.contains(&item.at), rejected.contains(&item.at)) {
         (true, _) => None,

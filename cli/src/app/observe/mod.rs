@@ -1,0 +1,46 @@
+//! `--observe`: runs the user's command with the recorder, and collects what that saw.
+
+use std::path::Path;
+use std::sync::atomic::AtomicBool;
+use std::{env, fs};
+
+use anyhow::{Result, anyhow};
+use renym_engine::apply::Verify;
+use renym_engine::{ObservationError, Observations, Probes};
+
+const RECORDER: &str = include_str!("recorder.py");
+
+/// Python's warnings and logging skip the frames of a file with these two words in its path.
+const FOLDER_PREFIX: &str = "renym-importlib_bootstrap-";
+
+/// Runs `command` in `root`. An error says why nothing of that run may be used.
+pub(crate) fn record(
+    command: &Verify,
+    root: &Path,
+    probes: &Probes,
+    interrupt: &AtomicBool,
+) -> Result<Observations> {
+    let temporary = tempfile::Builder::new().prefix(FOLDER_PREFIX).tempdir()?;
+    let folder = temporary.path();
+    fs::write(folder.join("sitecustomize.py"), RECORDER)?;
+    fs::write(folder.join("probes.json"), serde_json::to_vec(probes)?)?;
+    let earlier = env::var_os("PYTHONPATH").filter(|it| !it.is_empty());
+    let paths = earlier.iter().flat_map(env::split_paths);
+    let paths = env::join_paths(std::iter::once(folder.to_owned()).chain(paths))?;
+    command.run_with(root, &[("PYTHONPATH", &paths)], interrupt)?;
+
+    let mut log = String::new();
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        if path.extension().is_some_and(|it| it == "log") {
+            log += &fs::read_to_string(path)?;
+        }
+    }
+    probes.observations(&log).map_err(|error| match error {
+        ObservationError::NeverLoaded => anyhow!(
+            "{error}: `{}` must start Python 3.9 or later with `PYTHONPATH` as it is, and without -E, -I or -S",
+            command.program
+        ),
+        _ => error.into(),
+    })
+}

@@ -1,0 +1,77 @@
+//! `--observe`: a plan, made again in the light of a run of the project's code.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use anyhow::Result;
+use renym_engine::apply::Verify;
+use renym_engine::{Evidence, Reason, Refusal, RefusalCode, Residue, Workspace};
+
+use crate::app::job::Job;
+use crate::app::observe;
+use crate::app::report::{Observation, Report, Status};
+use crate::{progress, terminal};
+
+/// `report` with what `command`, which was typed as `line`, shows. If that is nothing, the report
+/// says why, and is otherwise as it was.
+pub(super) fn observe(
+    (line, command): (&str, &Verify),
+    job: &Job,
+    workspace: &Workspace,
+    mut report: Report,
+) -> Result<Report> {
+    if report.plan.targets.is_empty() {
+        report.plan.notes.push("nothing is observed, since no symbol is renamed".to_owned());
+        return Ok(report);
+    }
+    let mut request = report.request().cloned().unwrap_or_default();
+    let probes = match workspace.probes(&request, &report.plan) {
+        Ok(probes) => probes,
+        Err(refusal) => return Ok(Report::refused(refusal)),
+    };
+    let interrupt = terminal::defer_signals()?;
+    let record = || observe::record(command, workspace.root(), &probes, &interrupt);
+    let recorded = progress::showing(|| "observing".to_owned(), record);
+    terminal::resume_signals();
+    if interrupt.load(Ordering::Relaxed) {
+        report.fail(Refusal::new(RefusalCode::Interrupted, "the run was interrupted").into());
+        return Ok(report);
+    }
+    let mut outcome = Observation { command: line.to_owned(), ..Observation::default() };
+    match recorded.and_then(|it| Ok(workspace.check_observations(&it).map(|()| it)?)) {
+        Err(error) => outcome.failure = Some(error.to_string()),
+        Ok(observations) => {
+            request.observations = Some(Arc::new(observations));
+            report = progress::planning(workspace, || job.replan(workspace, request, report))?;
+            let plan = &report.plan;
+            outcome.edited =
+                plan.edits.iter().filter(|it| it.evidence == Evidence::Observed).count();
+            outcome.left = plan.residue.iter().filter(|it| it.reason == Reason::Observed).count();
+            outcome.found = plan.blocking().filter(|it| is_found(it)).count();
+        }
+    }
+    report.outcome.observe = Some(outcome);
+    Ok(report)
+}
+
+/// Refuses to write or store a complete plan that a failed run was to check.
+pub(super) fn require_success(report: &mut Report) {
+    let outcome = report.outcome.observe.as_ref().filter(|_| report.status == Status::DryRun);
+    if let Some(why) = outcome.and_then(|it| it.failure.clone()) {
+        let message = format!("nothing was observed, since {why}");
+        report.fail(Refusal::new(RefusalCode::BaselineFailed, message).into());
+    }
+}
+
+/// A manifest cannot hold a block, so a later run of its entry would go past what only this one found.
+pub(super) fn can_be_saved(report: &mut Report) -> bool {
+    let is_open = report.plan.blocking().any(is_found);
+    let note = "nothing is saved while a block that only the observed run shows is open";
+    report.plan.notes.extend(is_open.then(|| note.to_owned()));
+    !is_open
+}
+
+/// Whether only the run knows of this block.
+fn is_found(site: &Residue) -> bool {
+    site.rule.as_deref() == Some("observed")
+}
