@@ -45,16 +45,16 @@ pub(crate) struct Probe {
     pub(crate) watch: usize,
     pub(crate) kind: ProbeKind,
     pub(crate) path: Arc<str>,
-    /// As Python's `ast` counts: where an attribute ends, or where a keyword or a string starts. A
-    /// definition has only a line.
+    /// As Python's `ast` counts: where an attribute ends, or where any other site or its import
+    /// statement starts. A definition has only a line, and line 0 is the end of the module.
     pub(crate) line: u32,
     pub(crate) column: u32,
     pub(crate) verdict: Claim,
-    /// A definition's qualified name.
+    /// A definition's qualified name, or the module that an import has named so far.
     pub(crate) scope: String,
     /// A site's offset.
     #[serde(skip)]
-    pub(crate) offset: u32,
+    pub(crate) offset: Option<u32>,
     /// A definition's title, and its name as a target if it can be one.
     #[serde(skip)]
     pub(crate) names: (String, Option<String>),
@@ -65,6 +65,11 @@ pub(crate) struct Probe {
 pub(crate) enum ProbeKind {
     Attribute,
     Keyword,
+    Variable,
+    /// A part of an import's path.
+    Module,
+    /// The name after `import` in a `from` statement.
+    Member,
     /// The string in `getattr(x, "name")` and its kin.
     Lookup,
     /// Any other string that is the name and stays. It must not be what reaches the target.
@@ -165,10 +170,8 @@ pub enum ObservationError {
 impl Probes {
     /// Reads the `log` that a recorder of these probes has written.
     pub fn observations(&self, log: &str) -> Result<Observations, ObservationError> {
-        let key = |it: &Probe| (Arc::clone(&it.path), it.watch, it.offset);
-        let is_site = |it: &&Probe| {
-            matches!(it.kind, ProbeKind::Attribute | ProbeKind::Keyword | ProbeKind::Lookup)
-        };
+        let key = |it: &Probe| (Arc::clone(&it.path), it.watch, it.offset.unwrap_or(0));
+        let is_site = |it: &&Probe| it.offset.is_some();
         let mut all = Observations {
             changes: self.changes.clone(),
             digests: self.digests.clone(),

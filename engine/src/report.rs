@@ -420,7 +420,7 @@ pub struct Remedy {
     /// The flags, such as `--pin`, any of which settles it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub flags: Vec<String>,
-    /// Whether all that is in doubt is its receiver or callee, which an observed run can show.
+    /// Whether all that is in doubt is a value, such as its receiver, which an observed run can show.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub observable: bool,
 }

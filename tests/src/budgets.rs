@@ -95,3 +95,13 @@ fn every_budget_blocks_some_complete_case() {
     let idle: Vec<_> = (0..BUDGETS.len()).filter(|&it| !blocks(it)).map(|it| BUDGETS[it]).collect();
     assert!(idle.is_empty(), "no case depends on {idle:?}");
 }
+
+#[test]
+fn a_key_from_a_class_name_needs_no_search_to_spare_a_method() {
+    let kinds = "class Shelf:\n    def stock(self): return 1\nclass Stock:\n    stock = 2\n\
+                 def put(holder, thing): setattr(holder, thing.__class__.__name__.lower(), 1)\n";
+    let main = "from kinds import *\nput(Stock(), Stock())\n";
+    let project = Project::new([("kinds.py", kinds), ("main.py", main)]);
+    let mut command = project.command("rename kinds.Shelf.stock fill");
+    Output::of(command.env("RENYM_BUDGET", "files=0")).expect(0);
+}

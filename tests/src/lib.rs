@@ -35,6 +35,8 @@ mod later_work;
 mod links;
 mod lsp;
 mod manifest;
+#[cfg(all(unix, feature = "witnesses"))]
+mod observing;
 mod packs;
 mod project_files;
 mod properties;

@@ -117,13 +117,13 @@ fn every_list_of_members_is_complete() {
         .expect(0);
 }
 
-fn with_libraries() -> PathBuf {
+pub(crate) fn with_libraries() -> PathBuf {
     let python = std::env::var_os("RENYM_LIBRARIES");
     python.expect("set RENYM_LIBRARIES to the Python that `.ci/libraries` prints").into()
 }
 
 /// The real program, since a version manager's shim needs the environment that tests clear.
-fn interpreter() -> PathBuf {
+pub(crate) fn interpreter() -> PathBuf {
     let output = Command::new("python3").args(["-c", "import sys; print(sys.executable)"]).output();
     Output::from(output.expect("the witnesses need python3")).expect(0).text().trim().into()
 }

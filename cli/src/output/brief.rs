@@ -105,6 +105,7 @@ fn body(report: &Report, cut: Cut) -> Value {
         "run": outcome.run,
         "commit": outcome.branch.as_ref().map(|it| &it.commit),
         "verified": outcome.verify.as_ref().map(|it| it.passed),
+        "observed": outcome.observe.as_ref().map(|it| it.failure.is_none()),
         "fixed": outcome.fixed,
     });
     if let Some(fields) = body.as_object_mut() {

@@ -49,7 +49,7 @@ pub(crate) struct Doubt {
     pub(crate) flags: Vec<&'static str>,
     /// What `--pin` writes, so that the site can stay.
     pub(crate) pin: Option<Vec<Addition>>,
-    /// Whether all that is in doubt is the receiver or the callee, which a run can show.
+    /// Whether all that is in doubt is a value, such as the receiver, which a run can show.
     pub(crate) is_of_a_value: bool,
     /// Whether that was the target, if a run has settled it.
     pub(crate) met_the_target: Option<bool>,

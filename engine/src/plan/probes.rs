@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use ruff_text_size::TextSize;
-use rustc_hash::FxHashSet;
+use ruff_text_size::{TextRange, TextSize};
 
 use super::job::{Job, Purpose, Rename, Spec, prepare};
 use super::verdicts::{Occurrence, verdicts};
 use crate::db::{Db, File};
 use crate::family::{Family, family};
-use crate::index::{Index, Kind, NodeId, Parent, ScopeId, ScopeKind, file_index};
+use crate::index::{Ctx, Index, Kind, NodeId, Parent, ScopeId, ScopeKind, file_index};
 use crate::judge::{Judge, Verdict};
 use crate::names::{Names, Symbol};
 use crate::observation::{Claim, Probe, ProbeKind, Probes, Watch};
@@ -127,11 +126,11 @@ impl Prober<'_, '_> {
             watch: self.watch,
             kind,
             path: Arc::clone(self.file.path(self.names.db)),
-            line: self.locator.locate(ruff_text_size::TextRange::empty(at)).line,
+            line: self.locator.locate(TextRange::empty(at)).line,
             column: column.trim_start_matches('\u{feff}').len() as u32,
             verdict,
             scope: String::new(),
-            offset: 0,
+            offset: None,
             names: Default::default(),
         })
     }
@@ -176,6 +175,7 @@ impl Prober<'_, '_> {
         let is_lookup = || {
             matches!(self.callee_taking(id), Some("getattr" | "hasattr" | "setattr" | "delattr"))
         };
+        let mut module = "";
         let (kind, at, claim) = match (node.kind, claim) {
             (Kind::Attr { name: it, .. }, Some(claim))
                 if self.family.is_attribute() && &index[it] == name =>
@@ -187,6 +187,17 @@ impl Prober<'_, '_> {
             {
                 (ProbeKind::Keyword, node.range.start(), claim)
             }
+            (Kind::Name { ctx: Ctx::Load, .. }, Some(Claim::Open)) => {
+                (ProbeKind::Variable, node.range.start(), Claim::Open)
+            }
+            (Kind::ImportPart { import, .. }, Some(Claim::Open)) => {
+                module = index.text(TextRange::new(index[import].path.start(), node.range.end()));
+                (ProbeKind::Module, index[import].statement.start(), Claim::Open)
+            }
+            (Kind::ImportMember { import, .. }, Some(Claim::Open)) => {
+                module = index.text(index[import].path);
+                (ProbeKind::Member, index[import].statement.start(), Claim::Open)
+            }
             (Kind::Str { .. }, _) if index.string(id) == Some(name) => match claim {
                 _ if node.parent == Parent::Docstring => return,
                 _ if !may_be_edited => (ProbeKind::String, node.range.start(), Claim::Other),
@@ -195,7 +206,9 @@ impl Prober<'_, '_> {
             },
             _ => return,
         };
-        self.add(kind, at, claim).offset = site.range.start().into();
+        let probe = self.add(kind, at, claim);
+        probe.scope = module.replace(|it: char| it.is_whitespace() || it == '\\', "");
+        probe.offset = (kind != ProbeKind::String).then(|| site.range.start().into());
     }
 
     /// The classes, functions and the module that have the name, whether of the family or not.
@@ -226,26 +239,18 @@ impl Prober<'_, '_> {
         }
         let symbols = names.module_member(Module(self.file), name);
         if is_attribute && symbols.iter().any(|it| !matches!(it, Symbol::Unresolved(_))) {
-            // A definition that only moves is still where its importers have it.
-            let is_renamed =
-                self.rename.name != self.rename.new || self.rename.relocation.is_some();
             let is_ours = symbols.iter().any(|it| self.family.has(it));
-            if is_ours && !is_renamed && !self.family.has_scope(self.file.scope(ScopeId::MODULE)) {
-                return;
-            }
-            let origins: FxHashSet<_> = symbols.iter().collect();
-            let target = match Vec::from_iter(origins)[..] {
-                [&Symbol::In(it)] if names.in_workspace(it.file) => {
+            let target = match symbols[..] {
+                [Symbol::In(it)] if names.in_workspace(it.file) => {
                     Some(names.target_name(it, name))
                 }
                 _ => None,
             };
-            let bindings = index.bindings_named(ScopeId::MODULE, name).iter();
-            let mut places: Vec<_> = bindings.map(|it| index[it.node].range.start()).collect();
-            places.extend(places.is_empty().then_some(TextSize::default()));
-            for at in places {
+            for binding in index.bindings_named(ScopeId::MODULE, name) {
+                let at = index[binding.node].range.start();
                 self.define(ProbeKind::Global, ScopeId::MODULE, at, is_ours, target.clone());
             }
+            self.define(ProbeKind::Global, ScopeId::MODULE, 0.into(), is_ours, target).line = 0;
         }
     }
 
@@ -256,9 +261,10 @@ impl Prober<'_, '_> {
         at: TextSize,
         is_ours: bool,
         target: Option<String>,
-    ) {
+    ) -> &mut Probe {
         let (scope, title) = (self.index.qualified_name(id), self.names.title(self.file.scope(id)));
         let probe = self.add(kind, at, if is_ours { Claim::Target } else { Claim::Other });
         (probe.column, probe.scope, probe.names) = (0, scope, (title, target));
+        probe
     }
 }

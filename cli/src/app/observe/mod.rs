@@ -8,7 +8,22 @@ use anyhow::{Result, anyhow};
 use renym_engine::apply::Verify;
 use renym_engine::{ObservationError, Observations, Probes};
 
-const RECORDER: &str = include_str!("recorder.py");
+macro_rules! files {
+    ($($path:literal),* $(,)?) => { [$(($path, include_str!($path))),*] };
+}
+
+const RECORDER: &[(&str, &str)] = &files![
+    "sitecustomize.py",
+    "renym_recorder/__init__.py",
+    "renym_recorder/hooks.py",
+    "renym_recorder/loading.py",
+    "renym_recorder/rewriting.py",
+    "renym_recorder/run.py",
+    "renym_recorder/sites.py",
+    "renym_recorder/target.py",
+    "renym_recorder/traps.py",
+    "renym_recorder/watch.py",
+];
 
 /// Python's warnings and logging skip the frames of a file with these two words in its path.
 const FOLDER_PREFIX: &str = "renym-importlib_bootstrap-";
@@ -22,7 +37,8 @@ pub(crate) fn record(
 ) -> Result<Observations> {
     let temporary = tempfile::Builder::new().prefix(FOLDER_PREFIX).tempdir()?;
     let folder = temporary.path();
-    fs::write(folder.join("sitecustomize.py"), RECORDER)?;
+    fs::create_dir(folder.join("renym_recorder"))?;
+    RECORDER.iter().try_for_each(|(path, text)| fs::write(folder.join(path), text))?;
     fs::write(folder.join("probes.json"), serde_json::to_vec(probes)?)?;
     let earlier = env::var_os("PYTHONPATH").filter(|it| !it.is_empty());
     let paths = earlier.iter().flat_map(env::split_paths);

@@ -5,7 +5,7 @@ use crate::db::Db;
 use crate::facts::{Operation, Owner};
 use crate::family::{Subject, family};
 use crate::flow::{Effort, Exactness, Truth, Unknown, Value, Values};
-use crate::index::{NodeId, ScopeId, ScopeKind};
+use crate::index::{ScopeId, ScopeKind};
 use crate::judge::Judge;
 use crate::models::Action;
 use crate::names::{Names, NodeRef, ScopeRef, Symbol};
@@ -79,7 +79,8 @@ pub(super) fn reach(judge: &Judge, operation: &Operation) -> Truth {
     };
     match operation.owner {
         Owner::Object(object)
-            if operation.action == Action::OwnName && !may_have_own_name(judge, object) =>
+            if operation.action == Action::OwnName
+                && !may_have_own_name(judge, judge.here(object)) =>
         {
             Truth::No
         }
@@ -131,17 +132,17 @@ pub(super) fn reach(judge: &Judge, operation: &Operation) -> Truth {
 }
 
 /// `type(x).__name__` is a class's, and a property has none.
-fn may_have_own_name(judge: &Judge, object: NodeId) -> bool {
-    let is_a_class = matches!(judge.index.callee_name(object), Some("__class__"))
-        || (judge.index.callee(object) != object
-            && judge.index.callee_name(object) == Some("type"));
+pub(super) fn may_have_own_name(judge: &Judge, at: NodeRef) -> bool {
+    let (there, object) = (judge.names.for_node(at), at.node);
+    let is_a_class = matches!(there.callee_name(object), Some("__class__"))
+        || (there.callee(object) != object && there.callee_name(object) == Some("type"));
     let may_be_it = |defined: ScopeRef| {
         let index = judge.names.for_scope(defined);
         let is_property = ["property", "setter", "deleter"]
             .iter()
             .any(|it| index.has_decorator(defined.scope, it));
         index[defined.scope].kind == ScopeKind::Class
-            || !(is_a_class || (is_property && judge.index.name_id("fget").is_none()))
+            || !(is_a_class || (is_property && there.name_id("fget").is_none()))
     };
     judge.family.modules().next().is_some() || definitions(judge).iter().copied().any(may_be_it)
 }
