@@ -49,6 +49,8 @@ enum Part {
     Scale(scale::Options),
     /// Rename drawn symbols in real projects, and let those projects' tests grade the results
     Gauntlet(gauntlet::Options),
+    /// Time renames with --observe in real projects, beside those projects' tests alone
+    Observe(gauntlet::observing::Options),
 }
 
 /// The options of every part.
@@ -73,6 +75,7 @@ fn main() -> Result<()> {
         Cli::Part(Part::Speed(options)) => speed::run(&options),
         Cli::Part(Part::Scale(options)) => scale::run(&options),
         Cli::Part(Part::Gauntlet(options)) => gauntlet::run(&options),
+        Cli::Part(Part::Observe(options)) => gauntlet::observing::run(&options),
         Cli::Generate { folder, files, seed } => {
             ensure!(!folder.exists(), "`{}` exists already", folder.display());
             Ok(Monorepo::generate(&folder, files, seed).map(drop)?)

@@ -127,7 +127,7 @@ mod tests {
     #[test]
     fn each_part_has_its_place_in_the_manual_and_replaces_only_that() {
         let page = include_str!("../../docs/benchmarks.md");
-        for part in ["speed", "scale", "gauntlet"] {
+        for part in ["speed", "scale", "gauntlet", "observe"] {
             let once = super::splice(page, part, "first draft\n").unwrap();
             let twice = super::splice(&once, part, "second draft\n").unwrap();
             assert_eq!(twice, once.replace("first draft", "second draft"));

@@ -2,6 +2,7 @@
 //! grade the result.
 
 mod attempt;
+pub(crate) mod observing;
 mod subject;
 mod symbols;
 

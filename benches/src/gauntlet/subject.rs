@@ -135,13 +135,30 @@ impl Subject {
         Ok(self)
     }
 
-    fn run_tests(&self) -> Result<(Option<i32>, String)> {
-        let (program, arguments) = self.test.split_first().context("--test needs a command")?;
-        let mut command = Command::new(measure::anchored(Path::new(program))?);
-        command.args(arguments).current_dir(&self.root);
+    /// `program`, in the folder and with the variables that the tests have.
+    pub(super) fn command(&self, program: &Path) -> Result<Command> {
+        let mut command = Command::new(measure::anchored(program)?);
+        command
+            .current_dir(&self.root)
+            .envs(self.environment.iter().map(|it| ("VIRTUAL_ENV", &it.0)));
         command.env("PYTHONPATH", self.root.join(&self.source_root)).env("PYTHONHASHSEED", "0");
+        Ok(command)
+    }
+
+    pub(super) fn tests(&self) -> Result<Command> {
+        let (program, arguments) = self.test.split_first().context("--test needs a command")?;
+        let mut command = self.command(Path::new(program))?;
+        command.args(arguments);
+        Ok(command)
+    }
+
+    pub(super) fn test_line(&self) -> Result<String> {
+        Ok(shlex::try_join(self.test.iter().map(String::as_str))?)
+    }
+
+    fn run_tests(&self) -> Result<(Option<i32>, String)> {
         // Bytecode goes by size and whole seconds, so it could hide a quick edit.
-        measure::bounded(command.env("PYTHONDONTWRITEBYTECODE", "1"), self.timeout)
+        measure::bounded(self.tests()?.env("PYTHONDONTWRITEBYTECODE", "1"), self.timeout)
     }
 
     /// How the tests now differ from the baseline, if they do.

@@ -5,12 +5,15 @@ use std::sync::atomic::Ordering;
 
 use anyhow::Result;
 use renym_engine::apply::Verify;
-use renym_engine::{Evidence, Reason, Refusal, RefusalCode, Residue, Workspace};
+use renym_engine::{Evidence, Location, Reason, Refusal, RefusalCode, Residue, Workspace};
 
 use crate::app::job::Job;
 use crate::app::observe;
 use crate::app::report::{Observation, Report, Status};
 use crate::{progress, terminal};
+
+/// The rule of the blocks that a run adds.
+const RULE: &str = "observed";
 
 /// `report` with what `command`, which was typed as `line`, shows. If that is nothing, the report
 /// says why, and is otherwise as it was.
@@ -63,6 +66,31 @@ pub(super) fn require_success(report: &mut Report) {
     }
 }
 
+/// Refuses to store a plan in which a decision goes against a proof. Only the run opened that site,
+/// so without the run the decision would count for nothing.
+pub(super) fn require_storable(
+    job: &Job,
+    workspace: &Workspace,
+    report: &mut Report,
+) -> Result<()> {
+    let Some(mut request) = report.request().filter(|it| it.observations.is_some()).cloned() else {
+        return Ok(());
+    };
+    request.observations = None;
+    let (observed, plain) = (&report.plan, job.planner.plan(workspace, &request)?);
+    let is_edit = |at: &&Location| plain.edits.binary_search_by(|it| it.at.cmp(at)).is_ok();
+    let accepted = observed.edits.iter().filter(|it| it.rule.as_deref() == Some(RULE));
+    let rejected = observed.residue.iter().filter(|it| it.reason == Reason::Rejected);
+    let accepted = accepted.map(|it| &it.at).find(|it| !is_edit(it));
+    if let Some(at) = accepted.or_else(|| rejected.map(|it| &it.at).find(is_edit)) {
+        let message = format!(
+            "the decision at {at} goes against analysis, and holds only with this run; use --apply in place of storing the plan"
+        );
+        report.fail(Refusal::new(RefusalCode::Incomplete, message).into());
+    }
+    Ok(())
+}
+
 /// A manifest cannot hold a block, so a later run of its entry would go past what only this one found.
 pub(super) fn can_be_saved(report: &mut Report) -> bool {
     let is_open = report.plan.blocking().any(is_found);
@@ -73,5 +101,5 @@ pub(super) fn can_be_saved(report: &mut Report) -> bool {
 
 /// Whether only the run knows of this block.
 fn is_found(site: &Residue) -> bool {
-    site.rule.as_deref() == Some("observed")
+    site.rule.as_deref() == Some(RULE)
 }

@@ -116,6 +116,9 @@ pub(super) fn plan(
     if writes || stores {
         observing::require_success(&mut report);
     }
+    if stores && !(writes && report.status == Status::DryRun) {
+        observing::require_storable(&job, &workspace, &mut report)?;
+    }
     let patch = view.patch(&workspace, &mut report);
 
     let chose_nothing = report.outcome.selection.is_some() && report.plan.targets.is_empty();

@@ -18,7 +18,7 @@ use std::rc::Rc;
 pub(crate) use namesakes::option_spelling;
 pub(crate) use owners::records;
 pub(crate) use spots::Spot;
-pub(crate) use verdict::{Addition, Findings, Form, Tally, Verdict};
+pub(crate) use verdict::{Addition, Findings, Form, Seen, Tally, Verdict};
 
 use crate::db::{Db, File};
 use crate::facts::outside_stores;

@@ -51,8 +51,17 @@ pub(crate) struct Doubt {
     pub(crate) pin: Option<Vec<Addition>>,
     /// Whether all that is in doubt is a value, such as the receiver, which a run can show.
     pub(crate) is_of_a_value: bool,
-    /// Whether that was the target, if a run has settled it.
-    pub(crate) met_the_target: Option<bool>,
+    pub(crate) seen: Seen,
+}
+
+/// What an observed run has made of a doubt.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Seen {
+    OnlyTarget,
+    /// It met another symbol, and is still in doubt.
+    Mixed,
+    Nothing,
+    OnlyOthers,
 }
 
 impl Doubt {
@@ -67,7 +76,7 @@ impl Doubt {
             flags: Vec::new(),
             pin: None,
             is_of_a_value: false,
-            met_the_target: None,
+            seen: Seen::Nothing,
         }
     }
 }

@@ -8,7 +8,7 @@ use super::job::Job;
 use crate::db::Db;
 use crate::facts::line_around;
 use crate::index::{Index, Kind};
-use crate::judge::Verdict;
+use crate::judge::{Seen, Verdict};
 use crate::report::{Evidence, Location, Reason};
 use crate::request::{self, Anchor, Answer, Decision};
 use crate::workspace::{layout, paths};
@@ -123,7 +123,8 @@ impl Selectors {
 }
 
 /// Settles the sites that the job's decisions select, and returns those decisions' positions. A
-/// server's answer counts only in the pass `with_server`, and only where the user has given none.
+/// server's answer counts only in the pass `with_server`, and only where the user has given none
+/// and no run has met another symbol.
 pub(super) fn apply<'db>(draft: &mut Draft<'db>, job: Job<'db>, with_server: bool) -> Vec<usize> {
     let (db, index, decisions) = (draft.names.db, draft.index, &draft.spec.decisions);
     if decisions.is_empty() {
@@ -148,6 +149,7 @@ pub(super) fn apply<'db>(draft: &mut Draft<'db>, job: Job<'db>, with_server: boo
         };
         if with_server && has(true) && !(is_open(site) && has(false)) {
             match &site.verdict {
+                Verdict::Unsure(doubt) if matches!(doubt.seen, Seen::Mixed | Seen::OnlyOthers) => {}
                 Verdict::Unsure(doubt)
                     if let (Reason::Unresolved, Some(form)) = (doubt.reason, doubt.form) =>
                 {

@@ -382,13 +382,9 @@ impl<'db> Draft<'db> {
     /// Makes one site of a candidate that several renames found.
     fn merge(&mut self) {
         let weight = |site: &Site| match &site.verdict {
-            Verdict::Target { .. } => 0,
-            Verdict::Unsure(doubt) => match doubt.met_the_target {
-                Some(true) => 1,
-                None => 2,
-                Some(false) => 3,
-            },
-            Verdict::Stays(_) => 4,
+            Verdict::Target { .. } => (0, None),
+            Verdict::Unsure(doubt) => (1, Some(doubt.seen)),
+            Verdict::Stays(_) => (2, None),
         };
         self.sites.sort_by_key(|site| (site.range.start(), site.range.end(), weight(site)));
         self.sites.dedup_by(|later, first| {

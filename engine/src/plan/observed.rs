@@ -11,7 +11,7 @@ use super::surroundings::Blocks;
 use crate::db::{Db, File, Place};
 use crate::family::family;
 use crate::index::file_index;
-use crate::judge::{Form, Verdict};
+use crate::judge::{Form, Seen, Verdict};
 use crate::observation::{Meeting, Met, Observations, Use};
 use crate::report::{Evidence, Reason, Refusal};
 use crate::workspace::{Locator, is_file, is_generated, paths, source};
@@ -53,11 +53,11 @@ impl Draft<'_> {
     pub(super) fn settle_observed(&mut self) {
         for site in &mut self.sites {
             let Verdict::Unsure(doubt) = &site.verdict else { continue };
-            site.verdict = match (doubt.met_the_target, doubt.form) {
-                (Some(true), Some(form)) if !is_generated(self.names.db, self.file) => {
+            site.verdict = match (doubt.seen, doubt.form) {
+                (Seen::OnlyTarget, Some(form)) if !is_generated(self.names.db, self.file) => {
                     Verdict::Target { evidence: Evidence::Observed, rule: doubt.rule, form }
                 }
-                (Some(false), _) => Verdict::Stays(Reason::Observed),
+                (Seen::OnlyOthers, _) => Verdict::Stays(Reason::Observed),
                 _ => continue,
             };
         }
@@ -89,6 +89,7 @@ fn weigh(site: &mut Site, path: &str, meetings: &BTreeSet<Meeting>, is_strict: b
         Verdict::Unsure(doubt) => {
             // In the program itself, what a test's double stands for arrives in its place.
             let is_double = |it: &Meeting| paths::is_test(&it.path) && !paths::is_test(path);
+            doubt.seen = if has(Met::Other) { Seen::Mixed } else { Seen::Nothing };
             let only = if has(Met::Target) { "the target" } else { &others };
             let finding = match () {
                 () if meetings.is_empty() => "it never ran while observed".to_owned(),
@@ -111,7 +112,7 @@ fn weigh(site: &mut Site, path: &str, meetings: &BTreeSet<Meeting>, is_strict: b
                     )
                 }
                 () => {
-                    doubt.met_the_target = Some(has(Met::Target));
+                    doubt.seen = if has(Met::Target) { Seen::OnlyTarget } else { Seen::OnlyOthers };
                     format!("the observed run met only {only}")
                 }
             };
@@ -122,7 +123,7 @@ fn weigh(site: &mut Site, path: &str, meetings: &BTreeSet<Meeting>, is_strict: b
     }
     if let Verdict::Unsure(doubt) = &mut site.verdict {
         let together: Option<_> = of(Met::Other).map(|it| it.target.clone()).collect();
-        doubt.together = together.unwrap_or_default();
+        (doubt.together, doubt.seen) = (together.unwrap_or_default(), Seen::Mixed);
     }
 }
 
@@ -138,7 +139,7 @@ pub(super) fn unspelled(db: &dyn Db, spec: &Spec) -> Blocks {
 fn block(db: &dyn Db, spec: &Spec, found: &Use) -> Option<(File, Block)> {
     let rename = spec.renames.get(found.watch)?;
     let (caller, line) = found.stack.first()?;
-    let own = found.stack.iter().position(|it| paths::is_python(&it.0) && is_file(db, &it.0));
+    let own = found.stack.iter().position(|it| is_file(db, &it.0));
     let (file, range) = match own.map(|it| &found.stack[it]) {
         Some((path, line)) => {
             let file = db.file(Place::Workspace, path);
@@ -151,7 +152,7 @@ fn block(db: &dyn Db, spec: &Spec, found: &Use) -> Option<(File, Block)> {
         }
     };
     let how = match found.is_spelled {
-        true => "by its name, in code that renym does not edit",
+        true => "by its name, which renym does not edit there",
         false => "by a name that is computed or read from data",
     };
     // Where a library is installed is no part of a report.

@@ -154,6 +154,13 @@ fn a_run_that_contradicts_a_proof_blocks() {
         let found = blocks(&observe(&project, TOTAL, 1)).concat();
         assert_contains(&found, "main.py:5: renym took this for");
         assert_contains(&found, &format!("met {met} here, which is worth a bug report"));
+
+        // Without the run, that site takes no decision.
+        let answer = if arrives == "Cart" { "--accept" } else { "--reject" };
+        let decided = format!("{TOTAL} {answer} main.py:5");
+        let flag = observing(&interpreter(), "main.py");
+        project.refuses(&format!("{decided} {flag} --save"), "incomplete");
+        project.refuses(&format!("{decided} {flag} --save-plan ../plan.json"), "incomplete");
     }
 }
 
@@ -174,4 +181,22 @@ fn a_file_is_probed_however_it_was_saved() {
         let project = shop("show(Cart())").with("shop/report.py", bytes);
         assert_eq!(counts(&lands(&project, TOTAL)), [1, 0, 0]);
     }
+}
+
+#[test]
+fn a_second_opinion_does_not_outrank_the_run() {
+    let project = shop("show(Cart()), show(Invoice())");
+    // With no `Invoice` in sight, the server takes the name to be unique.
+    let binary = crate::harness::binary();
+    let server = shlex::try_join([
+        binary.to_str().unwrap(),
+        "lsp",
+        "--exclude",
+        "shop/invoice.py",
+        "--exclude",
+        "main.py",
+    ]);
+    let line = format!("{TOTAL} --second-opinion {}", shlex::try_quote(&server.unwrap()).unwrap());
+    assert_eq!(project.json(&line, 0)["summary"]["evidence"]["server"], 1);
+    assert_contains(&blocks(&observe(&project, &line, 1))[0], "met both");
 }

@@ -119,20 +119,24 @@ fn a_lookup_that_follows_the_rename_does_not_block() {
 }
 
 #[test]
-fn a_template_is_a_use() {
-    let python = crate::witnesses::with_libraries();
-    for (code, caller) in [
-        (
-            "import jinja2; jinja2.Template(back('}} thgiew.ti {{')).render(it=hide(Cart()))",
-            "<template>",
-        ),
-        (
-            "from django.template import Context, Engine, Variable; Variable(back('thgiew.ti')).resolve(Context({'it': hide(Cart())}))",
-            "django/template/base.py:",
-        ),
+fn each_template_blocks_at_its_own_line() {
+    let flag = observing(&crate::witnesses::with_libraries(), "main.py");
+    for render in [
+        "import jinja2 as j; j.Environment(loader=j.FileSystemLoader('pages')).get_template(page).render(it=cart)",
+        "import django.template as t; t.Engine(['pages']).render_to_string(page, {'it': cart})",
     ] {
-        let report = project(code).json(&format!("{WEIGHT} {}", observing(&python, "main.py")), 1);
-        let found = blocks(&report).concat();
-        assert_contains(&found, &format!("main.py:7: in the observed run, {caller}"));
+        let settings = "import django.conf; django.conf.settings.configure(); django.setup()";
+        let code = format!(
+            "{settings}\ncart = hide(Cart())\nfor page in 'a.html', 'b.html':\n    {render}"
+        );
+        let project = project(&code)
+            .with("pages/a.html", "{{ it.weight }}\n")
+            .with("pages/b.html", "<p>\n\n{{ it.weight }}\n");
+        let found = blocks(&project.json(&format!("{WEIGHT} --keep 'pages/*' {flag}"), 1));
+        assert_eq!(found.len(), 2, "{found:?}");
+        assert_contains(&found[0], "pages/a.html:1: in the observed run");
+        assert_contains(&found[1], "pages/b.html:3: in the observed run");
+        // An edited template asks for the new name.
+        project.json(&format!("{WEIGHT} --accept 'pages/*' {flag}"), 0);
     }
 }

@@ -33,7 +33,7 @@ pub(crate) struct Settings {
     #[serde(default)]
     #[schemars(with = "Vec<String>")]
     keep: Vec<Glob>,
-    /// Do not take a name's being unique as evidence.
+    /// Take neither a name's being unique nor an observed run as evidence.
     #[serde(default)]
     pub strict: bool,
     /// Also rewrite the name where comments, docstrings and docs plainly write it as code.

@@ -30,8 +30,8 @@ written: set[str] = set()
 
 def write(**record: object) -> None:
     # At once, since a process may end without running any handler.
-    if (line := dumps(record)) not in written:
-        with open(join(FOLDER, f"{getpid()}.log"), "a") as log:
+    if (line := dumps(record, ensure_ascii=False)) not in written:
+        with open(join(FOLDER, f"{getpid()}.log"), "a", encoding="utf-8", errors="replace") as log:
             log.write(line + "\n")
         written.add(line)
 
@@ -102,3 +102,15 @@ def stack(frame: FrameType | None, limit: int = -1) -> Iterator[FrameType]:
             yield frame
             limit -= 1
         frame = frame.f_back
+
+
+def in_template(frame: FrameType) -> tuple[str, int] | None:
+    """The file and line of the Jinja or Django template that `frame` is at work for."""
+    for it in stack(frame, 6):
+        if template := it.f_globals.get("__jinja_template__"):
+            return place(it.f_code.co_filename), template.get_corresponding_lineno(it.f_lineno)
+        if it.f_code.co_name == "render_annotated" and package_of(it) == "django":
+            node = own_dict(it.f_locals["self"])
+            if node.get("origin") and node.get("token"):
+                return place(str(node["origin"].name)), node["token"].lineno or 0
+    return None

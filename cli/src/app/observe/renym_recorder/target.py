@@ -59,6 +59,13 @@ class Target:
 
     def on(self, value: Any) -> set[Meeting]:
         """Whose member the name is on `value`."""
+        try:
+            return self.on_object(value)
+        except Exception:
+            # The program might catch the error, and what the site met would be lost.
+            return {unknown("an object that could not be examined")}
+
+    def on_object(self, value: Any) -> set[Meeting]:
         cls = value.__class__ if type(value) in ProxyTypes else type(value)
         if issubclass(cls, ModuleType):
             return self.on_module(value) or self.on_class(cls)

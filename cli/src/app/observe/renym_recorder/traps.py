@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from _thread import _local
 from builtins import dir, getattr, hasattr, vars
+from contextlib import suppress
 from functools import partial
 from types import FunctionType, MappingProxyType, ModuleType
 from typing import Any
@@ -82,7 +83,9 @@ def set_trap(watch: Watch, cls: type) -> None:
     body["__getattribute__"] = staticmethod(partial(getattr, original))
     trap = type(type(original).__name__, (), body)
     traps[id(trap)] = (original, trap)
-    type.__setattr__(cls, name, trap())
+    # A compiled metaclass, as of ctypes or Qt, forbids this.
+    with suppress(TypeError):
+        type.__setattr__(cls, name, trap())
 
 
 def vars_without_traps(*owner: Any) -> Any:

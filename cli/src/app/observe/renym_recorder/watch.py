@@ -18,6 +18,7 @@ from typing import Any
 from .run import (
     BRIEF,
     frame_at,
+    in_template,
     is_generated,
     is_ours,
     is_planned,
@@ -176,11 +177,15 @@ class Watch(Target):
             self.blame(user, as_identifier)
 
     def blame(self, frame: FrameType, as_identifier: bool, is_spelled: bool = False) -> None:
-        if (at := (frame.f_code.co_filename, frame.f_lineno)) not in self.blamed:
+        at = (frame.f_code.co_filename, frame.f_lineno)
+        # One line of a library looks names up for all of its templates.
+        if at not in self.blamed and (template := in_template(frame)) not in self.blamed:
             is_spelled |= not is_planned(frame) and self.spells(frame, as_identifier)
             frames = [(place(it.f_code.co_filename), it.f_lineno or 0) for it in stack(frame)]
+            if template:
+                frames, is_spelled = [template, *frames], True
             write(use={"watch": self.number, "is_spelled": is_spelled, "stack": frames})
-            self.blamed.add(at)
+            self.blamed.add(template or at)
 
     def enter(self, meeting: Meeting) -> None:
         """Runs first in each of the workspace's functions that has the name as a parameter."""
