@@ -74,6 +74,10 @@ pub(crate) enum ProbeKind {
     Lookup,
     /// Any other string that is the name and stays. It must not be what reaches the target.
     String,
+    /// Likewise a keyword that stays,
+    Label,
+    /// and the `__name__` of a function that keeps it.
+    Namesake,
     Class,
     Function,
     Global,

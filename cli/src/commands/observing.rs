@@ -57,7 +57,7 @@ pub(super) fn observe(
     Ok(report)
 }
 
-/// Refuses to write or store a complete plan that a failed run was to check.
+/// Refuses a complete plan that a failed run was to check, since its exit status would say that it had.
 pub(super) fn require_success(report: &mut Report) {
     let outcome = report.outcome.observe.as_ref().filter(|_| report.status == Status::DryRun);
     if let Some(why) = outcome.and_then(|it| it.failure.clone()) {
@@ -93,10 +93,14 @@ pub(super) fn require_storable(
 
 /// A manifest cannot hold a block, so a later run of its entry would go past what only this one found.
 pub(super) fn can_be_saved(report: &mut Report) -> bool {
-    let is_open = report.plan.blocking().any(is_found);
-    let note = "nothing is saved while a block that only the observed run shows is open";
-    report.plan.notes.extend(is_open.then(|| note.to_owned()));
-    !is_open
+    let has_failed = report.outcome.observe.as_ref().is_some_and(|it| it.failure.is_some());
+    let why = match report.plan.blocking().any(is_found) {
+        true => "while a block that only the observed run shows is open",
+        false if has_failed => "since nothing was observed",
+        false => return true,
+    };
+    report.plan.notes.push(format!("nothing is saved {why}"));
+    false
 }
 
 /// Whether only the run knows of this block.

@@ -113,9 +113,7 @@ pub(super) fn plan(
         request.decisions.extend(interactive::decide(&project.root, &report.plan)?);
         report = progress::planning(&workspace, || job.replan(&workspace, request, report))?;
     }
-    if writes || stores {
-        observing::require_success(&mut report);
-    }
+    observing::require_success(&mut report);
     if stores && !(writes && report.status == Status::DryRun) {
         observing::require_storable(&job, &workspace, &mut report)?;
     }

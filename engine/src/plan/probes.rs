@@ -8,7 +8,9 @@ use super::job::{Job, Purpose, Rename, Spec, prepare};
 use super::verdicts::{Occurrence, verdicts};
 use crate::db::{Db, File};
 use crate::family::{Family, family};
-use crate::index::{Ctx, Index, Kind, NodeId, Parent, ScopeId, ScopeKind, file_index};
+use crate::index::{
+    Binding, Bound, Ctx, Index, Kind, NodeId, Parent, ScopeId, ScopeKind, file_index,
+};
 use crate::judge::{Judge, Verdict};
 use crate::names::{Names, Symbol};
 use crate::observation::{Claim, Probe, ProbeKind, Probes, Watch};
@@ -172,9 +174,11 @@ impl Prober<'_, '_> {
             Verdict::Unsure(doubt) if doubt.is_of_a_value => Some(Claim::Open),
             _ => None,
         };
-        let is_lookup = || {
-            matches!(self.callee_taking(id), Some("getattr" | "hasattr" | "setattr" | "delattr"))
-        };
+        let is_lookup =
+            matches!(self.callee_taking(id), Some("getattr" | "hasattr" | "setattr" | "delattr"));
+        if !may_be_edited && node.name().is_some_and(|it| &index[it] == name) {
+            self.keeps_its_name(id);
+        }
         let mut module = "";
         let (kind, at, claim) = match (node.kind, claim) {
             (Kind::Attr { name: it, .. }, Some(claim))
@@ -201,7 +205,7 @@ impl Prober<'_, '_> {
             (Kind::Str { .. }, _) if index.string(id) == Some(name) => match claim {
                 _ if node.parent == Parent::Docstring => return,
                 _ if !may_be_edited => (ProbeKind::String, node.range.start(), Claim::Other),
-                Some(claim) if is_lookup() => (ProbeKind::Lookup, node.range.start(), claim),
+                Some(claim) if is_lookup => (ProbeKind::Lookup, node.range.start(), claim),
                 _ => return,
             },
             _ => return,
@@ -209,6 +213,22 @@ impl Prober<'_, '_> {
         let probe = self.add(kind, at, claim);
         probe.scope = module.replace(|it: char| it.is_whitespace() || it == '\\', "");
         probe.offset = (kind != ProbeKind::String).then(|| site.range.start().into());
+    }
+
+    fn keeps_its_name(&mut self, id: NodeId) {
+        let (index, at) = (self.index, self.index[id].range.start());
+        let defines = |it: &Binding| it.node == id && matches!(it.bound, Bound::Function(_));
+        match index[id].kind {
+            Kind::Keyword { .. } if index.parent(id).is_some() => {
+                self.add(ProbeKind::Label, at, Claim::Other);
+            }
+            Kind::Name { name, .. }
+                if index.bindings(index[id].scope, name).iter().any(defines) =>
+            {
+                self.add(ProbeKind::Namesake, at, Claim::Other).column = 0;
+            }
+            _ => {}
+        }
     }
 
     /// The classes, functions and the module that have the name, whether of the family or not.

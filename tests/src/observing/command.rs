@@ -19,21 +19,19 @@ fn nothing_is_used_of_a_run_that_fails() {
         (edits_itself, observing(&python, "main.py"), "`shop/report.py` is no longer as it was"),
     ] {
         let project = shop(code);
-        let text = project.renym(&format!("{TOTAL} {flag} --apply --quiet"), 1).text();
+        let text = project.renym(&format!("{TOTAL} {flag} --apply --save --quiet"), 1).text();
         assert_contains(&text, "observed: nothing is used, since");
         assert_contains(&text, why);
-        assert_eq!(project.read("shop/cart.py"), CART);
+        assert_eq!((&*project.read("shop/cart.py"), project.has("renym.toml")), (CART, false));
     }
 }
 
 #[test]
-fn a_complete_plan_is_not_written_if_its_check_fails() {
-    let (project, line) = (shop(""), "rename shop.hidden:hide conceal --observe false");
-    assert_contains(
-        project.json(line, 0)["observe"]["failure"].as_str().unwrap(),
-        "`false` failed",
-    );
-    project.refuses(&format!("{line} --apply"), "baseline_failed");
+fn a_complete_plan_is_refused_if_its_check_fails() {
+    for flags in ["", "--apply", "--save"] {
+        let line = format!("rename shop.hidden:hide conceal --observe false {flags}");
+        assert_contains(&shop("").refuses(&line, "baseline_failed"), "`false` failed");
+    }
 }
 
 #[test]

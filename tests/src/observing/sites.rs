@@ -73,9 +73,11 @@ fn the_target_is_known_behind_what_stands_for_it() {
         "from unittest.mock import Mock\nshow(Mock(spec=Cart))",
         "class Big(Cart):\n    def go(self): return show(super())\nBig().go()",
         "class Proxy:\n    def __getattr__(self, key): return getattr(hide(Cart()), key)\nshow(Proxy())",
+        "import types\nhide(types.GenericAlias(Cart, int)).total, show(Cart())",
         "Cart.__module__ = Cart.__qualname__ = 'elsewhere'\nshow(Cart())",
     ] {
-        assert_eq!(counts(&lands(&shop(code), TOTAL)), [1, 0, 0], "{code}");
+        let sites = 1 + code.matches(".total").count() as u64;
+        assert_eq!(counts(&lands(&shop(code), TOTAL)), [sites, 0, 0], "{code}");
     }
 }
 
@@ -185,18 +187,48 @@ fn a_file_is_probed_however_it_was_saved() {
 
 #[test]
 fn a_second_opinion_does_not_outrank_the_run() {
+    let weigh = |text: &str| text.replace("total", "weigh_parcel");
     let project = shop("show(Cart()), show(Invoice())");
+    for path in ["shop/cart.py", "shop/invoice.py", "shop/report.py"] {
+        project.write(path, weigh(&project.read(path)));
+    }
     // With no `Invoice` in sight, the server takes the name to be unique.
     let binary = crate::harness::binary();
-    let server = shlex::try_join([
-        binary.to_str().unwrap(),
-        "lsp",
-        "--exclude",
-        "shop/invoice.py",
-        "--exclude",
-        "main.py",
-    ]);
-    let line = format!("{TOTAL} --second-opinion {}", shlex::try_quote(&server.unwrap()).unwrap());
+    let server = shlex::try_join([binary.to_str().unwrap(), "lsp", "--exclude", "shop/invoice.py"]);
+    let line = format!(
+        "{} --second-opinion {}",
+        weigh(TOTAL),
+        shlex::try_quote(&server.unwrap()).unwrap()
+    );
     assert_eq!(project.json(&line, 0)["summary"]["evidence"]["server"], 1);
     assert_contains(&blocks(&observe(&project, &line, 1))[0], "met both");
+}
+
+#[test]
+fn a_proxy_is_not_taken_for_another_symbol() {
+    let flag = observing(&crate::witnesses::with_libraries(), "main.py");
+    let classes = "\
+from typing import Generic, TypeVar
+class User:
+    def __init__(self): self.name = 'ann'
+class Team:
+    def __init__(self): self.name = 'red'
+class Proxy(Generic[TypeVar('T')]):
+    def __getattr__(self, key): return getattr(User(), key)
+";
+    for (proxy, expected) in [
+        ("Proxy()", [1, 0, 0]),
+        ("__import__('werkzeug.local').local.LocalProxy(User)", [1, 0, 0]),
+        (
+            "__import__('django.utils.functional').utils.functional.SimpleLazyObject(User)",
+            [1, 0, 0],
+        ),
+        // A library's own field.
+        ("__import__('logging').Logger('log')", [0, 1, 0]),
+    ] {
+        let code = format!("from shop.people import *\nhide({proxy}).name");
+        let project = shop(&code).with("shop/people.py", classes);
+        let report = project.json(&format!("rename shop.people:User.name label {flag}"), 0);
+        assert_eq!(counts(&report), expected, "{proxy}");
+    }
 }

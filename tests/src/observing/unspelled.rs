@@ -27,6 +27,8 @@ const LIBRARY: &str = "\
 def call(it): return it.total()
 def look(it): return getattr(it, 'weight')
 def give(it): return it(extra=1)
+def like(function, it): return getattr(it, function.__name__)()
+def fill(it, **values): [setattr(it, key, value) for key, value in values.items()]
 ";
 const WEIGHT: &str = "rename shop.cart:Cart.weight mass";
 const TIDY: &str = "rename shop.cart:tidy clean";
@@ -53,6 +55,8 @@ fn each_blocks_a_plan_that_analysis_found_complete() {
         (TOTAL, "import operator; operator.methodcaller(back('latot'))(hide(Cart()))", computed),
         (TOTAL, "exec(back(')(latot.ti'), {'it': hide(Cart())})", "<string>:1 reached"),
         (TOTAL, "hide(library).call(hide(Cart()))", "library.py:1 reached `total` by its name"),
+        (TOTAL, "hide(library).like(hide(Invoice.total), hide(Cart()))", "library.py:4 reached"),
+        (WEIGHT, "hide(library).fill(hide(Cart()), weight=2)", "library.py:5 reached"),
         (WEIGHT, "setattr(hide(Cart()), back('thgiew'), 2)", computed),
         (WEIGHT, "back('}thgiew.0{').format(hide(Cart()))", computed),
         (WEIGHT, "hide(library).look(hide(Cart()))", "library.py:2 reached `weight` by its name"),

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::atomic::AtomicBool;
 use std::{env, fs};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use renym_engine::apply::Verify;
 use renym_engine::{ObservationError, Observations, Probes};
 
@@ -43,14 +43,19 @@ pub(crate) fn record(
     let earlier = env::var_os("PYTHONPATH").filter(|it| !it.is_empty());
     let paths = earlier.iter().flat_map(env::split_paths);
     let paths = env::join_paths(std::iter::once(folder.to_owned()).chain(paths))?;
-    command.run_with(root, &[("PYTHONPATH", &paths)], interrupt)?;
+    let ran = command.run_with(root, &[("PYTHONPATH", &paths)], interrupt);
 
     let mut log = String::new();
     for entry in fs::read_dir(folder)? {
         let path = entry?.path();
         if path.extension().is_some_and(|it| it == "log") {
-            log += &fs::read_to_string(path)?;
+            log += &String::from_utf8_lossy(&fs::read(path)?);
         }
+    }
+    if let Err(failure) = ran {
+        let doubt =
+            "\nif it passes without renym, the tests depend on something that the recorder changes";
+        bail!("{failure}{}", if log.is_empty() { "" } else { doubt });
     }
     probes.observations(&log).map_err(|error| match error {
         ObservationError::NeverLoaded => anyhow!(

@@ -21,15 +21,16 @@ from .watch import WATCHES, Watch
 CALLS = "__renym__"
 KINDS: dict[type, tuple[str, ...]] = {
     ast.Attribute: ("attribute",),
-    ast.keyword: ("keyword",),
+    ast.keyword: ("keyword", "label"),
     ast.Name: ("variable",),
     ast.Constant: ("lookup", "string"),
     ast.Import: ("module",),
     ast.ImportFrom: ("module", "member"),
     ast.ClassDef: ("class",),
-    ast.FunctionDef: ("function",),
-    ast.AsyncFunctionDef: ("function",),
+    ast.FunctionDef: ("function", "namesake"),
+    ast.AsyncFunctionDef: ("function", "namesake"),
 }
+DEFINITIONS = ("class", "function", "namesake")
 
 calls: list[Callable[..., Any]] = []
 
@@ -77,6 +78,11 @@ def imported(look: Callable[[object], object], path: str) -> None:
     look(sys.modules.get(resolve_name(path, frame_at(1).f_globals.get("__package__"))))
 
 
+def with_name(name: str, function: Any) -> Any:
+    function.__name__ = name
+    return function
+
+
 def mark(watch: Watch) -> None:
     watch.mark(frame_at(1).f_globals)
 
@@ -84,7 +90,8 @@ def mark(watch: Watch) -> None:
 def apply(node: Any, parent: Any, field: str, number: int, probe: Probe) -> None:
     """Applies one probe to `node`, which is in that field of `parent`."""
     watch, kind, meeting = WATCHES[probe["watch"]], probe["kind"], meeting_of(number, probe)
-    held = getattr(parent, field)
+    # What is left with the old name gets a string of its own, which no lookup may take for the target.
+    held, fresh = getattr(parent, field), "".join(watch.name)
 
     def replace(new: ast.expr) -> None:
         # Two renames of one name have a probe each, and the first has taken the node.
@@ -107,7 +114,12 @@ def apply(node: Any, parent: Any, field: str, number: int, probe: Probe) -> None
     elif kind == "variable":
         replace(call(node, Site(number, probe).variable, node))
     elif kind == "string" and node.value == watch.name and not isinstance(parent, ast.JoinedStr):
-        replace(call(node, partial(str, "".join(watch.name))))
+        replace(call(node, partial(str, fresh)))
+    elif kind == "label" and node.arg == watch.name:
+        labelled = ast.Dict([call(node, partial(str, fresh))], [node.value])
+        node.arg, node.value = None, ast.copy_location(labelled, node)
+    elif kind == "namesake" and node.name == watch.name:
+        node.decorator_list.append(call(node, lambda: partial(with_name, fresh)))
     elif kind in ("module", "member"):
         site = Site(number, probe)
         follow(
@@ -143,7 +155,7 @@ def places(
                     for line in set(inside) if parent is tree else ():
                         yield node, parent, field, ("global", line, 0)
                 for kind in KINDS.get(type(node), ()):
-                    start = (node.lineno, 0 if kind in ("class", "function") else node.col_offset)
+                    start = (node.lineno, 0 if kind in DEFINITIONS else node.col_offset)
                     at = (node.end_lineno, node.end_col_offset) if kind == "attribute" else start
                     yield node, parent, field, (kind, *at)
                 if isinstance(node, ast.AST):

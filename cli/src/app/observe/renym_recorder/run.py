@@ -5,12 +5,13 @@ from __future__ import annotations
 import sys
 from builtins import open, vars  # The real ones, which a test or the recorder may replace.
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from json import dumps, loads
 from os import getpid, sep
 from os.path import dirname, join, realpath
 from re import search
-from types import FrameType, ModuleType
+from types import FrameType, GetSetDescriptorType, MemberDescriptorType, ModuleType
 from typing import Any
 from weakref import finalize
 
@@ -70,11 +71,16 @@ def remember(table: dict[int, Any], key: object, value: object) -> None:
 
 def own_dict(value: object) -> dict[str, Any]:
     """An object's own attributes, without asking the object."""
-    try:
-        found = object.__getattribute__(value, "__dict__")
-    except Exception:
-        return {}
-    return found if isinstance(found, dict) else {}
+    for cls in type(value).__mro__:
+        # A proxy's own `__dict__` would give that of what it stands for.
+        if type(slot := cls.__dict__.get("__dict__")) in (
+            GetSetDescriptorType,
+            MemberDescriptorType,
+        ):
+            with suppress(Exception):
+                found = slot.__get__(value)  # type: ignore[union-attr]
+                return found if isinstance(found, dict) else {}
+    return {}
 
 
 def is_ours(frame: FrameType) -> bool:

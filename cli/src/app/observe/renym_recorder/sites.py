@@ -6,12 +6,12 @@ from _thread import get_ident
 from builtins import delattr, getattr, setattr, vars
 from collections.abc import Callable
 from functools import partial
-from types import FunctionType, MethodType, ModuleType
+from types import FunctionType, GenericAlias, MethodType, ModuleType
 from typing import Any
 from weakref import ProxyTypes
 
 from .run import Probe, home_of, own_dict, remember, write
-from .target import NOTHING, TARGET, Meeting, other, unknown
+from .target import NOTHING, TARGET, Meeting, forwards, other, unknown
 from .watch import WATCHES
 
 # By thread, the site whose proxy is at work, and what that has reached so far.
@@ -52,26 +52,20 @@ class Site:
         cls, found = type(value), self.watch.on(value)
         holder = value if issubclass(cls, type) else cls
         if not found and self.verdict == "open":
-            return self.undeclared_receiver(value, holder)
+            namespaces = (own_dict(value), *map(vars, (*cls.__mro__, *holder.__mro__)))
+            if not any(self.watch.name in it for it in namespaces):
+                return Forward((self, value))
+            self.record({undeclared(holder)})
+            return value
         if not found and self.is_store:
             its_own = other(holder.__qualname__, home_of(holder))
             self.watch.give(holder, TARGET if self.verdict == "target" else its_own)
         self.record(found)
+        varies = self.verdict == "open" and TARGET not in found and forwards(cls)
         if issubclass(cls, (type, ModuleType)):
             remember(self.seen, value, None)
-        elif not issubclass(cls, (super, *ProxyTypes)):
+        elif not varies and not issubclass(cls, (super, GenericAlias, *ProxyTypes)):
             remember(self.seen_instances_of, cls, None)
-        return value
-
-    def undeclared_receiver(self, value: Any, holder: type) -> Any:
-        namespaces = [own_dict(value), *map(vars, type(value).__mro__)]
-        has_it = any(self.watch.name in it for it in (*namespaces, *map(vars, holder.__mro__)))
-        names = ["__setattr__"] if self.is_store else ["__getattr__", "__getattribute__"]
-        hooks = [it.get(name) for it in namespaces for name in names]
-        if not has_it and any(type(it) is FunctionType for it in hooks):
-            return Forward((self, value))
-        may_have_it = has_it or self.is_store or any("__getattr__" in it for it in namespaces)
-        self.record({undeclared(holder) if may_have_it else NOTHING})
         return value
 
     def callee(self, callee: Any) -> Any:
@@ -104,8 +98,8 @@ class Site:
         return result
 
 
-class Forward(tuple[Site, object]):
-    """Stands in for a proxy during one access, to see where the proxy takes the name."""
+class Forward(tuple[Site, Any]):
+    """Stands in for an object without the name during one access, to see if it hands that on."""
 
     def __getattribute__(self, name: str) -> Any:
         return through_proxy(self, getattr, name)
@@ -124,7 +118,7 @@ def through_proxy(forward: Forward, operation: Callable[..., Any], *arguments: o
     forwarding[thread] = (site, found)
     try:
         result = operation(proxy, *arguments)
-        found = found or {undeclared(type(proxy))}
+        found = found or {undeclared(proxy if issubclass(type(proxy), type) else type(proxy))}
         return result
     finally:
         site.record(found or {NOTHING})

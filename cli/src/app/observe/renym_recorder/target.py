@@ -6,7 +6,7 @@ import sys
 from builtins import getattr, vars
 from functools import partial
 from re import escape
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, GenericAlias, MethodType, ModuleType
 from typing import Any
 from weakref import ProxyTypes
 
@@ -24,6 +24,10 @@ def other(title: str, path: str) -> Meeting:
 
 def unknown(title: str) -> Meeting:
     return ("unknown", -1, title, "")
+
+
+def forwards(cls: type) -> bool:
+    return any("__getattr__" in vars(it) for it in cls.__mro__)
 
 
 def keywords_of(code: CodeType) -> tuple[str, ...]:
@@ -66,6 +70,8 @@ class Target:
             return {unknown("an object that could not be examined")}
 
     def on_object(self, value: Any) -> set[Meeting]:
+        if type(value) is GenericAlias:
+            value = value.__origin__
         cls = value.__class__ if type(value) in ProxyTypes else type(value)
         if issubclass(cls, ModuleType):
             return self.on_module(value) or self.on_class(cls)
@@ -77,7 +83,15 @@ class Target:
         if any(it.__name__ == "NonCallableMock" for it in cls.__mro__):
             spec = own_dict(value).get("_spec_class")
             return (self.on_class(spec) if spec else None) or {unknown("a mock")}
-        return self.on_class(cls)
+        found = self.on_class(cls)
+        if TARGET in found or (found and not forwards(cls)):
+            return found
+        # An object that may hand the name on has another's only if it holds that itself.
+        is_held = self.name in own_dict(value)
+        if found:
+            return found if is_held or any(self.name in vars(it) for it in cls.__mro__) else set()
+        owners = (it for it in cls.__mro__ if is_held and self.is_field_of(it))
+        return next(({other(it.__qualname__, home_of(it))} for it in owners), set())
 
     def on_class(self, cls: type) -> set[Meeting]:
         if (found := self.by_class.get(id(cls))) is None:
@@ -97,18 +111,26 @@ class Target:
             # Django's managers get their methods from a query set in this way.
             if self.methods.keys() & {id(member), id(own_dict(member).get("__wrapped__"))}:
                 return {TARGET}
-            if self.has_its_own(cls, member is not MISSING):
+            if member is not MISSING and self.is_member_of(cls):
                 return {other(cls.__qualname__, home_of(cls))}
         return set()
 
-    def has_its_own(self, cls: type, is_in_class: bool) -> bool:
-        path, name = home_of(cls), escape(self.name)
+    def is_member_of(self, cls: type) -> bool:
+        """Whether the name, which `cls` has, is from its source. The plan knows its own files."""
+        path = home_of(cls)
         if not path.endswith(".py") or issubclass(cls, tuple) and "_fields" in vars(cls):
-            return is_in_class
-        # The plan knows what its own files declare, and a `Namespace` takes any name.
-        if path in PLANNED or cls.__name__ == "Namespace":
-            return False
-        return source_has(path, self.word if is_in_class else rf"\bself\.{name}\b|\n\s+{name}: ")
+            return True
+        return path not in PLANNED and source_has(path, self.word)
+
+    def is_field_of(self, cls: type) -> bool:
+        """Whether the code of a library's class gives its instances the name."""
+        members = vars(cls)
+        methods = (it for it in list(members.values()) if type(it) is FunctionType)
+        return home_of(cls) not in PLANNED and (
+            any(self.name in it.__code__.co_names for it in methods)
+            or type(members.get("__annotations__")) is dict
+            and self.name in members["__annotations__"]
+        )
 
     def on_module(self, module: ModuleType) -> set[Meeting]:
         path, value = file_of(module), vars(module).get(self.name, MISSING)

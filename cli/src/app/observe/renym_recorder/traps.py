@@ -9,11 +9,13 @@ from functools import partial
 from types import FunctionType, MappingProxyType, ModuleType
 from typing import Any
 
-from .run import MISSING, frame_at, own_dict
+from .run import MISSING, frame_at, own_dict, remember
 from .watch import BY_NAME, Watch
 
 # By the id of a trap's class: the member that it stands for, and the class, which keeps that id.
 traps: dict[int, tuple[object, type]] = {}
+
+dict_of = object.__getattribute__
 
 
 def behind(member: object) -> object:
@@ -25,7 +27,8 @@ def can_have_trap(cls: type, name: str) -> bool:
     is_special = issubclass(cls, (type, ModuleType, _local)) or vars(cls).get("_is_protocol")
     is_enum = any("_member_map_" in it for it in namespaces)
     is_inherited = original is MISSING and any(name in it for it in namespaces)
-    if is_special or is_enum or is_inherited or behind(original) is not original:
+    is_proxy = any(type(it.get("__dict__")) is property for it in namespaces)
+    if is_special or is_proxy or is_enum or is_inherited or behind(original) is not original:
         return False
     # A class without instances is a table of constants, which is often read through `__dict__`.
     has_instances = any(type(it.get("__init__")) is FunctionType for it in namespaces)
@@ -37,24 +40,33 @@ def set_trap(watch: Watch, cls: type) -> None:
     original = vars(cls).get(name, MISSING)
     getter = getattr(type(original), "__get__", None)
 
+    # By the id of a class: whether an instance's own value comes before any of the classes'.
+    is_plain: dict[int, bool] = {}
+
     def member(owner: type) -> Any:
         """What a lookup would have found in the classes."""
-        if original is not MISSING or owner is cls or cls not in owner.__mro__:
-            return original
-        for later in owner.__mro__[owner.__mro__.index(cls) + 1 :]:
-            if (found := behind(vars(later).get(name, MISSING))) is not MISSING:
-                return found
-        return MISSING
+        found: Any = original
+        if original is MISSING and cls in owner.__mro__:
+            later = owner.__mro__[owner.__mro__.index(cls) + 1 :]
+            members = (behind(vars(it).get(name, MISSING)) for it in later)
+            found = next((it for it in members if it is not MISSING), MISSING)
+        if id(owner) not in is_plain:
+            remember(is_plain, owner, not hasattr(type(found), "__set__"))
+        return found
 
     def get(_: object, instance: Any, owner: Any = None) -> Any:
         if id((frame := frame_at(1)).f_code) not in harmless:
             watch.check(None, frame, True)
         if getter:
             return getter(original, instance, owner)
+        if instance is not None and is_plain.get(id(owner)):
+            try:
+                return dict_of(instance, "__dict__")[name]
+            except (AttributeError, KeyError):
+                pass
         found = member(owner := owner or type(instance))
-        value = MISSING if instance is None else own_dict(instance).get(name, MISSING)
-        if value is not MISSING and (found is MISSING or not hasattr(type(found), "__set__")):
-            return value
+        if instance is not None and is_plain[id(owner)] and name in own_dict(instance):
+            return own_dict(instance)[name]
         if found is MISSING:
             what = "type object {!r}" if instance is None else "{!r} object"
             raise AttributeError(f"{what.format(owner.__name__)} has no attribute {name!r}")
@@ -64,13 +76,13 @@ def set_trap(watch: Watch, cls: type) -> None:
     def change(_: object, instance: Any, *value: Any) -> None:
         if id((frame := frame_at(1)).f_code) not in harmless:
             watch.check(None, frame, True)
-        found = member(type(instance))
-        if found is not MISSING and hasattr(type(found), "__set__"):
+        owner = type(instance)
+        if not is_plain.get(id(owner)) and hasattr(type(found := member(owner)), "__set__"):
             getattr(type(found), "__set__" if value else "__delete__")(found, instance, *value)
-        elif value and type(instance).__dictoffset__:
-            own_dict(instance)[name] = value[0]
+        elif value and owner.__dictoffset__:
+            dict_of(instance, "__dict__")[name] = value[0]
         elif value or own_dict(instance).pop(name, MISSING) is MISSING:
-            raise AttributeError(f"{type(instance).__name__!r} object has no attribute {name!r}")
+            raise AttributeError(f"{owner.__name__!r} object has no attribute {name!r}")
 
     body: dict[str, object] = {"__get__": get, "__slots__": ()}
     if not getter or hasattr(type(original), "__set__"):

@@ -1,8 +1,8 @@
 """Finds the lookups of a target that no edit would follow.
 
 A name that comes from a definition, or from a site of the plan, is Python's one interned string.
-A name that is computed, parsed or read from data is another object, and so is each string literal
-that the plan leaves.
+A name that is computed, parsed or read from data is another object, and so is each string,
+keyword and function's name that the plan leaves.
 """
 
 from __future__ import annotations
