@@ -143,6 +143,8 @@ pub struct Observations {
     pub(crate) digests: BTreeMap<Arc<str>, u128>,
     /// By file, rename and offset. A site that never ran has an empty set.
     pub(crate) sites: BTreeMap<(Arc<str>, usize, u32), BTreeSet<Meeting>>,
+    /// The renames whose target any site has met.
+    pub(crate) exercised: BTreeSet<usize>,
     pub(crate) uses: BTreeSet<Use>,
     /// The probed files that ran.
     pub(crate) loaded: BTreeSet<String>,
@@ -200,6 +202,8 @@ impl Probes {
                 }
             }
         }
+        let with_target = all.sites.iter().filter(|it| it.1.iter().any(|it| it.met == Met::Target));
+        all.exercised = with_target.map(|((_, watch, _), _)| *watch).collect();
         if all.loaded.remove("") { Ok(all) } else { Err(ObservationError::NeverLoaded) }
     }
 }

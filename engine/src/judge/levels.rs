@@ -140,6 +140,7 @@ impl Judge<'_> {
             group: format!("{sites} {cause}"),
             together,
             is_of_a_value: true,
+            has_target: tally.target,
             ..Doubt::new(Reason::Unresolved, detail)
         }))
     }

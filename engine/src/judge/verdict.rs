@@ -51,6 +51,8 @@ pub(crate) struct Doubt {
     pub(crate) pin: Option<Vec<Addition>>,
     /// Whether all that is in doubt is a value, such as the receiver, which a run can show.
     pub(crate) is_of_a_value: bool,
+    /// Whether flow has followed the target to the site.
+    pub(crate) has_target: bool,
     pub(crate) seen: Seen,
 }
 
@@ -76,6 +78,7 @@ impl Doubt {
             flags: Vec::new(),
             pin: None,
             is_of_a_value: false,
+            has_target: false,
             seen: Seen::Nothing,
         }
     }

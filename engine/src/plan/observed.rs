@@ -44,7 +44,7 @@ impl Draft<'_> {
         for site in self.sites[first..].iter_mut().filter(|it| it.is_candidate) {
             let key = (Arc::clone(path), watch, site.range.start().into());
             if let Some(meetings) = observations.sites.get(&key) {
-                weigh(site, path, meetings, is_strict);
+                weigh(site, path, meetings, is_strict, observations.exercised.contains(&watch));
             }
         }
     }
@@ -64,7 +64,13 @@ impl Draft<'_> {
     }
 }
 
-fn weigh(site: &mut Site, path: &str, meetings: &BTreeSet<Meeting>, is_strict: bool) {
+fn weigh(
+    site: &mut Site,
+    path: &str,
+    meetings: &BTreeSet<Meeting>,
+    is_strict: bool,
+    is_exercised: bool,
+) {
     let of = |met| meetings.iter().filter(move |it| it.met == met);
     let has = |met| of(met).next().is_some();
     let others = titles(of(Met::Other));
@@ -105,6 +111,9 @@ fn weigh(site: &mut Site, path: &str, meetings: &BTreeSet<Meeting>, is_strict: b
                     format!(
                         "the observed run met {others}, and a test's class may stand for the target"
                     )
+                }
+                () if doubt.has_target && !is_exercised => {
+                    format!("the observed run met only {others}, but it used the target nowhere")
                 }
                 () if is_strict => {
                     format!(

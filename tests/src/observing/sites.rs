@@ -232,3 +232,11 @@ class Proxy(Generic[TypeVar('T')]):
         assert_eq!(counts(&report), expected, "{proxy}");
     }
 }
+
+#[test]
+fn tests_that_never_use_the_target_do_not_overrule_flow() {
+    let code = "import sys\nthing = Cart() if sys.argv[1:] else Invoice()\nthing.total()";
+    let project = |more| shop(&format!("{code}\n{more}")).with("shop/report.py", "show = None\n");
+    assert_contains(&blocks(&observe(&project(""), TOTAL, 1))[0], "it used the target nowhere");
+    assert_eq!(counts(&observe(&project("Cart().total()"), TOTAL, 0)), [0, 1, 0]);
+}
