@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use renym_engine::{
-    Answer, Change, ChangeKind, Edit, Evidence, Location, Plan, Reason, Residue, Site, SymbolKind,
+    Answer, Change, ChangeKind, Evidence, Location, Plan, Reason, Residue, Site, SymbolKind,
 };
 
 use super::invocation::flag;
@@ -136,11 +136,9 @@ fn undecided_files(plan: &Plan) -> HashMap<&str, usize> {
     for site in plan.blocking() {
         *per_file.entry(&site.at.path).or_default() += 1;
     }
-    // A file's name would overrule a wider decision, a server or a run, on the sites that those settled.
-    let is_settled = |edit: &&Edit| matches!(edit.evidence, Evidence::Server | Evidence::Observed);
-    let settled = plan.edits.iter().filter(is_settled).map(|edit| &edit.at);
-    let left = plan.residue.iter().filter(|it| it.reason == Reason::Observed).map(|it| &it.at);
-    for at in decided(plan).map(|(_, at)| at).chain(settled).chain(left) {
+    // A file's name would overrule a wider decision, or a server, on the sites that those settled.
+    let by_server = plan.edits.iter().filter(|edit| edit.evidence == Evidence::Server);
+    for at in decided(plan).map(|(_, at)| at).chain(by_server.map(|edit| &edit.at)) {
         per_file.remove(&*at.path);
     }
     // It is read as a glob, which without a folder also matches that name in other folders.

@@ -165,6 +165,10 @@ pub(super) fn apply<'db>(draft: &mut Draft<'db>, job: Job<'db>, with_server: boo
             }
         }
         let Verdict::Unsure(doubt) = &site.verdict else { continue };
+        // What a run settles does not block, so a glob or a group that means "the rest" spares it.
+        if matches!(doubt.seen, Seen::OnlyTarget | Seen::OnlyOthers) {
+            selected.retain(|(precision, _)| *precision >= Precision::Line);
+        }
         // A site with nothing to edit cannot be accepted.
         selected.retain(|&(_, it)| match decisions[it].answer {
             Answer::Accept => doubt.form.is_some(),

@@ -40,21 +40,26 @@ impl Draft<'_> {
     pub(super) fn observe(&mut self, first: usize, watch: usize) {
         let Some(observations) = &self.spec.observations else { return };
         let path = self.file.path(self.names.db);
-        let is_strict = self.spec.strict || self.spec.renames[watch].strict;
+        let terms = Terms {
+            is_test: paths::is_test(path),
+            is_generated: is_generated(self.names.db, self.file),
+            is_strict: self.spec.strict || self.spec.renames[watch].strict,
+            is_exercised: observations.exercised.contains(&watch),
+        };
         for site in self.sites[first..].iter_mut().filter(|it| it.is_candidate) {
             let key = (Arc::clone(path), watch, site.range.start().into());
             if let Some(meetings) = observations.sites.get(&key) {
-                weigh(site, path, meetings, is_strict, observations.exercised.contains(&watch));
+                weigh(site, meetings, &terms);
             }
         }
     }
 
-    /// Gives the run's answer to each site for which the user has given none.
+    /// Gives the run's answer to each site that the user has not decided by its place.
     pub(super) fn settle_observed(&mut self) {
         for site in &mut self.sites {
             let Verdict::Unsure(doubt) = &site.verdict else { continue };
             site.verdict = match (doubt.seen, doubt.form) {
-                (Seen::OnlyTarget, Some(form)) if !is_generated(self.names.db, self.file) => {
+                (Seen::OnlyTarget, Some(form)) => {
                     Verdict::Target { evidence: Evidence::Observed, rule: doubt.rule, form }
                 }
                 (Seen::OnlyOthers, _) => Verdict::Stays(Reason::Observed),
@@ -64,13 +69,16 @@ impl Draft<'_> {
     }
 }
 
-fn weigh(
-    site: &mut Site,
-    path: &str,
-    meetings: &BTreeSet<Meeting>,
+/// What counts for all of one rename's sites in one file.
+struct Terms {
+    is_test: bool,
+    is_generated: bool,
     is_strict: bool,
+    /// Whether any site at all met the target.
     is_exercised: bool,
-) {
+}
+
+fn weigh(site: &mut Site, meetings: &BTreeSet<Meeting>, terms: &Terms) {
     let of = |met| meetings.iter().filter(move |it| it.met == met);
     let has = |met| of(met).next().is_some();
     let others = titles(of(Met::Other));
@@ -94,7 +102,7 @@ fn weigh(
         }
         Verdict::Unsure(doubt) => {
             // In the program itself, what a test's double stands for arrives in its place.
-            let is_double = |it: &Meeting| paths::is_test(&it.path) && !paths::is_test(path);
+            let is_double = |it: &Meeting| paths::is_test(&it.path) && !terms.is_test;
             doubt.seen = if has(Met::Other) { Seen::Mixed } else { Seen::Nothing };
             let only = if has(Met::Target) { "the target" } else { &others };
             let finding = match () {
@@ -112,10 +120,13 @@ fn weigh(
                         "the observed run met {others}, and a test's class may stand for the target"
                     )
                 }
-                () if doubt.has_target && !is_exercised => {
+                () if doubt.has_target && !terms.is_exercised => {
                     format!("the observed run met only {others}, but it used the target nowhere")
                 }
-                () if is_strict => {
+                () if terms.is_generated && has(Met::Target) => {
+                    "the observed run met only the target, and the file is generated".to_owned()
+                }
+                () if terms.is_strict => {
                     format!(
                         "the observed run met only {only}, which --strict does not take as proof"
                     )

@@ -138,7 +138,7 @@ fn two_renames_of_one_name_each_get_their_own_sites() {
 }
 
 #[test]
-fn a_typed_decision_outranks_the_run() {
+fn a_decision_for_a_line_outranks_the_run() {
     let project = shop("show(Cart())");
     let report = observe(&project, &format!("{TOTAL} --reject shop/report.py:5"), 0);
     assert_eq!((counts(&report), list(&report, "edits").len()), ([0, 0, 0], 1));
@@ -239,4 +239,27 @@ fn tests_that_never_use_the_target_do_not_overrule_flow() {
     let project = |more| shop(&format!("{code}\n{more}")).with("shop/report.py", "show = None\n");
     assert_contains(&blocks(&observe(&project(""), TOTAL, 1))[0], "it used the target nowhere");
     assert_eq!(counts(&observe(&project("Cart().total()"), TOTAL, 0)), [0, 1, 0]);
+}
+
+#[test]
+fn a_glob_or_a_group_takes_only_what_the_run_leaves_open() {
+    let project = shop("print(hide(Invoice()).total())");
+    let report = observe(&project, TOTAL, 1);
+    let open = list(&report, "residue").iter().find(|it| it["blocking"] == true).unwrap();
+    let group = renym_engine::Site::group(open["remedy"]["group"].as_str().unwrap());
+    for rest in ["'**'", &group] {
+        let line = format!("{TOTAL} --accept {rest}");
+        assert_eq!(project.json(&line, 0)["summary"]["evidence"]["decision"], 2);
+        let report = observe(&project, &line, 0);
+        assert_eq!(
+            (counts(&report), &report["summary"]["evidence"]["decision"]),
+            ([0, 1, 0], &1.into())
+        );
+    }
+}
+
+#[test]
+fn a_generated_file_is_not_edited() {
+    let project = shop("show(Cart())").with("shop/report.py", format!("# @generated\n{REPORT}"));
+    assert_contains(&blocks(&observe(&project, TOTAL, 1))[0], "the file is generated");
 }

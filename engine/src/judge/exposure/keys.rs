@@ -240,10 +240,12 @@ pub(super) fn from_own_name(judge: &Judge, operation: &Operation) -> Option<Stri
         })
     };
     let may_be_target = |named| {
+        if !super::reach::may_have_own_name(judge, named) {
+            return false;
+        }
         let truth =
             with_least_effort(judge, named, |values| values.any(|it| is_definition(judge, it)));
-        super::reach::may_have_own_name(judge, named)
-            && if is_class { truth.is_possible() } else { truth.is_seen() }
+        if is_class { truth.is_possible() } else { truth.is_seen() }
     };
     let with_own_name = shapes.iter().filter(|shape| shape.named().next().is_some());
     let (_, found) = with_own_name
