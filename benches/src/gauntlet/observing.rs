@@ -104,5 +104,5 @@ fn markdown(timings: &[Timing]) -> String {
             spread(|it| it.observed / it.tests),
         ]
     });
-    table(["Project", "Targets", "Tests alone", "What the flag adds", "The whole rename"], rows)
+    table(["Project", "Targets", "Tests alone", "The observed run", "The whole rename"], rows)
 }

@@ -54,6 +54,11 @@ fn what_does_not_settle_a_site_is_named() {
             "",
             "does not declare the name",
         ),
+        (
+            "show(type('Made', (), {'__module__': 'nowhere', 'latot'[::-1]: int})())",
+            "",
+            "does not declare the name",
+        ),
         ("try: show(None)\nexcept AttributeError: pass", "", "nothing that has the name"),
     ] {
         let project = shop(code).with("tests/test_it.py", double);
@@ -114,6 +119,16 @@ print(hide(fee)(amount=4), hide(logged(hide(fee)))(amount=5))";
         .with("shop/price.py", price);
     let report = observe(&project, "rename shop.price:price.amount sum", 1);
     assert_contains(&blocks(&report)[0], "reaches no parameter");
+
+    // A key that is read is another symbol only if something spells it.
+    for (key, status) in [("'amount'", 0), ("bytes(reversed(b'tnuoma')).decode()", 1)] {
+        let code = format!(
+            "from shop.price import *\nhide(price), hide(fee)\nhide(lambda **it: it[{key}])(amount=1)"
+        );
+        let project = shop(&code).with("shop/price.py", price);
+        let report = observe(&project, "rename shop.price:price.amount sum", status);
+        assert_eq!(counts(&report), [0, 1 - status as u64, 0]);
+    }
 }
 
 #[test]

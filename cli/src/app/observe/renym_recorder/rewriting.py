@@ -90,8 +90,7 @@ def mark(watch: Watch) -> None:
 def apply(node: Any, parent: Any, field: str, number: int, probe: Probe) -> None:
     """Applies one probe to `node`, which is in that field of `parent`."""
     watch, kind, meeting = WATCHES[probe["watch"]], probe["kind"], meeting_of(number, probe)
-    # What is left with the old name gets a string of its own, which no lookup may take for the target.
-    held, fresh = getattr(parent, field), "".join(watch.name)
+    held = getattr(parent, field)
 
     def replace(new: ast.expr) -> None:
         # Two renames of one name have a probe each, and the first has taken the node.
@@ -114,12 +113,12 @@ def apply(node: Any, parent: Any, field: str, number: int, probe: Probe) -> None
     elif kind == "variable":
         replace(call(node, Site(number, probe).variable, node))
     elif kind == "string" and node.value == watch.name and not isinstance(parent, ast.JoinedStr):
-        replace(call(node, partial(str, fresh)))
+        replace(call(node, partial(str, watch.left)))
     elif kind == "label" and node.arg == watch.name:
-        labelled = ast.Dict([call(node, partial(str, fresh))], [node.value])
+        labelled = ast.Dict([call(node, partial(str, watch.left))], [node.value])
         node.arg, node.value = None, ast.copy_location(labelled, node)
     elif kind == "namesake" and node.name == watch.name:
-        node.decorator_list.append(call(node, lambda: partial(with_name, fresh)))
+        node.decorator_list.append(call(node, lambda: partial(with_name, watch.left)))
     elif kind in ("module", "member"):
         site = Site(number, probe)
         follow(

@@ -16,6 +16,7 @@ from .run import MISSING, PLANNED, file_of, home_of, own_dict, place, remember, 
 Meeting = tuple[str, int, str, str]
 TARGET: Meeting = ("target", -1, "", "")
 NOTHING: Meeting = ("nothing", -1, "", "")
+MADE_AT_RUN_TIME = 1 << 9
 
 
 def other(title: str, path: str) -> Meeting:
@@ -118,9 +119,11 @@ class Target:
     def is_member_of(self, cls: type) -> bool:
         """Whether the name, which `cls` has, is from its source. The plan knows its own files."""
         path = home_of(cls)
-        if not path.endswith(".py") or issubclass(cls, tuple) and "_fields" in vars(cls):
-            return True
-        return path not in PLANNED and source_has(path, self.word)
+        if not path.endswith(".py"):
+            is_compiled = cls.__module__ in sys.modules and cls.__module__ != "builtins"
+            return is_compiled or not cls.__flags__ & MADE_AT_RUN_TIME
+        is_named_tuple = issubclass(cls, tuple) and "_fields" in vars(cls)
+        return (is_named_tuple or path not in PLANNED) and source_has(path, self.word)
 
     def is_field_of(self, cls: type) -> bool:
         """Whether the code of a library's class gives its instances the name."""

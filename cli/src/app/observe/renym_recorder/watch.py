@@ -29,7 +29,7 @@ from .run import (
     stack,
     write,
 )
-from .target import TARGET, Meeting, Target
+from .target import TARGET, Meeting, Target, unknown
 
 HOOKS = {"__getattr__", "__getattribute__", "__setattr__", "__delattr__"}
 # These take every name from a definition, so they follow a rename.
@@ -76,7 +76,10 @@ class Key(str):
                 passing[get_ident()] = (self, id(frame))
                 if reader := watch.user(key, frame, False):
                     title = f"a key that `{reader.f_code.co_name}` reads"
-                    self.record({("other", -1, title, place(reader.f_code.co_filename))})
+                    # A key that no source spells may be made from the target's name.
+                    is_spelled = key is watch.left or key is watch.name
+                    path = place(reader.f_code.co_filename)
+                    self.record({("other", -1, title, path) if is_spelled else unknown(title)})
             elif key is not watch.name or id(frame.f_code) not in watch.harmless:
                 watch.check(key, frame, True)
         return is_same
@@ -89,6 +92,8 @@ class Watch(Target):
     def __init__(self, number: int, brief: dict[str, Any]) -> None:
         super().__init__(brief["name"], brief["modules"])
         self.number, self.texts, self.has_getter = number, brief["texts"], brief["has_getter"]
+        # What the plan leaves with the old name gets this string, which is not the interned one.
+        self.left = "".join(self.name)
         # By the id of a code object.
         self.harmless: dict[int, None] = {}
         self.mappings: dict[int, list[list[str]]] = {}
