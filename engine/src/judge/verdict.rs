@@ -56,7 +56,7 @@ pub(crate) struct Doubt {
     pub(crate) seen: Seen,
 }
 
-/// What an observed run has made of a doubt.
+/// What an observed run has made of a doubt. Of two renames' doubts on one site, the lesser holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Seen {
     OnlyTarget,
