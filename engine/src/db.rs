@@ -10,7 +10,7 @@ use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
 use salsa::{Durability, Setter};
 
-use crate::workspace::{Library, Tree, WorkspaceSystem};
+use crate::workspace::{Ledger, Library, Tree, WorkspaceSystem};
 
 /// Analysis recurses over syntax, and ty's does so without a limit. The pages are only reserved.
 const STACK_SIZE: usize = 256 << 20;
@@ -58,6 +58,8 @@ pub(crate) struct Revisions {
 #[derive(Default)]
 pub(crate) struct Meter {
     pub(crate) parsed: AtomicU64,
+    pub(crate) loaded: AtomicU64,
+    pub(crate) recalled: AtomicU64,
     pub(crate) resolved: AtomicU64,
     pub(crate) queries: AtomicU64,
     pub(crate) solved: AtomicU64,
@@ -76,6 +78,7 @@ pub(crate) struct Shared {
     pub(crate) tree: Arc<RwLock<Tree>>,
     pub(crate) library: Arc<Library>,
     pub(crate) meter: Arc<Meter>,
+    pub(crate) ledger: Arc<Ledger>,
     pub(crate) system: WorkspaceSystem,
     pub(crate) budgets: crate::budget::Budgets,
     pub(crate) inference: OnceLock<crate::flow::InferenceSettings>,
@@ -115,13 +118,16 @@ impl Database {
                 counter.queries.fetch_add(1, Ordering::Relaxed);
             }
         })));
-        let system = WorkspaceSystem::new(Arc::clone(&tree), Arc::clone(&library));
+        let ledger = Arc::<Ledger>::default();
+        let system =
+            WorkspaceSystem::new(Arc::clone(&tree), Arc::clone(&library), Arc::clone(&ledger));
         let budgets = tree.read().budgets;
         let shared = Shared {
             tree,
             budgets,
             library,
             meter,
+            ledger,
             system,
             inference: OnceLock::new(),
             files: RwLock::default(),
@@ -135,6 +141,7 @@ impl Database {
 
     /// Makes the next query see that the workspace file at `path` changed.
     pub(crate) fn touch(&mut self, path: &str) {
+        self.shared.ledger.outdate(path);
         let file = self.shared.files.read()[Place::Workspace as usize].get(path).copied();
         if let Some(file) = file {
             let next = file.revision(self) + 1;

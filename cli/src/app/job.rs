@@ -166,6 +166,8 @@ pub(crate) struct Work {
     pub files_resolved: u64,
     pub queries: u64,
     pub milliseconds: u64,
+    pub files_loaded: u64,
+    pub recalled: u64,
 }
 
 impl Work {
@@ -176,15 +178,26 @@ impl Work {
             files_resolved: after.files_resolved.saturating_sub(before.files_resolved),
             queries: after.queries.saturating_sub(before.queries),
             milliseconds: started.elapsed().as_millis().try_into().unwrap_or(u64::MAX),
+            files_loaded: after.files_loaded.saturating_sub(before.files_loaded),
+            recalled: after.recalled.saturating_sub(before.recalled),
         }
     }
 
     /// The line that `--stats` prints. `source` is `cold` or `daemon`.
     pub(crate) fn line(self, source: &str) -> String {
-        let Self { files_searched, files_parsed, files_resolved, queries, milliseconds } = self;
+        let Self {
+            files_searched,
+            files_parsed,
+            files_resolved,
+            queries,
+            milliseconds,
+            files_loaded,
+            recalled,
+        } = self;
         format!(
             "stats: source={source} files_searched={files_searched} files_parsed={files_parsed} \
-             files_resolved={files_resolved} queries={queries} milliseconds={milliseconds}\n"
+             files_resolved={files_resolved} queries={queries} milliseconds={milliseconds} \
+             files_loaded={files_loaded} recalled={recalled}\n"
         )
     }
 }

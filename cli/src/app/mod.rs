@@ -1,5 +1,6 @@
 //! What renym does with a project, whoever asks: a command, the daemon or an editor.
 
+pub(crate) mod cache;
 pub(crate) mod check;
 pub(crate) mod job;
 pub(crate) mod manifest;

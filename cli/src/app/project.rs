@@ -1,11 +1,11 @@
 //! The project that a command works on: its root, its configuration, and paths typed against it.
 
-use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use renym_engine::{Decision, Options, Request, Site, Workspace};
 
+use super::cache::{self, Opened};
 use super::job::{Job, Task};
 use super::manifest::{self, Entry, Manifest};
 use super::paths::{on_path, relative};
@@ -39,6 +39,10 @@ impl Project {
         options.python = global.python.as_deref().map(python).transpose()?;
         options.jobs = global.jobs;
         options.budgets = budgets()?;
+        if !global.no_cache && !cache::is_turned_off() {
+            options.cache = cache::of_user()?;
+        }
+        options.cache.iter_mut().for_each(|it| it.trusts_metadata = false);
         for manifest in fallback.iter().chain(&manifest) {
             options.roots.extend(manifest.settings.roots());
             options.exclude.extend(manifest.settings.exclude());
@@ -63,10 +67,16 @@ impl Project {
         Self { current: self.root.clone(), ..self }
     }
 
-    /// Freeing a large analysis takes long, and the process is about to end, so it is never
-    /// dropped.
-    pub(crate) fn open(&self) -> Result<ManuallyDrop<Workspace>> {
-        Ok(ManuallyDrop::new(Workspace::open(&self.options)?))
+    /// Every file is read. The cache only spares the parsing of bytes that it has seen.
+    pub(crate) fn open(&self) -> Result<Opened> {
+        Ok(Opened::new(Workspace::open(&self.options)?))
+    }
+
+    /// For a command that writes nothing. Files whose metadata is unchanged are not read again.
+    pub(crate) fn open_to_read(&self) -> Result<Opened> {
+        let mut options = self.options.clone();
+        options.cache.iter_mut().for_each(|it| it.trusts_metadata = true);
+        Ok(Opened::new(Workspace::open(&options)?))
     }
 
     pub(crate) fn require_manifest(&self) -> Result<&Manifest> {

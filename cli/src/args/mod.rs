@@ -93,6 +93,10 @@ pub(crate) enum Command {
     #[command(subcommand, after_help = "Example:\n  renym daemon start")]
     Daemon(Daemon),
 
+    /// Show or clear the work that is kept on disk between runs
+    #[command(subcommand, after_help = "Example:\n  renym cache clear")]
+    Cache(Cache),
+
     /// Serve renames, references and stale uses to an editor, over standard input and output
     #[command(after_help = "Example:\n  renym lsp")]
     Lsp(Lsp),
@@ -149,6 +153,9 @@ pub(crate) struct Global {
     /// Plan in this process, even if a daemon is running
     #[arg(long, global = true)]
     pub no_daemon: bool,
+    /// Neither read nor write the cache on disk. RENYM_NO_CACHE=1 does the same
+    #[arg(long, global = true)]
+    pub no_cache: bool,
     /// How many threads to use. By default one for each core
     #[arg(short, long, global = true, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
@@ -244,6 +251,16 @@ pub(crate) struct Watch {
     pub poll: bool,
     #[command(flatten)]
     pub checking: Checking,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Cache {
+    /// Say where the cache is, how large it is, and how large it may grow
+    #[command(after_help = "Example:\n  renym cache status --format json")]
+    Status(Listing),
+    /// Remove all that the cache holds, for every project
+    #[command(after_help = "Example:\n  renym cache clear")]
+    Clear,
 }
 
 #[derive(Subcommand)]

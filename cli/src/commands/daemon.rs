@@ -66,6 +66,7 @@ fn start(args: &Serve, global: &Global) -> Result<Exit> {
     let mut command = Command::new(std::env::current_exe()?);
     command.args(["daemon", "serve", "--color", "never", "--project"]).arg(root);
     command.arg(format!("--idle-timeout={}", args.idle_timeout.as_secs_f64()));
+    command.args(global.no_cache.then_some("--no-cache"));
     command.args(args.poll.then_some("--poll"));
     command.args(global.jobs.map(|jobs| format!("--jobs={jobs}")));
     command.args(global.exclude.iter().map(|glob| format!("--exclude={glob}")));

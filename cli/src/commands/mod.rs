@@ -2,6 +2,7 @@
 
 mod apply;
 mod bulk;
+mod cache;
 mod check;
 mod copy;
 mod daemon;
@@ -41,6 +42,7 @@ pub(crate) fn dispatch(command: Command, global: &Global) -> anyhow::Result<Exit
         Command::Check(args) => check::run(&args, global),
         Command::Watch(args) => watch::run(&args, global),
         Command::Daemon(args) => daemon::run(&args, global),
+        Command::Cache(args) => cache::run(&args),
         Command::Lsp(args) => crate::lsp::serve(&args, global),
         Command::Mcp(args) => mcp::run(args, global),
         Command::Apply(args) => apply::run(&args, global),

@@ -200,7 +200,7 @@ pub(super) fn read_only(
         }
         return exit;
     }
-    let workspace = project.open()?;
+    let workspace = project.open_to_read()?;
     let mut report = progress::planning(&workspace, || job.answer(&workspace))?;
     let patch = view.patch(&workspace, &mut report);
     let exit = view.render(&report, &patch).print();

@@ -16,7 +16,7 @@ use crate::{progress, terminal};
 pub(super) fn run(args: &Why, global: &Global) -> Result<Exit> {
     let mut project = Project::load(global, None)?;
     project.options.include_targets([&*project.target(&args.target)]);
-    let workspace = project.open()?;
+    let workspace = project.open_to_read()?;
     let strict = args.strict || project.configured_request().strict;
     let format = if args.format == ListFormat::Json { Format::Json } else { Format::Full };
     let view = View::new(format, global, &project);

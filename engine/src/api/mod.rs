@@ -9,20 +9,27 @@ mod recheck;
 mod selecting;
 mod updating;
 
+use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::RwLock;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 pub use migration::Migration;
 
+use crate::cache::{Cache, Key, Store};
 use crate::db::{Database, Db, Meter, Place, analyse};
 use crate::family::Finder;
 use crate::names::{Former, Names};
 use crate::plan::{self, Landed, Purpose};
+use crate::recall::Recall;
 use crate::report::{Origin, Recipe};
-use crate::workspace::{Library, Locator, Tree, is_ignored, layout, paths, relinks};
+use crate::workspace::{
+    Library, Locator, Tree, is_ignored, layout, paths, relinks, tells_every_change,
+};
 use crate::{Change, Explanation, Location, Plan, Refusal, RefusalCode, Request, Rewrite, index};
 use budget::Budget;
 
@@ -46,6 +53,8 @@ pub struct Options {
     pub jobs: Option<std::num::NonZeroUsize>,
     /// Limits on the analysis that differ from their defaults, by the names that blocks give.
     pub budgets: Vec<(String, u32)>,
+    /// Where to keep work for later processes. It changes no answer.
+    pub cache: Option<Cache>,
 }
 
 impl Options {
@@ -97,6 +106,10 @@ pub struct Stats {
     pub files_searched: u64,
     /// Files parsed and indexed.
     pub files_parsed: u64,
+    /// Files whose indexes came from the cache.
+    pub files_loaded: u64,
+    /// Whole answers that were remembered, by the workspace or by its cache.
+    pub recalled: u64,
     /// Files whose candidates were given verdicts.
     pub files_resolved: u64,
     /// Executions of any query of the database.
@@ -115,6 +128,9 @@ pub struct Workspace {
     meter: Arc<Meter>,
     budget: parking_lot::Mutex<Budget>,
     replays: recheck::Replays,
+    recall: Recall,
+    /// What sets its answers apart from those of another workspace.
+    identity: Key,
 }
 
 impl Workspace {
@@ -141,6 +157,9 @@ impl Workspace {
         );
         let budgets = crate::budget::Budgets::new(&options.budgets).map_err(OpenError)?;
         crate::libraries::read_ahead(&pool);
+        let store = options.cache.clone().map(|it| Arc::new(Store::new(it)));
+        let is_trusted = options.cache.as_ref().is_some_and(|it| it.trusts_metadata)
+            && tells_every_change(&root);
         let mut tree = Tree::open(
             root.clone(),
             roots,
@@ -148,16 +167,19 @@ impl Workspace {
             options.include.clone(),
             budgets,
             Arc::new(pool),
+            store.clone().filter(|_| is_trusted),
         );
         tree.models = options
             .libraries
             .iter()
             .map(|it| paths::cleaned(it).unwrap_or_else(|| it.clone()))
             .collect();
-        Ok(Self::new(tree, Library::new(root, options.python.clone())))
+        let identity = Options { root: root.clone(), jobs: None, cache: None, ..options.clone() };
+        let library = Library::new(root, options.python.clone(), store);
+        Ok(Self::new(tree, library, Key::new("workspace", identity)))
     }
 
-    fn new(tree: Tree, library: Library) -> Self {
+    fn new(tree: Tree, library: Library, identity: Key) -> Self {
         let (root, meter) = (tree.root.clone(), Arc::default());
         let (tree, library) = (Arc::new(RwLock::new(tree)), Arc::new(library));
         let db = Database::new(Arc::clone(&tree), Arc::clone(&library), Arc::clone(&meter)).into();
@@ -169,6 +191,8 @@ impl Workspace {
             meter,
             budget: Default::default(),
             replays: Default::default(),
+            recall: Recall::default(),
+            identity,
         }
     }
 
@@ -184,7 +208,9 @@ impl Workspace {
             !matches!(it.code, RefusalCode::InvalidModel | RefusalCode::LimitExceeded)
         };
         if request.changes.len() > 1 && plan.refusal.as_ref().is_some_and(is_of_an_entry) {
-            plan.refusals = self.ask(|db| plan::refusals(db, request)).unwrap_or_default();
+            plan.refusals = self
+                .recalled(("refusals", request), |db| plan::refusals(db, request))
+                .unwrap_or_default();
         }
         self.unless_cancelled(plan)
     }
@@ -240,7 +266,7 @@ impl Workspace {
         changes: &[Change],
         others: &[Change],
     ) -> Result<Vec<bool>, Cancelled> {
-        self.ask(|db| plan::have_landed(db, changes, others))
+        self.recalled(("landed", changes, others), |db| plan::have_landed(db, changes, others))
             .or_else(|_| self.unless_cancelled(vec![false; changes.len()]))
     }
 
@@ -255,7 +281,7 @@ impl Workspace {
     pub fn stale_uses_of_each(&self, requests: &[Request]) -> Result<Vec<Plan>, Cancelled> {
         let landed = Landed::new(requests.iter().flat_map(|request| &request.changes));
         // A failure here comes again in the plan that it concerns.
-        _ = self.ask(|db| landed.search_ahead(db));
+        _ = self.recalled(("search", &landed), |db| landed.search_ahead(db));
         let plan = |it: &Request| self.plan_for(it.clone(), Purpose::Repair(Arc::clone(&landed)));
         requests.iter().map(plan).collect()
     }
@@ -294,6 +320,15 @@ impl Workspace {
         }
     }
 
+    /// Writes what the cache does not have yet, and waits for that. Call it before the process ends.
+    pub fn save_cache(&self) {
+        if let Some(store) = &self.library.store {
+            crate::scan::save(&self.tree.read());
+            _ = self.ask(|db| self.recall.save(db));
+            store.flush();
+        }
+    }
+
     /// A handle that cancels this workspace's plans.
     pub fn canceller(&self) -> Canceller {
         Canceller(Arc::clone(&self.meter.cancelled))
@@ -307,6 +342,8 @@ impl Workspace {
         Stats {
             files_searched: self.tree.read().searches.files_read.load(Ordering::Relaxed),
             files_parsed,
+            files_loaded: self.meter.loaded.load(Ordering::Relaxed),
+            recalled: self.meter.recalled.load(Ordering::Relaxed),
             files_resolved,
             queries,
             solved,
@@ -353,19 +390,49 @@ impl Workspace {
         })
     }
 
+    /// [`Workspace::ask`], unless the answer to `question` is remembered.
+    fn recalled<T: Send + Serialize + DeserializeOwned>(
+        &self,
+        question: impl Hash,
+        work: impl FnOnce(&dyn Db) -> T + Send,
+    ) -> Result<T, Refusal> {
+        let key = Key::new("answer", (self.identity, question));
+        self.ask(|db| self.recall.answer(db, key, || work(db)))
+    }
+
     fn unless_cancelled<T>(&self, answer: T) -> Result<T, Cancelled> {
         if self.meter.cancelled.load(Ordering::Relaxed) { Err(Cancelled) } else { Ok(answer) }
     }
 
     fn plan_for(&self, request: Request, purpose: Purpose) -> Result<Plan, Cancelled> {
         self.budget.lock().note(&request);
+        self.unless_cancelled(())?;
         let request = Arc::new(request);
-        self.planned(Arc::new(move |db| plan::plan(db, Arc::clone(&request), purpose.clone())))
+        let question = Key::new("plan", (&request, &purpose));
+        let recipe = move |db: &dyn Db| plan::plan(db, Arc::clone(&request), purpose.clone());
+        // A plan's JSON lacks these.
+        let plan = self.recalled(question, |db| {
+            let mut plan = recipe(db);
+            (std::mem::take(&mut plan.successions), plan)
+        });
+        self.finished(
+            plan.map(|(successions, plan)| Plan { successions, ..plan }),
+            Arc::new(recipe),
+        )
     }
 
     fn planned(&self, recipe: Arc<Recipe>) -> Result<Plan, Cancelled> {
         self.unless_cancelled(())?;
-        let mut plan = self.ask(|db| recipe(db)).unwrap_or_else(Plan::refused);
+        self.finished(self.ask(|db| recipe(db)), recipe)
+    }
+
+    /// Adds what no database knows.
+    fn finished(
+        &self,
+        plan: Result<Plan, Refusal>,
+        recipe: Arc<Recipe>,
+    ) -> Result<Plan, Cancelled> {
+        let mut plan = plan.unwrap_or_else(Plan::refused);
         plan.links = relinks(&self.tree.read(), &plan.moves);
         plan.origin = Origin(Some((recipe, recheck::digest(&plan))));
         let has_open_sites = plan.blocking().any(|item| item.reason == crate::Reason::Unresolved);

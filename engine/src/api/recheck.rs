@@ -36,7 +36,10 @@ pub(super) fn digest(plan: &Plan) -> u64 {
 impl Workspace {
     /// Whether `plan` replays. One that is sure to is not tried, as that parses each file again.
     pub(crate) fn rehearse(&self, plan: &Plan) -> Result<Result<(), Refusal>, Cancelled> {
-        let outcome = match self.ask(|db| plan::is_plain_substitution(db, plan)) {
+        let edits = plan.edits.iter().map(|it| (&it.old, it.evidence));
+        let names = plan.targets.iter().map(|it| &it.new);
+        let question = ("plain", digest(plan), Vec::from_iter(edits), Vec::from_iter(names));
+        let outcome = match self.recalled(question, |db| plan::is_plain_substitution(db, plan)) {
             Ok(false) => self.remembering(plan, || self.replay(plan, &self.rewrites(plan)?)),
             plain => plain.map(drop),
         };
@@ -86,11 +89,13 @@ impl Workspace {
                 None if library.has_other_environment() || library.footprint.has_changed() => {
                     "the Python environment".to_owned()
                 }
+                // No write rests on what a stamp says of a file.
+                None if earlier.tree().trusted.is_some() => "a file".to_owned(),
                 // A log that is written all the time must not stop every run.
                 None if changed.is_empty() || attempt > 0 => break,
                 None => format!("`{}`", changed[0]),
             };
-            let now = Self::new(tree, library.forgetting());
+            let now = Self::new(tree, library.forgetting(), self.identity);
             let is_same = |again: Plan| digest(&again) == *wanted;
             if attempt == ATTEMPTS || !now.planned(Arc::clone(recipe)).is_ok_and(is_same) {
                 let message =

@@ -10,6 +10,7 @@ use salsa::Setter;
 use super::Workspace;
 use crate::db::{Database, Revisions};
 use crate::index;
+use crate::recall::Recall;
 use crate::workspace::{Changes, Layout, Library, Tree, paths};
 
 impl Workspace {
@@ -76,6 +77,9 @@ impl Workspace {
         let mut changes = Changes::default();
         change(&mut self.tree.write(), &mut changes);
         if changes.edited.is_empty() && changes.listed.is_empty() {
+            if changes.ignores_others {
+                self.recall_after(&changes);
+            }
             return Vec::new();
         }
         self.replays = Default::default();
@@ -95,11 +99,19 @@ impl Workspace {
         if moves_modules {
             revisions.set_modules(db).to(next);
         }
+        self.recall_after(&changes);
         [changes.edited, changes.listed].concat()
+    }
+
+    fn recall_after(&mut self, changes: &Changes) {
+        if self.ask(|db| self.recall.take_in(db, changes)).is_err() {
+            self.recall = Recall::without_cache();
+        }
     }
 
     pub(super) fn start_afresh(&mut self) {
         (self.budget, self.replays) = Default::default();
+        self.recall = Recall::without_cache();
         *self.db.get_mut() = Database::new(
             Arc::clone(&self.tree),
             Arc::clone(&self.library),

@@ -61,7 +61,8 @@ pub(crate) fn identity(db: &dyn Db, folder: &str) -> Identity {
 
     let mut identity = Identity::default();
     for (rank, path) in files {
-        let text = source(db, db.file(Place::Workspace, &path)).text.trim_start_matches('\u{feff}');
+        let text =
+            source(db, db.file(Place::Workspace, &path)).text().trim_start_matches('\u{feff}');
         let fields: Vec<(String, String)> = match text.parse::<toml::Table>() {
             Ok(document) if rank == 1 => {
                 let poetry = || document.get("tool")?.get("poetry");

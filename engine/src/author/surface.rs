@@ -232,7 +232,8 @@ impl<'db> Reader<'_, 'db> {
         if let Some(first) =
             first.filter(|_| names.in_workspace(scope.file) && index.fault.is_none())
         {
-            let all = self.notices.entry(scope.file).or_insert_with(|| notices(&index.source.text));
+            let all =
+                self.notices.entry(scope.file).or_insert_with(|| notices(index.source.text()));
             definition.notice = all.get(&index[first.node].range.start()).cloned();
         }
         match first.map(|binding| binding.bound) {

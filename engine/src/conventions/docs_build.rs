@@ -72,7 +72,7 @@ fn included(judge: &Judge, word: TextRange) -> Option<Verdict> {
 /// The lines that open the blocks around `word`, innermost first.
 fn openers(index: &Index, word: TextRange) -> impl Iterator<Item = &str> {
     let outer = move |line: &&str| {
-        let start = line.trim_start().as_ptr() as usize - index.source.text.as_ptr() as usize;
+        let start = line.trim_start().as_ptr() as usize - index.source.text().as_ptr() as usize;
         opener(index, TextRange::empty(u32::try_from(start).ok()?.into()))
     };
     std::iter::successors(opener(index, word), outer).take(4)

@@ -32,8 +32,8 @@ fn words(statement: &str) -> impl Iterator<Item = &str> {
 fn imported(judge: &Judge, code: &str, word: TextRange) -> Option<Verdict> {
     let index = judge.index;
     let path = judge.family.is_global.then(|| widen(index, word, "."))?;
-    let text = &index.source.text;
-    let end = usize::from(path.start());
+    let text = index.source.text_before(path.start());
+    let end = text.len();
     let above = &text[text.floor_char_boundary(end.saturating_sub(2000))..end];
     // A backslash, or the brackets of an import, carry a statement over several lines.
     let joined = above.replace("\r\n", "\n").replace("\\\n", " ").replace(r"\\\n", " ");
@@ -84,7 +84,7 @@ fn imports_target<'db>(db: &'db dyn Db, subject: Subject<'db>, file: File) -> bo
                 || words.any(|it| judge.names.submodule(module, it).is_some_and(has_target))
         })
     };
-    let lines = judge.index.source.text.lines().filter(|it| it.contains("import "));
+    let lines = judge.index.source.text().lines().filter(|it| it.contains("import "));
     lines.flat_map(|it| it.split(['\u{feff}', ';', '"', '\''])).any(imports)
 }
 
@@ -122,7 +122,7 @@ fn imported_in_text(db: &dyn Db, file: File) -> Vec<File> {
         };
         text.split(['\n', ';']).find_map(imported)
     };
-    index.nodes().filter_map(module).collect()
+    index.strings_with("import").filter_map(module).collect()
 }
 
 /// Whether `site` may be the target in a piece of the code that its file generates.

@@ -74,7 +74,7 @@ fn code_lines(db: &dyn Db, page: File) -> Vec<(TextRange, bool)> {
     // Whether the open fence is Python's, and the indentation of the line that opened a block.
     let (mut fence, mut opener, mut is_run) = (None, None, false);
     let runs = |name: Option<&str>| name.is_some_and(|it| RUN_BY_THE_BUILD.contains(&it));
-    for line in source(db, page).text.split_inclusive('\n') {
+    for line in source(db, page).text().split_inclusive('\n') {
         let (range, text) =
             (TextRange::at(end, TextSize::of(line)), line.trim_start_matches('\u{feff}').trim());
         end = range.end();

@@ -69,7 +69,7 @@ fn follows_its_module(judge: &Judge, before: &str) -> bool {
 /// Whether `file` has the `dotted` name of a module as a whole value.
 #[salsa::tracked(returns(copy))]
 fn gives_module(db: &dyn Db, file: File, dotted: String) -> bool {
-    let text = &source(db, file).text;
+    let text = source(db, file).text_around(&dotted);
     occurrences(text, &dotted).any(|it| {
         let (before, after) = (&text[..it.start().into()], &text[it.end().into()..]);
         let is_value = before.trim_end_matches(' ').ends_with([':', '=']) && dotted.contains('.');

@@ -47,7 +47,7 @@ impl<'a, 'db> Mentions<'a, 'db> {
             judge,
             has_target,
             has_other,
-            history: is_history.then(|| start_of_history(&source.text)),
+            history: is_history.then(|| start_of_history(source.text())),
         }
     }
 

@@ -101,7 +101,7 @@ fn replaced<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Vec<Name> {
             found.extend(
                 paths.filter_map(|&it| index.string(it)?.rsplit('.').next()).map(Name::new),
             );
-            let stores = index.stores.iter().filter(|it| it.value.as_ref().is_some_and(is_it));
+            let stores = index.stores().iter().filter(|it| it.value.as_ref().is_some_and(is_it));
             found.extend(stores.filter_map(|it| index.name_of(it.target)).map(Name::new));
         }
     }
@@ -150,7 +150,7 @@ impl Convention for Patches {
             .filter(names_ours)
             .flat_map(|call| index.arguments(call).iter().copied());
         let assigned = index
-            .stores
+            .stores()
             .iter()
             .filter(|store| index.name_of(store.target).is_some_and(is_ours))
             .filter_map(|store| store.value);

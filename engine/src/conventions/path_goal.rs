@@ -263,7 +263,8 @@ impl<'a, 'db> Goal<'a, 'db> {
     /// Whether the last change of folder before `word` enters the module's package.
     pub(super) fn is_in_working_folder(&self, word: TextRange) -> bool {
         const CHANGES: &[&str] = &["cd", "pushd", "WORKDIR", "working-directory:", "changedir"];
-        let (text, end) = (&self.judge.index.source.text, usize::from(word.start()));
+        let (text, end) =
+            (self.judge.index.source.text_before(word.start()), usize::from(word.start()));
         let above = &text[text.floor_char_boundary(end.saturating_sub(1000))..end];
         let words = above.split(|c: char| c.is_whitespace() || ";&(=\"'".contains(c));
         let words: Vec<_> = words.filter(|it| !it.is_empty()).collect();

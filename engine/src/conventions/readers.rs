@@ -130,7 +130,7 @@ fn by_key(key: &str, is_bare: bool) -> Option<Reader> {
 
 /// The words of the command line that leads up to `token`, which may span lines.
 pub(super) fn command_before(index: &Index, token: TextRange) -> Vec<&str> {
-    let (text, end) = (&index.source.text, usize::from(token.start()));
+    let (text, end) = (index.source.text_before(token.start()), usize::from(token.start()));
     let above = &text[text.floor_char_boundary(end.saturating_sub(1000))..end];
     let mut start = above.len();
     for line in above.split_inclusive('\n').rev() {

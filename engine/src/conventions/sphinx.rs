@@ -48,7 +48,7 @@ fn role(before: &str) -> Option<&str> {
 
 /// The line that opens the block in which `word` stands: a fence, or one with less indentation.
 pub(super) fn opener(index: &Index, word: TextRange) -> Option<&str> {
-    let (text, end) = (&index.source.text, usize::from(word.start()));
+    let (text, end) = (index.source.text_before(word.start()), usize::from(word.start()));
     let own = indent(line_around(index, word).0);
     // No list of names is longer.
     let above = text[text.floor_char_boundary(end.saturating_sub(1 << 15))..end]

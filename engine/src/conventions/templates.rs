@@ -108,20 +108,24 @@ impl Convention for Templates {
     }
 
     fn text(&self, judge: &Judge, word: TextRange) -> Option<Verdict> {
-        in_template(judge, text_before(judge, word)?, &judge.index.source.text[word.end().into()..])
+        in_template(
+            judge,
+            text_before(judge, word)?,
+            &judge.index.source.text()[word.end().into()..],
+        )
     }
 }
 
 /// The text that leads up to `word`, if the judge's file is a template. A tag may span lines.
 fn text_before<'db>(judge: &Judge<'db>, word: TextRange) -> Option<&'db str> {
-    let (path, text) = (judge.file.path(judge.db), &judge.index.source.text);
+    let path = judge.file.path(judge.db);
     let is_template =
         matches!(
             paths::extension(path),
             "html" | "htm" | "xml" | "jinja" | "jinja2" | "j2" | "tpl" | "tmpl" | "djhtml"
         ) || path.split('/').any(|folder| folder == "templates" || folder == "jinja2");
-    let start = text.floor_char_boundary(usize::from(word.start()).saturating_sub(1000));
-    is_template.then(|| &text[start..word.start().into()])
+    let text = is_template.then(|| judge.index.source.text_before(word.start()))?;
+    Some(&text[text.floor_char_boundary(text.len().saturating_sub(1000))..])
 }
 
 /// Whether a template reads `word` as an attribute.

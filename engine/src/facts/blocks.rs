@@ -50,7 +50,7 @@ pub(crate) fn statements(db: &dyn Db, file: File) -> Statements {
     if index.fault.is_some() || index.source.language != Language::Python {
         return Statements::default();
     }
-    let text = &index.source.text;
+    let text = index.source.text();
     let parsed = ruff_python_parser::parse_unchecked_source(text, PySourceType::Python);
     let mut walk = Walk { text, all: Vec::new(), parent: None, guard: None };
     walk.visit_body(parsed.suite());

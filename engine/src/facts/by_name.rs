@@ -8,6 +8,7 @@ use crate::index::{
 use crate::models::standard::CALLS_ITS_ARGUMENT;
 use crate::models::{Action, PRIMITIVES, Primitive, Syntax, words_for};
 use crate::scan::{Among, files_with, prefetch};
+use crate::workspace::Sort;
 
 /// Whose names an operation works on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -276,7 +277,7 @@ fn keyed_uses(index: &Index, namespace: &Operation) -> Vec<Operation> {
 }
 
 fn unpackings(index: &Index) -> Vec<Operation> {
-    if !index.source.text.contains("**") {
+    if !index.source.text_for(Sort::Unpacking).contains("**") {
         return Vec::new();
     }
     let unpacking = |(at, node): (NodeId, crate::index::Node)| {
@@ -292,7 +293,7 @@ fn unpackings(index: &Index) -> Vec<Operation> {
             value: None,
         })
     };
-    index.nodes().filter_map(unpacking).collect()
+    index.nodes_of(Sort::Unpacking).filter_map(unpacking).collect()
 }
 
 /// `__setstate__` is given the attributes of its class by name, and the `__new__` of a metaclass
@@ -301,10 +302,9 @@ fn unpackings(index: &Index) -> Vec<Operation> {
 fn hooks(index: &Index, primitive: &Primitive) -> Vec<Operation> {
     let mut found = Vec::new();
     let action = primitive.action;
-    for function in index.name_id(primitive.name()).into_iter().flat_map(|_| index.scope_ids()) {
+    for function in index.scopes_named(primitive.name()) {
         let (scope, class) = (&index[function], index.owner(function));
-        let Some(at) = scope.name.filter(|&name| index.name_of(name) == Some(primitive.name()))
-        else {
+        let Some(at) = scope.name else {
             continue;
         };
         if action == Action::Get {

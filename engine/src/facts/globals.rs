@@ -115,7 +115,7 @@ pub(crate) fn is_surely_bound(db: &dyn Db, file: File, name: Name) -> bool {
         .filter(|it| it.bound != Bound::Nothing && index[it.node].scope == ScopeId::MODULE);
     let on_every_branch = || {
         let parsed =
-            ruff_python_parser::parse_unchecked_source(&index.source.text, PySourceType::Python);
+            ruff_python_parser::parse_unchecked_source(index.source.text(), PySourceType::Python);
         binds(
             index,
             parsed.suite(),

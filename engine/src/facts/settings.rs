@@ -35,7 +35,7 @@ fn lines(db: &dyn Db, file: File) -> Vec<Line> {
     let (mut lines, mut end) = (Vec::new(), TextSize::default());
     // The lines that can still be a parent, each with its depth. A heading's is 0.
     let mut open: Vec<(usize, usize)> = Vec::new();
-    for whole in source(db, file).text.split_inclusive(['\n', '\r']) {
+    for whole in source(db, file).text().split_inclusive(['\n', '\r']) {
         end += TextSize::of(whole);
         let line = whole.trim_start_matches('\u{feff}');
         let (start, text) = (end - TextSize::of(line), line.trim());
@@ -73,7 +73,7 @@ pub(crate) fn value_beside<'db>(
     keys: &Words,
     is_nested: bool,
 ) -> Option<&'db str> {
-    let (lines, text) = (lines(db, file), &source(db, file).text);
+    let (lines, text) = (lines(db, file), source(db, file).text());
     let own = lines
         .partition_point(|it| it.start <= word.start())
         .checked_sub(1)

@@ -3,25 +3,15 @@
 use ruff_python_ast::name::Name;
 
 use crate::db::{Db, File};
-use crate::index::{Kind, Store, file_index};
+use crate::index::{Store, file_index};
 
-/// The positions in the file's stores of `object.name = value`, where `object` is not `self`,
-/// and of `object.name += value`.
+/// Each `object.name = value` of the file where `object` is not `self`, and each `object.name += value`.
 #[salsa::tracked]
-pub(crate) fn outside_stores(db: &dyn Db, file: File, name: Name) -> Vec<usize> {
+pub(crate) fn outside_stores(db: &dyn Db, file: File, name: Name) -> Vec<Store> {
     let index = file_index(db, file);
-    let is_outside = |store: &Store| match index[store.target].kind {
-        Kind::Attr { value, name: stored, .. } => {
-            index[stored] == *name.as_str()
-                && (store.is_augmented || index.class_of_receiver(value).is_none())
-        }
-        _ => false,
+    let is_outside = |store: &&Store| {
+        let object = index.receiver(store.target);
+        object.is_some_and(|it| store.is_augmented || index.class_of_receiver(it).is_none())
     };
-    index
-        .stores
-        .iter()
-        .enumerate()
-        .filter(|(_, store)| is_outside(store))
-        .map(|(position, _)| position)
-        .collect()
+    index.stores_named(&name).filter(is_outside).copied().collect()
 }

@@ -6,7 +6,7 @@ use crate::index::{Index, Kind, NodeId, Op};
 
 /// The text of the line that holds `word`, before it and after it. Very long lines are cut.
 pub(crate) fn line_around(index: &Index, word: TextRange) -> (&str, &str) {
-    let text = &index.source.text;
+    let text = index.source.text_near(word.start());
     let (start, end) = (usize::from(word.start()), usize::from(word.end()));
     let before = &text[text.floor_char_boundary(start.saturating_sub(400))..start];
     let after = &text[end..text.ceil_char_boundary(end + 400)];

@@ -90,7 +90,7 @@ fn constructing_themselves(db: &dyn Db, file: File, name: Name) -> Result<Vec<Sc
 #[salsa::tracked]
 fn only_declared(db: &dyn Db, file: File, name: Name) -> Vec<ScopeRef> {
     let (index, names) = (file_index(db, file), Names::new(db, Former::NONE));
-    let constructors = index.scope_ids().filter(|&it| index.scope_name(it) == Some("__init__"));
+    let constructors = index.scopes_named("__init__");
     let takers = constructors.filter(|&it| index.takes_keyword(it, &name)).map(|it| file.scope(it));
     takers.filter(|&it| is_only_declared(&names, it)).collect()
 }

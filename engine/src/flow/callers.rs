@@ -46,7 +46,7 @@ impl Callers {
 fn initialized_again(db: &dyn Db) -> Vec<NodeRef> {
     #[salsa::tracked]
     fn in_file(db: &dyn Db, file: File) -> Vec<NodeId> {
-        let text = &source(db, file).text;
+        let text = source(db, file).text_around("__init__");
         let is_to_base = |word: TextRange| text[..word.start().into()].ends_with("super()");
         if occurrences(text, ".__init__").all(is_to_base) {
             return Vec::new();

@@ -52,7 +52,7 @@ impl<'db> Flow<'db> {
             Effort::Local | Effort::Types => Err(Unknown::Untraced),
             Effort::File(file) => {
                 let index = self.names.index(file);
-                let classes = index.scope_ids().filter(|&it| !index[index[it].bases].is_empty());
+                let classes = index.classes().filter(|&it| !index[index[it].bases].is_empty());
                 Ok(classes
                     .map(|it| file.scope(it))
                     .filter(|&it| it != class && self.names.derives(it, class))

@@ -193,7 +193,7 @@ impl Flow<'_> {
             };
             let is_stored = || {
                 text != &index[root]
-                    && index.stores.iter().any(|store| {
+                    && index.stores().iter().any(|store| {
                         guard.range.contains_range(index[store.target].range)
                             && index.text(index[store.target].range) == text
                     })

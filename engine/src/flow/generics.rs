@@ -60,8 +60,10 @@ impl<'db> Flow<'db> {
                 .unwrap_or_default()
         };
         // With `*Ts` among them, positions do not say which argument is whose.
-        let is_variadic =
-            |&it: &NodeId| index.source.text[..index[it].range.start().into()].ends_with('*');
+        let is_variadic = |&it: &NodeId| {
+            index.source.text_near(index[it].range.start())[..index[it].range.start().into()]
+                .ends_with('*')
+        };
         let names = listed.iter().map(|it| index.name_of(*it).filter(|_| !is_variadic(it)));
         names.collect::<Option<_>>().unwrap_or_default()
     }

@@ -1,6 +1,7 @@
 //! The files that flow must read in order to follow a name.
 
 use ruff_python_ast::name::Name;
+use ruff_text_size::TextRange;
 
 use super::{Effort, Flow, Unknown};
 use crate::budget::Limit;
@@ -70,10 +71,21 @@ fn has(db: &dyn Db, file: File, word: Name, wanted: Wanted) -> bool {
         return file_index(db, file).uses_in_code(&word);
     }
     // Most files have the name only bare or after `self.`, and need no parsing.
-    let text = &source(db, file).text;
-    let is_elsewhere = |word: ruff_text_size::TextRange| {
-        let before = text[..word.start().into()].trim_end();
-        let after = text[word.end().into()..].trim_start();
+    let text = source(db, file).text_around(&word);
+    // What stands on another line may be of another statement, of which no read is noted.
+    let is_attribute = |at: TextRange| {
+        let index = file_index(db, file);
+        index
+            .nodes_named(&word)
+            .into_iter()
+            .any(|it| index[it].focus() == at && index.receiver(it).is_some())
+    };
+    let is_elsewhere = |word: TextRange| {
+        let before = text[..word.start().into()].trim_end_matches([' ', '\t']);
+        if before.ends_with(['\n', '\r']) {
+            return before.trim_end().ends_with('.') && is_attribute(word);
+        }
+        let after = text[word.end().into()..].trim_start_matches([' ', '\t']);
         let (operator, rest) =
             after.split_at(after.len() - after.trim_start_matches(OPERATORS).len());
         let is_assigned = rest.starts_with('=') && !rest.starts_with("==");

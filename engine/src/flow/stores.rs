@@ -49,11 +49,9 @@ impl Flow<'_> {
 
     fn stores_in(&self, file: File, name: &str, counts: impl Fn(&Values) -> bool) -> Vec<Values> {
         let index = self.names.index(file);
-        let assigned =
-            outside_stores(self.db, file, Name::new(name)).iter().filter_map(|&position| {
-                let store = index.stores[position];
-                Some((index.receiver(store.target)?, store.value?, store.is_augmented))
-            });
+        let assigned = outside_stores(self.db, file, Name::new(name)).iter().filter_map(|store| {
+            Some((index.receiver(store.target)?, store.value?, store.is_augmented))
+        });
         let set = literal_sets(self.db, file, name).filter_map(|operation| match operation.owner {
             Owner::Object(object) => Some((object, operation.value?, false)),
             _ => None,

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering;
 
 use super::{Index, interface};
 use crate::db::{Db, File, Place, catch_panic};
-use crate::workspace::{Tree, paths};
+use crate::workspace::{Entry, Tree, paths};
 
 /// How many bytes of indexes a tree keeps. The files beyond are indexed when a plan needs them.
 const BUDGET: usize = 200 << 20;
@@ -66,8 +66,9 @@ pub(crate) fn kept_bytes(tree: &Tree) -> usize {
     tree.files.values().filter_map(|entry| entry.kept.get()).map(|kept| kept.size).sum()
 }
 
-/// Frees what plans have unpacked of the kept indexes, which no database may hold any more.
+/// Frees what plans have unpacked, and forgets what they have read, of the kept indexes, which no database may hold any more.
 pub(crate) fn repack(tree: &mut Tree) {
+    tree.files.values().filter_map(Entry::kept_source).for_each(|it| it.reads.forget());
     let kept = tree.files.values_mut().filter_map(|entry| entry.kept.get_mut()?.index.as_mut());
     for index in kept.filter_map(Arc::get_mut) {
         index.nodes.forget_unpacked();

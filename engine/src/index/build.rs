@@ -25,16 +25,26 @@ const CHECKED_BEFORE_PARSING: usize = 256 << 10;
 pub(super) type Nodes = SmallVec<[NodeId; 8]>;
 
 pub(super) fn index(source: Arc<Source>, path: &Arc<str>, meter: &Arc<Meter>) -> Index {
+    index_and(source, path, meter, &mut |_| ())
+}
+
+/// [`index`], which also lets `look` see a Python file's syntax tree.
+pub(super) fn index_and(
+    source: Arc<Source>,
+    path: &Arc<str>,
+    meter: &Arc<Meter>,
+    look: &mut dyn FnMut(&[Stmt]),
+) -> Index {
     let mut builder = Builder::new(&source, path);
     match source.language {
         _ if source.fault.is_some() => builder.index.fault.clone_from(&source.fault),
-        Language::Python => builder.module(),
+        Language::Python => builder.module(look),
         Language::Notebook => source
             .notebook
             .iter()
             .flat_map(|notebook| &notebook.code)
             .for_each(|cell| builder.cell(cell)),
-        Language::Prose => builder.doctests(TextRange::up_to(TextSize::of(&source.text))),
+        Language::Prose => builder.doctests(TextRange::up_to(TextSize::of(source.text_unnoted()))),
         Language::Pickle | Language::Text => {}
     }
     builder.finish(meter)
@@ -67,7 +77,7 @@ pub(super) struct Builder<'a> {
 
 impl<'a> Builder<'a> {
     fn new(source: &'a Arc<Source>, path: &'a Arc<str>) -> Self {
-        let whole = TextRange::up_to(TextSize::of(&source.text));
+        let whole = TextRange::up_to(TextSize::of(source.text_unnoted()));
         let mut builder = Self {
             index: Index { source: Arc::clone(source), ..Index::default() },
             source,
@@ -88,8 +98,8 @@ impl<'a> Builder<'a> {
         builder
     }
 
-    fn module(&mut self) {
-        let text = &self.source.text;
+    fn module(&mut self, look: &mut dyn FnMut(&[Stmt])) {
+        let text = self.source.text_unnoted();
         if text.len() > CHECKED_BEFORE_PARSING && nests_too_deeply(text, MAX_DEPTH) {
             return self.too_deep();
         }
@@ -104,6 +114,7 @@ impl<'a> Builder<'a> {
                         .is_some_and(|it| !it.ends_with(crate::scan::is_word_char))
             });
         }
+        look(parsed.suite());
         self.index.nodes.reserve(parsed.tokens().len() / 2);
         self.index.names.reserve(parsed.tokens().len() / 12);
         let comments = parsed.tokens().iter().filter(|token| token.kind() == TokenKind::Comment);
@@ -169,7 +180,7 @@ impl<'a> Builder<'a> {
 
     /// The text that the syntax tree at hand was parsed from.
     pub(super) fn parsed_text(&self) -> &str {
-        self.snippets.last().map_or(&self.source.text, |snippet| &snippet.text)
+        self.snippets.last().map_or(self.source.text_unnoted(), |snippet| &snippet.text)
     }
 
     pub(super) fn intern(&mut self, name: &str) -> NameId {

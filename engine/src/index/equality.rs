@@ -17,7 +17,7 @@ impl Index {
         is_plain(self)
             && is_plain(other)
             && self.nodes.len() == other.nodes.len()
-            && code(&self.source.text) == code(&other.source.text)
+            && code(self.source.text_unnoted()) == code(other.source.text_unnoted())
     }
 }
 

@@ -5,40 +5,12 @@ use std::sync::Arc;
 use ruff_text_size::{TextRange, TextSize};
 
 use super::model::*;
-use crate::workspace::{Locator, line_starts};
+use crate::workspace::{Locator, Sort, Sought, line_starts};
 
 impl Index {
     pub(crate) fn name_id(&self, name: &str) -> Option<NameId> {
+        self.reads.note_sought(Sought::Word(name));
         self.names.find(name)
-    }
-
-    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
-        self.names.iter()
-    }
-
-    pub(crate) fn node_ids(&self) -> impl Iterator<Item = NodeId> + use<> {
-        (0..self.nodes.len()).map(NodeId::at)
-    }
-
-    /// A copy of every node. Reading them all by id instead would leave them all unpacked.
-    pub(crate) fn nodes(&self) -> impl Iterator<Item = (NodeId, Node)> {
-        self.nodes.iter()
-    }
-
-    /// The identifiers and strings of the file, by where they start.
-    pub(crate) fn sorted_leaves(&self) -> Vec<(TextRange, NodeId)> {
-        let range = |node: Node| match node.kind {
-            Kind::Str { .. } | Kind::Text | Kind::Bytes => Some(node.range),
-            _ => node.name().map(|_| node.focus()),
-        };
-        let mut leaves: Vec<_> =
-            self.nodes().filter_map(|(id, node)| Some((range(node)?, id))).collect();
-        leaves.sort_unstable_by_key(|(range, node)| (range.start(), *node));
-        leaves
-    }
-
-    pub(crate) fn scope_ids(&self) -> impl Iterator<Item = ScopeId> + use<> {
-        (0..self.scopes.len() as u32).map(ScopeId)
     }
 
     pub(crate) fn import_ids(&self) -> impl Iterator<Item = ImportId> + use<> {
@@ -71,7 +43,8 @@ impl Index {
     pub(crate) fn spells_elsewhere(&self, name: &str, named: &[NodeId]) -> bool {
         let mut starts: Vec<_> = named.iter().map(|&node| self[node].focus().start()).collect();
         starts.sort_unstable();
-        crate::scan::occurrences(&self.source.text, name)
+        self.reads.note_all(Sort::Escape);
+        crate::scan::occurrences(self.source.text_around(name), name)
             .any(|word| starts.binary_search(&word.start()).is_err())
             || self.cooked.values().any(|text| text.contains(name))
     }
@@ -85,7 +58,8 @@ impl Index {
 
     /// The string literals, other than docstrings, whose value is `text`.
     pub(crate) fn strings_equal_to(&self, text: &str) -> Vec<NodeId> {
-        let source = &self.source.text;
+        self.reads.note_sought(Sought::Word(text));
+        let source = self.source.text_unnoted();
         let is_quoted = |word: TextRange| source[..word.start().into()].ends_with(['"', '\'']);
         if self.by_text.get().is_none()
             && !crate::scan::occurrences(source, text).any(is_quoted)
@@ -95,9 +69,11 @@ impl Index {
         }
         let hash = |text: &str| xxhash_rust::xxh3::xxh3_64(text.as_bytes()) as u32;
         let all = self.by_text.get_or_init(|| {
-            let hashed = self.nodes().filter_map(|(id, node)| match node.kind {
+            let hashed = self.nodes.iter().filter_map(|(id, node)| match node.kind {
                 _ if node.parent == Parent::Docstring => None,
-                Kind::Str { plain: true, .. } => Some((hash(self.text(node.focus())), id)),
+                Kind::Str { plain: true, .. } => {
+                    Some((hash(source.get(std::ops::Range::from(node.focus()))?), id))
+                }
                 Kind::Str { .. } => Some((hash(self.cooked.get(&id)?), id)),
                 _ => None,
             });
@@ -129,9 +105,13 @@ impl Index {
 
     /// Whether `node` is in a comment, as the names of a type comment are.
     pub(crate) fn in_comment(&self, node: NodeId) -> bool {
-        let range = self[node].range;
+        self.comment_around(self[node].range).is_some()
+    }
+
+    pub(crate) fn comment_around(&self, range: TextRange) -> Option<TextRange> {
+        self.reads.note_at(range.start());
         let before = self.comments.partition_point(|it| it.start() <= range.start());
-        self.comments[..before].last().is_some_and(|it| it.contains_range(range))
+        self.comments[..before].last().copied().filter(|it| it.contains_range(range))
     }
 
     /// Whether a linter would take the name at `node` for no use.
@@ -163,8 +143,10 @@ impl Index {
     /// The nodes that spell `name`, by where they end.
     fn postings(&self, name: NameId) -> &[(NameId, NodeId)] {
         let all = self.by_name.get_or_init(|| {
-            let named =
-                self.nodes().filter_map(|(id, node)| Some((node.name()?, node.range.end(), id)));
+            let named = self
+                .nodes
+                .iter()
+                .filter_map(|(id, node)| Some((node.name()?, node.range.end(), id)));
             let mut all: Vec<_> = named.collect();
             all.sort_unstable();
             all.iter().map(|&(name, _, id)| (name, id)).collect()
@@ -177,12 +159,15 @@ impl Index {
         if self.source.notebook.is_some() {
             return Locator::new(path, &self.source).locate(TextRange::empty(offset)).line as usize;
         }
-        let starts = self.line_starts.get_or_init(|| line_starts(&self.source.text).collect());
+        let starts =
+            self.line_starts.get_or_init(|| line_starts(self.source.text_unnoted()).collect());
+        self.reads.note_located(offset);
         starts.partition_point(|&start| start <= offset)
     }
 
     pub(crate) fn text(&self, range: TextRange) -> &str {
-        self.source.text.get(std::ops::Range::<usize>::from(range)).unwrap_or_default()
+        self.reads.note_range(range);
+        self.source.text_unnoted().get(std::ops::Range::<usize>::from(range)).unwrap_or_default()
     }
 
     /// The identifier of a name, attribute, keyword or import node.
@@ -227,30 +212,35 @@ impl Index {
     }
 
     pub(crate) fn bindings(&self, scope: ScopeId, name: NameId) -> &[Binding] {
-        equal_range(self.bindings_in(scope), name, |binding| binding.name)
+        if self.is_shared_scope(scope) {
+            self.reads.note_sought(Sought::Variable(&self[name]));
+        }
+        equal_range(self.own_bindings(scope), name, |binding| binding.name)
     }
 
     pub(crate) fn bindings_named(&self, scope: ScopeId, name: &str) -> &[Binding] {
-        self.name_id(name).map_or(&[], |name| self.bindings(scope, name))
+        let all = self.own_bindings(scope);
+        if self.is_shared_scope(scope) {
+            self.reads.note_sought(Sought::Variable(name));
+        }
+        self.names.find(name).map_or(&[], |name| equal_range(all, name, |binding| binding.name))
     }
 
-    pub(crate) fn bindings_in(&self, scope: ScopeId) -> &[Binding] {
+    pub(super) fn own_bindings(&self, scope: ScopeId) -> &[Binding] {
         let range = &self[scope].bindings;
         &self.bindings[range.start as usize..range.end as usize]
     }
 
-    pub(crate) fn all_bindings(&self) -> &[Binding] {
-        &self.bindings
+    /// Whether several pieces of the file's outline can bind names in `scope`.
+    pub(super) fn is_shared_scope(&self, scope: ScopeId) -> bool {
+        matches!(self[scope].kind, ScopeKind::Module | ScopeKind::Class)
     }
 
     pub(crate) fn fields(&self, class: ScopeId, name: &str) -> &[Field] {
-        self.name_id(name).map_or(&[], |name| {
+        self.reads.note_sought(Sought::Variable(name));
+        self.names.find(name).map_or(&[], |name| {
             equal_range(&self.fields, (class, name), |field| (field.class, field.name))
         })
-    }
-
-    pub(crate) fn fields_in(&self, class: ScopeId) -> &[Field] {
-        equal_range(&self.fields, class, |field| field.class)
     }
 
     /// Whether `scope` has a variable or, being a class, an instance attribute of this name.
@@ -322,10 +312,10 @@ impl Index {
 
     /// The innermost function or class that holds `offset`.
     pub(crate) fn scope_at(&self, offset: TextSize) -> ScopeId {
-        let holders = self
-            .scope_ids()
-            .filter(|&scope| self[scope].name.is_some() && self[scope].range.contains(offset));
-        holders.max_by_key(|&scope| self[scope].range.start()).unwrap_or(ScopeId::MODULE)
+        self.reads.note_at(offset);
+        let all = (0..).map(ScopeId).zip(&self.scopes);
+        let holders = all.filter(|(_, it)| it.name.is_some() && it.range.contains(offset));
+        holders.max_by_key(|(_, it)| it.range.start()).map_or(ScopeId::MODULE, |(id, _)| id)
     }
 
     /// Whether a function or class has a decorator whose last name is `name`.
@@ -430,11 +420,14 @@ impl Index {
 
     /// The `isinstance` tests of `variable`, or of something that starts with it.
     pub(crate) fn guards_of(&self, variable: (ScopeId, NameId)) -> &[Guard] {
+        if self.is_shared_scope(variable.0) {
+            self.reads.note_sought(Sought::Variable(&self[variable.1]));
+        }
         equal_range(&self.guards, Some(variable), |guard| guard.variable)
     }
 }
 
-fn equal_range<T, K: Ord>(sorted: &[T], wanted: K, key: impl Fn(&T) -> K) -> &[T] {
+pub(super) fn equal_range<T, K: Ord>(sorted: &[T], wanted: K, key: impl Fn(&T) -> K) -> &[T] {
     let rest = &sorted[sorted.partition_point(|item| key(item) < wanted)..];
     &rest[..rest.partition_point(|item| key(item) == wanted)]
 }

@@ -9,6 +9,7 @@ mod build;
 mod calls;
 mod definitions;
 mod doctest;
+mod edits;
 mod embedded;
 mod equality;
 mod expressions;
@@ -19,9 +20,12 @@ mod lookup;
 mod model;
 mod names;
 mod nodes;
+mod outline;
 mod packing;
 mod resolution;
+mod saved;
 mod statements;
+mod sweeps;
 mod type_comments;
 
 use std::sync::Arc;
@@ -29,11 +33,14 @@ use std::sync::atomic::Ordering;
 
 pub(crate) use ahead::{Kept, index_ahead, kept_bytes, kept_index, repack};
 pub(crate) use build::mangle;
+pub(crate) use edits::unmet_by_edit;
 pub(crate) use limits::nests_too_deeply;
 pub(crate) use model::*;
+pub(crate) use outline::Outline;
 pub(crate) use resolution::Resolution;
+pub(crate) use saved::saved_text;
 
-use crate::db::{Db, File};
+use crate::db::{Db, File, Place};
 use crate::workspace::{Source, source};
 
 #[salsa::tracked(no_eq)]
@@ -42,10 +49,20 @@ pub(crate) fn file_index(db: &dyn Db, file: File) -> Arc<Index> {
     if let Some(index) = kept_index(db, file) {
         return index;
     }
-    let index = build::index(Arc::clone(source), file.path(db), meter);
-    meter.parsed.fetch_add(u64::from(index.nodes.len() > 0), Ordering::Relaxed);
-    meter.bytes.fetch_add(index.size() - source.text.len(), Ordering::Relaxed);
-    Arc::new(index)
+    let store = db.shared().library.store.as_deref();
+    let loaded = store.and_then(|store| saved::load(store, source, meter));
+    let is_new = loaded.is_none();
+    let mut index =
+        loaded.unwrap_or_else(|| build::index(Arc::clone(source), file.path(db), meter));
+    index.reads = Arc::clone(&source.reads);
+    let count = if is_new { &meter.parsed } else { &meter.loaded };
+    count.fetch_add(u64::from(index.nodes.len() > 0), Ordering::Relaxed);
+    meter.bytes.fetch_add(index.size() - source.text_unnoted().len(), Ordering::Relaxed);
+    let index = Arc::new(index);
+    if let Some(store) = store.filter(|_| is_new) {
+        saved::save(store, &index, file.place(db) == Place::Workspace);
+    }
+    index
 }
 
 /// The index, for a reader whose answer holds no offset and owes nothing to a comment.

@@ -6,27 +6,28 @@ use std::sync::{Arc, OnceLock};
 
 use ruff_text_size::{TextRange, TextSize};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::names::Names;
 use super::nodes::NodeTable;
-use crate::workspace::Source;
+use crate::workspace::{Reads, Sort, Source};
 
 /// One more than the node's position, so that an optional one takes no more room.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct NodeId(NonZeroU32);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct ScopeId(pub(super) u32);
 
 /// An identifier of one file: normalized, and mangled if it is private to a class.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct NameId(pub(super) u32);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct ImportId(pub(super) u32);
 
 /// A run of nodes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct List(pub(super) u32, pub(super) u32);
 
 impl NodeId {
@@ -48,20 +49,24 @@ impl ScopeId {
     pub(crate) const MODULE: Self = Self(0);
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Index {
+    #[serde(skip)]
     pub(crate) source: Arc<Source>,
+    /// Those of the source, once the file is lowered.
+    #[serde(skip)]
+    pub(super) reads: Arc<Reads>,
     /// Why the file cannot be trusted: a syntax error, a limit, or a fault of its source.
     pub(crate) fault: Option<String>,
     /// Whether that is only for Python 2's `print` statement, which leaves the index as it should be.
     pub(crate) is_recovered: bool,
     pub(crate) imports: Vec<Import>,
     /// Assignments to attributes and subscripts, sorted by their targets' ids.
-    pub(crate) stores: Vec<Store>,
+    pub(super) stores: Vec<Store>,
     /// Sorted by the variable that they test.
     pub(super) guards: Vec<Guard>,
-    pub(crate) loops: Vec<TextRange>,
-    pub(crate) comments: Vec<TextRange>,
+    pub(super) loops: Vec<TextRange>,
+    pub(super) comments: Vec<TextRange>,
     /// The text of notebook magics that could not be read as code.
     pub(crate) magics: Vec<TextRange>,
     pub(crate) exports: Option<Exports>,
@@ -77,12 +82,17 @@ pub(crate) struct Index {
     pub(super) declarations: FxHashMap<(ScopeId, NameId), Declaration>,
     /// The values of short strings that are not written plainly.
     pub(super) cooked: FxHashMap<NodeId, Box<str>>,
+    #[serde(skip)]
     pub(super) by_name: OnceLock<Vec<(NameId, NodeId)>>,
+    #[serde(skip)]
     pub(super) by_value: OnceLock<Vec<(NodeId, u32)>>,
     /// The strings, by a hash of their values.
+    #[serde(skip)]
     pub(super) by_text: OnceLock<Box<[(u32, NodeId)]>>,
+    #[serde(skip)]
     pub(super) line_starts: OnceLock<Box<[TextSize]>>,
     /// How often the nodes were searched for a name without `by_name`.
+    #[serde(skip)]
     pub(super) scans: std::sync::atomic::AtomicU32,
     /// How many nodes and scopes lie outside function bodies.
     pub(super) interface: (u32, u32),
@@ -251,7 +261,7 @@ pub(crate) enum Op {
     Other,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Scope {
     pub(crate) kind: ScopeKind,
     pub(crate) parent: ScopeId,
@@ -275,7 +285,7 @@ pub(crate) struct Scope {
     pub(crate) docstring: Option<NodeId>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum ScopeKind {
     Module,
     Class,
@@ -287,7 +297,7 @@ pub(crate) enum ScopeKind {
     Doctest,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Param {
     pub(crate) name: NameId,
     pub(crate) node: NodeId,
@@ -296,7 +306,7 @@ pub(crate) struct Param {
     pub(crate) default: Option<NodeId>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum ParamKind {
     PositionalOnly,
     Either,
@@ -315,7 +325,7 @@ impl ParamKind {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Binding {
     /// The scope that owns the variable, which `global`, `nonlocal` and `:=` make differ from
     /// the node's.
@@ -328,7 +338,7 @@ pub(crate) struct Binding {
     pub(crate) reach: TextRange,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Bound {
     Value(NodeId),
     /// `name op= value`.
@@ -342,14 +352,14 @@ pub(crate) enum Bound {
     Import(ImportId),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Declaration {
     Global,
     Nonlocal,
 }
 
 /// One name of an import statement.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Import {
     pub(crate) statement: TextRange,
     /// This name's text, with its alias.
@@ -366,14 +376,14 @@ pub(crate) struct Import {
     pub(crate) embedded: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum ImportForm {
     Module,
     Member(NodeId),
     Star,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Store {
     pub(crate) target: NodeId,
     /// Whether it is `target op= value`, which changes what is there and declares nothing.
@@ -383,7 +393,7 @@ pub(crate) struct Store {
 }
 
 /// An attribute that a class gives its instances: `self.name = value`, or a slot.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Field {
     pub(crate) class: ScopeId,
     pub(crate) name: NameId,
@@ -392,7 +402,7 @@ pub(crate) struct Field {
 
 /// Within `range`, an `isinstance` test of `subject` against `classes` is known to have `held` or
 /// not.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Guard {
     pub(crate) subject: NodeId,
     /// The variable that the subject starts with. Set once the file is lowered.
@@ -403,7 +413,7 @@ pub(crate) struct Guard {
 }
 
 /// What a module does with `__all__`.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Exports {
     pub(crate) entries: Vec<NodeId>,
     /// Whether it also gets entries that are not written as strings.
@@ -414,7 +424,7 @@ impl Index {
     /// Roughly how many bytes it holds, with its source and without what has been unpacked.
     pub(super) fn size(&self) -> usize {
         size_of::<Self>()
-            + self.source.text.len()
+            + self.source.text_unnoted().len()
             + self.names.heap_size()
             + self.nodes.heap_size()
             + size_of_val(&*self.imports)
@@ -424,6 +434,18 @@ impl Index {
             + size_of_val(&*self.params)
             + size_of_val(&*self.bindings)
             + size_of_val(&*self.fields)
+    }
+}
+
+impl Kind {
+    /// The sort by which [`Index::nodes_of`] finds it, if any.
+    pub(super) fn sort(self) -> Option<Sort> {
+        match self {
+            Self::Str { .. } | Self::Bytes | Self::Formatted(_) | Self::Text => Some(Sort::String),
+            Self::Slice => Some(Sort::Slice),
+            Self::DoubleStar(_) => Some(Sort::Unpacking),
+            _ => None,
+        }
     }
 }
 
@@ -462,7 +484,9 @@ impl std::ops::Index<NodeId> for Index {
 
     #[inline]
     fn index(&self, id: NodeId) -> &Node {
-        self.nodes.get(id)
+        let node = self.nodes.get(id);
+        self.reads.note_at(node.range.start());
+        node
     }
 }
 
@@ -471,7 +495,14 @@ impl std::ops::Index<ScopeId> for Index {
 
     #[inline]
     fn index(&self, id: ScopeId) -> &Scope {
-        &self.scopes[id.0 as usize]
+        let scope = &self.scopes[id.0 as usize];
+        match scope.kind {
+            ScopeKind::Module => {}
+            ScopeKind::Class => self.reads.note_at(scope.range.start()),
+            // It tells of the body, which an edit can change apart from the head.
+            _ => self.reads.note_at(scope.range.end().checked_sub(1.into()).unwrap_or_default()),
+        }
+        scope
     }
 }
 

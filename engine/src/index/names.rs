@@ -7,11 +7,12 @@ use rustc_hash::FxHasher;
 
 use super::model::NameId;
 
-#[derive(Default)]
+#[derive(Default, serde::Serialize, serde::Deserialize)]
 pub(super) struct Names {
     /// The names end to end, which spares each an allocation and its header.
     text: String,
     ends: Vec<u32>,
+    #[serde(skip)]
     table: HashTable<NameId>,
 }
 
@@ -45,6 +46,16 @@ impl Names {
             table.insert_unique(hash(name), id, |&id| hash(spelling(text, ends, id)));
             id
         })
+    }
+
+    /// For names that come from the cache.
+    pub(super) fn rebuild_table(&mut self) {
+        let Self { text, ends, table } = self;
+        let hash_of = |&id: &NameId| hash(spelling(text, ends, id));
+        *table = HashTable::with_capacity(ends.len());
+        for id in (0..ends.len() as u32).map(NameId) {
+            table.insert_unique(hash_of(&id), id, hash_of);
+        }
     }
 
     pub(super) fn shrink_to_fit(&mut self) {

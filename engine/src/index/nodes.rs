@@ -9,16 +9,21 @@ use super::model::{NameId, Node, NodeId};
 use super::packing::{BLOCK, Block, pack, unpack};
 use crate::db::Meter;
 
-#[derive(Default)]
+#[derive(Default, serde::Serialize, serde::Deserialize)]
 pub(super) struct NodeTable {
     /// Every node while the file is being lowered, and none afterwards.
+    #[serde(skip)]
     open: Vec<Node>,
     /// The [`tag`] of each node's name, or zero, so that a search for a name unpacks few blocks.
+    #[serde(with = "serde_bytes")]
     tags: Vec<u8>,
+    #[serde(with = "serde_bytes")]
     packed: Box<[u8]>,
     /// Where each block starts in `packed`.
     starts: Box<[u32]>,
+    #[serde(skip)]
     unpacked: Box<[OnceLock<Box<Block>>]>,
+    #[serde(skip)]
     meter: Option<Arc<Meter>>,
 }
 
@@ -48,7 +53,6 @@ impl NodeTable {
         &mut self.open[id.position() as usize]
     }
 
-    /// Packs the nodes. What is unpacked later counts in `meter`.
     pub(super) fn pack(&mut self, meter: &Arc<Meter>) {
         let nodes = std::mem::take(&mut self.open);
         let mut packed = Vec::with_capacity(nodes.len() * 12);
@@ -61,6 +65,11 @@ impl NodeTable {
             .collect();
         self.packed = packed.as_slice().into();
         self.tags = self.tags.to_vec();
+        self.start_reading(meter);
+    }
+
+    /// Makes room for unpacked blocks, which count in `meter`.
+    pub(super) fn start_reading(&mut self, meter: &Arc<Meter>) {
         self.unpacked = self.starts.iter().map(|_| OnceLock::new()).collect();
         self.meter = Some(Arc::clone(meter));
     }

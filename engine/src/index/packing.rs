@@ -1,5 +1,5 @@
 //! The packed form of a block of nodes: variable-length integers, most of them differences from
-//! the node's own id or from the node before. It never leaves memory.
+//! the node's own id or from the node before. The cache holds it as it is.
 
 use ruff_text_size::TextRange;
 

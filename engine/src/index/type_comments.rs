@@ -21,7 +21,8 @@ pub(super) fn type_comment(comment: &str) -> Option<&str> {
 impl Builder<'_> {
     /// The first type comment in `range` that has not been lowered, if it is a `signature` or not.
     fn take_type_comment(&mut self, range: TextRange, signature: bool) -> Option<TextRange> {
-        let is_wanted = |it: &&TextRange| self.source.text[**it].contains("->") == signature;
+        let is_wanted =
+            |it: &&TextRange| self.source.text_unnoted()[**it].contains("->") == signature;
         let first = self.type_comments.range(range.start()..).map(|(_, it)| it).next();
         let found = *first
             .filter(|it| self.snippets.is_empty() && it.start() <= range.end())
@@ -30,7 +31,7 @@ impl Builder<'_> {
     }
 
     fn lower_type_comment(&mut self, comment: TextRange) -> Option<NodeId> {
-        let rest = type_comment(&self.source.text[comment])?;
+        let rest = type_comment(&self.source.text_unnoted()[comment])?;
         // A signature reads as a tuple once its arrow and stars are blanked.
         let code = rest.split('#').next().unwrap_or_default().replace("->", ", ").replace('*', " ");
         let node = self.type_in(&code, comment.end() - TextSize::of(rest))?;
@@ -39,7 +40,11 @@ impl Builder<'_> {
 
     /// The type comment that follows `end` on its line, after at most a comma.
     pub(super) fn type_comment_after(&mut self, end: TextSize) -> Option<NodeId> {
-        let rest = self.source.text.get(end.into()..).filter(|_| !self.type_comments.is_empty())?;
+        let rest = self
+            .source
+            .text_unnoted()
+            .get(end.into()..)
+            .filter(|_| !self.type_comments.is_empty())?;
         let start =
             end + TextSize::of(rest) - TextSize::of(rest.trim_start_matches([' ', '\t', ',']));
         let comment = self.take_type_comment(TextRange::empty(start), false)?;
@@ -69,7 +74,7 @@ impl Builder<'_> {
     pub(super) fn other_type_comments(&mut self) {
         for comment in std::mem::take(&mut self.type_comments).into_values() {
             let scope = self.index.scope_at(comment.start());
-            let is_signature = self.source.text[comment].contains("->");
+            let is_signature = self.source.text_unnoted()[comment].contains("->");
             let scope = if is_signature { self.index[scope].parent } else { scope };
             self.within(scope, |this| this.lower_type_comment(comment));
         }

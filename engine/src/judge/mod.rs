@@ -279,16 +279,15 @@ impl<'db> Judge<'db> {
                 }
                 _ => false,
             };
-            let same_object =
-                |&store: &usize| match self.index[self.index.stores[store].target].kind {
-                    Kind::Attr { value, .. } => {
-                        self.flow
-                            .with_effort(Effort::Flow, || self.flow.eval(self.here(value)))
-                            .closed()
-                            == Ok(known)
-                    }
-                    _ => false,
-                };
+            let same_object = |store: &crate::index::Store| match self.index[store.target].kind {
+                Kind::Attr { value, .. } => {
+                    self.flow
+                        .with_effort(Effort::Flow, || self.flow.eval(self.here(value)))
+                        .closed()
+                        == Ok(known)
+                }
+                _ => false,
+            };
             let is_set = ctx == Ctx::Store
                 || outside_stores(self.db, self.file, self.name.into()).iter().any(same_object);
             !known.is_empty() && known.iter().all(is_unrelated) && is_set

@@ -199,8 +199,13 @@ fn supplies<'db>(db: &'db dyn Db, subject: Subject<'db>, file: File) -> Supply {
         let makes = named.iter().map(|&node| (node, index[node])).any(makes);
         return Supply { origins, makes, has_key: false };
     }
-    let is_entry = |(_, node): (NodeId, Node)| matches!(node.kind, Kind::Pair { key, .. } if index.string(key) == Some(name));
-    Supply { origins, makes: index.nodes().any(makes), has_key: index.nodes().any(is_entry) }
+    let is_key = |(node, _)| {
+        let pair = index.parent(node).map(|it| index[it].kind);
+        index.string(node) == Some(name)
+            && matches!(pair, Some(Kind::Pair { key, .. }) if key == node)
+    };
+    let mut all = named.iter().map(|&node| (node, index[node])).chain(index.strings_with(name));
+    Supply { origins, makes: all.any(makes), has_key: index.strings_with(name).any(is_key) }
 }
 
 /// The command-line option that a parser would store under `name`, if its dashes hide that.

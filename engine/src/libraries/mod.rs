@@ -207,7 +207,7 @@ pub(crate) fn catalog(db: &dyn Db) -> Catalog {
     let (mut all, bundled) = (Catalog::default(), bundled().clone());
     let paths = db.shared().tree.read().models.clone();
     let fault = paths.iter().find_map(|path| match is_file(db, path) {
-        true => all.add(path, &source(db, db.file(Place::Workspace, path)).text).err(),
+        true => all.add(path, source(db, db.file(Place::Workspace, path)).text()).err(),
         false => Some(ModelError {
             path: path.clone(),
             line: 1,

@@ -246,8 +246,5 @@ impl<'db> Names<'db> {
 #[salsa::tracked]
 pub(crate) fn declaring_classes(db: &dyn Db, file: File, name: Name) -> Vec<ScopeId> {
     let index = file_index(db, file);
-    index
-        .scope_ids()
-        .filter(|&scope| index[scope].kind == ScopeKind::Class && index.declares(scope, &name))
-        .collect()
+    index.classes().filter(|&scope| index.declares(scope, &name)).collect()
 }

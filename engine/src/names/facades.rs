@@ -27,7 +27,7 @@ impl Names<'_> {
         let mut found = Vec::new();
         for &(package, stub) in stubbed_packages(self.db) {
             let described = stub.scope(ScopeId::MODULE);
-            if occurrences(&source(self.db, stub).text, name).next().is_none()
+            if occurrences(source(self.db, stub).text_around(name), name).next().is_none()
                 || !self.global(stub, name).contains(&Symbol::In(described))
             {
                 continue;

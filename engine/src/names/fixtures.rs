@@ -35,7 +35,7 @@ fn is_collected_by_option(db: &dyn Db, file: File) -> bool {
     let path = file.path(db);
     let all = paths::ancestors(path).flat_map(|folder| SETTINGS.map(|it| paths::join(folder, it)));
     all.filter(|it| is_file(db, it)).any(|it| {
-        let lines = source(db, db.file(Place::Workspace, &it)).text.lines();
+        let lines = source(db, db.file(Place::Workspace, &it)).text().lines();
         let mut lines = lines.skip_while(|it| !it.trim_start().starts_with("python_files"));
         let value =
             lines.next().into_iter().chain(lines.take_while(|it| it.starts_with([' ', '\t'])));

@@ -28,7 +28,7 @@ pub(crate) fn declarer(
         if paths::is_compiled(file.path(db)) {
             return Some(format!("a member of {}", library.shorten(file.path(db))));
         }
-        occurrences(&crate::workspace::source(db, file).text, name).next()?;
+        occurrences(crate::workspace::source(db, file).text_around(name), name).next()?;
         let index = file_index(db, file);
         let has = |&scope: &ScopeId| match index[scope].kind {
             ScopeKind::Module => index.declares(scope, name) && may_be_held(db, Module(file)),

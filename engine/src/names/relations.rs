@@ -53,7 +53,7 @@ fn reverses<'db>(db: &'db dyn Db, name: Word<'db>) -> Vec<Reverse> {
     }
     #[salsa::tracked]
     fn in_lower_case(db: &dyn Db, file: File) -> String {
-        source(db, file).text.to_lowercase()
+        source(db, file).text().to_lowercase()
     }
     let (names, name) = (Names::without_offsets(db, Former::NONE), name.text(db));
     // A name that is made of a class's starts with that, in lower case.

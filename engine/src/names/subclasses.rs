@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Former, Names, ScopeRef, is_aliased};
+use super::{Former, Names, ScopeRef};
 use crate::budget::Limit;
 use crate::db::{Db, File};
-use crate::index::{Bound, Kind, ScopeId, file_index};
+use crate::index::{ScopeId, file_index};
 use crate::scan::{Among, files_with, prefetch};
 
 /// How many files are parsed at a time, so that a search which is cut short does little in vain.
@@ -110,21 +110,7 @@ pub(crate) fn subclasses_within_budget(
 #[salsa::tracked]
 fn derived_classes(db: &dyn Db, file: File) -> (Vec<ScopeId>, Vec<(String, String)>) {
     let index = file_index(db, file);
-    let classes =
-        index.scope_ids().filter(|&scope| !index[index[scope].bases].is_empty()).collect();
-    let aliases = index.bindings_in(ScopeId::MODULE).iter().filter_map(|binding| {
-        let named = match binding.bound {
-            Bound::Import(import) if is_aliased(index, import) => match index[import].form {
-                crate::index::ImportForm::Member(member) => member,
-                _ => return None,
-            },
-            Bound::Value(value) => match index[value].kind {
-                Kind::Subscript { value, .. } => value,
-                _ => value,
-            },
-            _ => return None,
-        };
-        Some((index.name_of(named)?.to_owned(), index[binding.name].to_owned()))
-    });
+    let classes = index.classes().filter(|&scope| !index[index[scope].bases].is_empty()).collect();
+    let aliases = index.aliases().map(|(of, alias)| (of.to_owned(), alias.to_owned()));
     (classes, aliases.collect())
 }

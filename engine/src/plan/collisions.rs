@@ -148,7 +148,7 @@ fn collision(flow: &Flow, spec: &Spec, rename: &Rename) -> Option<String> {
         let index = flow.names.index(file);
         for store in outside_stores(db, file, new.clone())
             .iter()
-            .map(|&store| index.stores[store].target)
+            .map(|store| store.target)
             .filter(|_| spec.renames.iter().all(|other| other.name != new))
         {
             let objects = index

@@ -317,12 +317,14 @@ impl<'db> Draft<'db> {
             self.hold_definitions(first, rename);
             let old = rename.name.trim_matches('_').to_lowercase();
             let is_related = |name: &&str| {
-                old.len() > 3
-                    && *name != rename.name.as_str()
-                    && format!("_{}_", name.to_lowercase()).contains(&format!("_{old}_"))
+                *name != rename.name.as_str()
                     && self.spec.renames.iter().all(|other| other.name != *name)
             };
-            let related: Vec<_> = self.index.names().filter(is_related).collect();
+            let related: Vec<_> = if old.len() > 3 {
+                self.index.names_with(&old).filter(is_related).collect()
+            } else {
+                Vec::new()
+            };
             let owners = family(db, subject).scopes().filter(|scope| scope.file == self.file);
             for (owner, name) in
                 owners.flat_map(|owner| related.iter().map(move |name| (owner, name)))
@@ -434,7 +436,7 @@ impl<'db> Draft<'db> {
             super::migration::replace_departed(self);
         }
         let is_shim =
-            self.shims.first().is_some_and(|it| it.len() == TextSize::of(&self.index.source.text));
+            self.shims.first().is_some_and(|it| it.len() == TextSize::of(self.index.source.text()));
         if self.index.fault.is_none() && !self.is_left_to_its_generator() && !is_shim {
             let follows_modules = moves_modules || self.spec.is_migration();
             self.rework(follows_modules || !self.cargo.is_empty())?;

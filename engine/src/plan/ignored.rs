@@ -134,7 +134,7 @@ pub(super) fn changes_of_status(db: &dyn Db, spec: &Spec, plan: &Plan) -> Blocks
 }
 
 fn line_of(db: &dyn Db, file: File, pattern: &str) -> Option<TextRange> {
-    let text = &source(db, file).text;
+    let text = source(db, file).text();
     let is_line = |&(at, _): &(usize, _)| {
         let before = text[..at].trim_start_matches('\u{feff}');
         (before.is_empty() || before.ends_with('\n'))
@@ -159,29 +159,30 @@ pub(super) fn users(db: &dyn Db, spec: &Spec, plan: &mut Plan) -> Blocks {
         return Vec::new();
     }
     // A folder that is named as the package is holds a build's copy of it.
-    let (sources, too_large) =
-        db.shared().tree.read().ignored_sources(|name| wanted.iter().any(|(top, _)| top == name));
+    let is_copy = |name: &str| wanted.iter().any(|(top, _)| top == name);
+    let footprint = &db.shared().ledger.ignored;
+    let (sources, too_large) = db.shared().tree.read().ignored_sources(is_copy, footprint);
     plan.notes.extend(too_large.iter().map(|it| {
         format!("git ignores {it}, and only its first {MAX_IGNORED_ENTRIES} entries were searched")
     }));
     let mut blocks = Vec::new();
     for path in sources {
-        let Ok(bytes) = db.shared().tree.read().read(&path) else { continue };
+        let Ok(bytes) = db.shared().tree.read().read_ignored(&path, footprint) else { continue };
         let source = Source::decode(&path, bytes, false);
         let imports = |top: &str| {
-            let mut lines = source.text.lines().map(str::trim_start);
+            let mut lines = source.text().lines().map(str::trim_start);
             lines.any(|it| {
                 (it.starts_with("from ") || it.starts_with("import "))
                     && occurrences(it, top).next().is_some()
             })
         };
         let spelled = |(top, name): &(String, &ruff_python_ast::name::Name)| {
-            occurrences(&source.text, name).next().filter(|_| imports(top))
+            occurrences(source.text(), name).next().filter(|_| imports(top))
         };
         let Some(word) = wanted.iter().find_map(spelled) else { continue };
         let message = format!(
             "git ignores this file, so it is not edited, but it may use `{}`",
-            &source.text[word]
+            &source.text()[word]
         );
         let at = Some(Locator::new(&path.as_str().into(), &source).locate(word));
         plan.warnings.push(Warning { code: WarningCode::IgnoredFile, at, message });

@@ -400,7 +400,7 @@ fn removal<'a>(
 
 /// The line break that follows `offset`, or the empty range at the end of the file.
 fn line_end(draft: &Draft, offset: TextSize) -> TextRange {
-    let rest = &draft.index.source.text[offset.into()..];
+    let rest = &draft.index.source.text()[offset.into()..];
     let at = rest.find(['\r', '\n']).unwrap_or(rest.len());
     TextRange::at(
         offset + TextSize::new(at as u32),

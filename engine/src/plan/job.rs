@@ -461,19 +461,12 @@ fn follow_private_names(names: &Names, spec: &mut Spec) {
         {
             let (index, prefix) =
                 (names.for_scope(class), format!("_{}", renamed.name.trim_start_matches('_')));
-            let members = index
-                .bindings_in(class.scope)
-                .iter()
-                .map(|binding| binding.name)
-                .chain(index.fields_in(class.scope).iter().map(|field| field.name));
-            let mut private: Vec<_> = members
-                .map(|name| &index[name])
-                .filter(|name| {
-                    name.strip_prefix(&prefix).is_some_and(|rest| rest.starts_with("__"))
-                })
-                .collect();
+            let is_private = |name: &&str| {
+                name.strip_prefix(&prefix).is_some_and(|rest| rest.starts_with("__"))
+                    && index.declares(class.scope, name)
+            };
+            let mut private: Vec<_> = index.names_with(&prefix[1..]).filter(is_private).collect();
             private.sort_unstable();
-            private.dedup();
             for name in private {
                 let position = spec
                     .renames

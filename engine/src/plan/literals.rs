@@ -110,7 +110,7 @@ pub(super) fn gather<'a>(
                     }
                 }
                 (Some(_), _) => Verdict::Stays(Reason::String),
-                _ if index.comments.iter().any(|comment| comment.contains_range(range)) => {
+                _ if index.comments().iter().any(|comment| comment.contains_range(range)) => {
                     Verdict::Stays(Reason::Comment)
                 }
                 _ => Verdict::Stays(if index.source.language.is_code() {

@@ -398,13 +398,7 @@ fn within_limits(db: &dyn Db, request: &Request, plan: Plan) -> Result<Plan, Ref
         );
         let sources = layout(db).sources();
         let tree = db.shared().tree.read();
-        let size = |path: &Arc<str>| {
-            tree.buffer(path).map_or_else(
-                || std::fs::metadata(tree.on_disk(path)).map_or(0, |metadata| metadata.len()),
-                |bytes| bytes.len() as u64,
-            )
-        };
-        let total = (sources.map(size).sum::<u64>() + added).saturating_sub(removed);
+        let total = (sources.map(|it| tree.size(it)).sum::<u64>() + added).saturating_sub(removed);
         if total > limit {
             return Err(exceeded(format!(
                 "the Python sources would take {total} bytes, and the limit is {limit}"

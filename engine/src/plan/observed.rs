@@ -185,7 +185,7 @@ fn block(db: &dyn Db, spec: &Spec, found: &Use) -> Option<(File, Block)> {
 fn line_range(db: &dyn Db, file: File, line: u32) -> Option<TextRange> {
     let source = &file_index(db, file).source;
     let start = Locator::new(file.path(db), source).offset(line, 1)?;
-    let text = source.text[usize::from(start)..].split(['\n', '\r']).next()?.trim_end();
+    let text = source.text()[usize::from(start)..].split(['\n', '\r']).next()?.trim_end();
     let indent = TextSize::of(text) - TextSize::of(text.trim_start());
     Some(TextRange::new(start + indent, start + TextSize::of(text)))
 }

@@ -122,7 +122,7 @@ struct Prober<'a, 'db> {
 
 impl Prober<'_, '_> {
     fn add(&mut self, kind: ProbeKind, at: TextSize, verdict: Claim) -> &mut Probe {
-        let before = &self.index.source.text[..usize::from(at)];
+        let before = &self.index.source.text()[..usize::from(at)];
         let column = before.rsplit(['\n', '\r']).next().unwrap_or_default();
         self.all.probes.push_mut(Probe {
             watch: self.watch,

@@ -22,7 +22,7 @@ pub(super) fn lost_by_the_build(db: &dyn Db, spec: &Spec) -> Blocks {
     let lost = |moved: &Relocation| {
         let path = paths::join(project_of(db, moved)?, "pyproject.toml");
         let file = is_file(db, &path).then(|| db.file(Place::Workspace, &path))?;
-        let (text, new) = (&source(db, file).text, paths::name(&moved.to));
+        let (text, new) = (source(db, file).text(), paths::name(&moved.to));
         let build = ImplicitPackage::of(text)?;
         let is_top_level = !spec.changes_parent(moved);
         (build.finds(paths::name(&moved.from)) && !(is_top_level && build.finds(new)))

@@ -18,7 +18,7 @@ pub(super) fn release<'db>(
     sites: &mut [Occurrence],
 ) {
     let judge = &Judge::new(db, subject, file);
-    let (family, text) = (judge.family, &judge.index.source.text);
+    let (family, text) = (judge.family, judge.index.source.text());
     if judge.index.is_recovered {
         let found: Vec<_> = sites.iter().map(|it| (it.word, it.range)).collect();
         for (site, judged) in sites.iter_mut().zip(judge_file(judge, &found).occurrences) {
@@ -61,7 +61,7 @@ pub(super) fn release<'db>(
 /// Whether the file can bind a name of the target's module: it has an import that is relative, or it
 /// spells a module or package of the workspace.
 fn may_import_target(judge: &Judge) -> bool {
-    let (db, text) = (judge.db, &judge.index.source.text);
+    let (db, text) = (judge.db, judge.index.source.text());
     let is_ours = |word: &str| {
         let module = judge.names.top_level(judge.file, word);
         module

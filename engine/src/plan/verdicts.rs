@@ -66,7 +66,7 @@ pub(super) fn verdicts<'db>(
         // With no text to point into, one item stands for the whole file.
         let holds_name = || words.iter().any(|word| may_hold(db, file, word, Among::All));
         let whole =
-            (index.source.text.is_empty() && holds_name()).then_some((0, TextRange::default()));
+            (index.source.text().is_empty() && holds_name()).then_some((0, TextRange::default()));
         let verdict = if index.source.language.is_code() {
             unparseable(fault)
         } else {
@@ -194,13 +194,10 @@ fn innermost(index: &Index, leaves: &[(TextRange, NodeId)], word: TextRange) -> 
 
 fn outside_code(judge: &Judge, word: TextRange) -> Verdict {
     let index = judge.index;
-    let comment = index.comments
-        [..index.comments.partition_point(|comment| comment.start() <= word.start())]
-        .last()
-        .filter(|comment| comment.contains_range(word));
-    let whole = TextRange::up_to(ruff_text_size::TextSize::of(&index.source.text));
+    let comment = index.comment_around(word);
+    let whole = || TextRange::up_to(ruff_text_size::TextSize::of(index.source.text()));
     let (verdict, otherwise) = match (comment, index.source.language) {
-        (Some(&content), _) => (
+        (Some(content), _) => (
             index
                 .text(content)
                 .contains('`')
@@ -214,7 +211,7 @@ fn outside_code(judge: &Judge, word: TextRange) -> Verdict {
             Reason::Comment,
         ),
         (_, Language::Prose) => (
-            conventions::in_prose(judge, &Prose { word, content: whole, scope: ScopeId::MODULE }),
+            conventions::in_prose(judge, &Prose { word, content: whole(), scope: ScopeId::MODULE }),
             Reason::Text,
         ),
         (_, Language::Text) => (conventions::in_text(judge, word), Reason::Text),

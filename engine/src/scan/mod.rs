@@ -6,7 +6,9 @@
 mod fragments;
 mod packages;
 mod postings;
+mod saved;
 mod search;
+mod searched;
 mod words;
 
 use std::sync::Arc;
@@ -20,11 +22,14 @@ use rustc_hash::FxHashSet;
 use unicode_normalization::UnicodeNormalization;
 
 use fragments::Fragments;
+pub(crate) use fragments::has_fragments;
 pub(crate) use packages::PackageWords;
+pub(crate) use saved::save;
 pub(crate) use search::{Among, Memory, Searches, preload};
+pub(crate) use searched::{Searched, hits_stand};
 
 use crate::db::{Db, File, Place, Revisions};
-use crate::workspace::{Source, layout, source};
+use crate::workspace::{Sort, Source, layout, source};
 
 /// A word as the only key of a query.
 #[salsa::interned]
@@ -43,10 +48,15 @@ pub(crate) fn files_with<'db>(db: &'db dyn Db, word: &str, among: Among) -> &'db
     #[salsa::tracked]
     fn hit_paths(db: &dyn Db, word: Name, among: Among) -> Arc<[Arc<str>]> {
         Revisions::get(db).contents(db);
-        search::find(db, &[(&word, among)]).pop().unwrap_or_default()
+        paths_with(db, &word, among)
     }
 
     files(db, Name::new(word), among)
+}
+
+/// [`files_with`], for a caller that is no query.
+pub(crate) fn paths_with(db: &dyn Db, word: &str, among: Among) -> Arc<[Arc<str>]> {
+    search::find(db, &[(word, among)]).pop().unwrap_or_default()
 }
 
 /// Whether `file` is among [`files_with`] these arguments.
@@ -72,7 +82,7 @@ pub(crate) fn files_with_any(
     let (tree, cancelled) = (&*db.shared().tree.read(), &db.shared().meter.cancelled);
     let has_one = |unwanted: &mut FxHashSet<Box<str>>, path: &&Arc<str>| {
         let bytes = (!cancelled.load(Ordering::Relaxed)).then(|| tree.read(path).ok())??;
-        let text = Source::decode(path, bytes, false).text;
+        let text = Source::decode(path, bytes, false).into_text();
         let mut words = text.split(|it| !is_word_char(it)).filter(|it| !it.is_empty());
         let is_wanted = |word: &str| {
             !unwanted.contains(word) && (wanted(&normalize(word)) || !unwanted.insert(word.into()))
@@ -90,8 +100,9 @@ pub(crate) fn files_with_any(
 #[salsa::tracked]
 pub(crate) fn candidates(db: &dyn Db, file: File, word: Name) -> Vec<TextRange> {
     let source = source(db, file);
-    let mut found: Vec<_> = occurrences(&source.text, &word).collect();
-    if source.language.is_code() && !source.text.is_ascii() {
+    let text = source.text_around(&word);
+    let mut found: Vec<_> = occurrences(text, &word).collect();
+    if source.language.is_code() && !text.is_ascii() {
         found.extend(folded_words(db, file).iter().filter(|it| it.0 == word).map(|it| it.1));
         found.sort_by_key(|range| range.start());
     }
@@ -100,7 +111,7 @@ pub(crate) fn candidates(db: &dyn Db, file: File, word: Name) -> Vec<TextRange> 
 
 #[salsa::tracked]
 pub(crate) fn fragments_in(db: &dyn Db, file: File) -> Fragments {
-    Fragments::of(source(db, file).text.as_bytes())
+    Fragments::of(source(db, file).text_for(Sort::Fragment).as_bytes())
 }
 
 pub(crate) fn is_word_char(c: char) -> bool {
@@ -123,9 +134,10 @@ pub(crate) fn occurrences<'a>(
 }
 
 /// The words of `file` that Python folds to another spelling, each with that spelling.
+/// Its caller notes which one it looks for.
 #[salsa::tracked]
 fn folded_words(db: &dyn Db, file: File) -> Vec<(Name, TextRange)> {
-    let text = &source(db, file).text;
+    let text = source(db, file).text_unnoted();
     let folded = |found: &str| {
         let start = TextSize::new((found.as_ptr() as usize - text.as_ptr() as usize) as u32);
         let name = Some(normalize(found)).filter(|it| *it != found)?;

@@ -1,10 +1,8 @@
 //! Which files of the standard library, or of an installed package, may hold a word.
 
 use std::fs;
-use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use etcetera::BaseStrategy;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 use ruff_db::vendored::VendoredPathBuf;
@@ -12,17 +10,15 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::words::{Probe, WordSet};
+use crate::cache::Key;
 use crate::db::{Db, File, Place};
 use crate::workspace::{Library, Stamp, paths};
-
-/// Part of the cache folder's name. Change it when [`Package`] or [`WordSet`] changes.
-const CACHE_VERSION: u32 = 3;
 
 /// Folders inside a library whose code a program that uses the library does not run.
 const NOT_IMPORTED: &[&str] = &["tests", "site-packages", "idlelib", "lib2to3", "__pycache__"];
 
-/// The word sets of the packages that have been searched. They are also kept in the user's cache
-/// folder, because an environment is large and seldom changes.
+/// The word sets of the packages that have been searched. They are also kept in the cache,
+/// because an environment is large and seldom changes.
 #[derive(Default)]
 pub(crate) struct PackageWords(Mutex<FxHashMap<String, Arc<OnceLock<Package>>>>);
 
@@ -67,20 +63,22 @@ struct Package {
 }
 
 fn load(library: &Library, place: Place, top: &str) -> Package {
-    let cache = cache_path(place, top);
+    let (store, key) = (library.store.as_ref(), Key::new("package", (place, top)));
     let cached: Option<Package> =
-        cache.as_ref().and_then(|cache| serde_json::from_slice(&fs::read(cache).ok()?).ok());
+        store.and_then(|it| it.get(key, |it| postcard::from_bytes(it).ok()));
     let holds =
         |(path, stamp): &(String, Option<Stamp>)| stamp.is_some() && Stamp::at(path) == *stamp;
     match cached {
         Some(package) if package.stamps.par_iter().all(holds) => {
-            package.stamps.iter().for_each(|(path, stamp)| library.footprint.note_as(path, *stamp));
+            package
+                .stamps
+                .iter()
+                .for_each(|(path, stamp)| library.footprint.note_settled(path, *stamp));
             package
         }
         earlier => {
             let package = read(library, place, top, earlier.unwrap_or_default());
-            // A cache that cannot be written only costs time.
-            let _ = cache.and_then(|cache| store(&cache, &package));
+            store.inspect(|it| it.put_encoded(key, postcard::to_stdvec(&package).ok()));
             package
         }
     }
@@ -131,7 +129,7 @@ fn list_installed(
         if is_module(&path) || entry.depth() == 0 || entry.file_type().is_some_and(|it| it.is_dir())
         {
             let metadata = fs::metadata(&path).ok();
-            library.footprint.note_as(&path, metadata.as_ref().map(Stamp::of));
+            library.footprint.note_as(&path, metadata.as_ref());
             stamps.push((path.clone(), metadata.as_ref().and_then(Stamp::settled)));
             files.push(path);
         }
@@ -139,21 +137,6 @@ fn list_installed(
     if stamps.is_empty() {
         stamps.push((top.to_owned(), None));
     }
-}
-
-fn cache_path(place: Place, top: &str) -> Option<PathBuf> {
-    let key = if place == Place::Stdlib { ty_vendored::SOURCE_COMMIT } else { top };
-    let hash = xxhash_rust::xxh3::xxh3_128(key.as_bytes());
-    let folder = etcetera::choose_base_strategy().ok()?.cache_dir();
-    Some(folder.join(format!("renym/words-{CACHE_VERSION}/{hash:032x}.json")))
-}
-
-fn store(cache: &Path, package: &Package) -> Option<()> {
-    let folder = cache.parent()?;
-    fs::create_dir_all(folder).ok()?;
-    let mut file = tempfile::NamedTempFile::new_in(folder).ok()?;
-    std::io::Write::write_all(&mut file, &serde_json::to_vec(package).ok()?).ok()?;
-    file.persist(cache).ok().map(drop)
 }
 
 fn list_bundled(folder: VendoredPathBuf, files: &mut Vec<String>) {

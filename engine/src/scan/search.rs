@@ -14,19 +14,16 @@ use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfkc_quick};
 
 use super::fragments::Fragments;
 use super::postings::Postings;
-use super::words::{Probe, WordSet, is_word_byte};
+use super::words::{Probe, Summary, is_word_byte};
 use crate::db::Db;
 use crate::workspace::{Entry, Language, MAX_FILE_SIZE, Opener, Source, Stamp, Tree, fill};
 
 type Hits = Arc<[Arc<str>]>;
 
-/// For more words than this, making a file's word set beats a pass over it for each word.
-const MANY_WORDS: usize = 32;
-
 /// Making the [`Postings`] costs about as much as searching for this many words does.
 const MANY_SEARCHES: usize = 256;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Among {
     /// Python files, notebooks, and scripts that may be Python.
     Code,
@@ -47,14 +44,22 @@ impl Among {
 /// The results of a tree's searches, and the files that have changed since each.
 #[derive(Default)]
 pub(crate) struct Searches {
-    found: Mutex<FxHashMap<(String, Among), (usize, Hits)>>,
+    pub(super) found: Mutex<FxHashMap<(String, Among), (usize, Hits)>>,
     /// With how much of `changed` they know. `None` if some file would not be read.
     postings: OnceLock<Option<(usize, Postings)>>,
     changed: Vec<Arc<str>>,
+    /// How many files got their summaries from the cache, once that has been asked.
+    pub(super) loaded: OnceLock<usize>,
+    has_failed: AtomicBool,
     pub(crate) files_read: AtomicU64,
 }
 
 impl Searches {
+    /// Whether no file has failed to be read, for a cause that may pass.
+    pub(super) fn is_sure(&self) -> bool {
+        !self.has_failed.load(Ordering::Relaxed)
+    }
+
     pub(crate) fn invalidate(&mut self, path: Arc<str>) {
         // Past this, searching afresh by word sets is cheaper than the log is.
         if self.changed.len() > 1 << 16 {
@@ -73,8 +78,7 @@ impl Searches {
 /// What is known of a file without reading it again.
 #[derive(Default)]
 pub(crate) struct Memory {
-    searched: AtomicBool,
-    words: OnceLock<(WordSet, Option<Stamp>)>,
+    pub(super) words: OnceLock<(Summary, Option<Stamp>)>,
 }
 
 impl Memory {
@@ -100,6 +104,9 @@ pub(super) fn find(db: &dyn Db, words: &[(&str, Among)]) -> Vec<Hits> {
     };
 
     let mut new: Vec<_> = words.iter().copied().filter(|word| known(word).is_none()).collect();
+    if !new.is_empty() {
+        tree.searches.loaded.get_or_init(|| super::saved::load(&tree));
+    }
     if !new.is_empty()
         && tree.searches.found.lock().len() + new.len() > MANY_SEARCHES
         && let Some((since, postings)) =
@@ -145,6 +152,19 @@ pub(super) fn find(db: &dyn Db, words: &[(&str, Among)]) -> Vec<Hits> {
     words.iter().map(updated).collect()
 }
 
+/// For each of `words`, those of `paths` that may hold it.
+pub(super) fn search_in(
+    db: &dyn Db,
+    words: &[(&str, Among)],
+    paths: &[Arc<str>],
+) -> Vec<Vec<Arc<str>>> {
+    let tree = db.shared().tree.read();
+    let files: Vec<_> = paths.iter().filter_map(|path| tree.files.get_key_value(path)).collect();
+    let hits = Search::new(&tree, words).run(&files, &db.shared().meter.cancelled);
+    db.unwind_if_cancelled();
+    hits
+}
+
 fn postings(tree: &Tree) -> Option<Postings> {
     let search = Search::new(tree, &[]);
     let mut files: Vec<_> = tree.files.iter().filter(|(_, entry)| entry.may_be_code).collect();
@@ -172,13 +192,13 @@ fn postings(tree: &Tree) -> Option<Postings> {
 
 /// Gives every file its word set.
 pub(crate) fn preload(tree: &Tree) {
+    tree.searches.loaded.get_or_init(|| super::saved::load(tree));
     let search = Search::new(tree, &[]);
     let files: Vec<_> =
         tree.files.iter().filter(|(_, entry)| entry.memory.words.get().is_none()).collect();
     tree.pool.install(|| {
         let reader = || Reader::new(tree);
         files.par_iter().with_max_len(256).for_each_init(reader, |reader, (path, entry)| {
-            entry.memory.searched.store(true, Ordering::Relaxed);
             // An unreadable file keeps no word set, so each search reports it.
             let _ = search.read(path, entry, reader, &mut |_, _| ());
         });
@@ -203,8 +223,8 @@ struct Search<'a> {
     probes: Vec<Probe>,
     finders: Vec<Finder<'a>>,
     all_ascii: bool,
-    /// How many of the words are wanted from files that are not code.
-    words_in_text: usize,
+    /// The positions of the words that are wanted from files that are not code, and from code.
+    wanted: [Vec<usize>; 2],
 }
 
 impl<'a> Search<'a> {
@@ -216,7 +236,10 @@ impl<'a> Search<'a> {
             probes: patterns().map(Probe::new).collect(),
             finders: patterns().map(Finder::new).collect(),
             all_ascii: patterns().all(str::is_ascii),
-            words_in_text: words.iter().filter(|(_, among)| among.has_text()).count(),
+            wanted: [
+                (0..words.len()).filter(|&it| words[it].1.has_text()).collect(),
+                (0..words.len()).collect(),
+            ],
         }
     }
 
@@ -250,18 +273,18 @@ impl<'a> Search<'a> {
     }
 
     fn words_in(&self, path: &str, entry: &Entry, reader: &mut Reader) -> Vec<usize> {
-        let is_code = entry.may_be_code;
-        let wanted = |word: usize, set: Option<&WordSet>| {
-            (is_code || self.words[word].1.has_text())
-                && (matches!(self.words[word].1, Among::Fragments | Among::Parts)
-                    || set.is_none_or(|set| set.may_hold(&self.probes[word])))
+        let wanted = &self.wanted[usize::from(entry.may_be_code)];
+        let may_hold = |word: usize, summary: &Summary| match self.words[word] {
+            (name, Among::Fragments) => summary.fragments.has_part_of(name),
+            (_, Among::Parts) => true,
+            _ => summary.words.may_hold(&self.probes[word]),
         };
         let mut found = Vec::new();
-        let known = entry.memory.words.get().map(|(set, _)| set);
-        if !(0..self.words.len()).any(|word| wanted(word, known)) {
+        let known = entry.memory.words.get().map(|(summary, _)| summary);
+        if !wanted.iter().any(|&word| known.is_none_or(|it| may_hold(word, it))) {
             return found;
         }
-        let outcome = self.read(path, entry, reader, &mut |text, new| {
+        let outcome = self.read(path, entry, reader, &mut |text, summary| {
             let fragments = std::cell::LazyCell::new(|| Fragments::of(text));
             let whole = |word: usize, at: usize| {
                 let needle = self.words[word].0.as_bytes();
@@ -271,10 +294,12 @@ impl<'a> Search<'a> {
                 !joins(needle.first(), text[..at].last())
                     && !joins(needle.last(), text.get(at + needle.len()))
             };
-            found.extend((0..self.words.len()).filter(|&word| {
-                wanted(word, known.or(new))
+            found.extend(wanted.iter().copied().filter(|&word| {
+                summary.is_none_or(|it| may_hold(word, it))
                     && match self.words[word] {
-                        (name, Among::Fragments) => fragments.has_part_of(name),
+                        (name, Among::Fragments) => {
+                            summary.is_some() || fragments.has_part_of(name)
+                        }
                         (name, Among::Parts) => self.finders[word].find_iter(text).any(|at| {
                             text[..at].ends_with(b"_") || text[at + name.len()..].starts_with(b"_")
                         }),
@@ -282,6 +307,9 @@ impl<'a> Search<'a> {
                     }
             }));
         });
+        if outcome.as_ref().is_err_and(|it| it.kind() != io::ErrorKind::PermissionDenied) {
+            self.tree.searches.has_failed.store(true, Ordering::Relaxed);
+        }
         // Nothing shows that an unreadable Python file lacks the word.
         if outcome.is_err_and(|error| error.kind() != io::ErrorKind::NotFound)
             && Language::of(path, &[]).is_code()
@@ -294,31 +322,28 @@ impl<'a> Search<'a> {
     }
 
     /// Passes a file's searchable text to `visit`: whole, or past the size limit in pieces.
-    /// Its word set comes with it if one was made just now.
+    /// Its summary comes with it if it has one.
     fn read(
         &self,
         path: &str,
         entry: &Entry,
         Reader { opener, buffer }: &mut Reader,
-        visit: &mut dyn FnMut(&[u8], Option<&WordSet>),
+        visit: &mut dyn FnMut(&[u8], Option<&Summary>),
     ) -> io::Result<()> {
         self.tree.searches.files_read.fetch_add(1, Ordering::Relaxed);
         // A file without a word set is read from disk, where the set gets its stamp.
-        if let Some(source) = entry.memory.words.get().and(entry.kept_source()) {
-            visit(with_folded_words(&source.text).as_bytes(), None);
+        let known = entry.memory.words.get().map(|(summary, _)| summary);
+        if let Some(source) = known.and(entry.kept_source()) {
+            visit(with_folded_words(source.text_unnoted()).as_bytes(), known);
             return Ok(());
         }
-        // A word set costs more than a search, so it pays only for a file that is searched again.
-        let is_worth_it = entry.memory.searched.swap(true, Ordering::Relaxed)
-            || self.words_for(entry) > MANY_WORDS;
-        let remember = is_worth_it && entry.memory.words.get().is_none();
         let mut stamp = None;
         let bytes = match self.tree.buffer(path) {
             Some(bytes) => bytes,
             None => {
                 let mut file = opener.open(path, entry)?;
-                if remember {
-                    stamp = Stamp::settled(&file.metadata()?);
+                if known.is_none() {
+                    stamp = entry.stamp.or_else(|| Stamp::settled(&file.metadata().ok()?));
                 }
                 let mut length = fill(&mut file, buffer, 0, |head| is_binary(path, head))?;
                 if length > MAX_FILE_SIZE {
@@ -338,16 +363,10 @@ impl<'a> Search<'a> {
         } else {
             searchable(path, bytes, self.all_ascii, self.tree.is_unsaved(path))
         };
-        let set = remember.then(|| WordSet::of(&text));
-        visit(&text, set.as_ref());
-        if let Some(set) = set {
-            let _ = entry.memory.words.set((set, stamp));
-        }
+        let (summary, _) =
+            entry.memory.words.get_or_init(|| (Summary::of(&text, entry.may_be_code), stamp));
+        visit(&text, Some(summary));
         Ok(())
-    }
-
-    fn words_for(&self, entry: &Entry) -> usize {
-        if entry.may_be_code { self.words.len() } else { self.words_in_text }
     }
 }
 
@@ -377,7 +396,7 @@ fn searchable<'a>(
     if plain {
         return bytes.into();
     }
-    let text = Source::decode(path, bytes.to_vec(), is_decoded).text;
+    let text = Source::decode(path, bytes.to_vec(), is_decoded).into_text();
     if language.is_code() { with_folded_words(&text).into_owned() } else { text }
         .into_bytes()
         .into()

@@ -1,13 +1,46 @@
 //! A Bloom filter of a file's words, so that a search for a new name need not read the file.
 
+use serde::{Deserialize, Serialize};
+
+use super::fragments::Fragments;
+
 /// A byte that continues an ASCII word. Any other ends one, which can only over-match.
 #[inline]
 pub(super) fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_'
 }
 
-#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
-pub(super) struct WordSet(Box<[u64]>);
+/// Blocks of eight bytes.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct WordSet(#[serde(with = "serde_bytes")] Box<[u8]>);
+
+/// All that a search needs in order to pass over a file.
+pub(super) struct Summary {
+    pub(super) words: WordSet,
+    pub(super) fragments: Fragments,
+}
+
+/// A [`Summary`] as the cache holds it.
+#[derive(Serialize, Deserialize)]
+pub(super) struct SummaryRef<'a>(#[serde(borrow)] &'a serde_bytes::Bytes, &'a serde_bytes::Bytes);
+
+impl Summary {
+    /// Only code is searched for fragments.
+    pub(super) fn of(text: &[u8], is_code: bool) -> Self {
+        let fragments = if is_code { Fragments::of(text) } else { Fragments::default() };
+        Self { words: WordSet::of(text), fragments }
+    }
+
+    pub(super) fn borrowed(&self) -> SummaryRef<'_> {
+        SummaryRef((*self.words.0).into(), (*self.fragments.0).into())
+    }
+}
+
+impl SummaryRef<'_> {
+    pub(super) fn to_owned(&self) -> Summary {
+        Summary { words: WordSet((**self.0).into()), fragments: Fragments((**self.1).into()) }
+    }
+}
 
 /// A word, prepared for [`WordSet::may_hold`].
 pub(super) struct Probe(Vec<u64>);
@@ -23,20 +56,21 @@ impl Probe {
 impl WordSet {
     pub(super) fn of(text: &[u8]) -> Self {
         // Source has a new word about every 30 bytes, so this is about 16 bits for each.
-        let mut blocks = vec![0; text.len() / 120 + 2].into_boxed_slice();
+        let mut blocks = vec![[0; 8]; text.len() / 120 + 2];
         for_each_hash(text, |hash| {
             let (block, bits) = slot(hash, blocks.len());
-            blocks[block] |= bits;
+            blocks[block] = (u64::from_le_bytes(blocks[block]) | bits).to_le_bytes();
         });
-        Self(blocks)
+        Self(blocks.into_flattened().into())
     }
 
     #[inline]
     pub(super) fn may_hold(&self, probe: &Probe) -> bool {
-        !self.0.is_empty()
+        let blocks = self.0.as_chunks().0;
+        !blocks.is_empty()
             && probe.0.iter().all(|&hash| {
-                let (block, bits) = slot(hash, self.0.len());
-                self.0[block] & bits == bits
+                let (block, bits) = slot(hash, blocks.len());
+                u64::from_le_bytes(blocks[block]) & bits == bits
             })
     }
 }

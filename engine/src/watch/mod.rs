@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::workspace::is_marker;
+use crate::workspace::{is_marker, is_remote};
 use crate::{OpenError, Options, Workspace};
 use audit::Audit;
 use events::{Changes, Events, Inbox};
@@ -63,7 +63,7 @@ impl Watcher {
             note: None,
         };
         if detection == Detection::Events {
-            if platform::is_remote(watcher.workspace.root()) {
+            if is_remote(watcher.workspace.root()) {
                 watcher.fall_back("this file system does not report every change");
             } else {
                 match Events::new(watcher.inbox.clone()) {

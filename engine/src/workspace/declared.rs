@@ -24,7 +24,7 @@ pub(super) enum Declared {
 /// Where `file` says that imports start. One that cannot be read says nothing, as for its tools.
 #[salsa::tracked]
 pub(super) fn by(db: &dyn Db, file: File) -> Vec<Declared> {
-    let (path, text) = (file.path(db), source(db, file).text.trim_start_matches('\u{feff}'));
+    let (path, text) = (file.path(db), source(db, file).text().trim_start_matches('\u{feff}'));
     let written = match paths::extension(path) {
         "toml" => text.parse().map(|table| in_toml(&Value::Table(table))).unwrap_or_default(),
         "py" => in_setup_script(text),

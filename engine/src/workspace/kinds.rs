@@ -125,7 +125,7 @@ pub(super) fn may_be_code(path: &str) -> bool {
 
 /// Whether the comments or the docstring that `text` opens with say that a tool wrote it, and that
 /// edits would be lost.
-pub(super) fn says_generated(text: &str) -> bool {
+pub(crate) fn says_generated(text: &str) -> bool {
     let head = text[..text.floor_char_boundary(2000)].trim_start_matches('\u{feff}');
     let mut is_in_docstring = false;
     let is_comment = |line: &&str| {

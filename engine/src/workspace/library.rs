@@ -14,10 +14,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use ty_site_packages::{PythonEnvironment, SysPrefixPathOrigin};
 
 use super::{Footprint, read_limited};
+use crate::cache::Store;
 use crate::db::Place;
 use crate::scan::PackageWords;
 
-#[derive(Default, PartialEq)]
+#[derive(Default, PartialEq, Hash)]
 pub(crate) struct Environment {
     pub(crate) site_packages: Vec<String>,
     /// The folders that `.pth` files add, as editable installs do.
@@ -46,6 +47,7 @@ pub(crate) struct Library {
     python: Option<PathBuf>,
     environment: OnceLock<Environment>,
     listings: Mutex<FxHashMap<String, Arc<FxHashSet<String>>>>,
+    pub(crate) store: Option<Arc<Store>>,
     pub(crate) words: PackageWords,
     pub(crate) footprint: Footprint,
     pub(crate) is_migrating: bool,
@@ -56,10 +58,11 @@ pub(crate) struct Library {
 }
 
 impl Library {
-    pub(crate) fn new(root: PathBuf, python: Option<PathBuf>) -> Self {
+    pub(crate) fn new(root: PathBuf, python: Option<PathBuf>, store: Option<Arc<Store>>) -> Self {
         Self {
             root,
             python,
+            store,
             environment: OnceLock::new(),
             listings: Mutex::default(),
             words: PackageWords::default(),
@@ -83,7 +86,7 @@ impl Library {
             is_migrating: true,
             outlined,
             outlines,
-            ..Self::new(self.root.clone(), self.python.clone())
+            ..Self::new(self.root.clone(), self.python.clone(), self.store.clone())
         }
     }
 
@@ -93,13 +96,17 @@ impl Library {
             is_migrating: self.is_migrating,
             outlined: self.outlined.clone(),
             outlines: self.outlines.clone(),
-            ..Self::new(self.root.clone(), self.python.clone())
+            ..Self::new(self.root.clone(), self.python.clone(), self.store.clone())
         }
     }
 
     /// Whether another environment would be found now, or other folders in it.
     pub(crate) fn has_other_environment(&self) -> bool {
         self.environment.get().is_some_and(|it| *it != discover(&self.root, self.python.as_deref()))
+    }
+
+    pub(crate) fn has_looked_for_environment(&self) -> bool {
+        self.environment.get().is_some()
     }
 
     pub(crate) fn is_outlined(&self, top: &str) -> bool {

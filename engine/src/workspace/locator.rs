@@ -24,7 +24,8 @@ pub(crate) struct Locator<'a> {
 
 impl<'a> Locator<'a> {
     pub(crate) fn new(path: &'a Arc<str>, source: &'a Source) -> Self {
-        let text = source.notebook.as_ref().map_or(&source.text, |notebook| &notebook.json);
+        let text =
+            source.notebook.as_ref().map_or(source.text_unnoted(), |notebook| &notebook.json);
         let at = if text.starts_with('\u{feff}') { 3 } else { 0 };
         Self { path, source, text, at, line: 1, column: 1 }
     }
@@ -57,6 +58,7 @@ impl<'a> Locator<'a> {
 
     /// The offset in the source's text of a line and column. The end of a line counts as on it.
     pub(crate) fn offset(mut self, line: u32, column: u32) -> Option<TextSize> {
+        self.source.reads.note_all(super::Sort::Anything);
         for _ in 0..line.checked_sub(1)? {
             self.at = line_after(self.text, self.at, self.text.len())?;
         }
@@ -72,7 +74,7 @@ impl<'a> Locator<'a> {
 
     /// The line that holds `range`, trimmed, and cut around it.
     pub(crate) fn line_text(&self, range: TextRange) -> String {
-        let (text, start) = (&self.source.text, usize::from(range.start()));
+        let (text, start) = (self.source.text_near(range.start()), usize::from(range.start()));
         let before = &text[text.floor_char_boundary(start.saturating_sub(CONTEXT))..start];
         let after = &text[start
             ..text.ceil_char_boundary(start + CONTEXT + usize::from(range.len()).min(CONTEXT))];

@@ -1,24 +1,27 @@
 //! Telling from a file's metadata whether it has changed.
 
 use std::fs::{self, Metadata};
-use std::hash::{BuildHasher, Hash};
 use std::num::NonZeroU64;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::Xxh3DefaultBuilder;
+use xxhash_rust::xxh3::xxh3_64;
 
 use platform::changed;
 pub(crate) use platform::{has_other_names, identity};
 
 /// A hash of which file this is, its size, and when it last changed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Stamp(NonZeroU64);
 
 impl Stamp {
     pub(crate) fn of(metadata: &Metadata) -> Self {
-        Self::hashing((identity(metadata), metadata.len(), changed(metadata)))
+        let since = |time: Option<SystemTime>| time?.duration_since(SystemTime::UNIX_EPOCH).ok();
+        let (number, created) = identity(metadata);
+        let [a, b, c] = [since(created), since(metadata.modified().ok()), changed(metadata)]
+            .map(|time| time.unwrap_or_default().as_nanos() as u64);
+        Self::hashing([number, metadata.len(), a, b, c])
     }
 
     /// Follows links. `None` if nothing is there.
@@ -31,8 +34,14 @@ impl Stamp {
         (!may_have_changed_since(metadata, SystemTime::now())).then(|| Self::of(metadata))
     }
 
-    fn hashing(parts: impl Hash) -> Self {
-        Self(NonZeroU64::new(Xxh3DefaultBuilder::new().hash_one(parts)).unwrap_or(NonZeroU64::MIN))
+    /// A hash of the stamp together with the file's `path`.
+    pub(crate) fn with_path(self, path: &str) -> u64 {
+        xxhash_rust::xxh3::xxh3_64_with_seed(path.as_bytes(), self.0.get())
+    }
+
+    fn hashing(parts: [u64; 5]) -> Self {
+        let hash = xxh3_64(parts.map(u64::to_le_bytes).as_flattened());
+        Self(NonZeroU64::new(hash).unwrap_or(NonZeroU64::MIN))
     }
 }
 
@@ -42,6 +51,32 @@ pub(crate) fn may_have_changed_since(metadata: &Metadata, moment: SystemTime) ->
     let Some(changed) = changed(metadata) else { return true };
     let lag = Duration::from_millis(if changed.subsec_nanos() == 0 { 2050 } else { 50 });
     moment.duration_since(SystemTime::UNIX_EPOCH).is_ok_and(|it| it.saturating_sub(lag) <= changed)
+}
+
+/// Whether no edit under `root` can leave a settled stamp as it is. Elsewhere a file's time can be
+/// set back, or comes from another machine's clock.
+pub(crate) fn tells_every_change(root: &Path) -> bool {
+    cfg!(unix) && !is_remote(root)
+}
+
+/// Whether files under `root` can change without this kernel knowing.
+#[cfg(target_os = "linux")]
+pub(crate) fn is_remote(root: &Path) -> bool {
+    const NFS: u32 = 0x6969;
+    const SMB: u32 = 0x517b;
+    const SMB2: u32 = 0xfe53_4d42;
+    const CIFS: u32 = 0xff53_4d42;
+    const PLAN_9: u32 = 0x0102_1997;
+    const FUSE: u32 = 0x6573_5546;
+    const VIRTUALBOX: u32 = 0x786f_4256;
+    rustix::fs::statfs(root).is_ok_and(|it| {
+        matches!(it.f_type as u32, NFS | SMB | SMB2 | CIFS | PLAN_9 | FUSE | VIRTUALBOX)
+    })
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn is_remote(_: &Path) -> bool {
+    false
 }
 
 #[cfg(unix)]

@@ -15,10 +15,16 @@ use ruff_db::system::{
 use ruff_notebook::{Notebook, NotebookError};
 use rustc_hash::FxHashMap;
 
-use super::{Library, Source, Tree, paths, read_limited};
+use super::{Ledger, Library, Sort, Source, Tree, paths, read_limited};
 
 /// ty's time grows with the fourth power of a display's depth: 48 levels take most of a second.
 const MAX_BRACKETS: u32 = 32;
+
+/// Whether ty is let read `source`.
+pub(crate) fn is_inferable(source: &Source) -> bool {
+    (source.fault.is_none() || source.is_only_obstructed)
+        && !crate::index::nests_too_deeply(source.text_unnoted(), MAX_BRACKETS)
+}
 
 #[derive(Clone)]
 pub(crate) struct WorkspaceSystem {
@@ -26,14 +32,15 @@ pub(crate) struct WorkspaceSystem {
     root: SystemPathBuf,
     tree: Arc<RwLock<Tree>>,
     library: Arc<Library>,
+    ledger: Arc<Ledger>,
     /// How often each path has changed. A modification time would miss two edits in one tick.
     revisions: Arc<Mutex<FxHashMap<SystemPathBuf, u64>>>,
 }
 
 impl WorkspaceSystem {
-    pub(crate) fn new(tree: Arc<RwLock<Tree>>, library: Arc<Library>) -> Self {
+    pub(crate) fn new(tree: Arc<RwLock<Tree>>, library: Arc<Library>, ledger: Arc<Ledger>) -> Self {
         let root = SystemPathBuf::from(tree.read().root.to_string_lossy().into_owned());
-        Self { os: OsSystem::new(&root), root, tree, library, revisions: Arc::default() }
+        Self { os: OsSystem::new(&root), root, tree, library, ledger, revisions: Arc::default() }
     }
 
     pub(crate) fn absolute(&self, path: &str) -> SystemPathBuf {
@@ -85,19 +92,21 @@ impl System for WorkspaceSystem {
     }
 
     fn read_to_string(&self, path: &SystemPath) -> io::Result<String> {
-        let bytes = match self.relative(path) {
-            Some(inside) => self.tree.read().read(&inside)?,
-            None => read_limited(path.as_std_path())?,
+        let source = match self
+            .relative(path)
+            .filter(|it| self.tree.read().files.contains_key(&**it))
+        {
+            Some(inside) => self.ledger.enter(&inside, Source::listed(&self.tree.read(), &inside)),
+            None => {
+                self.ledger.inferred.lock().insert(path.to_string());
+                Arc::new(Source::decode(path.as_str(), read_limited(path.as_std_path())?, false))
+            }
         };
-        let source = Source::decode(
-            path.as_str(),
-            bytes,
-            self.relative(path).is_some_and(|inside| self.tree.read().is_unsaved(&inside)),
-        );
-        if source.fault.is_some() || crate::index::nests_too_deeply(&source.text, MAX_BRACKETS) {
+        let text = source.text_for(Sort::Types);
+        if !is_inferable(&source) {
             return Err(io::ErrorKind::InvalidData.into());
         }
-        Ok(source.text)
+        Ok(text.to_owned())
     }
 
     fn read_directory<'a>(

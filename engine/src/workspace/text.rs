@@ -1,16 +1,17 @@
 //! A file's text, and the way back from it to the file's own bytes.
 
+use std::io;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use ruff_text_size::TextRange;
+use ruff_text_size::{TextRange, TextSize};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::encoding::{Encoding, latin1};
 use super::notebook::{self, Notebook};
 use super::offsets::OffsetMap;
-use super::{kinds, paths};
+use super::{Reads, Sort, Sought, Tree, kinds, paths};
 use crate::db::{Db, File, Place};
 
 /// Larger files are searched, but never held in memory.
@@ -52,13 +53,19 @@ impl Language {
 /// mark and the line endings.
 #[derive(Debug, Default)]
 pub(crate) struct Source {
-    pub(crate) text: String,
+    text: String,
+    /// What has been read of the text, and of its index.
+    pub(crate) reads: Arc<Reads>,
     pub(crate) language: Language,
     /// Why the file cannot be analysed. `text` then holds as much as can be searched.
     pub(crate) fault: Option<String>,
     pub(crate) notebook: Option<Notebook>,
     /// The hash of the file's bytes.
     pub(crate) digest: u128,
+    /// Whether reading it failed, in a way that may pass without a change to it.
+    pub(super) is_unreadable: bool,
+    /// Whether its fault is only that it cannot be edited.
+    pub(super) is_only_obstructed: bool,
     encoding: Encoding,
     to_bytes: OffsetMap,
 }
@@ -72,33 +79,48 @@ impl PartialEq for Source {
 #[salsa::tracked]
 pub(crate) fn source(db: &dyn Db, file: File) -> Arc<Source> {
     file.revision(db);
-    if let Some(index) = crate::index::kept_index(db, file) {
-        return Arc::clone(&index.source);
-    }
     let (path, shared) = (file.path(db), db.shared());
-    let (bytes, obstacle, is_decoded) = match file.place(db) {
-        Place::Workspace => {
-            let tree = shared.tree.read();
-            (tree.read(path), tree.obstacle(path), tree.is_unsaved(path))
-        }
-        place => (shared.library.read(place, path), None, false),
+    if let Some(index) = crate::index::kept_index(db, file) {
+        return shared.ledger.enter(path, Arc::clone(&index.source));
+    }
+    let source = match file.place(db) {
+        Place::Workspace => shared.ledger.enter(path, Source::listed(&shared.tree.read(), path)),
+        place => Arc::new(Source::read(path, shared.library.read(place, path), false)),
     };
-    let mut source = match bytes {
-        Ok(bytes) => Source::decode(path, bytes, is_decoded),
-        Err(error) => Source::unreadable(path, &[], format!("it cannot be read: {error}")),
-    };
-    source.fault = source.fault.or(obstacle.map(str::to_owned));
     shared.meter.bytes.fetch_add(source.text.len(), Ordering::Relaxed);
-    Arc::new(source)
+    source
 }
 
 /// Whether `file` says that a tool writes it, so that an edit would not last.
 #[salsa::tracked(returns(copy))]
 pub(crate) fn is_generated(db: &dyn Db, file: File) -> bool {
+    // No read is noted, since this is asked again of every edit.
     !file.path(db).ends_with('/') && kinds::says_generated(&source(db, file).text)
 }
 
 impl Source {
+    /// The workspace's file at `path`, as it is now, with its reads noted if it is Python.
+    pub(crate) fn listed(tree: &Tree, path: &str) -> Arc<Self> {
+        let mut source = Self::read(path, tree.read_listed(path), tree.is_unsaved(path));
+        let obstacle = tree.obstacle(path).filter(|_| source.fault.is_none());
+        source.is_only_obstructed = obstacle.is_some();
+        source.fault = source.fault.or(obstacle.map(str::to_owned));
+        if source.language == Language::Python {
+            source.reads = Arc::new(Reads::new(source.text.len()));
+        }
+        Arc::new(source)
+    }
+
+    fn read(path: &str, bytes: io::Result<Vec<u8>>, is_decoded: bool) -> Self {
+        match bytes {
+            Ok(bytes) => Self::decode(path, bytes, is_decoded),
+            Err(error) => Self {
+                is_unreadable: true,
+                ..Self::unreadable(path, &[], format!("it cannot be read: {error}"))
+            },
+        }
+    }
+
     fn unreadable(path: &str, head: &[u8], fault: String) -> Self {
         Self { language: Language::of(path, head), fault: Some(fault), ..Self::default() }
     }
@@ -143,22 +165,81 @@ impl Source {
             }
         }
         let fault = fault.filter(|_| language.is_code());
-        Self { text, language, fault, notebook, digest, encoding, to_bytes }
+        Self { text, language, fault, notebook, digest, encoding, to_bytes, ..Self::default() }
+    }
+
+    /// The whole text. Any edit to the file then counts as a change to what the caller has learned.
+    pub(crate) fn text(&self) -> &str {
+        self.text_for(Sort::Anything)
+    }
+
+    /// The text, for a caller that learns only from what is of this `sort` in it.
+    pub(crate) fn text_for(&self, sort: Sort) -> &str {
+        self.reads.note_all(sort);
+        &self.text
+    }
+
+    /// The text, for a caller that learns only from the statements and comments that spell `phrase`.
+    pub(crate) fn text_around(&self, phrase: &str) -> &str {
+        match phrase.split(|it| !crate::scan::is_word_char(it)).max_by_key(|it| it.len()) {
+            None | Some("") => self.reads.note_all(Sort::Anything),
+            Some(word) => self.reads.note_sought(Sought::Word(word)),
+        }
+        &self.text
+    }
+
+    /// The text, for a caller that learns only from the statement or comment at `offset`.
+    pub(crate) fn text_near(&self, offset: TextSize) -> &str {
+        self.reads.note_at(offset);
+        &self.text
+    }
+
+    /// The text up to `offset`.
+    pub(crate) fn text_before(&self, offset: TextSize) -> &str {
+        self.reads.note_located(offset);
+        &self.text[..offset.into()]
+    }
+
+    /// The text, for a caller that notes its own reads, or on which no answer rests.
+    pub(crate) fn text_unnoted(&self) -> &str {
+        &self.text
+    }
+
+    pub(crate) fn into_text(self) -> String {
+        self.text
+    }
+
+    /// Whether the text is the file's very bytes, and can be analysed.
+    pub(crate) fn is_verbatim(&self) -> bool {
+        self.fault.is_none() && self.notebook.is_none() && self.encoding == Encoding::Utf8
+    }
+
+    /// An editor's text and a file with the same bytes can differ, by a `coding:` comment.
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
+        self == other && self.encoding == other.encoding
+    }
+
+    pub(super) fn inherit_reads(&self, earlier: &Self) {
+        self.reads.inherit(&earlier.reads, earlier.text.as_bytes(), self.text.as_bytes());
     }
 
     /// The file's own bytes for a range of the text.
     pub(crate) fn bytes(&self, range: TextRange) -> Range<usize> {
+        self.reads.note_located(range.end());
         self.to_bytes.forward(range.start().into()) as usize
             ..self.to_bytes.forward(range.end().into()) as usize
     }
 
     /// The offset in the text of one of the file's bytes.
     pub(crate) fn offset_of_byte(&self, byte: usize) -> u32 {
-        self.to_bytes.backward(byte as u32)
+        let offset = self.to_bytes.backward(byte as u32);
+        self.reads.note_located(offset.into());
+        offset
     }
 
     /// How the file spells a range of the text.
     pub(crate) fn spelling(&self, range: TextRange) -> &str {
+        self.reads.note_range(range);
         self.notebook
             .as_ref()
             .map_or(&self.text[range], |notebook| &notebook.json[self.bytes(range)])

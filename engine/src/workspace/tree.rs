@@ -1,8 +1,10 @@
 //! The workspace's files: which exist, their bytes, and how that follows the disk.
 
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, Hash};
 use std::io;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
@@ -11,16 +13,19 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+use xxhash_rust::xxh3::{Xxh3DefaultBuilder, xxh3_64};
+
 use super::ignoring::{Admitted, Rules};
 use super::stamp::may_have_changed_since;
-use super::walk::{Listing, Walk, is_marker};
-use super::{Source, kinds, paths, read_limited};
+use super::walk::{Walk, is_marker};
+use super::{Source, Stamp, kinds, paths, read_limited};
 use crate::budget::Budgets;
+use crate::cache::Store;
 use crate::index::Kept;
 use crate::scan::{Memory, Searches};
 
 /// How a listed file is reached on disk.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Route {
     Direct,
     LinkOut,
@@ -29,6 +34,8 @@ pub(super) enum Route {
 
 pub(crate) struct Entry {
     route: Route,
+    /// Its stamp when the tree was opened, if metadata is trusted and the stamp had settled.
+    pub(crate) stamp: Option<Stamp>,
     pub(crate) memory: Memory,
     /// Set if the file was indexed ahead of need.
     pub(crate) kept: OnceLock<Kept>,
@@ -39,7 +46,7 @@ pub(crate) struct Entry {
 impl Entry {
     fn new(path: &str, route: Route) -> Self {
         let may_be_code = kinds::may_be_code(path);
-        Self { route, memory: Memory::default(), kept: OnceLock::new(), may_be_code }
+        Self { route, stamp: None, memory: Memory::default(), kept: OnceLock::new(), may_be_code }
     }
 
     /// Whether its path, as the engine spells it, leads to it.
@@ -58,6 +65,8 @@ pub(crate) struct Changes {
     pub(crate) edited: Vec<Arc<str>>,
     /// Files, folders and links that were created or removed.
     pub(crate) listed: Vec<Arc<str>>,
+    /// Whether git now ignores other folders or Python files.
+    pub(crate) ignores_others: bool,
 }
 
 pub(crate) struct Tree {
@@ -72,7 +81,11 @@ pub(crate) struct Tree {
     foreign: BTreeMap<Arc<str>, ()>,
     /// The folders and Python files that are left out because git ignores them.
     pub(super) ignored: BTreeMap<Arc<str>, ()>,
-    admitted: Admitted,
+    pub(super) admitted: Admitted,
+    /// The cache, if what it holds of a file with the same stamp counts for that file.
+    pub(crate) trusted: Option<Arc<Store>>,
+    /// Counts the looks at the disk, and at trees made of this one, that no answer can be held against.
+    unnoted: AtomicU64,
     /// When the listing began. Nothing was read before.
     opened: SystemTime,
     pub(crate) skipped: BTreeMap<Arc<str>, String>,
@@ -98,12 +111,14 @@ impl Tree {
         include: Vec<String>,
         budgets: Budgets,
         pool: Arc<rayon::ThreadPool>,
+        trusted: Option<Arc<Store>>,
     ) -> Self {
         let mut tree = Self::empty(root, roots, exclude, budgets, pool);
         tree.admitted = Admitted::new(include);
-        let listing = tree.list("", &Rules::above(&tree.root));
-        tree.files.extend(listing.files.into_iter().map(|(path, route)| {
-            let entry = Entry::new(&path, route);
+        let listing = Walk::run(&tree, "", &Rules::above(&tree.root), trusted.is_some());
+        tree.trusted = trusted;
+        tree.files.extend(listing.files.into_iter().map(|(path, route, stamp)| {
+            let entry = Entry { stamp, ..Entry::new(&path, route) };
             (path, entry)
         }));
         tree.folders.extend(listing.folders);
@@ -135,6 +150,8 @@ impl Tree {
             foreign: BTreeMap::new(),
             ignored: BTreeMap::new(),
             admitted: Admitted::default(),
+            trusted: None,
+            unnoted: AtomicU64::new(0),
             opened: SystemTime::now(),
             skipped: BTreeMap::new(),
             searches: Searches::default(),
@@ -145,7 +162,38 @@ impl Tree {
         }
     }
 
-    /// The same tree, listed again.
+    /// A hash of which files, folders and links there are, and of which are left out.
+    pub(crate) fn listing_digest(&self) -> u64 {
+        fn sum<T: Hash>(items: impl IntoIterator<Item = T>) -> u64 {
+            let hashes = items.into_iter().map(|it| Xxh3DefaultBuilder::new().hash_one(it));
+            hashes.fold(0, u64::wrapping_add)
+        }
+        let files = self.files.keys().map(|it| xxh3_64(it.as_bytes())).fold(0, u64::wrapping_add);
+        let unusual = self.files.iter().filter(|(_, it)| it.route != Route::Direct);
+        let unusual = sum(unusual.map(|(path, it)| (path, &it.route)));
+        let Self { links, symlinks, foreign, ignored, skipped, .. } = self;
+        sum([(
+            files,
+            unusual,
+            sum(self.folders.keys()),
+            links,
+            symlinks,
+            foreign,
+            ignored,
+            skipped,
+        )])
+    }
+
+    /// How many looks at the disk have gone unnoted. An answer for which this grew is not remembered.
+    pub(crate) fn unnoted_looks(&self) -> u64 {
+        self.unnoted.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn look_unnoted(&self) {
+        self.unnoted.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// The same tree, listed again, with no trust in the cache's stamps.
     pub(crate) fn reopened(&self) -> Self {
         self.reopened_without(self.exclude.clone())
     }
@@ -154,8 +202,15 @@ impl Tree {
     pub(crate) fn reopened_without(&self, exclude: GlobSet) -> Self {
         let Self { root, roots, budgets, pool, overlay, unsaved, .. } = self;
         let include = self.admitted.named.clone();
-        let tree =
-            Self::open(root.clone(), roots.clone(), exclude, include, *budgets, Arc::clone(pool));
+        let tree = Self::open(
+            root.clone(),
+            roots.clone(),
+            exclude,
+            include,
+            *budgets,
+            Arc::clone(pool),
+            None,
+        );
         Self {
             overlay: overlay.clone(),
             unsaved: unsaved.clone(),
@@ -196,6 +251,7 @@ impl Tree {
         rewrites: impl Iterator<Item = (Arc<str>, Arc<[u8]>)>,
         moves: &[(&str, &str)],
     ) -> Self {
+        self.look_unnoted();
         let moved = |path: &Arc<str>| {
             paths::after_moves(path, moves.iter().copied())
                 .map_or_else(|| Arc::clone(path), Arc::from)
@@ -225,11 +281,11 @@ impl Tree {
         tree
     }
 
-    /// Adds a file that is not on disk, for a replay.
     pub(crate) fn forget(&mut self, path: &str) {
         self.files.shift_remove(path);
     }
 
+    /// Adds a file that is not on disk, for a replay.
     pub(crate) fn add_unwritten(&mut self, path: &str, text: &str) {
         self.files.insert(path.into(), Entry::new(path, Route::Direct));
         self.overlay.insert(path.into(), text.as_bytes().into());
@@ -250,6 +306,7 @@ impl Tree {
 
     /// Whether git tracks the file at `path`, which lies in one of the tree's folders.
     pub(crate) fn is_tracked(&self, path: &str) -> bool {
+        self.look_unnoted();
         let rules = self.folders.get(paths::parent(path));
         rules.is_some_and(|rules| self.admitted.tracks(&self.root.join(path), rules))
     }
@@ -287,6 +344,19 @@ impl Tree {
 
     /// A file's bytes, up to one more than the size limit.
     pub(crate) fn read(&self, path: &str) -> io::Result<Vec<u8>> {
+        self.look_unnoted();
+        self.read_listed(path)
+    }
+
+    /// How many bytes a file has.
+    pub(crate) fn size(&self, path: &str) -> u64 {
+        self.look_unnoted();
+        let on_disk = || self.on_disk(path).metadata().map_or(0, |it| it.len());
+        self.buffer(path).map_or_else(on_disk, |bytes| bytes.len() as u64)
+    }
+
+    /// [`Tree::read`], for a caller that notes what it has read.
+    pub(super) fn read_listed(&self, path: &str) -> io::Result<Vec<u8>> {
         match self.buffer(path) {
             Some(bytes) => Ok(bytes.to_vec()),
             None => read_limited(&self.on_disk(path)),
@@ -350,10 +420,10 @@ impl Tree {
             self.folders.get(paths::parent(top)).cloned()
         };
         let Some(rules) = rules else { return };
-        let listing = self.list(top, &rules);
+        let listing = Walk::run(self, top, &rules, false);
         let inside = |path: &str| paths::below(path, top).is_some();
 
-        let present: FxHashSet<&str> = listing.files.iter().map(|(path, _)| &**path).collect();
+        let present: FxHashSet<&str> = listing.files.iter().map(|(path, ..)| &**path).collect();
         let known: Vec<Arc<str>> = match self.files.get_key_value(top) {
             Some((path, _)) => vec![Arc::clone(path)],
             None if self.is_folder(top) => {
@@ -368,14 +438,14 @@ impl Tree {
                 self.note(path, &mut changes.listed);
             }
         }
-        let differs = |(path, route): &(Arc<str>, Route)| {
+        let differs = |(path, route, _): &(Arc<str>, Route, _)| {
             self.files.get(path).is_none_or(|known| {
                 known.route != *route || known.memory.may_be_stale(&self.on_disk(path))
             })
         };
         let fresh: Vec<_> =
             self.pool.install(|| listing.files.into_par_iter().filter(differs).collect());
-        for (path, route) in fresh {
+        for (path, route, _) in fresh {
             let existed = self.files.insert(Arc::clone(&path), Entry::new(&path, route)).is_some();
             self.note(path, if existed { &mut changes.edited } else { &mut changes.listed });
         }
@@ -397,12 +467,10 @@ impl Tree {
         replace_inside(&mut self.symlinks, listing.symlinks, top, changes);
         replace_inside(&mut self.foreign, listing.foreign, top, changes);
         // No query reads these.
-        replace_inside(&mut self.ignored, listing.ignored, top, &mut Changes::default());
+        let mut ignored = Changes::default();
+        replace_inside(&mut self.ignored, listing.ignored, top, &mut ignored);
+        changes.ignores_others |= !ignored.listed.is_empty();
         replace_inside(&mut self.skipped, listing.skipped, top, changes);
-    }
-
-    fn list(&self, path: &str, rules: &Rules) -> Listing {
-        Walk::run(&self.root, &self.exclude, &self.admitted, &self.pool, path, rules)
     }
 
     fn note(&mut self, path: Arc<str>, changes: &mut Vec<Arc<str>>) {

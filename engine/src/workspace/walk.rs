@@ -11,8 +11,8 @@ use globset::GlobSet;
 use parking_lot::Mutex;
 
 use super::ignoring::{Admitted, IGNORE_FILE, Rules};
-use super::tree::Route;
-use super::{Repository, paths};
+use super::tree::{Route, Tree};
+use super::{Repository, Stamp, paths};
 
 pub(super) const SKIPPED: &[&str] = &[
     ".git",
@@ -39,7 +39,7 @@ pub(crate) fn is_marker(path: &Path) -> bool {
 
 #[derive(Default)]
 pub(super) struct Listing {
-    pub(super) files: Vec<(Arc<str>, Route)>,
+    pub(super) files: Vec<(Arc<str>, Route, Option<Stamp>)>,
     pub(super) folders: Vec<(Arc<str>, Rules)>,
     /// Symbolic links, and the paths inside the root that they stand for.
     pub(super) links: Vec<(Arc<str>, Arc<str>)>,
@@ -76,29 +76,26 @@ struct Place<'a> {
     path: &'a str,
     name: &'a str,
     on_disk: &'a Path,
+    /// Its entry in its folder, if its stamp is wanted.
+    entry: Option<&'a fs::DirEntry>,
 }
 
 pub(super) struct Walk<'a> {
     root: &'a Path,
     exclude: &'a GlobSet,
     admitted: &'a Admitted,
+    takes_stamps: bool,
     /// One listing for each folder. A single one would be copied again and again as it grew.
     found: Mutex<Vec<Listing>>,
 }
 
 impl<'a> Walk<'a> {
     /// Lists `path` and all that it holds, under the `rules` of its folder.
-    pub(super) fn run(
-        root: &'a Path,
-        exclude: &'a GlobSet,
-        admitted: &'a Admitted,
-        pool: &rayon::ThreadPool,
-        path: &str,
-        rules: &Rules,
-    ) -> Listing {
-        let walk = Self { root, exclude, admitted, found: Mutex::default() };
+    pub(super) fn run(tree: &'a Tree, path: &str, rules: &Rules, takes_stamps: bool) -> Listing {
+        let Tree { root, exclude, admitted, pool, .. } = tree;
+        let walk = Self { root, exclude, admitted, takes_stamps, found: Mutex::default() };
         let on_disk = if path.is_empty() { root.to_owned() } else { root.join(path) };
-        let place = Place { path, name: paths::name(path), on_disk: &on_disk };
+        let place = Place { path, name: paths::name(path), on_disk: &on_disk, entry: None };
         if let Ok(metadata) = fs::symlink_metadata(&on_disk) {
             let mut found = Listing::default();
             pool.in_place_scope(|scope| {
@@ -112,7 +109,7 @@ impl<'a> Walk<'a> {
     fn visit<'s>(
         &'s self,
         scope: &rayon::Scope<'s>,
-        Place { path, name, on_disk }: Place,
+        Place { path, name, on_disk, entry }: Place,
         kind: fs::FileType,
         rules: &Rules,
         found: &mut Listing,
@@ -151,7 +148,8 @@ impl<'a> Walk<'a> {
                 || on_disk.to_str().is_some();
             let route =
                 if exact { Route::Direct } else { Route::NotUtf8(Box::new(on_disk.into())) };
-            found.files.push((path, route));
+            let stamp = entry.and_then(|it| Stamp::settled(&it.metadata().ok()?));
+            found.files.push((path, route, stamp));
         } else if kind.is_symlink() {
             match fs::canonicalize(on_disk) {
                 Ok(real) => match paths::from_disk(self.root, &real) {
@@ -160,7 +158,7 @@ impl<'a> Walk<'a> {
                         .skipped
                         .push((path, "it links to a folder outside the root".to_owned())),
                     None if real.is_file() && paths::is_python(&path) => {
-                        found.files.push((path, Route::LinkOut))
+                        found.files.push((path, Route::LinkOut, None))
                     }
                     None => {}
                 },
@@ -186,7 +184,9 @@ impl<'a> Walk<'a> {
         let mut found = Listing::default();
         let children = fs::read_dir(&on_disk).and_then(|children| {
             children
-                .map(|child| child.and_then(|child| Ok((child.file_name(), child.file_type()?))))
+                .map(|child| {
+                    child.and_then(|child| Ok((child.file_name(), child.file_type()?, child)))
+                })
                 .collect::<Result<Vec<_>, _>>()
         });
         match children {
@@ -194,7 +194,10 @@ impl<'a> Walk<'a> {
                 found.skipped.push((folder, format!("the folder cannot be listed: {error}")))
             }
             Ok(children) => {
-                let has = |wanted: &str| children.iter().any(|(name, _)| name == wanted);
+                let has = |wanted: &str| children.iter().any(|(name, ..)| name == wanted);
+                if !folder.is_empty() && has(crate::cache::FILE_NAME) {
+                    return;
+                }
                 let nested = (!folder.is_empty() && has(".git"))
                     .then(|| Repository::around(&on_disk))
                     .flatten();
@@ -207,7 +210,7 @@ impl<'a> Walk<'a> {
                 // The patterns of one repository do not reach into another.
                 rules = nested.as_ref().map_or(rules, Rules::of);
                 // Like git, do not follow a link to an ignore file.
-                if children.iter().any(|(name, kind)| name == IGNORE_FILE && kind.is_file()) {
+                if children.iter().any(|(name, kind, _)| name == IGNORE_FILE && kind.is_file()) {
                     rules = rules.with(&on_disk, IGNORE_FILE);
                 }
                 rules.is_package = has("__init__.py");
@@ -215,13 +218,18 @@ impl<'a> Walk<'a> {
                 let (mut path, mut child) = (String::new(), PathBuf::new());
                 let separator = if folder.is_empty() { "" } else { "/" };
                 found.files.reserve(children.len());
-                for (exact, kind) in &children {
+                for (exact, kind, entry) in &children {
                     let name = &*exact.to_string_lossy();
                     path.clear();
                     path.extend([&folder, separator, name]);
                     child.clone_from(&on_disk);
                     child.push(exact);
-                    let place = Place { path: &path, name, on_disk: &child };
+                    let place = Place {
+                        path: &path,
+                        name,
+                        on_disk: &child,
+                        entry: self.takes_stamps.then_some(entry),
+                    };
                     self.visit(scope, place, *kind, &rules, &mut found);
                 }
                 found.folders.push((folder, rules));

@@ -54,8 +54,8 @@ fn is_in_a_path(judge: &Judge) -> bool {
     let has_field = |text: &str| text.contains('/') && in_braces(text);
     files_with(judge.db, judge.name, Among::Code).iter().any(|&file| {
         let index = judge.names.index(file);
-        in_braces(&index.source.text)
-            && index.nodes().any(|(id, it)| match it.kind {
+        in_braces(index.source.text_around(judge.name))
+            && index.strings_with(judge.name).any(|(id, it)| match it.kind {
                 Kind::Text => in_braces(index.text(it.range)),
                 _ => index.string(id).is_some_and(has_field),
             })
@@ -278,7 +278,9 @@ impl<'db> Defined<'db> {
                 .allows(|name| index().is_some_and(|it| it.declares(ScopeId::MODULE, name)))
             && when.imports.allows(|package| index().is_some_and(|it| it.imports_package(package)))
             && when.spells.allows(|word| {
-                index().is_some_and(|it| occurrences(&it.source.text, word).next().is_some())
+                index().is_some_and(|it| {
+                    occurrences(it.source.text_around(word), word).next().is_some()
+                })
             })
             && when.folder_has.allows(|it| exists(db, &paths::join(self.folder(db), it)))
             && when.used.allows(|it| is_used(db, it))

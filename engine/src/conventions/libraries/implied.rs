@@ -8,7 +8,6 @@ use super::definitions::published;
 use super::respelled::Respelled;
 use super::uses::applies;
 use crate::flow::Effort;
-use crate::index::ScopeKind;
 use crate::judge::{Judge, records};
 use crate::libraries::{Entry, Use, catalog, fill};
 use crate::names::ScopeRef;
@@ -64,10 +63,7 @@ fn classes(judge: &Judge) -> Vec<Respelled> {
             && (it.names == "class") == judge.family.classes.is_empty()
             && applies(judge, it)
     }) {
-        let classes = index
-            .scope_ids()
-            .filter(|&it| index[it].kind == ScopeKind::Class)
-            .map(|it| judge.file.scope(it));
+        let classes = index.classes().map(|it| judge.file.scope(it));
         for class in classes.filter(|&it| {
             names.has_base(it, &usage.in_class) && names.owners(it, judge.name).is_empty()
         }) {

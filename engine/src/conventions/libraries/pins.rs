@@ -37,7 +37,7 @@ fn starts_line(index: &Index, offset: TextSize) -> bool {
 }
 
 fn line_end(index: &Index, offset: TextSize) -> TextSize {
-    let rest = &index.source.text[usize::from(offset)..];
+    let rest = &index.source.text_near(offset)[usize::from(offset)..];
     offset + TextSize::of(rest.split(['\n', '\r']).next().unwrap_or_default())
 }
 
@@ -49,7 +49,7 @@ fn end_before(index: &Index, mut closing: TextSize) -> TextSize {
                 .text(TextRange::up_to(closing))
                 .trim_end_matches([' ', '\t', '\r', '\n', '\\', ',']),
         );
-        match index.comments.iter().find(|it| it.start() < closing && closing <= it.end()) {
+        match index.comments().iter().find(|it| it.start() < closing && closing <= it.end()) {
             Some(comment) => closing = comment.start(),
             None => return closing,
         }
@@ -100,7 +100,7 @@ impl<'a, 'db> Writer<'a, 'db> {
 
     fn add(&self, file: File, range: TextRange, text: String) -> Option<()> {
         let (db, source) = (self.judge.db, &self.judge.names.index(file).source);
-        let text = if source.text.contains("\r\n") { text.replace('\n', "\r\n") } else { text };
+        let text = if source.text().contains("\r\n") { text.replace('\n', "\r\n") } else { text };
         self.written.borrow_mut().push(Addition {
             path: file.path(db).clone(),
             range: Some(range),
@@ -125,7 +125,7 @@ impl<'a, 'db> Writer<'a, 'db> {
             (_, Some((defined, entry))) => defined.placeholder(judge, entry, key, judge.name, None),
             _ => None,
         })?;
-        let source = &judge.names.index(file).source.text;
+        let source = judge.names.index(file).source.text();
         let code = source.split("\"\"\"").step_by(2);
         let (single, double) = code
             .fold((0, 0), |(a, b), it| (a + it.matches('\'').count(), b + it.matches('"').count()));

@@ -187,10 +187,11 @@ fn leaf_at(index: &Index, leaves: &[(TextRange, NodeId)], range: TextRange) -> O
 
 /// The sites of the judge's file that have the target in another spelling.
 pub(crate) fn respelled(judge: &Judge, new: &Name) -> Vec<Respelled> {
-    let (db, index, text) = (judge.db, judge.index, &judge.index.source.text);
+    let (db, index, text) = (judge.db, judge.index, judge.index.source.text_unnoted());
     let mut found = super::implied::sites(judge);
     let mut leaves = None;
     for spelling in spellings(db, judge.subject, new.clone()) {
+        index.source.reads.note_part(&spelling.old);
         let whole = occurrences(text, &spelling.old).filter(|_| spelling.how != How::Part);
         let separators = separators(db, judge.subject).into_iter();
         for range in whole.chain(separators.flat_map(|it| parts(text, &spelling.old, it))) {

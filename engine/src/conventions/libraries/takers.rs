@@ -125,7 +125,7 @@ fn around(index: &Index, node: NodeId) -> Vec<NodeId> {
         inner = outer;
     }
     if index[inner].parent == Parent::Annotation {
-        let mut params = index.scope_ids().flat_map(|it| index.params(it));
+        let mut params = index.scopes_around(inner).flat_map(|it| index.params(it));
         let param = params.find(|it| it.annotation == Some(inner));
         found.extend(param.and_then(|it| it.default).filter(is_bare));
     }

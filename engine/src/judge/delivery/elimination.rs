@@ -71,7 +71,7 @@ impl Delivery<'_, '_> {
                 || index.name_of(written.node).is_some_and(|name| name.contains("mock")) =>
             {
                 let mentions = |(name, _): (&str, ScopeRef)| {
-                    occurrences(&index.source.text, name).next().is_some()
+                    occurrences(index.source.text_around(name), name).next().is_some()
                 };
                 if !callables.all.iter().filter_map(named).any(mentions) {
                     return self.tally.other(None);
@@ -114,18 +114,16 @@ impl Judge<'_> {
                     })
                     .is_possible()
             };
-            let mut shared = index.all_bindings().iter().filter(|binding| {
-                &index[binding.name] == name
-                    && index.enclosing_function(binding.scope) != Some(binding.scope)
-            });
+            let mut shared = index
+                .all_bindings_of(name)
+                .filter(|binding| index.enclosing_function(binding.scope) != Some(binding.scope));
             let is_bound = shared.any(|binding| match binding.bound {
                 Bound::Function(it) => index.is_property(it),
                 Bound::Class(_) | Bound::Import(_) => false,
                 Bound::Value(value) => may_be_called(value),
                 _ => true,
             });
-            let mut stores =
-                index.stores.iter().filter(|store| index.name_of(store.target) == Some(name));
+            let mut stores = index.stores_named(name);
             is_bound || stores.any(|store| store.value.is_none_or(may_be_called))
         };
         Ok(self.flow.search(name)?.into_iter().any(holds))
@@ -135,9 +133,8 @@ impl Judge<'_> {
     fn takes_any_keyword(&self, name: &str, known: &[ScopeRef]) -> bool {
         let takes = |file: File| {
             let index = self.names.index(file);
-            index.scope_ids().any(|scope| {
-                index.scope_name(scope) == Some(name)
-                    && !known.contains(&file.scope(scope))
+            index.scopes_named(name).any(|scope| {
+                !known.contains(&file.scope(scope))
                     && index.params(scope).iter().any(|param| param.kind == ParamKind::Kwargs)
             })
         };

@@ -11,7 +11,7 @@ use crate::flow::Truth;
 use crate::index::{Kind, Node, Parent, file_index};
 use crate::judge::{Judge, Verdict};
 use crate::scan::{Among, files_with, is_word_char};
-use crate::workspace::{kinds, paths, source};
+use crate::workspace::{Sort, kinds, paths, source};
 
 /// The verdict for `word` in a file that is not Python, which the program may read.
 pub(crate) fn in_text(judge: &Judge, word: TextRange) -> Option<Verdict> {
@@ -98,7 +98,8 @@ pub(super) fn may_be_read(db: &dyn Db, file: File) -> bool {
                 && it.parent != Parent::Docstring
                 && is_its_path(index.text(it.focus()))
         };
-        !paths::is_packaging(user.path(db)) && index.nodes().any(|(_, it)| is_path(it))
+        !paths::is_packaging(user.path(db))
+            && index.nodes_of(Sort::String).any(|(_, it)| is_path(it))
     };
     !is_renyms_own(db, file)
         && (!paths::is_for_people_or_tools(path)
@@ -111,5 +112,5 @@ pub(crate) fn is_renyms_own(db: &dyn Db, file: File) -> bool {
     let path = file.path(db);
     paths::name(path) == "renym.toml"
         || db.shared().tree.read().models.iter().any(|it| **it == **path)
-        || (paths::extension(path) == "toml" && crate::pack::is_pack(&source(db, file).text))
+        || (paths::extension(path) == "toml" && crate::pack::is_pack(source(db, file).text()))
 }

@@ -182,7 +182,7 @@ fn spelled(judge: &Judge, word: &str, counts: impl Fn(&Index, NodeId) -> bool) -
                 && occurrences(index.text(it.focus()), word).next().is_some()
                 && counts(index, *node)
         };
-        Some(judge.names.place(file.node(index.nodes().find(has_it)?.0)))
+        Some(judge.names.place(file.node(index.strings_with(word).find(has_it)?.0)))
     })
 }
 

@@ -103,7 +103,7 @@ pub(crate) fn paths_ending_in<'db>(db: &'db dyn Db, word: Word<'db>) -> Vec<Node
     let name = word.text(db);
     let (ending, mut found) = (format!(".{name}"), Vec::new());
     for &file in files_with(db, name, Among::Code) {
-        let text = &source(db, file).text;
+        let text = source(db, file).text_around(name);
         if !occurrences(text, &ending).any(|it| text[it.end().into()..].starts_with(['"', '\''])) {
             continue;
         }
@@ -112,7 +112,9 @@ pub(crate) fn paths_ending_in<'db>(db: &'db dyn Db, word: Word<'db>) -> Vec<Node
             let text = index.text(it.1.focus());
             matches!(it.1.kind, Kind::Str { .. }) && text.ends_with(&ending) && !text.contains(' ')
         };
-        found.extend(index.nodes().filter(is_path).map(|(string, _)| file.node(string)));
+        found.extend(
+            index.strings_with(&ending).filter(is_path).map(|(string, _)| file.node(string)),
+        );
     }
     found
 }

@@ -13,7 +13,7 @@ use crate::models::Action;
 use crate::names::{Former, NodeRef, Symbol, declaring_classes};
 use crate::report::WarningCode;
 use crate::scan::{Among, files_with, is_word_char, may_hold, occurrences};
-use crate::workspace::{Module, paths};
+use crate::workspace::{Module, Sort, paths};
 
 pub(super) fn shapes_of(judge: &Judge, key: NodeId) -> Vec<Shape> {
     /// Each target of a request asks about the same keys.
@@ -336,8 +336,12 @@ pub(super) fn passed_on(judge: &Judge, findings: &mut Findings) {
                 word.len() > 1 && judge.name.contains(word.strip_prefix('s').unwrap_or(word))
             })
     };
-    let mut strings: Vec<_> =
-        index.nodes().filter_map(is_part).filter(may_fit).map(|(_, whole)| whole).collect();
+    let mut strings: Vec<_> = index
+        .nodes_of(Sort::String)
+        .filter_map(is_part)
+        .filter(may_fit)
+        .map(|(_, whole)| whole)
+        .collect();
     strings.dedup();
     for string in strings {
         let verdict = judge.checked(|| {

@@ -14,7 +14,7 @@ use crate::index::{Bound, Index, Kind, Node, NodeId, Op, ScopeId, ScopeKind};
 use crate::judge::{Judge, Verdict};
 use crate::models::Action;
 use crate::names::{Former, ScopeRef};
-use crate::workspace::Module;
+use crate::workspace::{Module, Sort};
 
 /// The methods through which an object can pass for a mapping of its own names.
 const MAPPING_METHODS: &[&str] =
@@ -28,7 +28,8 @@ pub(super) fn lists_target(judge: &Judge, operation: &Operation) -> Truth {
     let is_in_module = function.is_some_and(|it| index.class_of(it).is_none());
     // `mock.call_args[0]` and `mock.call_args.args` have no keywords.
     let is_positional = || {
-        let rest = &index.source.text[index[operation.at].range.end().into()..];
+        let rest = &index.source.text_near(index[operation.at].range.start())
+            [index[operation.at].range.end().into()..];
         index.name_of(operation.at) == Some("call_args")
             && (rest.starts_with("[0]") || rest.starts_with(".args"))
     };
@@ -206,10 +207,15 @@ fn affixes(
         &["startswith", "endswith", "removeprefix", "removesuffix", "match", "filter", "fnmatch"];
     let flow = Flow::new(db, &former);
     let index = flow.names.index(file);
-    let is_slice = |it: NodeId| matches!(index[it].kind, Kind::Subscript { index: part, .. } if index[part].kind == Kind::Slice);
-    let compared = index.nodes().filter_map(|(_, it)| match it.kind {
-        Kind::Binary { op: Op::Equal | Op::NotEqual, left, right } if is_slice(left) => Some(right),
-        _ => None,
+    let compared = index.nodes_of(Sort::Slice).filter_map(|(slice, _)| {
+        let sliced =
+            index.parent(slice).filter(|&it| matches!(index[it].kind, Kind::Subscript { .. }))?;
+        match index[index.parent(sliced)?].kind {
+            Kind::Binary { op: Op::Equal | Op::NotEqual, left, right } if left == sliced => {
+                Some(right)
+            }
+            _ => None,
+        }
     });
     let arguments = index
         .calls_of(TESTS)

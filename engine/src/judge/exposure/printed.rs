@@ -81,7 +81,7 @@ pub(super) fn by_python(
 #[salsa::tracked]
 fn doctest_outputs(db: &dyn Db, file: File) -> Vec<TextRange> {
     let (mut outputs, mut end, mut is_open) = (Vec::<TextRange>::new(), TextSize::default(), false);
-    for line in source(db, file).text.split_inclusive('\n') {
+    for line in source(db, file).text_unnoted().split_inclusive('\n') {
         end += TextSize::of(line);
         let text = line.trim().trim_start_matches(['r', '"', '\'']).trim_start();
         if text.starts_with(">>>") {
@@ -94,20 +94,26 @@ fn doctest_outputs(db: &dyn Db, file: File) -> Vec<TextRange> {
     outputs
 }
 
-/// Whether `word` is in what a doctest expects.
-pub(crate) fn is_doctest_output(db: &dyn Db, file: File, word: TextRange) -> bool {
+/// The expected output that `word` is in.
+fn doctest_output(db: &dyn Db, file: File, word: TextRange) -> Option<TextRange> {
+    // Nothing after the word's line has a bearing on it.
+    source(db, file).reads.note_located(word.end());
     let outputs = doctest_outputs(db, file);
     let before = &outputs[..outputs.partition_point(|it| it.start() <= word.start())];
-    before.last().is_some_and(|it| it.contains_range(word))
+    before.last().copied().filter(|it| it.contains_range(word))
+}
+
+/// Whether `word` is in what a doctest expects.
+pub(crate) fn is_doctest_output(db: &dyn Db, file: File, word: TextRange) -> bool {
+    doctest_output(db, file, word).is_some()
 }
 
 /// The verdict for `word` in the prose `content`, where it may be a doctest's expected output.
 pub(crate) fn in_docstring(judge: &Judge, word: TextRange, content: TextRange) -> Option<Verdict> {
     let (before, after) = line_around(judge.index, word);
-    let outputs = doctest_outputs(judge.db, judge.file);
-    let output = outputs[..outputs.partition_point(|it| it.start() <= word.start())].last();
-    let is_output = !before.contains(">>>")
-        && output.is_some_and(|it| it.contains_range(word) && it.start() > content.start());
+    let output = doctest_output(judge.db, judge.file, word);
+    let is_output =
+        !before.contains(">>>") && output.is_some_and(|it| it.start() > content.start());
     // As `state` is in "cannot leave state idle". A program quotes such a name when it shows one.
     let is_english = judge.name.chars().all(|c| c.is_ascii_lowercase())
         && before.ends_with(' ')

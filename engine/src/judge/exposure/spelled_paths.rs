@@ -37,21 +37,22 @@ pub(super) fn is_spelled_as_path<'db>(
     };
     files_with(db, dotted, Among::All).iter().any(|&file| {
         let source = source(db, file);
-        let is_whole = |it: TextRange| !source.text[it.end().into()..].starts_with('.');
-        let is_quoted = |it: TextRange| source.text[..it.start().into()].ends_with(['"', '\'']);
+        let text = source.text_around(dotted);
+        let is_whole = |it: TextRange| !text[it.end().into()..].starts_with('.');
+        let is_quoted = |it: TextRange| text[..it.start().into()].ends_with(['"', '\'']);
         match source.language {
             Language::Prose => false,
             Language::Text => {
                 !paths::is_for_people_or_tools(file.path(db))
-                    && occurrences(&source.text, dotted).any(is_whole)
+                    && occurrences(text, dotted).any(is_whole)
             }
-            _ => match occurrences(&source.text, dotted)
-                .filter(|&it| is_quoted(it) && is_whole(it))
-                .count()
-            {
-                0 => false,
-                all => all > taken(file),
-            },
+            _ => {
+                match occurrences(text, dotted).filter(|&it| is_quoted(it) && is_whole(it)).count()
+                {
+                    0 => false,
+                    all => all > taken(file),
+                }
+            }
         }
     })
 }
@@ -69,7 +70,7 @@ pub(super) fn may_become_a_path<'db>(db: &'db dyn Db, subject: Subject<'db>) -> 
             return true;
         };
         let is_a_start = |file: &File| {
-            let text = &source(db, *file).text;
+            let text = source(db, *file).text_around(package);
             occurrences(text, package).any(|it| {
                 [".\"", ".'", ".{", ".%", ".$"]
                     .iter()

@@ -17,7 +17,7 @@ use crate::models::Action;
 use crate::models::standard::TRANSPARENT;
 use crate::names::{Former, Names, NodeRef, ScopeRef};
 use crate::scan::{Among, files_with, is_word_char, occurrences, prefetch};
-use crate::workspace::{Module, paths, source};
+use crate::workspace::{Module, Source, paths, source};
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(super) struct Travels {
@@ -256,13 +256,17 @@ fn holders<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Vec<Module> {
 
 /// Whether the module `leaf` of the package `parent` can be a value in `text`: it is imported by
 /// that name, or reached through its package. Most files need no parsing to rule that out.
-fn may_have_as_value(text: &str, parent: &str, leaf: &str) -> bool {
+fn may_have_as_value(source: &Source, parent: &str, leaf: &str) -> bool {
+    let text = source.text_around(leaf);
     let is_imported = |before: &str| {
-        let mut lines = before.rsplit('\n').map(|line| line.split('#').next().unwrap_or(line));
+        let mut start = before.len() + 1;
+        let lines = before.rsplit('\n').inspect(|line| start -= line.len() + 1);
         let is_list = |line: &&str| line.chars().all(|c| is_word_char(c) || " \t\r,\\".contains(c));
-        lines
+        let is_imported = (lines.map(|line| line.split('#').next().unwrap_or(line)))
             .find(|line| line.contains("import") || !is_list(line))
-            .is_some_and(|line| line.contains("import"))
+            .is_some_and(|line| line.contains("import"));
+        source.reads.note_range(start..before.len());
+        is_imported
     };
     occurrences(text, leaf).any(|word| {
         let (before, after) = (&text[..word.start().into()], &text[word.end().into()..]);
@@ -272,7 +276,9 @@ fn may_have_as_value(text: &str, parent: &str, leaf: &str) -> bool {
                 Some(owner) => {
                     owner.ends_with(parent)
                         || owner.ends_with(['"', '\''])
-                        || text.contains(&format!("{parent} as "))
+                        || occurrences(source.text_around(parent), &format!("{parent} as "))
+                            .next()
+                            .is_some()
                 }
                 None => is_imported(before),
             }
@@ -287,7 +293,7 @@ fn as_values(db: &dyn Db, file: File) -> Vec<NodeRef> {
         (paths::name(paths::parent(module.stem(db))), paths::name(module.stem(db)));
     #[salsa::tracked(returns(copy))]
     fn may_have(db: &dyn Db, file: File, parent: Name, leaf: Name) -> bool {
-        may_have_as_value(&source(db, file).text, &parent, &leaf)
+        may_have_as_value(source(db, file), &parent, &leaf)
     }
     let mut files = files_with(db, leaf, Among::Code).to_vec();
     db.warm(&files, |db, file| _ = may_have(db, *file, parent.into(), leaf.into()));
@@ -320,7 +326,7 @@ fn as_values(db: &dyn Db, file: File) -> Vec<NodeRef> {
             (callee.contains("patch") || callee.contains("import") || callee == "setattr")
                 .then(|| file.node(call))
         };
-        found.extend(index.nodes().filter_map(fetching));
+        found.extend(index.strings_with(leaf).filter_map(fetching));
     }
     found
 }
@@ -329,7 +335,9 @@ fn as_values(db: &dyn Db, file: File) -> Vec<NodeRef> {
 mod tests {
     #[test]
     fn a_module_is_a_value_only_where_it_is_imported_or_reached() {
-        let may = |code| super::may_have_as_value(code, "shop", "cart");
+        let may = |code: &str| {
+            super::may_have_as_value(&crate::index::index_of(code).source, "shop", "cart")
+        };
         assert!(may("from shop import (\n    tax,  # (x)\n    cart,\n)") && may("f(shop.cart)"));
         assert!(may("import shop as s\nf(s.cart)") && may("import shop.cart as c"));
         assert!(!may("from shop.cart import x\nf(\n    cart,\n    order.cart)"));

@@ -35,7 +35,7 @@ fn plain_function<'db>(names: &Names<'db>, file: File, name: &str) -> Option<&'d
     };
     let all: Vec<_> =
         index.bindings_named(ScopeId::MODULE, name).iter().map(plain).collect::<Option<_>>()?;
-    all.last().copied().filter(|_| !index.stores.iter().any(is_given_one))
+    all.last().copied().filter(|_| !index.stores().iter().any(is_given_one))
 }
 
 /// The other files through which outside code can be expected to get `name` of `file`.

@@ -128,7 +128,7 @@ impl Shimming<'_, '_> {
             .filter(|it| *it.old == *rename.name && !paths::is_test(&it.at.path))
             .any(|it| {
                 let source = source(db, db.file(Place::Workspace, &it.at.path));
-                source.text[..source.offset_of_byte(it.at.start as usize) as usize]
+                source.text()[..source.offset_of_byte(it.at.start as usize) as usize]
                     .ends_with(['.', '"', '\''])
             })
     }

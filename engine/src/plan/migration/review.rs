@@ -44,7 +44,7 @@ fn is_out_of_reach(draft: &Draft, rename: &Rename) -> bool {
         candidates(draft.names.db, draft.file, word.clone()).is_empty()
     });
     index.fault.is_some()
-        && !index.source.text.is_empty()
+        && !index.source.text().is_empty()
         && rename.needs.as_ref().is_some_and(lacks)
 }
 

@@ -17,12 +17,12 @@ pub(in crate::plan) struct Insertion {
 
 /// The offset after any byte order mark.
 pub(in crate::plan) fn start(index: &Index) -> TextSize {
-    let text = &index.source.text;
+    let text = index.source.text();
     TextSize::of(text) - TextSize::of(text.trim_start_matches('\u{feff}'))
 }
 
 pub(in crate::plan) fn end(index: &Index) -> TextSize {
-    TextSize::of(&index.source.text)
+    TextSize::of(index.source.text())
 }
 
 /// Where the blank lines start that end the file.
@@ -36,7 +36,7 @@ pub(in crate::plan) fn end_of_text(index: &Index) -> TextSize {
 
 /// The line ending of the file's first line.
 pub(in crate::plan) fn newline(index: &Index) -> &'static str {
-    let text = &index.source.text;
+    let text = index.source.text();
     match text.find(BREAKS).map(|at| &text[at..]) {
         Some(rest) if rest.starts_with("\r\n") => "\r\n",
         Some(rest) if rest.starts_with('\r') => "\r",
@@ -51,13 +51,13 @@ pub(in crate::plan) fn normalized(text: &str) -> String {
 }
 
 fn line_start(index: &Index, offset: TextSize) -> TextSize {
-    let found = index.source.text[..offset.into()].rfind(BREAKS);
+    let found = index.source.text()[..offset.into()].rfind(BREAKS);
     found.map_or(start(index).min(offset), |at| TextSize::new(at as u32 + 1))
 }
 
 /// Where the line after the one at `offset` starts.
 fn next_line(index: &Index, offset: TextSize) -> TextSize {
-    let rest = &index.source.text[offset.into()..];
+    let rest = &index.source.text()[offset.into()..];
     let length = match rest.find(BREAKS) {
         Some(at) => at + if rest[at..].starts_with("\r\n") { 2 } else { 1 },
         None => rest.len(),
@@ -67,7 +67,7 @@ fn next_line(index: &Index, offset: TextSize) -> TextSize {
 
 /// The line before the one that starts at `offset`.
 fn above(index: &Index, offset: TextSize) -> Option<TextRange> {
-    let before = &index.source.text[..offset.into()];
+    let before = &index.source.text()[..offset.into()];
     let ending = if before.ends_with("\r\n") { 2 } else { 1 };
     (offset > start(index))
         .then(|| TextRange::new(line_start(index, offset - TextSize::new(ending)), offset))
@@ -101,9 +101,9 @@ pub(in crate::plan) fn is_alone(index: &Index, range: TextRange) -> bool {
 /// The lines of `statement`, with the comments directly above it and those that end its body.
 pub(in crate::plan) fn with_comments(index: &Index, statement: TextRange) -> TextRange {
     let is_comment = |line: &TextRange| {
-        let next = index.comments.partition_point(|it| it.start() < line.start());
+        let next = index.comments().partition_point(|it| it.start() < line.start());
         index.text(*line).trim_start().starts_with('#')
-            && index.comments.get(next).is_some_and(|it| line.contains(it.start()))
+            && index.comments().get(next).is_some_and(|it| line.contains(it.start()))
     };
     let depth = |line: TextRange| crate::facts::indent(index.text(line));
     let (own, lines) = (margin(index, statement).len(), around(index, statement));
@@ -174,7 +174,7 @@ pub(super) fn splice(
             () if has_content(&text) => gap.max(following),
             () => 0,
         });
-        if from > start(index) && !index.source.text[..from.into()].ends_with(BREAKS) {
+        if from > start(index) && !index.source.text()[..from.into()].ends_with(BREAKS) {
             text.insert(0, '\n');
         }
         spliced.push(narrowed(

@@ -159,7 +159,7 @@ pub(in crate::plan) fn stars_of(names: &Names, module: Module) -> Vec<(File, Imp
     let inside =
         inside.into_iter().flatten().filter(|it| paths::below(it.path(db), stem).is_some());
     let files: indexmap::IndexSet<_> = spelling.chain(inside).collect();
-    let has_star = |it: &&File| crate::workspace::source(db, **it).text.contains('*');
+    let has_star = |it: &&File| crate::workspace::source(db, **it).text().contains('*');
     files.into_iter().filter(has_star).flat_map(own).collect()
 }
 

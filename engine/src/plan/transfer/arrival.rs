@@ -139,7 +139,7 @@ fn names_a_logger(cx: &Context, file: File, node: NodeId, home: &Home) -> bool {
     let (db, index, module) = (cx.names.db, cx.names.index(file), Module(file));
     let dotted = module.name(db);
     let is_named = |it: &File| {
-        let text = &source(db, *it).text;
+        let text = source(db, *it).text();
         let is_whole = |at: TextRange| !text[at.end().into()..].starts_with('.');
         match source(db, *it).language {
             Language::Python => occurrences(text, &dotted)

@@ -50,7 +50,7 @@ pub(super) fn definition(db: &dyn Db, file: File, name: Name) -> Result<Definiti
     // As in `view.title = "Home"`, or the docstring of a variable.
     let completes = |it: &Statement, previous: &Statement| match it.role {
         Role::Text => previous.role == Role::Assignment,
-        Role::Assignment => index.stores.iter().any(|store| {
+        Role::Assignment => index.stores().iter().any(|store| {
             index[store.target].range.start() == it.range.start()
                 && index.root_variable(store.target).is_some_and(|(_, root)| index[root] == *name)
         }),

@@ -68,7 +68,7 @@ pub(super) fn effects(db: &dyn Db, file: File) -> Vec<Effect> {
         }
     };
     let runs = |scope| index.enclosing_function(scope).is_none() && !index.in_doctest(scope);
-    for store in index.stores.iter().filter(|it| index[it.target].scope == ScopeId::MODULE) {
+    for store in index.stores().iter().filter(|it| index[it.target].scope == ScopeId::MODULE) {
         note(index[store.target].range, variable(names, file, store.target), false, true);
     }
     for (node, it) in index.nodes().filter(|(_, it)| runs(it.scope)) {
@@ -265,7 +265,7 @@ fn changes_in<'db>(
 ) -> impl Iterator<Item = NodeId> + use<'db> {
     let index = names.index(function.file);
     let stored = index
-        .stores
+        .stores()
         .iter()
         .map(|it| it.target)
         .filter(move |&it| runs_with(index, function.scope, it));
@@ -314,7 +314,7 @@ fn shared_through_class(
     };
     index.receiver(container).and_then(|it| index.param(function.scope, index.name_of(it)?))?;
     let text = index.text(index[container].range);
-    let is_made = index.stores.iter().any(|it| {
+    let is_made = index.stores().iter().any(|it| {
         let at = index[it.target].range;
         index.text(at) == text
             && index[function.scope].range.contains_range(at)

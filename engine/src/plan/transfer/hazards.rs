@@ -229,9 +229,10 @@ fn pickles(cx: &Context, transfer: &Transfer, at: (File, TextRange), extras: &mu
         .collect();
     drop(tree);
     let pickles = paths.iter().map(|it| db.file(Place::Workspace, it));
-    let holds = |it: &File| [&*dotted, name].iter().all(|word| source(db, *it).text.contains(word));
+    let holds =
+        |it: &File| [&*dotted, name].iter().all(|word| source(db, *it).text().contains(word));
     let literals = files_with(db, "pickle", Among::Code).iter().filter_map(|&it| {
-        let start = source(db, it).text.find(&written_out)?;
+        let start = source(db, it).text().find(&written_out)?;
         Some((it, TextRange::empty((start as u32).into())))
     });
     let found: Vec<_> =

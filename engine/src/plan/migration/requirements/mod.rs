@@ -42,7 +42,7 @@ pub(super) fn follow(db: &dyn Db, packs: &[Pack], plan: &mut Plan) {
         };
         let usage = Usage::of(db, packs, plan);
         for list in &lists {
-            let text = &source(db, db.file(Place::Workspace, list)).text;
+            let text = source(db, db.file(Place::Workspace, list)).text();
             let state = usage.within(served_by(db, list, &lists));
             let changed = match plan.withheld.iter().any(|file| file.path == *list) {
                 false if files::is_rewritten(list) => rewrite(list, text, &latest.release, state),
@@ -130,9 +130,9 @@ impl Usage<'_> {
             let [start, end] =
                 [at.start, at.end].map(|byte| source.offset_of_byte(byte as usize) as usize);
             let mut words =
-                source.text.get(start..end).unwrap_or_default().split(|c| !is_word_char(c));
+                source.text().get(start..end).unwrap_or_default().split(|c| !is_word_char(c));
             // A file that cannot be read has an empty place, and may need anything.
-            (source.text.is_empty() || words.any(|word| wanted.contains(word)))
+            (source.text().is_empty() || words.any(|word| wanted.contains(word)))
                 .then(|| &**file.path(db))
         };
         let needing = plan.residue.iter().filter_map(|item| match item.reason {

@@ -1,0 +1,43 @@
+//! The work that is kept on disk between processes. It knows only keys and bytes.
+
+mod database;
+mod store;
+
+use std::path::PathBuf;
+use std::{fs, io};
+
+pub(crate) use store::{Key, Store};
+
+/// The database's name. A folder that has it is no part of any workspace.
+pub(crate) const FILE_NAME: &str = "renym-cache-1.sqlite";
+
+/// Where a [`Workspace`](crate::Workspace) keeps its work for later processes.
+///
+/// A cache that is damaged, cannot be written or comes from another build only costs time.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Cache {
+    /// A folder for the cache alone. Any number of workspaces and processes may share it.
+    pub folder: PathBuf,
+    /// How many bytes it may hold. The oldest entries go first.
+    pub limit: u64,
+    /// Whether a file counts as unchanged if its metadata is. If not, every file is read.
+    pub trusts_metadata: bool,
+}
+
+impl Cache {
+    /// A cache of up to 1 GiB in `folder`, which trusts metadata.
+    pub fn new(folder: impl Into<PathBuf>) -> Self {
+        Self { folder: folder.into(), limit: 1 << 30, trusts_metadata: true }
+    }
+
+    /// How many bytes it holds now.
+    pub fn size(&self) -> u64 {
+        database::files(&self.folder).iter().flat_map(fs::metadata).map(|it| it.len()).sum()
+    }
+
+    /// Removes all that it holds. Processes that are using it go on.
+    pub fn clear(&self) -> io::Result<()> {
+        database::remove(&self.folder)
+    }
+}
