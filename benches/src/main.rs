@@ -3,15 +3,15 @@
 //! Each part prints Markdown tables. With `--publish` it also writes them into
 //! `docs/benchmarks.md`, and its figures as JSON into `docs/benchmarks/`.
 
-mod chart;
 mod corpus;
-mod gauntlet;
 mod measure;
 mod peers;
 mod renym;
 mod results;
 mod scale;
 mod speed;
+mod sweep;
+mod symbols;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -43,14 +43,19 @@ enum Cli {
 
 #[derive(Subcommand)]
 enum Part {
-    /// Time renames in Home Assistant and Django, beside language servers and ripgrep
-    Speed(speed::Options),
+    /// Time renames of drawn targets in Home Assistant and Django, beside ty
+    Spread(speed::spread::Options),
+    /// Time three wide renames in Home Assistant, beside language servers
+    Speed(speed::wide::Options),
+    /// Measure a daemon's peak memory over many renames in Home Assistant
+    Memory(speed::memory::Options),
     /// Time renames in generated monorepos of growing size, and check every answer
     Scale(scale::Options),
     /// Rename drawn symbols in real projects, and let those projects' tests grade the results
-    Gauntlet(gauntlet::Options),
+    #[command(alias = "gauntlet")]
+    Sweep(sweep::Options),
     /// Time renames with --observe in real projects, beside those projects' tests alone
-    Observe(gauntlet::observing::Options),
+    Observe(sweep::observing::Options),
 }
 
 /// The options of every part.
@@ -72,10 +77,12 @@ struct Common {
 
 fn main() -> Result<()> {
     match Cli::parse() {
-        Cli::Part(Part::Speed(options)) => speed::run(&options),
+        Cli::Part(Part::Speed(options)) => speed::wide::run(&options),
+        Cli::Part(Part::Spread(options)) => speed::spread::run(&options),
+        Cli::Part(Part::Memory(options)) => speed::memory::run(&options),
         Cli::Part(Part::Scale(options)) => scale::run(&options),
-        Cli::Part(Part::Gauntlet(options)) => gauntlet::run(&options),
-        Cli::Part(Part::Observe(options)) => gauntlet::observing::run(&options),
+        Cli::Part(Part::Sweep(options)) => sweep::run(&options),
+        Cli::Part(Part::Observe(options)) => sweep::observing::run(&options),
         Cli::Generate { folder, files, seed } => {
             ensure!(!folder.exists(), "`{}` exists already", folder.display());
             Ok(Monorepo::generate(&folder, files, seed).map(drop)?)

@@ -76,6 +76,22 @@ pub(crate) fn kilobytes(table: &Path, field: &str) -> Option<f64> {
     text.lines().find_map(|line| line.strip_prefix(field))?.split_whitespace().next()?.parse().ok()
 }
 
+/// Git, with the settings that a throwaway repository needs.
+pub(crate) fn git(folder: &Path) -> Command {
+    let mut command = Command::new("git");
+    command.current_dir(folder);
+    for setting in [
+        "user.name=bench",
+        "user.email=bench@example.invalid",
+        "commit.gpgsign=false",
+        "core.autocrlf=false",
+        "gc.auto=0",
+    ] {
+        command.args(["-c", setting]);
+    }
+    command
+}
+
 /// The standard output of a command that must succeed.
 pub(crate) fn output(command: &mut Command) -> Result<String> {
     let output = command.stdin(Stdio::null()).output();
@@ -115,6 +131,25 @@ pub(crate) fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     values.get(values.len() / 2).copied()
 }
 
+/// The median of some figures, with the least and the most of them.
+pub(crate) struct Spread {
+    pub least: f64,
+    pub median: f64,
+    pub most: f64,
+}
+
+impl Spread {
+    pub(crate) fn of(values: impl IntoIterator<Item = f64>) -> Option<Self> {
+        let values = Vec::from_iter(values);
+        let [least, most] = [f64::min, f64::max].map(|it| values.iter().copied().reduce(it));
+        Some(Self { least: least?, most: most?, median: median(values)? })
+    }
+
+    pub(crate) fn show(&self, unit: impl Fn(f64) -> String) -> String {
+        format!("{} ({} to {})", unit(self.median), unit(self.least), unit(self.most))
+    }
+}
+
 /// The median time and the median memory of `count` runs.
 pub(crate) fn median_cost(count: u32, mut run: impl FnMut() -> Result<Cost>) -> Result<Cost> {
     let costs = (0..count).map(|_| run()).collect::<Result<Vec<_>>>()?;
@@ -123,9 +158,8 @@ pub(crate) fn median_cost(count: u32, mut run: impl FnMut() -> Result<Cost>) -> 
     Ok(Cost { seconds: middle(|it| it.seconds)?, megabytes: middle(|it| it.megabytes)? })
 }
 
-/// `rg -w` over a tree, which is the least that any search of it can cost. Gives the matches too.
-pub(crate) fn ripgrep(root: &Path, word: &str) -> Result<(Cost, usize)> {
+/// `rg -w` over a tree, which is the least that any search of it can cost.
+pub(crate) fn ripgrep(root: &Path, word: &str) -> Result<Cost> {
     let arguments = ["--no-config", "--word-regexp", "--only-matching", word, "."];
-    let measured = run(Command::new("rg").args(arguments).current_dir(root))?;
-    Ok((measured.cost, measured.stdout.iter().filter(|&&byte| byte == b'\n').count()))
+    Ok(run(Command::new("rg").args(arguments).current_dir(root))?.cost)
 }

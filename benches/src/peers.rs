@@ -60,7 +60,12 @@ impl Server {
         command.args(words).envs(environment.map(|it| ("VIRTUAL_ENV", &it.0)));
         let mut settings = Settings::new(root, timeout);
         settings.python = environment.map(Environment::python);
-        Client::start(command, settings)
+        let mut client = Client::start(command, settings)?;
+        // It lists the project's files a few at a time, and meanwhile renames in those alone.
+        if self.0.starts_with("basedpyright") {
+            client.await_log(" source file")?;
+        }
+        Ok(client)
     }
 }
 

@@ -15,12 +15,15 @@ pub(crate) struct Renym {
     binary: PathBuf,
     root: PathBuf,
     environment: Option<Environment>,
+    /// Stands in for the user's cache folder.
+    cache: tempfile::TempDir,
 }
 
 /// The parts of the JSON report that the benchmarks read.
 #[derive(Deserialize)]
 pub(crate) struct Report {
     pub edits: Vec<Edit>,
+    pub moves: Vec<Move>,
     pub summary: Summary,
     refusal: Option<Refusal>,
 }
@@ -28,7 +31,15 @@ pub(crate) struct Report {
 #[derive(Deserialize)]
 pub(crate) struct Edit {
     pub path: String,
-    pub start: u64,
+    pub start: usize,
+    pub end: usize,
+    pub new: String,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Move {
+    pub from: PathBuf,
+    pub to: PathBuf,
 }
 
 #[derive(Deserialize)]
@@ -57,18 +68,30 @@ impl Renym {
         environment: Option<&Environment>,
     ) -> Result<Self> {
         let binary = measure::anchored(binary)?;
-        Ok(Self { binary, root: root.to_owned(), environment: environment.cloned() })
+        Ok(Self {
+            binary,
+            root: root.to_owned(),
+            environment: environment.cloned(),
+            cache: tempfile::tempdir()?,
+        })
     }
 
     pub(crate) fn command<S: AsRef<std::ffi::OsStr>>(&self, arguments: &[S]) -> Command {
         let mut command = Command::new(&self.binary);
         command.args(arguments).args(["--project", "."]).current_dir(&self.root);
         command.envs(self.environment.iter().map(|it| ("VIRTUAL_ENV", &it.0)));
+        command.env("XDG_CACHE_HOME", self.cache.path());
         command
     }
 
-    /// A dry run in a new process, with no daemon.
-    pub(crate) fn cold(&self, arguments: &[String], flags: &[&str]) -> Result<(Cost, Report)> {
+    /// A dry run in a new process, with no daemon and an empty cache.
+    pub(crate) fn first(&self, arguments: &[String], flags: &[&str]) -> Result<(Cost, Report)> {
+        measure::output(&mut self.command(&["cache", "clear"]))?;
+        self.again(arguments, flags)
+    }
+
+    /// The same, with what earlier runs have cached.
+    pub(crate) fn again(&self, arguments: &[String], flags: &[&str]) -> Result<(Cost, Report)> {
         let mut command = self.command(arguments);
         report(measure::run(command.args(flags).args(["--format", "json", "--no-daemon"]))?)
     }
@@ -92,6 +115,15 @@ impl Daemon<'_> {
     /// A dry run that prints only the counts.
     pub(crate) fn summary(&self, arguments: &[String]) -> Result<Cost> {
         Ok(self.ask(arguments, "summary")?.cost)
+    }
+
+    /// Only Linux tells.
+    pub(crate) fn peak_megabytes(&self) -> Result<f64> {
+        let status =
+            measure::output(&mut self.0.command(&["daemon", "status", "--format", "json"]))?;
+        let process = &serde_json::from_str::<serde_json::Value>(&status)?["pid"];
+        let peak = measure::kilobytes(format!("/proc/{process}/status").as_ref(), "VmHWM:");
+        Ok(peak.context("the daemon's memory cannot be read")? / 1024.0)
     }
 
     fn ask(&self, arguments: &[String], format: &str) -> Result<measure::Measured> {
@@ -121,24 +153,44 @@ fn report(measured: measure::Measured) -> Result<(Cost, Report)> {
     Ok((measured.cost, report))
 }
 
-/// A file that gets a new last line again and again, and is restored when this is dropped.
-/// Appending leaves every offset in it as it was.
+/// Where a file is edited.
+#[derive(Clone, Copy)]
+pub(crate) enum Place {
+    /// A new function, which leaves every offset as it was.
+    End,
+    /// More lines of comment, which move every site.
+    Start,
+}
+
+impl Place {
+    pub(crate) fn revised(self, original: &str, revision: i32) -> String {
+        match self {
+            Self::End => format!(
+                "{original}\n\ndef added{revision}(given):\n    return [given, {revision}]\n"
+            ),
+            Self::Start => "# revised\n".repeat(revision as usize) + original,
+        }
+    }
+}
+
+/// A file that is edited again and again, and is restored when this is dropped.
 pub(crate) struct EditedFile {
     path: PathBuf,
     original: String,
+    place: Place,
     revision: i32,
 }
 
 impl EditedFile {
-    pub(crate) fn new(path: PathBuf) -> Result<Self> {
+    pub(crate) fn new(path: PathBuf, place: Place) -> Result<Self> {
         let original =
             fs::read_to_string(&path).with_context(|| format!("cannot read {path:?}"))?;
-        Ok(Self { path, original, revision: 0 })
+        Ok(Self { path, original, place, revision: 0 })
     }
 
     pub(crate) fn edit(&mut self) -> Result<()> {
         self.revision += 1;
-        Ok(fs::write(&self.path, revised(&self.original, self.revision))?)
+        Ok(fs::write(&self.path, self.place.revised(&self.original, self.revision))?)
     }
 }
 
@@ -146,8 +198,4 @@ impl Drop for EditedFile {
     fn drop(&mut self) {
         let _ = fs::write(&self.path, &self.original);
     }
-}
-
-pub(crate) fn revised(original: &str, revision: i32) -> String {
-    format!("{original}\n_revision = {revision}\n")
 }

@@ -17,13 +17,11 @@ pub(crate) struct Results<T> {
     pub versions: Vec<String>,
     pub figures: T,
     pub markdown: String,
-    /// An SVG image, which is published as `benchmarks/PART.svg`.
-    pub chart: Option<String>,
 }
 
 impl<T: Serialize> Results<T> {
     pub(crate) fn deliver(self, common: &Common) -> Result<()> {
-        let Self { part, versions, figures, markdown, chart } = self;
+        let Self { part, versions, figures, markdown } = self;
         let (command, hardware) = (command_line(), hardware());
         let section = format!(
             "{markdown}Command: `{command}`\n\nVersions: {}.\n\nHardware: {hardware}.\n",
@@ -41,13 +39,8 @@ impl<T: Serialize> Results<T> {
             let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs");
             fs::create_dir_all(docs.join("benchmarks"))?;
             fs::write(docs.join(format!("benchmarks/{part}.json")), json)?;
-            let mut image = String::new();
-            if let Some(chart) = chart {
-                fs::write(docs.join(format!("benchmarks/{part}.svg")), chart)?;
-                image = format!("![A chart of the table below](benchmarks/{part}.svg)\n\n");
-            }
             let page = docs.join("benchmarks.md");
-            fs::write(&page, splice(&fs::read_to_string(&page)?, part, &(image + &section))?)?;
+            fs::write(&page, splice(&fs::read_to_string(&page)?, part, &section)?)?;
         }
         Ok(())
     }
@@ -127,7 +120,7 @@ mod tests {
     #[test]
     fn each_part_has_its_place_in_the_manual_and_replaces_only_that() {
         let page = include_str!("../../docs/benchmarks.md");
-        for part in ["speed", "scale", "gauntlet", "observe"] {
+        for part in ["spread", "speed", "memory", "scale", "sweep", "observe"] {
             let once = super::splice(page, part, "first draft\n").unwrap();
             let twice = super::splice(&once, part, "second draft\n").unwrap();
             assert_eq!(twice, once.replace("first draft", "second draft"));

@@ -7,8 +7,8 @@ use anyhow::{Context, Result, ensure};
 use renym_benches::monorepo::{self, CLASS, FUNCTION, HELPERS, METHOD, MIN_FILES, Monorepo};
 use serde::Serialize;
 
-use crate::measure::{self, Cost, median_cost};
-use crate::renym::{self, EditedFile, Renym, Report};
+use crate::measure::{self, Cost, git, median, median_cost};
+use crate::renym::{self, EditedFile, Place, Renym, Report};
 use crate::results::{Results, memory, ratio, table, time};
 use crate::{Common, peers};
 
@@ -46,6 +46,9 @@ struct Rename {
     files: usize,
     edits: usize,
     cold: Cost,
+    again: f64,
+    /// With the same edit, in turn with `again`.
+    git_status: f64,
     warm: f64,
 }
 
@@ -80,7 +83,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         figures.batches.push(tree.batch()?);
     }
     let markdown = markdown(&figures);
-    Results { part: "scale", versions, figures, markdown, chart: None }.deliver(&options.common)
+    Results { part: "scale", versions, figures, markdown }.deliver(&options.common)
 }
 
 struct Tree {
@@ -96,6 +99,13 @@ impl Tree {
         ensure!(files >= MIN_FILES, "a tree has at least {MIN_FILES} files");
         let folder = tempfile::tempdir()?;
         let repo = Monorepo::generate(folder.path(), files, options.seed)?;
+        for arguments in [
+            &["init", "--template="][..],
+            &["add", "--all"],
+            &["commit", "--quiet", "--message=generated"],
+        ] {
+            measure::output(git(folder.path()).args(arguments))?;
+        }
         let renym = Renym::new(&options.common.renym, folder.path(), None)?;
         Ok(Self { files, runs: options.runs, repo, renym, _folder: folder })
     }
@@ -106,7 +116,8 @@ impl Tree {
         targets: &[S],
         (cost, report): (Cost, Report),
     ) -> Result<Cost> {
-        let edited: BTreeSet<_> = report.edits.into_iter().map(|it| (it.path, it.start)).collect();
+        let edited: BTreeSet<_> =
+            report.edits.into_iter().map(|it| (it.path, it.start as u64)).collect();
         let expected = self.repo.expected(targets);
         ensure!(
             edited == expected && report.summary.blocking == 0,
@@ -123,22 +134,32 @@ impl Tree {
 
     fn cold(&self, target: &str, runs: u32, flags: &[&str]) -> Result<Cost> {
         median_cost(runs, || {
-            self.checked(&[target], self.renym.cold(&renym::rename(target), flags)?)
+            self.checked(&[target], self.renym.first(&renym::rename(target), flags)?)
         })
     }
 
     fn rename(&self, name: &'static str, target: &str) -> Result<Rename> {
         let cold = self.cold(target, self.runs, &[])?;
+        let mut file = EditedFile::new(self.repo.root.join(&self.repo.busy_file), Place::End)?;
+        let (mut again, mut git_status) = (Vec::new(), Vec::new());
+        for _ in 0..self.runs * 3 {
+            file.edit()?;
+            again.push(
+                self.checked(&[target], self.renym.again(&renym::rename(target), &[])?)?.seconds,
+            );
+            git_status.push(measure::run(git(&self.repo.root).arg("status"))?.cost.seconds);
+        }
         let daemon = self.renym.daemon()?;
         let plan = || self.checked(&[target], daemon.plan(&renym::rename(target))?);
         plan()?;
-        let mut file = EditedFile::new(self.repo.root.join(&self.repo.busy_file))?;
         let warm = median_cost(self.runs * 3, || file.edit().and_then(|()| plan()))?.seconds;
         Ok(Rename {
             target: name,
             files: self.files,
             edits: self.repo.expected(&[target]).len(),
             cold,
+            again: median(again).context("there were no runs")?,
+            git_status: median(git_status).context("there were no runs")?,
             warm,
         })
     }
@@ -156,7 +177,7 @@ impl Tree {
         }
         let run = ["run".to_owned(), manifest.path().display().to_string()];
         let together =
-            median_cost(self.runs, || self.checked(&helpers, self.renym.cold(&run, &[])?))?;
+            median_cost(self.runs, || self.checked(&helpers, self.renym.first(&run, &[])?))?;
 
         // The entry with the most edits stands for the slowest. Timing them all and taking the
         // longest would pick out a hiccup, and flatter the manifest.
@@ -175,7 +196,7 @@ impl Tree {
         let (runs, word) = (self.runs * 10, monorepo::name_of(FUNCTION));
         Ok(StartUp {
             renym: self.cold(FUNCTION, runs, &[])?.seconds,
-            ripgrep: median_cost(runs, || Ok(measure::ripgrep(&self.repo.root, word)?.0))?.seconds,
+            ripgrep: median_cost(runs, || measure::ripgrep(&self.repo.root, word))?.seconds,
         })
     }
 }
@@ -197,6 +218,8 @@ fn markdown(Figures { renames, batches, start_up }: &Figures) -> String {
                 rename.edits.to_string(),
                 cell(|it| it.cold.seconds, time),
                 cell(|it| it.cold.megabytes, memory),
+                cell(|it| it.again, time),
+                time(rename.git_status),
                 cell(|it| it.warm, time),
             ]);
             smaller = Some(rename);
@@ -213,7 +236,19 @@ fn markdown(Figures { renames, batches, start_up }: &Figures) -> String {
         ]
     });
     let manifest = format!("Manifest of {HELPERS}");
-    let mut text = table(["Target", "Files", "Edits", "Cold", "Peak memory", "Warm"], rows);
+    let mut text = table(
+        [
+            "Target",
+            "Files",
+            "Edits",
+            "First run",
+            "Peak memory",
+            "Run again",
+            "`git status`",
+            "Warm",
+        ],
+        rows,
+    );
     text += &table(
         ["Files", "Largest entry", &manifest, "`class`, one thread", "`class`, two threads"],
         batches,

@@ -49,7 +49,7 @@ fn renym_gives_the_right_answers_in_a_generated_tree() {
 
 #[cfg(unix)]
 #[test]
-fn the_gauntlet_grades_a_users_repository_by_its_own_test_command() {
+fn the_sweep_grades_a_users_repository_by_its_own_test_command() {
     let folder = tempfile::tempdir().unwrap();
     let files = [
         ("lib.py", "def imported(): ...\ndef scripted(): ...\ndef untested(): ...\n"),
@@ -74,7 +74,7 @@ fn the_gauntlet_grades_a_users_repository_by_its_own_test_command() {
     }
     let repository = folder.path().to_str().unwrap();
     let figures = bench(&[
-        "gauntlet",
+        "sweep",
         "--repository",
         repository,
         "--test",
@@ -88,5 +88,8 @@ fn the_gauntlet_grades_a_users_repository_by_its_own_test_command() {
     let mut grades: Vec<_> =
         outcomes.map(|it| ["target", "grade"].map(|key| it[key].as_str().unwrap())).collect();
     grades.sort();
-    assert_eq!(grades, [["lib:imported", "complete"], ["lib:scripted", "broken"]]);
+    assert_eq!(
+        grades,
+        [["lib:imported", "complete"], ["lib:scripted", "broken"], ["lib:untested", "complete"]]
+    );
 }

@@ -138,6 +138,22 @@ impl Client {
         Err(Error::TimedOut(self.settings.timeout))
     }
 
+    /// Waits until the server logs a message that has `phrase`.
+    pub fn await_log(&mut self, phrase: &str) -> Result<(), Error> {
+        let (started, timeout) = (Instant::now(), self.settings.timeout);
+        loop {
+            match self.connection.receive(started, timeout)?.ok_or(Error::TimedOut(timeout))? {
+                Message::Notification(Notification { method, params })
+                    if method == "window/logMessage"
+                        && params["message"].as_str().is_some_and(|it| it.contains(phrase)) =>
+                {
+                    return Ok(());
+                }
+                other => self.attend(other),
+            }
+        }
+    }
+
     /// Gives the server a moment to end by itself, and so to remove its temporary files.
     pub fn shut_down(mut self) {
         self.settings.timeout = SHUTDOWN_TIMEOUT;

@@ -7,6 +7,8 @@
 
 mod agents;
 mod budgets;
+#[cfg(unix)]
+mod cache;
 mod case_file;
 mod cases;
 #[cfg(unix)]

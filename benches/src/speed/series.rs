@@ -1,23 +1,23 @@
-//! The runs of one tool on one job, and their medians.
+//! The runs of one tool on one job.
 
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::measure::median;
+use crate::measure::Spread;
 
 /// Times are in seconds. A figure is missing if the tool has no such thing.
-#[derive(Default, Serialize)]
+#[derive(Clone, Default, Serialize)]
 pub(super) struct Figures {
-    pub cold: Option<f64>,
+    pub first: Option<f64>,
+    pub again: Option<f64>,
     pub warm: Option<f64>,
-    pub megabytes: Option<f64>,
-    pub edits: Option<usize>,
-    pub blocking: Option<usize>,
-    pub cold_on_one_thread: Option<f64>,
-    pub cold_on_two_threads: Option<f64>,
+    /// After an edit that moves the sites, so that no whole answer is remembered.
+    pub again_anew: Option<f64>,
+    pub warm_anew: Option<f64>,
     pub unseen: Option<f64>,
-    pub warm_summary: Option<f64>,
-    pub failure: Option<String>,
+    pub megabytes: Option<f64>,
+    pub edits: usize,
+    pub blocking: usize,
 }
 
 pub(super) struct Run {
@@ -26,12 +26,14 @@ pub(super) struct Run {
     pub fullest: usize,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize)]
 pub(super) struct Series {
-    runs: Vec<Figures>,
+    pub tool: &'static str,
+    pub runs: Vec<Figures>,
     /// An answer with fewer edits than this is partial.
+    #[serde(skip)]
     pub fullest: usize,
-    failure: Option<String>,
+    pub failure: Option<String>,
 }
 
 impl Series {
@@ -45,29 +47,14 @@ impl Series {
             Ok(Run { figures, fullest }) => {
                 self.fullest = self.fullest.max(fullest);
                 self.runs.push(figures);
-                self.runs.retain(|run| run.edits == Some(self.fullest));
+                self.runs.retain(|run| run.edits == self.fullest);
             }
-            Err(error) => self.failure = Some(format!("{error:#}")),
+            Err(error) => (self.failure, self.runs) = (Some(format!("{error:#}")), Vec::new()),
         }
     }
 
-    pub(super) fn medians(self) -> Figures {
-        if self.failure.is_some() {
-            return Figures { failure: self.failure, ..Figures::default() };
-        }
-        let middle = |get: fn(&Figures) -> Option<f64>| median(self.runs.iter().filter_map(get));
-        Figures {
-            cold: middle(|it| it.cold),
-            warm: middle(|it| it.warm),
-            megabytes: middle(|it| it.megabytes),
-            edits: Some(self.fullest),
-            blocking: self.runs.first().and_then(|it| it.blocking),
-            cold_on_one_thread: middle(|it| it.cold_on_one_thread),
-            cold_on_two_threads: middle(|it| it.cold_on_two_threads),
-            unseen: middle(|it| it.unseen),
-            warm_summary: middle(|it| it.warm_summary),
-            failure: None,
-        }
+    pub(super) fn spread(&self, get: fn(&Figures) -> Option<f64>) -> Option<Spread> {
+        Spread::of(self.runs.iter().filter_map(get))
     }
 }
 
@@ -78,14 +65,14 @@ mod tests {
     #[test]
     fn a_run_that_timed_a_partial_answer_is_made_again() {
         let mut series = Series::default();
-        let mut add = |cold, edits, fullest| {
-            let figures = Figures { cold: Some(cold), edits: Some(edits), ..Figures::default() };
+        let mut add = |first, edits, fullest| {
+            let figures = Figures { first: Some(first), edits, ..Figures::default() };
             series.add(Ok(Run { figures, fullest }));
             series.is_short_of(3)
         };
         assert!(add(1.0, 5, 5) && add(2.0, 5, 90) && add(20.0, 90, 90) && add(22.0, 90, 90));
         assert!(!add(21.0, 90, 90));
-        let figures = series.medians();
-        assert_eq!((figures.cold, figures.edits), (Some(21.0), Some(90)));
+        let Spread { least, median, most } = series.spread(|it| it.first).unwrap();
+        assert_eq!([least, median, most], [20.0, 21.0, 22.0]);
     }
 }

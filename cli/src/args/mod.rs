@@ -30,7 +30,9 @@ pub(crate) struct Cli {
     pub global: Global,
 }
 
+// Building the flags of every command would be a quarter of a warm run.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Rename symbols or modules, all at once
     #[command(after_help = "Examples:

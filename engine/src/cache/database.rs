@@ -57,6 +57,8 @@ impl Database {
             true => connection.pragma_update(None, "synchronous", "OFF")?,
             false => connection.execute_batch(SET_UP)?,
         }
+        // What is still in the log when the process ends is copied while the user waits.
+        connection.pragma_update(None, "wal_autocheckpoint", 128)?;
         Ok(Self(connection))
     }
 

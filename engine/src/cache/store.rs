@@ -24,8 +24,12 @@ pub(crate) struct Key(u128);
 
 impl Key {
     pub(crate) fn new(kind: &str, subject: impl Hash) -> Self {
+        Self::of_build(env!("RENYM_BUILD"), kind, subject)
+    }
+
+    fn of_build(build: &str, kind: &str, subject: impl Hash) -> Self {
         let mut hasher = Xxh3Default::new();
-        (env!("RENYM_BUILD"), kind, subject).hash(&mut hasher);
+        (build, kind, subject).hash(&mut hasher);
         Self(hasher.digest128())
     }
 
@@ -172,5 +176,29 @@ impl State {
         let database = open.take().map_or_else(|| Database::open(&self.cache.folder), Ok);
         let outcome = database.and_then(|it| open.insert(it).put(batch, self.cache.limit));
         outcome.inspect_err(|it| self.is_damaged.store(database::is_damage(it), Ordering::Relaxed))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_entry_is_found_only_under_its_own_key_and_build() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::new(Cache::new(folder.path()));
+        let (ours, theirs) = (Key::new("index", 1), Key::of_build("another", "index", 1));
+        let get = |key| store.get(key, |it| Some(it.to_vec()));
+        store.put_encoded(theirs, Some(b"theirs".into()));
+        store.flush();
+        assert_eq!((get(ours), get(theirs)), (None, Some(b"theirs".into())));
+
+        // A damaged table may lead a key to another's row.
+        let row = [&b"theirs"[..], &theirs.checksum(b"theirs")].concat();
+        Database::open(folder.path())
+            .unwrap()
+            .put(&[(ours.0.to_le_bytes(), row)], 1 << 20)
+            .unwrap();
+        assert_eq!(get(ours), None);
     }
 }

@@ -83,7 +83,8 @@ fn has(db: &dyn Db, file: File, word: Name, wanted: Wanted) -> bool {
     let is_elsewhere = |word: TextRange| {
         let before = text[..word.start().into()].trim_end_matches([' ', '\t']);
         if before.ends_with(['\n', '\r']) {
-            return before.trim_end().ends_with('.') && is_attribute(word);
+            return before.trim_end().trim_end_matches(['\\', ' ']).ends_with('.')
+                && is_attribute(word);
         }
         let after = text[word.end().into()..].trim_start_matches([' ', '\t']);
         let (operator, rest) =

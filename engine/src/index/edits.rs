@@ -45,13 +45,26 @@ pub(crate) fn unmet_by_edit(old: &Outline, new: &Outline, reads: &Reads) -> Opti
         let end = usize::from(it.range.end());
         old.text(it.range).ends_with(['\n', '\r']) && reads.has_any_of(end - 1..end)
     });
-    let is_met = reads.has_all(Sort::Anything)
-        || reads.has_located_from(start)
-        || is_read_across
-        || before.ranges.iter().any(|&range| reads.has_any_of(range))
-        || before.text_is_sought(reads)
-        || after.text_is_sought(reads);
-    (!is_met && before.survey(reads)? == after.survey(reads)?).then_some(())?;
+    let objection = match () {
+        () if reads.has_all(Sort::Anything) || is_read_across => {
+            Some("the file was read as a whole")
+        }
+        () if reads.has_located_from(start) => Some("it moves a place that was located"),
+        () if before.ranges.iter().any(|&it| reads.has_any_of(it)) => {
+            Some("what it changes was read")
+        }
+        () if before.text_is_sought(reads) || after.text_is_sought(reads) => {
+            Some("it has a word that was sought")
+        }
+        () if before.survey(reads).is_none_or(|it| after.survey(reads) != Some(it)) => {
+            Some("it has code that was sought")
+        }
+        () => None,
+    };
+    if let Some(objection) = objection {
+        tracing::debug!(objection, "an edit may matter");
+        return None;
+    }
     if !reads.has_all(Sort::Types) {
         return Some(Vec::new());
     }

@@ -3,6 +3,8 @@
 //! They are one entry, since a search needs them all. They do not go by content, since reading a
 //! file to hash it is most of the cost of making its set.
 
+use std::sync::atomic::Ordering;
+
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -17,8 +19,8 @@ fn key(tree: &Tree) -> Key {
     Key::new("words", &tree.root)
 }
 
-/// Gives each unchanged file its summary, and returns how many have got one.
-pub(super) fn load(tree: &Tree) -> usize {
+/// Gives each unchanged file its summary, unless that has been done.
+pub(super) fn load(tree: &Tree) {
     let take_in = |bytes: &[u8]| {
         let saved: Vec<(u64, SummaryRef)> = postcard::from_bytes(bytes).ok()?;
         let saved = FxHashMap::from_iter(saved);
@@ -30,11 +32,13 @@ pub(super) fn load(tree: &Tree) -> usize {
         let positions = (0..tree.files.len()).into_par_iter().with_min_len(1024);
         Some(tree.pool.install(|| positions.filter(|it| take(it).is_some()).count()))
     };
-    tree.trusted.as_ref().and_then(|store| store.get(key(tree), take_in)).unwrap_or_default()
+    tree.searches.saved.get_or_init(|| {
+        tree.trusted.as_ref().and_then(|store| store.get(key(tree), take_in)).unwrap_or(0).into()
+    });
 }
 
 pub(crate) fn save(tree: &Tree) {
-    let (Some(store), Some(&loaded)) = (&tree.trusted, tree.searches.loaded.get()) else { return };
+    let (Some(store), Some(saved)) = (&tree.trusted, tree.searches.saved.get()) else { return };
     let summaries = || {
         let on_disk = tree.files.iter().filter(|(path, _)| tree.buffer(path).is_none());
         on_disk.filter_map(|(path, entry)| {
@@ -42,8 +46,9 @@ pub(crate) fn save(tree: &Tree) {
             Some((stamp.as_ref()?.with_path(path), summary))
         })
     };
-    if summaries().count().saturating_sub(loaded) > tree.files.len() / STALE_SHARE {
+    if summaries().count().saturating_sub(saved.load(Ordering::Relaxed)) > tree.files.len() / STALE_SHARE {
         let all: Vec<_> = summaries().map(|(key, it)| (key, it.borrowed())).collect();
+        saved.store(all.len(), Ordering::Relaxed);
         store.put_encoded(key(tree), postcard::to_stdvec(&all).ok());
     }
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::io;
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use memchr::memmem::Finder;
@@ -48,8 +48,9 @@ pub(crate) struct Searches {
     /// With how much of `changed` they know. `None` if some file would not be read.
     postings: OnceLock<Option<(usize, Postings)>>,
     changed: Vec<Arc<str>>,
-    /// How many files got their summaries from the cache, once that has been asked.
-    pub(super) loaded: OnceLock<usize>,
+    /// How many files have their summaries in the cache, once that has been asked.
+    pub(super) saved: OnceLock<AtomicUsize>,
+    has_covered_all: AtomicBool,
     has_failed: AtomicBool,
     pub(crate) files_read: AtomicU64,
 }
@@ -105,7 +106,7 @@ pub(super) fn find(db: &dyn Db, words: &[(&str, Among)]) -> Vec<Hits> {
 
     let mut new: Vec<_> = words.iter().copied().filter(|word| known(word).is_none()).collect();
     if !new.is_empty() {
-        tree.searches.loaded.get_or_init(|| super::saved::load(&tree));
+        super::saved::load(&tree);
     }
     if !new.is_empty()
         && tree.searches.found.lock().len() + new.len() > MANY_SEARCHES
@@ -130,6 +131,10 @@ pub(super) fn find(db: &dyn Db, words: &[(&str, Among)]) -> Vec<Hits> {
                 keep((word.0, Among::Code), code.cloned().collect());
             }
             keep(*word, hits.into());
+        }
+        // Now every file has its summary, and writing them need not wait for the analysis.
+        if wants_all && !tree.searches.has_covered_all.swap(true, Ordering::Relaxed) {
+            super::saved::save(&tree);
         }
     }
     let updated = |word: &(&str, Among)| {
@@ -192,7 +197,7 @@ fn postings(tree: &Tree) -> Option<Postings> {
 
 /// Gives every file its word set.
 pub(crate) fn preload(tree: &Tree) {
-    tree.searches.loaded.get_or_init(|| super::saved::load(tree));
+    super::saved::load(tree);
     let search = Search::new(tree, &[]);
     let files: Vec<_> =
         tree.files.iter().filter(|(_, entry)| entry.memory.words.get().is_none()).collect();

@@ -25,6 +25,8 @@ pub(super) struct Audit {
     next: usize,
     /// A new hard link may be to any file.
     has_new_link: bool,
+    /// What a turn that was taken early has found.
+    early: Option<Vec<Arc<str>>>,
 }
 
 impl Audit {
@@ -57,17 +59,42 @@ impl Audit {
         }
     }
 
+    /// Takes the next turn now, so that the next question need not wait for it. Where one turn sees
+    /// every file, it is left until then, so that it misses nothing.
+    pub(super) fn turn_early(&mut self, tree: &Tree) {
+        if self.stamps.len() > TURN && self.early.is_none() {
+            self.early = Some(self.turn(tree, TURN));
+        }
+    }
+
     /// The files and symbolic links that have changed since they were noted.
     pub(super) fn changes(&mut self, tree: &Tree) -> Vec<PathBuf> {
-        let total = self.stamps.len();
-        let count = if std::mem::take(&mut self.has_new_link) { total } else { TURN.min(total) };
-        let turn =
-            (self.next..self.next + count).filter_map(|at| self.stamps.get_index(at % total));
-        let linked = self.linked.iter().filter_map(|path| self.stamps.get_key_value(path));
-        let files = Vec::from_iter(turn.chain(linked)).into_par_iter().with_min_len(256);
-        let changed = files.filter(|(path, stamp)| Stamp::at(tree.on_disk(path)) != **stamp);
-        let changed: Vec<_> = changed.map(|(path, _)| path).collect();
-        self.next = (self.next + count) % total.max(1);
-        changed.into_iter().chain(tree.redirected_links()).map(|it| PathBuf::from(&**it)).collect()
+        let mut changed = match (std::mem::take(&mut self.has_new_link), self.early.take()) {
+            (true, _) => self.turn(tree, self.stamps.len()),
+            (false, early) => early.unwrap_or_else(|| self.turn(tree, TURN.min(self.stamps.len()))),
+        };
+        changed.extend(differing(
+            tree,
+            self.linked.iter().filter_map(|it| self.stamps.get_key_value(it)),
+        ));
+        changed.iter().chain(tree.redirected_links()).map(|it| PathBuf::from(&**it)).collect()
     }
+
+    fn turn(&mut self, tree: &Tree, count: usize) -> Vec<Arc<str>> {
+        let total = self.stamps.len();
+        let files =
+            (self.next..self.next + count).filter_map(|at| self.stamps.get_index(at % total));
+        let changed = differing(tree, files);
+        self.next = (self.next + count) % total.max(1);
+        changed
+    }
+}
+
+fn differing<'a>(
+    tree: &Tree,
+    files: impl Iterator<Item = (&'a Arc<str>, &'a Option<Stamp>)>,
+) -> Vec<Arc<str>> {
+    let files = Vec::from_iter(files).into_par_iter().with_min_len(256);
+    let changed = files.filter(|(path, stamp)| Stamp::at(tree.on_disk(path)) != **stamp);
+    changed.map(|(path, _)| Arc::clone(path)).collect()
 }

@@ -163,8 +163,9 @@ impl Watcher {
         self.workspace.set_buffer(path, text);
     }
 
-    /// See [`Workspace::trim`].
+    /// [`Workspace::trim`], and what else can be done while no question waits.
     pub fn trim(&mut self) {
+        self.audit.turn_early(&self.workspace.tree());
         self.workspace.trim();
     }
 

@@ -259,14 +259,15 @@ fn holders<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Vec<Module> {
 fn may_have_as_value(source: &Source, parent: &str, leaf: &str) -> bool {
     let text = source.text_around(leaf);
     let is_imported = |before: &str| {
-        let mut start = before.len() + 1;
-        let lines = before.rsplit('\n').inspect(|line| start -= line.len() + 1);
-        let is_list = |line: &&str| line.chars().all(|c| is_word_char(c) || " \t\r,\\".contains(c));
-        let is_imported = (lines.map(|line| line.split('#').next().unwrap_or(line)))
-            .find(|line| line.contains("import") || !is_list(line))
-            .is_some_and(|line| line.contains("import"));
-        source.reads.note_range(start..before.len());
-        is_imported
+        let lines = before.rsplit('\n').map(|line| line.split('#').next().unwrap_or(line));
+        let is_list = |line: &str| line.chars().all(|c| is_word_char(c) || " \t\r,\\".contains(c));
+        // An import on an earlier line counts only if its statement goes on.
+        let goes_on = |line: &str| {
+            let rest = line.rsplit("import").next().unwrap_or_default();
+            rest.trim_start().strip_prefix('(').is_some_and(is_list) || rest.trim_end().ends_with('\\')
+        };
+        (lines.enumerate().find(|(_, line)| line.contains("import") || !is_list(line)))
+            .is_some_and(|(above, line)| line.contains("import") && (above == 0 || goes_on(line)))
     };
     occurrences(text, leaf).any(|word| {
         let (before, after) = (&text[..word.start().into()], &text[word.end().into()..]);

@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use anyhow::Result;
 use renym_benches::monorepo::name_of;
 use ruff_python_ast::visitor::{self, Visitor};
 use ruff_python_ast::{Expr, Identifier, Keyword, Stmt};
@@ -13,7 +12,7 @@ use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     Function,
     Class,
     Method,
@@ -24,7 +23,7 @@ pub(super) enum Kind {
 }
 
 #[derive(Clone)]
-pub(super) struct Symbol {
+pub(crate) struct Symbol {
     pub kind: Kind,
     pub file: String,
     module: String,
@@ -35,23 +34,23 @@ pub(super) struct Symbol {
 }
 
 impl Symbol {
-    pub(super) fn target(&self) -> String {
+    pub(crate) fn target(&self) -> String {
         match self.kind {
             Kind::Module => self.module.clone(),
             _ => format!("{}:{}", self.module, self.qualified),
         }
     }
 
-    pub(super) fn name(&self) -> &str {
+    pub(crate) fn name(&self) -> &str {
         name_of(if self.kind == Kind::Module { &self.module } else { &self.qualified })
     }
 
-    pub(super) fn new_name(&self) -> String {
+    pub(crate) fn new_name(&self) -> String {
         crate::renym::new_name(self.name())
     }
 
     /// Where a module's file is once it has the new name.
-    pub(super) fn new_file(&self) -> String {
+    pub(crate) fn new_file(&self) -> String {
         format!(
             "{}{}.py",
             &self.file[..self.file.len() - self.name().len() - ".py".len()],
@@ -59,19 +58,8 @@ impl Symbol {
         )
     }
 
-    /// Renames the definition and none of its uses.
-    pub(super) fn rename_definition(&self, root: &Path) -> Result<()> {
-        let path = root.join(&self.file);
-        if self.kind == Kind::Module {
-            return Ok(fs::rename(path, root.join(self.new_file()))?);
-        }
-        let mut text = fs::read_to_string(&path)?;
-        text.replace_range(self.offset..self.offset + self.name().len(), &self.new_name());
-        Ok(fs::write(path, text)?)
-    }
-
     /// Whether the new name is defined in its place, and the old one no longer is.
-    pub(super) fn is_renamed(&self, root: &Path) -> bool {
+    pub(crate) fn is_renamed(&self, root: &Path) -> bool {
         if self.kind == Kind::Module {
             return root.join(self.new_file()).exists() && !root.join(&self.file).exists();
         }
@@ -83,7 +71,7 @@ impl Symbol {
 }
 
 /// Each symbol once, from the files under `source_root` that are not tests.
-pub(super) fn of_project(root: &Path, source_root: &str, files: &[String]) -> Vec<Symbol> {
+pub(crate) fn of_project(root: &Path, source_root: &str, files: &[String]) -> Vec<Symbol> {
     let (mut symbols, mut keywords) = (Vec::new(), Keywords::default());
     for file in files {
         let text = fs::read_to_string(root.join(file)).unwrap_or_default();

@@ -1,15 +1,14 @@
 //! `renym-bench observe`: what a rename with `--observe` costs, beside the tests alone.
 
 use anyhow::{Context, Result, ensure};
-use clap::ValueEnum;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::subject::{PINNED, Subject, TEST_PACKAGES};
-use super::symbols::{self, Kind, Symbol};
+use super::subject::{OBSERVED, Subject, TEST_PACKAGES};
 use crate::corpus::Cache;
 use crate::peers::{self, Tool};
 use crate::results::{Results, ratio, table, time};
+use crate::symbols::Symbol;
 use crate::{Common, measure};
 
 #[derive(clap::Args)]
@@ -44,22 +43,16 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     let environment = cache.environment("pytest", TEST_PACKAGES)?;
     versions.push(measure::output(std::process::Command::new(environment.python()).arg("-V"))?);
     let mut timings = Vec::new();
-    for pinned in &PINNED {
+    for pinned in &OBSERVED {
         let subject = Subject::pinned(pinned, &cache, &environment)?;
         // The tests alone then have all of their bytecode, as they do in daily use.
         measure::output(&mut subject.tests()?)?;
-        let mut all =
-            symbols::of_project(&subject.root, &subject.source_root, &subject.python_files()?);
-        fastrand::Rng::with_seed(options.seed).shuffle(&mut all);
-        for &kind in Kind::value_variants() {
-            for symbol in all.iter().filter(|it| it.kind == kind).take(options.count) {
-                timings.extend(timing(&subject, symbol, options)?);
-            }
+        for symbol in super::draw(&subject, &[], options.count, options.seed)? {
+            timings.extend(timing(&subject, &symbol, options)?);
         }
     }
     let markdown = markdown(&timings);
-    Results { part: "observe", versions, figures: timings, markdown, chart: None }
-        .deliver(&options.common)
+    Results { part: "observe", versions, figures: timings, markdown }.deliver(&options.common)
 }
 
 /// `None` if the rename is refused, and so runs no tests.

@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 
 use crate::corpus::{Cache, Environment, Form, Release};
-use crate::measure;
+use crate::measure::{self, git};
 
-pub(super) const TEST_PACKAGES: &[&str] = &["pytest==8.3.5"];
+pub(super) const TEST_PACKAGES: &[&str] = &["pytest==8.3.5", "whatever==0.7"];
 const PYTEST: &str = "-m pytest -q -rfE --tb=line --assert=plain -o addopts= -p no:cacheprovider";
 const BASELINE_TIMEOUT: Duration = Duration::from_secs(3600);
 const DETAIL_LENGTH: usize = 160;
@@ -29,8 +29,47 @@ const fn pinned(
     Pinned { release: Release { name, version, sha256, form: Form::Source }, source_root, tests }
 }
 
+/// The engine has no fix that was made for one of these. Once it has, replace that project.
+pub(super) const HELD_OUT: [Pinned; 7] = [
+    pinned(
+        ("boltons", "25.0.0"),
+        (".", "tests"),
+        "e110fbdc30b7b9868cb604e3f71d4722dd8f4dcb4a5ddd06028ba8f1ab0b5ace",
+    ),
+    pinned(
+        ("funcy", "2.0"),
+        (".", "tests"),
+        "3963315d59d41c6f30c04bc910e10ab50a3ac4a225868bfa96feed133df075cb",
+    ),
+    pinned(
+        ("jmespath", "1.0.1"),
+        (".", "tests"),
+        "90261b206d6defd58fdd5e85f478bf633a2901798906be2ad389150c5c60edbe",
+    ),
+    pinned(
+        ("lark", "1.2.2"),
+        (".", "tests"),
+        "ca807d0162cd16cef15a8feecb862d7319e7a09bdb13aef927968e45040fed80",
+    ),
+    pinned(
+        ("semver", "3.0.4"),
+        ("src", "tests"),
+        "afc7d8c584a5ed0a11033af086e8af226a9c0b206f313e0301f8dd7b6b589602",
+    ),
+    pinned(
+        ("tabulate", "0.9.0"),
+        (".", "test"),
+        "0095b12bf5966de529c0feb1fa08671671b3368eec77d7ef7ab114be2c068b3c",
+    ),
+    pinned(
+        ("toolz", "1.0.0"),
+        (".", "toolz/tests"),
+        "2c86e3d9a04798ac556793bced838816296a2f085017664e4995cb40a1047a02",
+    ),
+];
+
 /// Two projects with annotations, and two without.
-pub(super) const PINNED: [Pinned; 4] = [
+pub(super) const OBSERVED: [Pinned; 4] = [
     pinned(
         ("click", "8.1.8"),
         ("src", "tests"),
@@ -180,10 +219,6 @@ impl Subject {
         Ok(verdict)
     }
 
-    pub(super) fn is_changed(&self) -> Result<bool> {
-        Ok(self.tree_id()? != self.git(&["rev-parse", "HEAD^{tree}"])?)
-    }
-
     pub(super) fn restore(&self) -> Result<()> {
         self.git(&["reset", "--hard"])?;
         self.git(&["clean", "-dfx"]).map(drop)
@@ -225,20 +260,6 @@ impl Subject {
     fn git(&self, arguments: &[&str]) -> Result<String> {
         measure::output(git(&self.root).args(arguments))
     }
-}
-
-fn git(folder: &Path) -> Command {
-    let mut command = Command::new("git");
-    command.current_dir(folder);
-    for setting in [
-        "user.name=gauntlet",
-        "user.email=gauntlet@example.invalid",
-        "commit.gpgsign=false",
-        "core.autocrlf=false",
-    ] {
-        command.args(["-c", setting]);
-    }
-    command
 }
 
 /// The count in pytest's `12 passed` or unittest's `Ran 12 tests`. A rename that hides a test

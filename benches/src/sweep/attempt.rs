@@ -8,18 +8,19 @@ use anyhow::{Context, Result};
 use renym_lsp::{Client, Edits, Encoding, Error, Text};
 use serde_json::{Value, json};
 
+use super::grading::Plan;
 use super::subject::Subject;
-use super::symbols::{Kind, Symbol};
 use crate::measure;
 use crate::peers::{Server, Tool};
-use crate::renym::{self, Renym};
+use crate::renym::{self, Renym, Report};
+use crate::symbols::{Kind, Symbol};
 
 const TIMEOUT: Duration = Duration::from_secs(120);
 const QUIET: Duration = Duration::from_millis(1500);
 
 /// What a tool says of its own attempt.
 pub(super) enum Claim {
-    Renamed,
+    Planned(Plan),
     Declined(String),
     Failed(String),
 }
@@ -37,14 +38,13 @@ impl Renamer {
         })
     }
 
-    /// Leaves the result in the subject's work tree.
-    pub(super) fn rename(&mut self, subject: &Subject, symbol: &Symbol) -> Result<Claim> {
+    pub(super) fn plan(&mut self, subject: &Subject, symbol: &Symbol) -> Result<Claim> {
         match self {
             Self::Renym(renym) => with_renym(renym, symbol),
             Self::Peer(peer) => Ok(match peer.plan(subject, symbol) {
                 Ok(edits) if edits.count() == 0 => Claim::Declined("no edits".to_owned()),
-                Ok(edits) => match peer.apply(&edits, &subject.root) {
-                    Ok(()) => Claim::Renamed,
+                Ok(edits) => match peer.as_plan(&edits) {
+                    Ok(plan) => Claim::Planned(plan),
                     Err(error) => Claim::Declined(error.to_string()),
                 },
                 Err(Error::Declined(why)) => Claim::Declined(why),
@@ -60,13 +60,22 @@ impl Renamer {
 fn with_renym(renym: &Renym, symbol: &Symbol) -> Result<Claim> {
     let mut command = renym.command(&renym::rename(&symbol.target()));
     let (status, output) =
-        measure::bounded(command.args(["--apply", "--quiet", "--format", "json"]), TIMEOUT)?;
+        measure::bounded(command.args(["--no-daemon", "--quiet", "--format", "json"]), TIMEOUT)?;
     let report: Value = serde_json::from_str(&output).unwrap_or_default();
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     let (refusal, mut residue) =
         (&report["refusal"], report["residue"].as_array().into_iter().flatten());
     Ok(match (status, residue.find(|item| item["blocking"] == true)) {
-        (Some(0), _) => Claim::Renamed,
+        (Some(0), _) => {
+            let Report { edits, moves, .. } = serde_json::from_str(&output)?;
+            Claim::Planned(Plan {
+                edits: edits
+                    .into_iter()
+                    .map(|it| (it.path.into(), it.start..it.end, it.new))
+                    .collect(),
+                moves: moves.into_iter().map(|it| (it.from, it.to)).collect(),
+            })
+        }
         (Some(1), Some(site)) => Claim::Declined(format!(
             "{}:{}: {}",
             text(&site["path"]),
@@ -81,7 +90,7 @@ fn with_renym(renym: &Renym, symbol: &Symbol) -> Result<Claim> {
     })
 }
 
-/// A server with its own checkout, which never changes. Its edits are made in the subject's.
+/// A server with its own checkout, which never changes.
 pub(super) struct Peer {
     server: Server,
     root: PathBuf,
@@ -145,20 +154,25 @@ impl Peer {
         Err(Error::Declined("it offers no rename of a module".to_owned()))
     }
 
-    fn apply(&self, edits: &Edits, destination: &Path) -> Result<()> {
-        let there = |path: &Path| {
+    fn as_plan(&self, edits: &Edits) -> Result<Plan> {
+        let inside = |path: &Path| {
             let inside =
                 path.strip_prefix(&self.root).ok().filter(|it| it.iter().all(|part| part != ".."));
-            inside.map(|it| destination.join(it)).context("it edits outside the project")
+            inside.map(Path::to_owned).context("it edits outside the project")
         };
-        let mut writes = Vec::new();
+        let mut plan = Plan::default();
         for (path, edits) in &edits.files {
-            let path = there(path)?;
-            let text = Text::new(fs::read_to_string(&path)?).edited(edits, Encoding::Utf16);
-            writes.push((path, text.context("its edits overlap")?));
+            let (file, text) = (inside(path)?, Text::new(fs::read_to_string(path)?));
+            for edit in edits {
+                let range =
+                    text.span(edit.range, Encoding::Utf16).context("an edit runs backwards")?;
+                plan.edits.push((file.clone(), range, edit.new_text.clone()));
+            }
         }
-        writes.into_iter().try_for_each(|(path, text)| fs::write(path, text))?;
-        edits.moves.iter().try_for_each(|(from, to)| Ok(fs::rename(there(from)?, there(to)?)?))
+        for (from, to) in &edits.moves {
+            plan.moves.push((inside(from)?, inside(to)?));
+        }
+        Ok(plan)
     }
 }
 
