@@ -11,6 +11,7 @@ const LAYERS: &[&str] = &[
     "terminal",
     "logging",
     "progress",
+    "app::cache",
     "app::paths",
     "app::manifest",
     "app::observe",

@@ -30,7 +30,8 @@ pub(crate) struct Cli {
     pub global: Global,
 }
 
-// Building the flags of every command would be a quarter of a warm run.
+// Building the flags of every command would be much of a warm run. In return, a doc comment on a
+// group of flags would take the place of its command's.
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub(crate) enum Command {

@@ -91,7 +91,7 @@ pub(crate) struct Literal {
     pub request: OneRequest,
 }
 
-/// The flags of a request that is typed on the command line.
+// The flags of a request that is typed on the command line.
 #[derive(Args)]
 pub(crate) struct OneRequest {
     /// Plan again after every change, until Ctrl-C

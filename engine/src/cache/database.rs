@@ -38,7 +38,15 @@ pub(super) fn is_damage(error: &rusqlite::Error) -> bool {
     use ErrorCode::*;
     !matches!(
         error.sqlite_error_code(),
-        Some(DatabaseBusy | DatabaseLocked | CannotOpen | PermissionDenied | DiskFull | TooBig)
+        Some(
+            DatabaseBusy
+                | DatabaseLocked
+                | CannotOpen
+                | ReadOnly
+                | PermissionDenied
+                | DiskFull
+                | TooBig
+        )
     )
 }
 

@@ -46,7 +46,9 @@ pub(crate) fn save(tree: &Tree) {
             Some((stamp.as_ref()?.with_path(path), summary))
         })
     };
-    if summaries().count().saturating_sub(saved.load(Ordering::Relaxed)) > tree.files.len() / STALE_SHARE {
+    if summaries().count().saturating_sub(saved.load(Ordering::Relaxed))
+        > tree.files.len() / STALE_SHARE
+    {
         let all: Vec<_> = summaries().map(|(key, it)| (key, it.borrowed())).collect();
         saved.store(all.len(), Ordering::Relaxed);
         store.put_encoded(key(tree), postcard::to_stdvec(&all).ok());

@@ -38,7 +38,7 @@ impl Ledger {
     /// Notes that the file at `path` was read as `source`, and returns the source to use for it.
     pub(crate) fn enter(&self, path: &str, source: Arc<Source>) -> Arc<Source> {
         let mut versions = self.versions.lock();
-        let mut is_in_doubt = source.is_unreadable;
+        let mut is_in_doubt = source.is_in_doubt;
         if let Some(known) = versions.get_mut(path) {
             if known.source.is_same_as(&source) {
                 known.is_outdated = false;

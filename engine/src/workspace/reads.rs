@@ -101,20 +101,6 @@ impl Reads {
 
     pub(crate) fn note_all(&self, sort: Sort) {
         if !self.has_all(sort) {
-            #[cfg(feature = "why")]
-            if self.bytes.len() > 0
-                && std::env::var("WHY").is_ok_and(|it| it.parse() == Ok(self.bytes.len()))
-            {
-                let trace = std::backtrace::Backtrace::force_capture().to_string();
-                let lines: Vec<_> = trace
-                    .lines()
-                    .filter(|it| it.contains("renym_engine"))
-                    .skip(1)
-                    .take(3)
-                    .map(|it| it.split_once(": ").unwrap().1.replace("renym_engine::", ""))
-                    .collect();
-                return eprintln!("WHY {sort:?} {}", lines.join(" < "));
-            }
             self.sorts.fetch_or(1 << sort as u32, Relaxed);
         }
     }

@@ -62,8 +62,8 @@ pub(crate) struct Source {
     pub(crate) notebook: Option<Notebook>,
     /// The hash of the file's bytes.
     pub(crate) digest: u128,
-    /// Whether reading it failed, in a way that may pass without a change to it.
-    pub(super) is_unreadable: bool,
+    /// Whether another read could give something else, with no change that the tree would show.
+    pub(super) is_in_doubt: bool,
     /// Whether its fault is only that it cannot be edited.
     pub(super) is_only_obstructed: bool,
     encoding: Encoding,
@@ -101,7 +101,12 @@ pub(crate) fn is_generated(db: &dyn Db, file: File) -> bool {
 impl Source {
     /// The workspace's file at `path`, as it is now, with its reads noted if it is Python.
     pub(crate) fn listed(tree: &Tree, path: &str) -> Arc<Self> {
-        let mut source = Self::read(path, tree.read_listed(path), tree.is_unsaved(path));
+        let bytes = tree.read_listed(path);
+        let is_in_doubt = match bytes.as_ref().map_err(io::Error::kind) {
+            Err(io::ErrorKind::PermissionDenied) => false,
+            outcome => outcome.is_ok() != tree.files.contains_key(path),
+        };
+        let mut source = Self { is_in_doubt, ..Self::read(path, bytes, tree.is_unsaved(path)) };
         let obstacle = tree.obstacle(path).filter(|_| source.fault.is_none());
         source.is_only_obstructed = obstacle.is_some();
         source.fault = source.fault.or(obstacle.map(str::to_owned));
@@ -114,10 +119,7 @@ impl Source {
     fn read(path: &str, bytes: io::Result<Vec<u8>>, is_decoded: bool) -> Self {
         match bytes {
             Ok(bytes) => Self::decode(path, bytes, is_decoded),
-            Err(error) => Self {
-                is_unreadable: true,
-                ..Self::unreadable(path, &[], format!("it cannot be read: {error}"))
-            },
+            Err(error) => Self::unreadable(path, &[], format!("it cannot be read: {error}")),
         }
     }
 

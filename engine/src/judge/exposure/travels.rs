@@ -264,7 +264,8 @@ fn may_have_as_value(source: &Source, parent: &str, leaf: &str) -> bool {
         // An import on an earlier line counts only if its statement goes on.
         let goes_on = |line: &str| {
             let rest = line.rsplit("import").next().unwrap_or_default();
-            rest.trim_start().strip_prefix('(').is_some_and(is_list) || rest.trim_end().ends_with('\\')
+            rest.trim_start().strip_prefix('(').is_some_and(is_list)
+                || rest.trim_end().ends_with('\\')
         };
         (lines.enumerate().find(|(_, line)| line.contains("import") || !is_list(line)))
             .is_some_and(|(above, line)| line.contains("import") && (above == 0 || goes_on(line)))
