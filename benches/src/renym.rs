@@ -99,7 +99,10 @@ impl Renym {
     pub(crate) fn daemon(&self) -> Result<Daemon<'_>> {
         // The timeout ends the daemon even if this process is killed.
         measure::output(&mut self.command(&["daemon", "start", "--idle-timeout", "300"]))?;
-        Ok(Daemon(self))
+        let daemon = Daemon(self);
+        // Later it may leave the largest questions to the command, whose time is then the figure.
+        ensure!(daemon.summary(&rename("no.such:target"))?.1, "the daemon does not answer");
+        Ok(daemon)
     }
 }
 
@@ -112,9 +115,10 @@ impl Daemon<'_> {
         report(self.ask(arguments, "json")?)
     }
 
-    /// A dry run that prints only the counts.
-    pub(crate) fn summary(&self, arguments: &[String]) -> Result<Cost> {
-        Ok(self.ask(arguments, "summary")?.cost)
+    /// A dry run that prints only the counts, and whether it was the daemon that answered.
+    pub(crate) fn summary(&self, arguments: &[String]) -> Result<(Cost, bool)> {
+        let measured = self.ask(arguments, "summary")?;
+        Ok((measured.cost, measured.stderr.contains("source=daemon")))
     }
 
     /// Only Linux tells.
@@ -127,14 +131,7 @@ impl Daemon<'_> {
     }
 
     fn ask(&self, arguments: &[String], format: &str) -> Result<measure::Measured> {
-        let measured =
-            measure::run(self.0.command(arguments).args(["--stats", "--format", format]))?;
-        ensure!(
-            measured.stderr.contains("source=daemon"),
-            "the daemon did not answer: {}",
-            measured.stderr
-        );
-        Ok(measured)
+        measure::run(self.0.command(arguments).args(["--stats", "--format", format]))
     }
 }
 

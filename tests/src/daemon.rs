@@ -109,3 +109,12 @@ fn it_exits_when_idle_or_when_its_root_is_gone() {
     // The limit only tells this exit from the idle one.
     assert!(ended.recv_timeout(std::time::Duration::from_secs(50)).unwrap().success());
 }
+
+#[test]
+fn a_question_that_needs_more_memory_than_it_may_hold_is_left_to_the_command() {
+    let served = Served::new(Project::shop(), "--max-memory 1");
+    let answer = served.0.renym(&format!("{RENAME} --format json --stats"), 0);
+    assert_eq!(answer.stat("source"), "cold");
+    assert_eq!(list(&answer.json(), "edits").len(), 3);
+    assert_eq!(served.0.json("daemon status", 0)["answers"], 0);
+}

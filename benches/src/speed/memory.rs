@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::jobs::{self, HOME_ASSISTANT};
 use crate::corpus::Cache;
-use crate::measure::Spread;
+use crate::measure::{Cost, Spread};
 use crate::renym::{self, Renym};
 use crate::results::{Results, memory, table, time};
 use crate::symbols::Kind;
@@ -32,6 +32,7 @@ struct Step {
     seconds: f64,
     /// The daemon's peak until then.
     megabytes: f64,
+    is_the_daemons: bool,
 }
 
 pub(crate) fn run(Options { count, seed, common }: &Options) -> Result<()> {
@@ -50,14 +51,21 @@ pub(crate) fn run(Options { count, seed, common }: &Options) -> Result<()> {
         let common =
             members.get(position / COMMON_SHARE).filter(|_| (position + 1) % COMMON_SHARE == 0);
         let target = common.unwrap_or(&drawn).1.symbol.target();
-        let seconds = daemon.summary(&renym::rename(&target))?.seconds;
+        let (Cost { seconds, .. }, is_the_daemons) = daemon.summary(&renym::rename(&target))?;
         let megabytes = daemon.peak_megabytes()?;
-        eprintln!("{megabytes:5.0} MB {seconds:5.1} s  {target}");
-        figures.push(Step { target, seconds, megabytes });
+        eprintln!(
+            "{megabytes:5.0} MB {seconds:5.1} s  {target}{}",
+            if is_the_daemons { "" } else { ", by the command" }
+        );
+        figures.push(Step { target, seconds, megabytes, is_the_daemons });
     }
     let times = Spread::of(figures.iter().map(|it| it.seconds)).context("nothing was planned")?;
     let peak = figures.last().map_or(0.0, |it| it.megabytes);
-    let row = [figures.len().to_string(), times.show(time), memory(peak)];
-    let markdown = table(["Targets", "Time of each", "The daemon's peak memory"], [row]);
+    let left = figures.iter().filter(|it| !it.is_the_daemons).count();
+    let row = [figures.len().to_string(), left.to_string(), times.show(time), memory(peak)];
+    let markdown = table(
+        ["Targets", "Left to the command", "Time of each", "The daemon's peak memory"],
+        [row],
+    );
     Results { part: "memory", versions, figures, markdown }.deliver(common)
 }

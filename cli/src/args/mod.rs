@@ -287,6 +287,9 @@ pub(crate) struct Serve {
     /// Exit after this long without a question
     #[arg(long, value_name = "SECONDS", default_value = "10800", value_parser = seconds)]
     pub idle_timeout: Duration,
+    /// Leave a question to the command's own process if it would take the daemon past this much memory
+    #[arg(long, value_name = "MB", default_value = "880")]
+    pub max_memory: NonZeroUsize,
     /// Sweep the tree before each answer instead of waiting for events
     #[arg(long)]
     pub poll: bool,

@@ -67,6 +67,7 @@ fn start(args: &Serve, global: &Global) -> Result<Exit> {
     command.args(["daemon", "serve", "--color", "never", "--project"]).arg(root);
     command.arg(format!("--idle-timeout={}", args.idle_timeout.as_secs_f64()));
     command.args(global.no_cache.then_some("--no-cache"));
+    command.arg(format!("--max-memory={}", args.max_memory));
     command.args(args.poll.then_some("--poll"));
     command.args(global.jobs.map(|jobs| format!("--jobs={jobs}")));
     command.args(global.exclude.iter().map(|glob| format!("--exclude={glob}")));
@@ -97,7 +98,8 @@ fn start(args: &Serve, global: &Global) -> Result<Exit> {
 fn serve(args: &Serve, global: &Global) -> Result<Exit> {
     platform::detach();
     let project = Project::load(global, None)?;
-    let mut server = Server::open(&project.options, args.poll, Role::Daemon)?;
+    let mut server =
+        Server::open(&project.options, args.poll, Role::Daemon(args.max_memory.get()))?;
     let opened = Instant::now();
     while opened.elapsed() < START_PATIENCE && server.watcher.workspace().index_ahead() {}
     match server.listen() {

@@ -2,6 +2,7 @@
 //!
 //! The daemon is only ever a shortcut. Whatever goes wrong with it, the client plans by itself.
 
+mod ceiling;
 pub(crate) mod client;
 pub(crate) mod connection;
 pub(crate) mod platform;

@@ -10,9 +10,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use crossbeam_channel::{Receiver, Sender};
-use renym_engine::Options;
 use renym_engine::watch::{Detection, Watcher};
+use renym_engine::{Options, Workspace};
 
+use super::ceiling::Ceiling;
 use super::connection::{Client, Event, converse};
 use super::platform::{self, Address, Listener};
 use super::protocol::{self, Identity, Query, Reply, Status};
@@ -26,7 +27,8 @@ const HEAVY_WORK: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Role {
-    Daemon,
+    /// With the most memory that it may hold, in megabytes.
+    Daemon(usize),
     Watch,
 }
 
@@ -35,6 +37,7 @@ pub(crate) struct Server {
     /// Counts the times that the workspace has changed.
     pub generation: u64,
     build: String,
+    ceiling: Ceiling,
     options: Options,
     status: Arc<Mutex<Status>>,
     sender: Sender<Event>,
@@ -71,6 +74,7 @@ impl Server {
             watcher,
             generation: 0,
             build,
+            ceiling: Ceiling::new(if let Role::Daemon(limit) = role { limit } else { usize::MAX }),
             options: options.clone(),
             status: Arc::new(Mutex::new(status)),
             sender,
@@ -139,17 +143,18 @@ impl Server {
         if query.identity != Identity::new(&self.build, &self.options) {
             return;
         }
-        let workspace = self.watcher.workspace();
-        let before = workspace.stats();
-        let work = || {
+        let (before, canceller) =
+            (self.watcher.workspace().stats(), self.watcher.workspace().canceller());
+        let work = |workspace: &Workspace| {
             let mut report = query.job.answer(workspace).ok()?;
             Some((query.view.patch(workspace, &mut report), report))
         };
-        let Some((patch, report)) = client.serve(&workspace.canceller(), work) else {
+        let work = || self.ceiling.within(&mut self.watcher, &query.job, work);
+        let Some((patch, report)) = client.serve(&canceller, work) else {
             return self.watcher.trim();
         };
         let rendered = query.view.render(&report, &patch);
-        let work = Work::between(before, workspace.stats(), asked);
+        let work = Work::between(before, self.watcher.workspace().stats(), asked);
         self.status.lock().unwrap_or_else(PoisonError::into_inner).answers += 1;
         let length = rendered.stdout.len();
         // The reply goes out before the report is freed, so the client does not wait for that.

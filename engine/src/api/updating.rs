@@ -109,7 +109,7 @@ impl Workspace {
         }
     }
 
-    pub(super) fn start_afresh(&mut self) {
+    pub(crate) fn start_afresh(&mut self) {
         (self.budget, self.replays) = Default::default();
         self.recall = Recall::without_cache();
         *self.db.get_mut() = Database::new(

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
+use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Result, TransactionBehavior};
 
 use super::FILE_NAME;
@@ -54,11 +55,17 @@ pub(super) struct Database(Connection);
 
 impl Database {
     pub(super) fn open(folder: &Path) -> Result<Self> {
-        let mut builder = fs::DirBuilder::new();
-        // It holds copies of source files.
+        let mut private = fs::File::options();
+        // It holds copies of source files. SQLite gives its other files the same mode.
         #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        _ = builder.recursive(true).create(folder);
+        std::os::unix::fs::OpenOptionsExt::mode(&mut private, 0o600);
+        {
+            // Closing a file drops every lock that this process has on it.
+            static CREATING: Mutex<()> = Mutex::new(());
+            let _turn = CREATING.lock();
+            _ = fs::create_dir_all(folder);
+            _ = private.write(true).create_new(true).open(folder.join(FILE_NAME));
+        }
         let connection = Connection::open(folder.join(FILE_NAME))?;
         connection.busy_timeout(PATIENCE)?;
         match connection.prepare_cached("SELECT value FROM entries WHERE key = ?").is_ok() {

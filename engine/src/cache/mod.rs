@@ -38,6 +38,8 @@ impl Cache {
 
     /// Removes all that it holds. Processes that are using it go on.
     pub fn clear(&self) -> io::Result<()> {
+        // Earlier releases kept the words of packages here.
+        _ = fs::remove_dir_all(self.folder.join("words-3"));
         database::remove(&self.folder)
     }
 }

@@ -9,7 +9,7 @@ use crate::index::{Kind, Node, NodeId, Parent, file_index};
 use crate::judge::{Judge, Verdict};
 use crate::models::Action;
 use crate::scan::{Among, files_with, prefetch};
-use crate::workspace::{Language, paths, source};
+use crate::workspace::{Language, Sort, paths, source};
 
 /// Packages that run the code blocks of whatever pages they are pointed at.
 const TESTERS: &[&str] = &["sybil", "mktestdocs", "pytest_examples", "phmdoctest"];
@@ -36,7 +36,7 @@ fn pages_run_by(db: &dyn Db, file: File) -> Vec<String> {
         let ending = text.rsplit(['/', '\\', '*']).next()?;
         matches!(paths::extension(ending), "md" | "rst").then(|| ending.to_owned())
     };
-    index.nodes().filter_map(page).collect()
+    index.nodes_of(Sort::String).filter_map(page).collect()
 }
 
 /// A file that may run the code blocks of `page`.

@@ -61,6 +61,7 @@ fn lines(db: &dyn Db, file: File) -> Vec<Line> {
         lines.push(Line { start, key, parent: open.last().map(|(line, _)| *line) });
         open.push((lines.len() - 1, depth));
     }
+    lines.shrink_to_fit();
     lines
 }
 

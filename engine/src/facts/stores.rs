@@ -14,7 +14,7 @@ pub(crate) fn outside_stores(db: &dyn Db, file: File, name: Name) -> Vec<Store> 
     // Most files that have the name only call it, or have it bare, and need no parsing.
     let text = source(db, file).text_around(&name);
     let may_be_target = |word: TextRange| {
-        let before = text[..word.start().into()].trim_end_matches([' ', '\t']);
+        let before = text[..word.start().into()].trim_end_matches([' ', '\t', '\x0c']);
         before.ends_with(['.', '\n', '\r'])
             && !text[word.end().into()..].starts_with(['(', '.', '['])
     };

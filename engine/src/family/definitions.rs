@@ -31,27 +31,44 @@ impl Finder<'_, '_> {
     /// alias, and a parameter that asks for a fixture nothing.
     pub(crate) fn defined_in(&self, file: File, wanted: impl Fn(&str) -> bool) -> Vec<Defined> {
         let index = self.names.index(file);
-        let mut found = Vec::new();
-        for scope in index.scope_ids().filter(|&it| !index.in_doctest(it)) {
+        let declared = index.scope_ids().flat_map(|scope| {
             let bound = index.bindings_in(scope).iter().map(|it| it.name);
-            let mut declared: Vec<_> =
-                bound.chain(index.fields_in(scope).iter().map(|it| it.name)).collect();
-            declared.sort_unstable();
-            declared.dedup();
-            for name in declared.into_iter().map(|it| &index[it]) {
-                let Some(node) = index.definition(scope, name) else { continue };
-                let (spelled, owner) =
-                    (normalize(index.text(index[node].focus())), file.scope(scope));
-                if wanted(&spelled) && self.names.origins(owner, name).contains(&Symbol::In(owner))
-                {
-                    let named = Named { symbol: Symbol::In(owner), name: name.into(), spelled };
-                    found.push(Defined {
-                        kind: self.kind_of(&named),
-                        named,
-                        file,
-                        node: Some(node),
-                    });
-                }
+            let all = bound.chain(index.fields_in(scope).iter().map(|it| it.name));
+            all.map(move |name| (scope, &index[name]))
+        });
+        self.among(file, declared.collect(), wanted)
+    }
+
+    /// [`Finder::defined_in`] for one name, which reads no more of the file than spells it.
+    pub(super) fn defined_as(&self, file: File, spelled: &str) -> Vec<Defined> {
+        let (index, mut declared) = (self.names.index(file), Vec::new());
+        // A private name is known by a longer one.
+        let longer = spelled.starts_with("__").then(|| index.names_with(spelled.trim_matches('_')));
+        for name in longer.into_iter().flatten().chain([spelled]) {
+            let classes = index.classes().filter(|&it| !index.fields(it, name).is_empty());
+            declared.extend(
+                index.bindings_of(&[name]).map(|it| it.scope).chain(classes).map(|it| (it, name)),
+            );
+        }
+        self.among(file, declared, |it| it == spelled)
+    }
+
+    fn among(
+        &self,
+        file: File,
+        mut declared: Vec<(ScopeId, &str)>,
+        wanted: impl Fn(&str) -> bool,
+    ) -> Vec<Defined> {
+        let index = self.names.index(file);
+        declared.sort_unstable();
+        declared.dedup();
+        let mut found = Vec::new();
+        for (scope, name) in declared.into_iter().filter(|it| !index.in_doctest(it.0)) {
+            let Some(node) = index.definition(scope, name) else { continue };
+            let (spelled, owner) = (normalize(index.text(index[node].focus())), file.scope(scope));
+            if wanted(&spelled) && self.names.origins(owner, name).contains(&Symbol::In(owner)) {
+                let named = Named { symbol: Symbol::In(owner), name: name.into(), spelled };
+                found.push(Defined { kind: self.kind_of(&named), named, file, node: Some(node) });
             }
         }
         found.sort_by_key(|it| it.node.map(|node| index[node].range.start()));

@@ -116,7 +116,7 @@ pub(crate) fn family<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Family {
 fn merged_origins<'db>(db: &'db dyn Db, subject: Subject<'db>, file: File) -> Vec<Vec<Symbol>> {
     let (index, name) = (file_index(db, file), subject.name(db));
     let names = Names::new(db, subject.former(db));
-    let mut scopes: Vec<_> = index.all_bindings_of(name).map(|binding| binding.scope).collect();
+    let mut scopes: Vec<_> = index.bindings_of(&[name]).map(|binding| binding.scope).collect();
     let lone_import = matches!(scopes[..], [ScopeId::MODULE]);
     if index.imports.iter().any(|import| import.form == ImportForm::Star) {
         scopes.insert(0, ScopeId::MODULE);

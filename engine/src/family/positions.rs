@@ -6,7 +6,7 @@ use super::targets::close_matches;
 use super::{Finder, Named, Problem};
 use crate::db::{File, Place};
 use crate::flow::{Effort, Flow, Value, Values};
-use crate::index::{Bound, ImportForm, Kind, NodeId, ScopeId};
+use crate::index::{Bound, ImportForm, Kind, Node, NodeId, ScopeId};
 use crate::names::{NodeRef, Symbol, declaring_classes, is_builtin};
 use crate::scan::normalize;
 use crate::workspace::{Locator, is_file};
@@ -16,10 +16,9 @@ impl Finder<'_, '_> {
     pub(crate) fn identifier_at(&self, file: File, line: u32, column: u32) -> Option<NodeId> {
         let index = self.names.index(file);
         let offset = Locator::new(file.path(self.db), &index.source).offset(line, column)?;
-        let names = index.node_ids().filter(|&node| {
-            index[node].name().is_some() && index[node].focus().contains_inclusive(offset)
-        });
-        names.max_by_key(|&node| index[node].focus().start())
+        let is_there = |it: &Node| it.name().is_some() && it.focus().contains_inclusive(offset);
+        let names = index.nodes_until(offset).filter(|(_, it)| is_there(it));
+        names.max_by_key(|(_, it)| it.focus().start()).map(|(id, _)| id)
     }
 
     pub(super) fn at_position(

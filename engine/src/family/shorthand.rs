@@ -85,7 +85,7 @@ impl Finder<'_, '_> {
         let mut found = self.modules(|it| it == last);
         let files = if last.is_empty() { &[] } else { files_with(self.db, last, Among::Code) };
         self.db.warm(files, |db, file| _ = crate::index::file_index(db, *file));
-        found.extend(files.iter().flat_map(|&file| self.defined_in(file, |it| it == last)));
+        found.extend(files.iter().flat_map(|&file| self.defined_as(file, last)));
         found.retain(|it| {
             format!(".{}", self.full_name(&it.named).replace(':', ".")).ends_with(&tail)
         });

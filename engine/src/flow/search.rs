@@ -81,12 +81,12 @@ fn has(db: &dyn Db, file: File, word: Name, wanted: Wanted) -> bool {
             .any(|it| index[it].focus() == at && index.receiver(it).is_some())
     };
     let is_elsewhere = |word: TextRange| {
-        let before = text[..word.start().into()].trim_end_matches([' ', '\t']);
+        let before = text[..word.start().into()].trim_end_matches([' ', '\t', '\x0c']);
         if before.ends_with(['\n', '\r']) {
-            return before.trim_end().trim_end_matches(['\\', ' ']).ends_with('.')
-                && is_attribute(word);
+            let above = before.trim_end().rsplit(['\n', '\r']).next().unwrap_or_default();
+            return (above.ends_with(['.', '\\']) || above.contains('#')) && is_attribute(word);
         }
-        let after = text[word.end().into()..].trim_start_matches([' ', '\t']);
+        let after = text[word.end().into()..].trim_start_matches([' ', '\t', '\x0c']);
         let (operator, rest) =
             after.split_at(after.len() - after.trim_start_matches(OPERATORS).len());
         let is_assigned = rest.starts_with('=') && !rest.starts_with("==");

@@ -17,9 +17,13 @@ use crate::workspace::{Reads, Sort, Sought, kinds};
 /// Past this, the rest of two files counts as changed.
 const DIFF_PATIENCE: Duration = Duration::from_millis(20);
 
-/// `None` if the edit from `old` to `new` may change an answer that made `reads` of `old`.
-/// Otherwise it changes none, provided that no other file which ty reads spells the names returned.
-pub(crate) fn unmet_by_edit(old: &Outline, new: &Outline, reads: &Reads) -> Option<Vec<String>> {
+/// Fails with the reason if the edit from `old` to `new` may change an answer that made `reads` of
+/// `old`. Otherwise it changes none, if no other file that ty reads spells the names returned.
+pub(crate) fn unmet_by_edit(
+    old: &Outline,
+    new: &Outline,
+    reads: &Reads,
+) -> Result<Vec<String>, &'static str> {
     let (mut before, mut after) = (Side::new(old), Side::new(new));
     let deadline = Some(Instant::now() + DIFF_PATIENCE);
     let steps =
@@ -29,12 +33,13 @@ pub(crate) fn unmet_by_edit(old: &Outline, new: &Outline, reads: &Reads) -> Opti
         if tag != DiffTag::Equal {
             first.get_or_insert(gone.start);
             let (gone, come) = (&old.pieces[gone], &new.pieces[come]);
-            pair(gone, come, &mut before, &mut after)?;
+            pair(gone, come, &mut before, &mut after)
+                .ok_or("it changes a class's head or a docstring")?;
         }
     }
     // A class ends with its last statement, and a member that comes after that moves its end.
-    let mut earlier = old.pieces[..first?].iter().rev();
-    let is_in_class = before.is_indented() || after.is_indented();
+    let mut earlier = old.pieces[..first.unwrap_or_default()].iter().rev();
+    let is_in_class = before.has_a_member() || after.has_a_member();
     let start = match earlier.find(|it| !is_in_class || it.role != Role::Gap) {
         Some(piece) if is_in_class => piece.range.start(),
         Some(piece) => piece.range.end(),
@@ -45,30 +50,26 @@ pub(crate) fn unmet_by_edit(old: &Outline, new: &Outline, reads: &Reads) -> Opti
         let end = usize::from(it.range.end());
         old.text(it.range).ends_with(['\n', '\r']) && reads.has_any_of(end - 1..end)
     });
-    let objection = match () {
+    match () {
         () if reads.has_all(Sort::Anything) || is_read_across => {
-            Some("the file was read as a whole")
+            Err("the file was read as a whole")
         }
-        () if reads.has_located_from(start) => Some("it moves a place that was located"),
+        () if reads.has_located_from(start) => Err("it moves a place that was located"),
         () if before.ranges.iter().any(|&it| reads.has_any_of(it)) => {
-            Some("what it changes was read")
+            Err("what it changes was read")
         }
         () if before.text_is_sought(reads) || after.text_is_sought(reads) => {
-            Some("it has a word that was sought")
+            Err("it has a word that was sought")
         }
         () if before.survey(reads).is_none_or(|it| after.survey(reads) != Some(it)) => {
-            Some("it has code that was sought")
+            Err("it has code that was sought")
         }
-        () => None,
-    };
-    if let Some(objection) = objection {
-        tracing::debug!(objection, "an edit may matter");
-        return None;
+        () if !reads.has_all(Sort::Types) => Ok(Vec::new()),
+        () => match (before.names_for_ty(), after.names_for_ty()) {
+            (Some(gone), Some(come)) => Ok([gone, come].concat()),
+            _ => Err("ty may see it"),
+        },
     }
-    if !reads.has_all(Sort::Types) {
-        return Some(Vec::new());
-    }
-    Some([before.names_for_ty()?, after.names_for_ty()?].concat())
 }
 
 /// Sorts changed pieces into functions that keep their heads, and the rest.
@@ -122,9 +123,10 @@ impl<'a> Side<'a> {
         Some(())
     }
 
-    fn is_indented(&self) -> bool {
+    /// Whether a whole member of a class comes or goes.
+    fn has_a_member(&self) -> bool {
         let is_indented = |it: &Piece| self.outline.text(it.range).starts_with(char::is_whitespace);
-        self.pieces.iter().any(|(piece, _)| is_indented(piece))
+        self.pieces.iter().any(|(piece, keeps_its_head)| !keeps_its_head && is_indented(piece))
     }
 
     fn has(&self, range: TextRange) -> bool {
@@ -206,7 +208,8 @@ impl<'a> Side<'a> {
     /// The names by which alone ty could come upon the change, or `None` if it could without one.
     ///
     /// From a body, ty takes only the attributes that it sets, and whether it yields or is a stub.
-    /// A module's `def`, or an assignment that calls nothing, has no bearing on the code around it.
+    /// A module's `def`, or an assignment that calls nothing, has no bearing on the code around it,
+    /// unless it uses a variable of the module: ty infers `items = []` from such later uses.
     fn names_for_ty(&self) -> Option<Vec<String>> {
         let index = &self.outline.index;
         let mut names = FxHashSet::default();
@@ -222,15 +225,22 @@ impl<'a> Side<'a> {
                 Role::Assignment => !self.outline.text(piece.range).contains('('),
                 _ => false,
             };
-            let sets = index.nodes().any(|(id, node)| {
+            let has_bearing = index.nodes().any(|(id, node)| {
                 let is_set = |ctx| ctx != Ctx::Load && is_inside(id);
                 match node.kind {
                     Kind::Attr { ctx, .. } => is_set(ctx),
                     Kind::Subscript { ctx, .. } => piece.role == Role::Assignment && is_set(ctx),
+                    Kind::Name { name, ctx: Ctx::Load } if !keeps_its_head && is_inside(id) => {
+                        let is_variable = |it: &Binding| {
+                            matches!(it.bound, Bound::Value(_) | Bound::Augmented(_))
+                        };
+                        index.enclosing_function(node.scope).is_none()
+                            && index.bindings(ScopeId::MODULE, name).iter().any(is_variable)
+                    }
                     _ => false,
                 }
             });
-            (is_unseen && !sets).then_some(())?;
+            (is_unseen && !has_bearing).then_some(())?;
             let bound = index.bindings_in(ScopeId::MODULE).iter();
             let bound = bound.filter(|it| !keeps_its_head && is_inside(it.node));
             names.extend(bound.map(|it| &index[it.name]));

@@ -46,7 +46,7 @@ use crate::workspace::{Source, source};
 #[salsa::tracked(no_eq)]
 pub(crate) fn file_index(db: &dyn Db, file: File) -> Arc<Index> {
     let (source, meter) = (source(db, file), &db.shared().meter);
-    if let Some(index) = kept_index(db, file) {
+    if let Some(index) = kept_index(db, file).filter(|it| Arc::ptr_eq(&it.source, source)) {
         return index;
     }
     let store = db.shared().library.store.as_deref();

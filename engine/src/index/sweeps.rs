@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use ruff_text_size::TextRange;
+use ruff_text_size::{TextRange, TextSize};
+use smallvec::SmallVec;
 
 use super::lookup::equal_range;
 use super::model::*;
@@ -10,6 +11,7 @@ use crate::scan::occurrences;
 use crate::workspace::Sort;
 
 impl Index {
+    #[track_caller]
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
         self.reads.note_all(Sort::Anything);
         self.names.iter()
@@ -22,15 +24,23 @@ impl Index {
         self.names.iter().filter(move |it| format!("_{}_", it.to_lowercase()).contains(&part))
     }
 
+    #[track_caller]
     pub(crate) fn node_ids(&self) -> impl Iterator<Item = NodeId> + use<> {
         self.reads.note_all(Sort::Anything);
         (0..self.nodes.len()).map(NodeId::at)
     }
 
     /// A copy of every node. Reading them all by id instead would leave them all unpacked.
+    #[track_caller]
     pub(crate) fn nodes(&self) -> impl Iterator<Item = (NodeId, Node)> {
         self.reads.note_all(Sort::Anything);
         self.nodes.iter()
+    }
+
+    /// A copy of each node that starts at or before `offset`.
+    pub(crate) fn nodes_until(&self, offset: TextSize) -> impl Iterator<Item = (NodeId, Node)> {
+        self.reads.note_located(offset);
+        self.nodes.iter().filter(move |(_, it)| it.range.start() <= offset)
     }
 
     /// A copy of each string, slice or unpacking.
@@ -94,22 +104,24 @@ impl Index {
         all.filter(|(_, it)| it.kind == ScopeKind::Class).map(|(id, _)| id)
     }
 
+    #[track_caller]
     pub(crate) fn bindings_in(&self, scope: ScopeId) -> &[Binding] {
         let is_class = self[scope].kind == ScopeKind::Class;
         self.reads.note_all(if is_class { Sort::Member } else { Sort::Anything });
         self.own_bindings(scope)
     }
 
+    #[track_caller]
     pub(crate) fn all_bindings(&self) -> &[Binding] {
         self.reads.note_all(Sort::Anything);
         &self.bindings
     }
 
-    /// The bindings of `name`, in any scope.
-    pub(crate) fn all_bindings_of(&self, name: &str) -> impl Iterator<Item = &Binding> + use<'_> {
-        let all =
-            self.name_id(name).map(|name| self.bindings.iter().filter(move |it| it.name == name));
-        all.into_iter().flatten()
+    /// The bindings of `names`, in any scope.
+    pub(crate) fn bindings_of(&self, names: &[&str]) -> impl Iterator<Item = &Binding> + use<'_> {
+        let names = SmallVec::<[_; 2]>::from_iter(names.iter().filter_map(|it| self.name_id(it)));
+        let all = if names.is_empty() { &[] } else { &*self.bindings };
+        all.iter().filter(move |it| names.contains(&it.name))
     }
 
     /// The module's variables that stand for another name, each after that name.

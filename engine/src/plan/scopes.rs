@@ -1,5 +1,7 @@
 //! Collisions and captures within one file: every name must bind afterwards as it does now.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashMap;
 
 use super::file::Draft;
@@ -73,7 +75,9 @@ fn variables(draft: &Draft, renamed: &Renamed, rename: &Rename) -> Result<(), Re
         renamed.get(&node).map_or(index.name_of(node) == Some(new), |name| *name == new)
     };
     let mut bound: FxHashMap<ScopeId, &Binding> = FxHashMap::default();
-    for binding in index.all_bindings().iter().filter(|binding| ends_as_new(binding.node)) {
+    let olds = renamed.keys().filter_map(|&it| index.name_of(it));
+    let spellings = Vec::from_iter(BTreeSet::from_iter(olds.chain([new])));
+    for binding in index.bindings_of(&spellings).filter(|binding| ends_as_new(binding.node)) {
         let first = *bound.entry(binding.scope).or_insert(binding);
         // In a repair or a merge, the old name and the new one are already the same thing.
         let is_same = || {

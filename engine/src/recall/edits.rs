@@ -30,11 +30,16 @@ pub(super) fn is_unmet(
     }
     let reads = &old.source.reads;
     let names = || {
-        (!reads.has_all(Sort::Anything)).then_some(())?;
-        (!reads.has_all(Sort::Types) || is_inferable(&old.source) == is_inferable(new))
-            .then_some(())?;
-        let before = old.outline.get_or_init(|| Outline::of(&old.source, path)).as_ref()?;
-        unmet_by_edit(before, &Outline::of(new, path)?, reads)
+        if reads.has_all(Sort::Anything) {
+            return Err("the file was read as a whole");
+        }
+        if reads.has_all(Sort::Types) && is_inferable(&old.source) != is_inferable(new) {
+            return Err("ty can read only one version");
+        }
+        let before = old.outline.get_or_init(|| Outline::of(&old.source, path)).as_ref();
+        let outlines = before.and_then(|it| Some((it, Outline::of(new, path)?)));
+        let (before, after) = outlines.ok_or("it is not Python in UTF-8 that parses")?;
+        unmet_by_edit(before, &after, reads)
     };
     let mut is_its_own = |name: String| {
         let libraries = libraries();
@@ -42,9 +47,15 @@ pub(super) fn is_unmet(
         paths_with(db, &key.0, Among::Code).iter().all(|it| it == path)
             && (unspelled.contains(&key) || !is_in(db, &libraries, &key.0) && unspelled.insert(key))
     };
-    let is_unmet = names().is_some_and(|names| names.into_iter().all(&mut is_its_own));
-    tracing::debug!(%path, is_unmet, "held an edit against what was read");
-    is_unmet
+    let outcome = names().and_then(|names| {
+        names
+            .into_iter()
+            .all(&mut is_its_own)
+            .then_some(())
+            .ok_or("ty may find a name that it binds")
+    });
+    tracing::debug!(%path, ?outcome, "held an edit against what was read");
+    outcome.is_ok()
 }
 
 /// A module that has a member of this name could come to fit a library's protocol.

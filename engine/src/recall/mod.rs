@@ -6,6 +6,7 @@
 mod basis;
 mod edits;
 
+use std::io;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -20,8 +21,10 @@ use crate::db::Db;
 use crate::scan::hits_stand;
 use crate::workspace::{Changes, Source};
 
-/// How many bytes of answers are held. The oldest go first.
-const BYTES: usize = 64 << 20;
+/// How many bytes of answers are held, and how many if they are for the cache, and so in a process
+/// that is about to end. The oldest go first.
+const BYTES: usize = 32 << 20;
+const BYTES_TO_SAVE: usize = 128 << 20;
 
 /// The answers of one database, as JSON.
 #[derive(Default)]
@@ -63,9 +66,10 @@ impl Recall {
         let looks = || db.shared().tree.read().unnoted_looks();
         let (before, answer) = (looks(), work());
         db.unwind_if_cancelled();
-        if let Some(json) = (looks() == before).then(|| serde_json::to_vec(&answer).ok()).flatten()
-        {
-            self.0.lock().keep(era, question, json.into());
+        let room = if db.shared().tree.read().trusted.is_some() { BYTES_TO_SAVE } else { BYTES };
+        let mut json = Capped { bytes: Vec::new(), room };
+        if looks() == before && serde_json::to_writer(&mut json, &answer).is_ok() {
+            self.0.lock().keep(era, question, json.bytes.into(), room);
         }
         answer
     }
@@ -120,11 +124,11 @@ impl Recall {
 }
 
 impl State {
-    fn keep(&mut self, era: u64, question: Key, answer: Arc<[u8]>) {
+    fn keep(&mut self, era: u64, question: Key, answer: Arc<[u8]>, room: usize) {
         if era == self.era {
             self.bytes += answer.len();
             self.bytes -= self.own.insert(question, answer).map_or(0, |it| it.len());
-            while self.bytes > BYTES
+            while self.bytes > room
                 && let Some((_, oldest)) = self.own.shift_remove_index(0)
             {
                 self.bytes -= oldest.len();
@@ -135,5 +139,24 @@ impl State {
     fn forget(&mut self, db: &dyn Db) {
         (self.own, self.bytes, self.era) = (IndexMap::default(), 0, self.era + 1);
         db.shared().ledger.ignored.clear();
+    }
+}
+
+/// Fails once it would hold more than `room` bytes.
+struct Capped {
+    bytes: Vec<u8>,
+    room: usize,
+}
+
+impl io::Write for Capped {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        (self.bytes.len() + bytes.len() <= self.room)
+            .then_some(())
+            .ok_or(io::ErrorKind::QuotaExceeded)?;
+        self.bytes.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }

@@ -169,6 +169,11 @@ impl Watcher {
         self.workspace.trim();
     }
 
+    /// Forgets all analysis, except what [`Workspace::index_ahead`] made, to free its memory.
+    pub fn forget(&mut self) {
+        self.workspace.start_afresh();
+    }
+
     /// Looks again at `paths`, or at everything.
     fn take_in(&mut self, paths: Option<&[PathBuf]>) {
         let changed = match paths {

@@ -57,8 +57,13 @@ impl<'a> Locator<'a> {
     }
 
     /// The offset in the source's text of a line and column. The end of a line counts as on it.
-    pub(crate) fn offset(mut self, line: u32, column: u32) -> Option<TextSize> {
-        self.source.reads.note_all(super::Sort::Anything);
+    pub(crate) fn offset(self, line: u32, column: u32) -> Option<TextSize> {
+        let (reads, found) = (&self.source.reads, self.find(line, column));
+        found.map_or_else(|| reads.note_all(super::Sort::Anything), |it| reads.note_located(it));
+        found
+    }
+
+    fn find(mut self, line: u32, column: u32) -> Option<TextSize> {
         for _ in 0..line.checked_sub(1)? {
             self.at = line_after(self.text, self.at, self.text.len())?;
         }

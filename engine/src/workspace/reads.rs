@@ -99,8 +99,12 @@ impl Reads {
         }
     }
 
+    #[track_caller]
     pub(crate) fn note_all(&self, sort: Sort) {
-        if !self.has_all(sort) {
+        if !self.bytes.is_empty() && !self.has_all(sort) {
+            if sort == Sort::Anything {
+                tracing::debug!(by = %std::panic::Location::caller(), "a file is read as a whole");
+            }
             self.sorts.fetch_or(1 << sort as u32, Relaxed);
         }
     }

@@ -80,14 +80,13 @@ impl PartialEq for Source {
 pub(crate) fn source(db: &dyn Db, file: File) -> Arc<Source> {
     file.revision(db);
     let (path, shared) = (file.path(db), db.shared());
-    if let Some(index) = crate::index::kept_index(db, file) {
-        return shared.ledger.enter(path, Arc::clone(&index.source));
-    }
     let source = match file.place(db) {
         Place::Workspace => shared.ledger.enter(path, Source::listed(&shared.tree.read(), path)),
         place => Arc::new(Source::read(path, shared.library.read(place, path), false)),
     };
-    shared.meter.bytes.fetch_add(source.text.len(), Ordering::Relaxed);
+    if crate::index::kept_index(db, file).is_none() {
+        shared.meter.bytes.fetch_add(source.text.len(), Ordering::Relaxed);
+    }
     source
 }
 
@@ -101,6 +100,10 @@ pub(crate) fn is_generated(db: &dyn Db, file: File) -> bool {
 impl Source {
     /// The workspace's file at `path`, as it is now, with its reads noted if it is Python.
     pub(crate) fn listed(tree: &Tree, path: &str) -> Arc<Self> {
+        // A kept index notes its reads in its own source, so no other may stand for the file.
+        if let Some(kept) = tree.files.get(path).and_then(|it| it.kept_source()) {
+            return Arc::clone(kept);
+        }
         let bytes = tree.read_listed(path);
         let is_in_doubt = match bytes.as_ref().map_err(io::Error::kind) {
             Err(io::ErrorKind::PermissionDenied) => false,
@@ -171,11 +174,13 @@ impl Source {
     }
 
     /// The whole text. Any edit to the file then counts as a change to what the caller has learned.
+    #[track_caller]
     pub(crate) fn text(&self) -> &str {
         self.text_for(Sort::Anything)
     }
 
     /// The text, for a caller that learns only from what is of this `sort` in it.
+    #[track_caller]
     pub(crate) fn text_for(&self, sort: Sort) -> &str {
         self.reads.note_all(sort);
         &self.text

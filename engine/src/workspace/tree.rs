@@ -54,7 +54,7 @@ impl Entry {
         !matches!(self.route, Route::NotUtf8(_))
     }
 
-    pub(crate) fn kept_source(&self) -> Option<&Source> {
+    pub(crate) fn kept_source(&self) -> Option<&Arc<Source>> {
         Some(&self.kept.get()?.index.as_ref()?.source)
     }
 }

@@ -3,8 +3,10 @@
 mod edits;
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
+use crate::daemon::Served;
 use crate::harness::{BLOCKED, Output, Project, RENAME, UNSURE};
 
 const HELPER: &str = "from shop.cart import add\n\nadd(1)\n\n\ndef helper(a):\n    return a\n";
@@ -38,8 +40,8 @@ fn is_recalled(output: &Output) -> bool {
 #[track_caller]
 fn settle(project: &Project, line: &str) {
     let is_settled = |it: Output| is_recalled(&it) && it.stat("files_searched") == "0";
-    // A new word makes a new answer, which is saved with the stamps that have settled by then.
-    let mut attempts = (0..500).map(|it| format!("refs shop.cart.add --exclude none{it}"));
+    // A new option makes a new answer, which is saved with the stamps that have settled by then.
+    let mut attempts = (0..500).map(|it| format!("{line} --exclude none{it}"));
     assert!(attempts.any(|it| (run(project, &it), is_settled(run(project, &it))).1));
     project.renym("cache clear", 0);
     run(project, line);
@@ -119,6 +121,40 @@ fn an_edit_that_keeps_the_size_and_the_time_is_seen() {
     project.write("shop/util.py", "def tidy(text):\n    return  add\n");
     fs::File::open(path).unwrap().set_modified(time).unwrap();
     assert_ne!(checked(&project, RENAME).text(), before);
+}
+
+#[test]
+fn a_later_use_from_which_ty_infers_a_list_is_seen() {
+    let classes =
+        "class C:\n    def total(self): ...\nclass D:\n    def total(self): ...\nclass E(D): ...\n";
+    let holder = "from k import *\nimport heapq\nxs = []\nzs = heapq.nsmallest(1, xs, key=id)\n";
+    let project = Project::new([("k.py", classes), ("u.py", "import h\nh.zs[0].total()\n")])
+        .with("h.py", format!("{holder}ys: list[E] = xs\n"));
+    settle(&project, "rename C.total sum");
+    checked(&project, "rename C.total sum").expect(0);
+    project.write("h.py", holder);
+    checked(&project, "rename C.total sum").expect(1);
+}
+
+#[test]
+fn a_file_that_ty_reads_first_keeps_its_reads_after_the_analysis_is_forgotten() {
+    let helper = "def noop(): ...\ndef make(p, q):\n    return p\n";
+    let classes = |a, b, name| {
+        format!("class {a}:\n    def {name}(self): ...\nclass {b}:\n    def {name}(self): ...\n")
+    };
+    let typed =
+        "def f(o: list[C]):\n    helper.noop()\n    heapq.nsmallest(1, o, key=id)[0].total()\n";
+    let project = Project::new([("helper.py", helper)])
+        .with("things.py", classes("A", "B", "size"))
+        .with("use.py", "import helper\nfrom things import A, B\nhelper.make(A(), B()).size()\n")
+        .with("other.py", format!("import heapq, helper\n{}{typed}", classes("C", "D", "total")));
+    let served = Served::new(project, "");
+    served.ask("rename C.total sum1");
+    served.0.write("../environment/lib/python3.11/site-packages/new.py", "");
+    served.ask("rename C.total sum2");
+    let before = served.ask("rename A.size big").text();
+    served.0.write("helper.py", helper.replace("return p", "return q"));
+    assert_ne!(served.ask("rename A.size big").text(), before);
 }
 
 #[test]
@@ -202,6 +238,7 @@ fn it_keeps_to_its_limit_and_can_be_cleared_or_turned_off() {
         limited(RENAME, "1").expect(0);
         assert!((200_000..=1 << 20).contains(&size()), "{}", size());
     }
+    assert_eq!(database(&project).metadata().unwrap().permissions().mode() & 0o077, 0);
     assert!(limited(RENAME, "lots").expect(2).stderr.contains("RENYM_CACHE_MB is `lots`"));
     assert!(project.renym("cache clear", 0).text().starts_with("cleared 1 MB"));
     assert_eq!(size(), 0);

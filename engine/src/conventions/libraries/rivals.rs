@@ -24,9 +24,8 @@ pub(super) fn rival<'db>(judge: &Judge<'db>, entry: &Entry<Definition>) -> Optio
         let judge = &Judge::at_home(db, subject)?;
         let variables = files_with(db, judge.name, Among::Code).iter().flat_map(|&file| {
             let index = judge.names.index(file);
-            let named = index
-                .all_bindings_of(judge.name)
-                .filter(|it| !matches!(it.bound, Bound::Import(_)));
+            let named =
+                index.bindings_of(&[judge.name]).filter(|it| !matches!(it.bound, Bound::Import(_)));
             // Settings override each other, and are meant to be one name.
             let named = named.filter(move |it| {
                 index[it.scope].kind == ScopeKind::Class

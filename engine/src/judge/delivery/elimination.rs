@@ -115,7 +115,7 @@ impl Judge<'_> {
                     .is_possible()
             };
             let mut shared = index
-                .all_bindings_of(name)
+                .bindings_of(&[name])
                 .filter(|binding| index.enclosing_function(binding.scope) != Some(binding.scope));
             let is_bound = shared.any(|binding| match binding.bound {
                 Bound::Function(it) => index.is_property(it),

@@ -260,15 +260,22 @@ fn may_have_as_value(source: &Source, parent: &str, leaf: &str) -> bool {
     let text = source.text_around(leaf);
     let is_imported = |before: &str| {
         let lines = before.rsplit('\n').map(|line| line.split('#').next().unwrap_or(line));
-        let is_list = |line: &str| line.chars().all(|c| is_word_char(c) || " \t\r,\\".contains(c));
-        // An import on an earlier line counts only if its statement goes on.
-        let goes_on = |line: &str| {
-            let rest = line.rsplit("import").next().unwrap_or_default();
-            rest.trim_start().strip_prefix('(').is_some_and(is_list)
-                || rest.trim_end().ends_with('\\')
+        let is_list = |line: &str| {
+            let items = line.trim_start().trim_start_matches('(');
+            items.chars().all(|c| is_word_char(c) || c.is_whitespace() || ",\\".contains(c))
         };
-        (lines.enumerate().find(|(_, line)| line.contains("import") || !is_list(line)))
-            .is_some_and(|(above, line)| line.contains("import") && (above == 0 || goes_on(line)))
+        for (above, line) in lines.enumerate() {
+            if let Some(keyword) = occurrences(line, "import").last() {
+                // An import on an earlier line counts only if its statement goes on.
+                let rest = line[keyword.end().into()..].trim();
+                return above == 0
+                    || is_list(rest) && (rest.starts_with('(') || rest.ends_with('\\'));
+            }
+            if !is_list(line) {
+                break;
+            }
+        }
+        false
     };
     occurrences(text, leaf).any(|word| {
         let (before, after) = (&text[..word.start().into()], &text[word.end().into()..]);
@@ -341,6 +348,8 @@ mod tests {
             super::may_have_as_value(&crate::index::index_of(code).source, "shop", "cart")
         };
         assert!(may("from shop import (\n    tax,  # (x)\n    cart,\n)") && may("f(shop.cart)"));
+        assert!(may("from shop import (importer,\n    a as important,\n    cart)"));
+        assert!(may("from shop import \\\n    (tax,\n    cart)") && !may("import os\ncart"));
         assert!(may("import shop as s\nf(s.cart)") && may("import shop.cart as c"));
         assert!(!may("from shop.cart import x\nf(\n    cart,\n    order.cart)"));
     }
