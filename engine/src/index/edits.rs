@@ -17,6 +17,9 @@ use crate::workspace::{Reads, Sort, Sought, kinds};
 /// Past this, the rest of two files counts as changed.
 const DIFF_PATIENCE: Duration = Duration::from_millis(20);
 
+/// Each takes a pass over the file, and one of more is sure to matter to ty.
+const PIECES_FOR_TY: usize = 16;
+
 /// Fails with the reason if the edit from `old` to `new` may change an answer that made `reads` of
 /// `old`. Otherwise it changes none, if no other file that ty reads spells the names returned.
 pub(crate) fn unmet_by_edit(
@@ -213,6 +216,7 @@ impl<'a> Side<'a> {
     fn names_for_ty(&self) -> Option<Vec<String>> {
         let index = &self.outline.index;
         let mut names = FxHashSet::default();
+        (self.pieces.len() <= PIECES_FOR_TY).then_some(())?;
         for &(piece, keeps_its_head) in &self.pieces {
             let is_inside = |node: NodeId| piece.range.contains_range(index[node].range);
             let mut words = self.words(piece.range);
