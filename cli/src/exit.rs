@@ -16,9 +16,9 @@ pub(crate) enum Exit {
 pub(crate) const MEANINGS: &str = "\
 Exit status:
   0  the plan is complete or was applied, or `check` found nothing wrong
-  1  the plan is blocked, `migrate` withheld a file, or `check` found an entry that is blocked,
-     refused or has stale uses
+  1  the plan is blocked, `migrate` or `upgrade` withheld a file, or `check` found an entry that is
+     blocked, refused or has stale uses
   2  bad usage or configuration
-  3  the request was refused, and nothing was written
+  3  the request was refused or its trial failed, and nothing was written
   4  a write, --then or --verify failed, or the run was interrupted, and everything was restored
   5  restoring failed too; `renym undo` takes it up again";

@@ -12,6 +12,7 @@ mod budget;
 mod cache;
 mod conventions;
 mod db;
+mod dependencies;
 mod explanation;
 mod facts;
 mod family;
@@ -33,10 +34,13 @@ pub mod watch;
 mod workspace;
 
 pub use api::{Cancelled, Canceller, Migration, OpenError, Options, Stats, Workspace};
+pub use author::Sources;
 pub use cache::Cache;
+pub use dependencies::{Dependencies, Pin, Requirement};
 pub use explanation::{Chain, Explanation, Fact};
 pub use libraries::{ModelError, check_model, model_schema};
 pub use observation::{ObservationError, Observations, Probes};
+pub use plan::migration::{Advice, Question};
 pub use report::{
     Creation, Definition, Edit, EntryRefusal, Evidence, Found, Location, Move, MoveMode, Obstacle,
     Plan, Proposal, Reason, Refusal, RefusalCode, Relink, Remedy, Residue, Rewrite, Risk, Summary,

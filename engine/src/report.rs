@@ -320,6 +320,8 @@ vocabulary! {
         Server = "server",
         /// In a run of the project's code, the site met nothing but the target. That is no proof.
         Observed = "observed",
+        /// A program that the user named wrote the new text. That is no proof.
+        Proposed = "proposed",
     }
 }
 
@@ -608,6 +610,14 @@ vocabulary! {
         InvalidSubstitution = "invalid_substitution",
         /// A command that was to rework the written files failed.
         ThenFailed = "then_failed",
+        /// No package index can be asked.
+        IndexUnavailable = "index_unavailable",
+        /// The index has no such release.
+        ReleaseNotFound = "release_not_found",
+        /// A release cannot be downloaded or read, or does not have the index's hash.
+        UnusableRelease = "unusable_release",
+        /// The upgrade cannot be installed, or a test that passed before it no longer does.
+        TrialFailed = "trial_failed",
     }
 }
 

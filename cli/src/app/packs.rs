@@ -37,6 +37,14 @@ pub(crate) fn load(name: &str) -> Result<Pack> {
     Pack::parse(name, &bytes).map_err(|error| manifest::fault(name, error.line, &error.message))
 }
 
+/// The project's own packs, which are at `paths` under `root`, and then the bundled ones.
+pub(crate) fn known(root: &Path, paths: &[String]) -> Vec<(String, Pack)> {
+    let own = paths.iter().filter_map(|it| Some((&**it, read(&root.join(it)).ok()?)));
+    let all = own.chain(Pack::bundled().map(|(name, text)| (name, text.into())));
+    all.filter_map(|(name, bytes)| Some((name.to_owned(), Pack::parse(name, &bytes).ok()?)))
+        .collect()
+}
+
 /// Refuses a file that holds anything which `pack` does not.
 pub(crate) fn require_replaceable(path: &Path, pack: &Pack) -> Result<()> {
     let is_covered =

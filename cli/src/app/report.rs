@@ -8,6 +8,7 @@ use renym_engine::{
 };
 use serde::Serialize;
 
+use super::{proposals, step, trial};
 use crate::exit::Exit;
 
 pub(crate) struct Report {
@@ -57,6 +58,8 @@ pub(crate) struct Outcome {
     pub second_opinion: Option<Comparison>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observe: Option<Observation>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub upgrade: Option<Upgrade>,
     /// How many edits `check --fix` made.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fixed: Option<usize>,
@@ -87,6 +90,15 @@ pub(crate) struct Observation {
     pub edited: usize,
     pub left: usize,
     pub found: usize,
+}
+
+/// The step that `upgrade` takes, and how it was tried.
+#[derive(Serialize)]
+pub(crate) struct Upgrade {
+    #[serde(flatten)]
+    pub step: step::Summary,
+    pub trial: Option<trial::Outcome>,
+    pub proposals: Vec<proposals::Outcome>,
 }
 
 /// What `--then` ran.

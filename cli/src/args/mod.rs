@@ -2,6 +2,7 @@
 //! come from here.
 
 mod planning;
+mod upgrading;
 mod values;
 
 use std::num::NonZeroUsize;
@@ -14,6 +15,7 @@ use renym_engine::SymbolKind;
 pub(crate) use planning::{
     Bulk, Decisions, Literal, Move, OneRequest, Planning, Rename, Rules, Sibling, Writing,
 };
+pub(crate) use upgrading::{Outdated, Tool, Trial, Upgrade};
 pub(crate) use values::{Format, ListFormat, LiteralKind, glob, kind_named};
 use values::{kind, seconds};
 
@@ -129,6 +131,20 @@ pub(crate) enum Command {
         after_help = "Examples:\n  renym migrate stdlib\n  renym migrate shop-2.0.toml --apply"
     )]
     Migrate(Migrate),
+
+    /// List the dependencies that have newer releases, and the pack for each step
+    ///
+    /// It asks the package index, through your pip or uv.
+    #[command(after_help = "Example:\n  renym outdated --format json")]
+    Outdated(Outdated),
+
+    /// Migrate to a newer release of a dependency, and write that if the tests still pass
+    ///
+    /// It gets both releases through your pip or uv. The exit status is 1 if any file is withheld.
+    #[command(after_help = "Examples:
+  renym upgrade django --to '4.2.*'
+  renym upgrade django --to '4.2.*' --trial 'pytest -q' --apply")]
+    Upgrade(Upgrade),
 
     /// Check, make and print packs, which say what a library renamed
     #[command(subcommand, after_help = "Example:\n  renym pack validate shop-2.0.toml")]
@@ -376,9 +392,9 @@ pub(crate) enum Pack {
 
 #[derive(Args)]
 pub(crate) struct Synth {
-    /// The old release: a source folder or a wheel
+    /// The old release: a source folder, a wheel or a source distribution
     pub old: PathBuf,
-    /// The new release: a source folder or a wheel
+    /// The new release: a source folder, a wheel or a source distribution
     pub new: PathBuf,
     /// Write the pack to this file instead of printing it
     #[arg(short, long, value_name = "FILE")]

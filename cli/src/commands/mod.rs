@@ -13,6 +13,7 @@ mod mcp;
 mod migrate;
 mod r#move;
 mod observing;
+mod outdated;
 mod pack;
 mod planning;
 mod refs;
@@ -21,6 +22,7 @@ mod run;
 mod runs;
 mod saving;
 mod undo;
+mod upgrade;
 mod watch;
 mod why;
 mod writing;
@@ -49,6 +51,8 @@ pub(crate) fn dispatch(command: Command, global: &Global) -> anyhow::Result<Exit
         Command::Undo(args) => undo::run(&args, global),
         Command::Runs(args) => runs::run(&args, global),
         Command::Migrate(args) => migrate::run(&args, global),
+        Command::Outdated(args) => outdated::run(&args, global),
+        Command::Upgrade(args) => upgrade::run(&args, global),
         Command::Pack(args) => pack::run(&args),
         Command::Generate(args) => generate::run(&args),
     }

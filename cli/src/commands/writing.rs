@@ -58,6 +58,7 @@ impl<'a> Writer<'a> {
             report.request().map(|it| job::by_name(&it.changes, &report.plan)).unwrap_or_default();
         let mut options = ApplyOptions::default();
         options.description = match &report.subject {
+            _ if let Some(upgrade) = &report.outcome.upgrade => output::upgrade::subject(upgrade),
             Subject::Migration(packs) => format!("Migrate with {}", packs.join(", ")),
             _ => description(&changes),
         };

@@ -89,6 +89,13 @@ impl Invocation {
         self.to_write = "to write, give --apply in place of --watch".to_owned();
     }
 
+    pub(crate) fn upgrading(&mut self, has_trial: bool) {
+        self.is_repeatable = false;
+        if !has_trial {
+            self.to_write = "add --trial 'pytest -q' --apply to try it and write".to_owned();
+        }
+    }
+
     /// A saved plan brings its own rules and decisions.
     pub(crate) fn applying(&mut self) {
         self.decisions = None;

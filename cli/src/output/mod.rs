@@ -11,6 +11,7 @@ mod full;
 mod github;
 mod invocation;
 pub(crate) mod json;
+pub(crate) mod outdated;
 pub(crate) mod packet;
 mod patch;
 mod references;
@@ -19,6 +20,7 @@ pub(crate) mod selection;
 pub(crate) mod sites;
 pub(crate) mod summary;
 mod symbols;
+pub(crate) mod upgrade;
 mod withheld;
 pub(crate) mod workspace_edit;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use renym_engine::{EntryRefusal, Evidence, Plan, Reason, Residue};
 
-use super::{View, comparison, entries, selection, withheld};
+use super::{View, comparison, entries, selection, upgrade, withheld};
 use crate::app::report::{Observation, Outcome, Report, Selection, Status};
 use crate::text::{self, Lines, count};
 
@@ -16,6 +16,7 @@ pub(super) fn render(view: &View, report: &Report) -> String {
 
 pub(super) fn write(out: &mut Lines, view: &View, report: &Report) {
     let Report { plan, outcome, status, .. } = report;
+    outcome.upgrade.iter().for_each(|it| upgrade::write(out, view, it));
     if let Some(refusal) = report.overall_refusal() {
         let message = view.invocation.aim(&refusal.message);
         out.message(text::ERROR, format_args!("error[{}]", refusal.code), &message);
@@ -65,7 +66,9 @@ pub(super) fn write(out: &mut Lines, view: &View, report: &Report) {
 }
 
 fn write_counts(out: &mut Lines, plan: &Plan) {
-    let is_weak = |it: &Evidence| matches!(it, Evidence::UniqueName | Evidence::Observed);
+    let is_weak = |it: &Evidence| {
+        matches!(it, Evidence::UniqueName | Evidence::Observed | Evidence::Proposed)
+    };
     let proved = plan.summary.evidence.iter().filter(|(evidence, _)| !is_weak(evidence));
     write_tally(out, "evidence", proved.map(|(evidence, number)| (evidence.as_str(), *number)));
     if let Some(&number) = plan.summary.evidence.get(&Evidence::UniqueName) {

@@ -1,17 +1,11 @@
 //! Making packs.
 
-use std::fs;
-use std::io::{self, Read};
 use std::path::Path;
 
 use super::{Options, Workspace};
-use crate::author::{self, Identity, Surface};
+use crate::author::{self, Identity, Sources, Surface};
 use crate::pack::{Pack, PackError, Release};
 use crate::report::Plan;
-use crate::workspace::{MAX_FILE_SIZE, paths, read_limited};
-
-/// How much source a wheel may unpack to.
-const MAX_UNPACKED: u64 = 512 << 20;
 
 impl Workspace {
     /// The public part of `plan`, as a pack for the project's users. Ask before it is applied.
@@ -51,16 +45,22 @@ impl Workspace {
 }
 
 impl Pack {
-    /// Compares two releases of a library, each a source folder or a wheel, and runs neither.
+    /// Compares two releases of a library, each a folder, a wheel or a source distribution, and runs
+    /// neither.
     ///
     /// What `release` leaves empty comes from their metadata.
     pub fn synthesize(old: &Path, new: &Path, release: &Release) -> Result<Self, PackError> {
+        Self::between(&Sources::read(old)?, &Sources::read(new)?, release)
+    }
+
+    /// [`Pack::synthesize`] for releases that have been read.
+    pub fn between(old: &Sources, new: &Sources, release: &Release) -> Result<Self, PackError> {
         let ((before, was), (after, is)) = (read_release(old)?, read_release(new)?);
-        let known = |given: Option<String>, own: Option<String>, what: &str, path: &Path| {
+        let known = |given: Option<String>, own: Option<String>, what: &str, of: &Sources| {
             let missing = || {
                 PackError::new(format!(
                     "`{}` does not state its {what}, so it must be given",
-                    path.display()
+                    of.name
                 ))
             };
             given.or(own).ok_or_else(missing)
@@ -87,72 +87,16 @@ fn given(value: &str) -> Option<String> {
     (!value.is_empty()).then(|| value.to_owned())
 }
 
-fn read_release(path: &Path) -> Result<(Surface, Identity), PackError> {
-    let unusable = |why: &dyn std::fmt::Display| {
-        PackError::new(format!("cannot read `{}`: {why}", path.display()))
-    };
-    let real = path.canonicalize().map_err(|error| unusable(&error))?;
-    let scratch = tempfile::tempdir().map_err(|error| unusable(&error))?;
-    // A package's modules are named from the folder above it, which may hold anything else.
-    let root = match (real.is_dir(), real.join("__init__.py").is_file()) {
-        (true, false) => Ok(real.as_path()),
-        (true, true) => copy_package(&real, scratch.path()).map(|()| scratch.path()),
-        (false, _) => unpack_wheel(&real, scratch.path()).map(|()| scratch.path()),
-    };
-    let options = Options::new(root.map_err(|error| unusable(&error))?);
-    let workspace = Workspace::open(&options).map_err(|error| unusable(&error))?;
+fn read_release(sources: &Sources) -> Result<(Surface, Identity), PackError> {
+    let scratch = sources.unpacked()?;
+    let workspace =
+        Workspace::open(&Options::new(scratch.path())).map_err(|error| sources.fault(&error))?;
     let (surface, identity) = workspace
         .ask(|db| (author::surface(db), author::identity(db, "")))
-        .map_err(|error| unusable(&error))?;
+        .map_err(|error| sources.fault(&error))?;
     match surface.faults.first() {
-        Some(fault) => Err(unusable(fault)),
-        None if surface.is_empty() => Err(unusable(&"it has no Python module")),
+        Some(fault) => Err(sources.fault(fault)),
+        None if surface.is_empty() => Err(sources.fault(&"it has no Python module")),
         None => Ok((surface, identity)),
     }
-}
-
-fn write_beneath(root: &Path, name: impl AsRef<Path>, bytes: &[u8]) -> io::Result<()> {
-    let path = root.join(name);
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    fs::write(path, bytes)
-}
-
-fn copy_package(package: &Path, into: &Path) -> io::Result<()> {
-    let parent = package.parent().unwrap_or(package);
-    for entry in ignore::WalkBuilder::new(package).standard_filters(false).build() {
-        let path = entry.map_err(io::Error::other)?.into_path();
-        let name = path.strip_prefix(parent).map_err(io::Error::other)?;
-        if path.is_file() && paths::is_python(&name.to_string_lossy()) {
-            write_beneath(into, name, &read_limited(&path)?)?;
-        }
-    }
-    Ok(())
-}
-
-fn unpack_wheel(wheel: &Path, into: &Path) -> io::Result<()> {
-    let not_a_wheel = |_| {
-        io::Error::other("it is neither a folder nor a wheel; unpack a source distribution first")
-    };
-    let mut archive = zip::ZipArchive::new(fs::File::open(wheel)?).map_err(not_a_wheel)?;
-    let mut total = 0;
-    for position in 0..archive.len() {
-        let entry = archive.by_index(position)?;
-        let is_wanted =
-            |name: &str| paths::is_python(name) || name.ends_with(".dist-info/METADATA");
-        let Some(name) =
-            entry.enclosed_name().filter(|it| is_wanted(&it.to_string_lossy().replace('\\', "/")))
-        else {
-            continue;
-        };
-        let mut bytes = Vec::new();
-        total += entry.take(MAX_FILE_SIZE as u64 + 1).read_to_end(&mut bytes)? as u64;
-        if total > MAX_UNPACKED {
-            return Err(io::Error::other(format!(
-                "its sources are larger than the limit of {} MiB",
-                MAX_UNPACKED >> 20
-            )));
-        }
-        write_beneath(into, name, &bytes)?;
-    }
-    Ok(())
 }

@@ -3,17 +3,24 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use tempfile::TempDir;
+
 use super::{Cancelled, Workspace};
+use crate::author::Sources;
 use crate::pack::{self, Changes, Pack};
+use crate::plan::migration::{is_described_by_library, migrate};
 use crate::report::{Plan, Refusal, RefusalCode};
 use crate::request::Request;
 use crate::workspace::Layout;
 
 /// The code that uses some libraries, and the packs that say how those changed.
 pub struct Migration {
-    workspace: Workspace,
-    packs: Vec<Pack>,
-    changes: Arc<Changes>,
+    pub(super) workspace: Workspace,
+    pub(super) packs: Vec<Pack>,
+    pub(super) changes: Arc<Changes>,
+    pub(super) is_upgrade: bool,
+    /// Holds the old release, while that stands in for what is installed.
+    _unpacked: Option<TempDir>,
 }
 
 impl Migration {
@@ -33,8 +40,7 @@ impl Migration {
             (Changes::default(), BTreeSet::new(), Vec::new());
         for mut library in libraries {
             let tops = foreign_tops(&library);
-            let is_described =
-                || workspace.ask(|db| crate::plan::is_described_by_library(db, &library));
+            let is_described = || workspace.ask(|db| is_described_by_library(db, &library));
             // Types are listed where the library's own source would prove less.
             if !tops.is_empty() && (!library.types.is_empty() || !is_described()?) {
                 let modules = pack::outline(&mut library).into_iter();
@@ -45,7 +51,28 @@ impl Migration {
         }
         workspace.library = Arc::new(workspace.library.for_migration(hidden, sources));
         workspace.start_afresh();
-        Ok(Self { workspace, packs, changes: Arc::new(changes) })
+        Ok(Self {
+            workspace,
+            packs,
+            changes: Arc::new(changes),
+            is_upgrade: false,
+            _unpacked: None,
+        })
+    }
+
+    /// A migration to exactly the release that `pack` leads to. Its requirement changes even if no
+    /// code does, and a pin stays a pin. The `old` release is read in place of what is installed.
+    pub fn upgrade(
+        mut workspace: Workspace,
+        pack: Pack,
+        old: Option<&Sources>,
+    ) -> Result<Self, Refusal> {
+        let unpacked = old.map(unpacked).transpose()?;
+        if let Some(folder) = &unpacked {
+            workspace.library = Arc::new(workspace.library.with_packages(folder.path()));
+            workspace.start_afresh();
+        }
+        Ok(Self { is_upgrade: true, _unpacked: unpacked, ..Self::new(workspace, vec![pack])? })
     }
 
     /// Plans the migration under the decisions and options of `rules`, whose changes are ignored.
@@ -54,15 +81,19 @@ impl Migration {
     pub fn plan(&self, rules: &Request) -> Result<Plan, Cancelled> {
         let request = Request { changes: Vec::new(), ..rules.clone() };
         let (packs, changes) = (self.packs.clone(), Arc::clone(&self.changes));
-        self.workspace.planned(Arc::new(move |db| {
-            crate::plan::migrate(db, request.clone(), &packs, &changes)
-        }))
+        let is_upgrade = self.is_upgrade;
+        self.workspace
+            .planned(Arc::new(move |db| migrate(db, request.clone(), &packs, &changes, is_upgrade)))
     }
 
     /// The workspace to apply the plan to.
     pub fn workspace(&self) -> &Workspace {
         &self.workspace
     }
+}
+
+pub(super) fn unpacked(release: &Sources) -> Result<TempDir, Refusal> {
+    release.unpacked().map_err(|error| Refusal::new(RefusalCode::UnusableRelease, error.message))
 }
 
 fn foreign_tops(changes: &Changes) -> BTreeSet<String> {

@@ -3,8 +3,10 @@
 mod authoring;
 mod budget;
 mod claims;
+mod copying;
 mod migration;
 mod observing;
+mod proposing;
 mod recheck;
 mod selecting;
 mod updating;
@@ -30,7 +32,10 @@ use crate::report::{Origin, Recipe};
 use crate::workspace::{
     Library, Locator, Tree, is_ignored, layout, paths, relinks, tells_every_change,
 };
-use crate::{Change, Explanation, Location, Plan, Refusal, RefusalCode, Request, Rewrite, index};
+use crate::{
+    Change, Dependencies, Explanation, Location, Plan, Refusal, RefusalCode, Request, Rewrite,
+    index,
+};
 use budget::Budget;
 
 /// How to open a [`Workspace`].
@@ -297,6 +302,11 @@ impl Workspace {
     /// parses and that the old and new names bind as before.
     pub fn replay(&self, plan: &Plan, rewrites: &[Rewrite]) -> Result<(), Refusal> {
         self.ask(|db| plan::replay(db, plan, rewrites))?
+    }
+
+    /// What the project's files require and lock, and what its environment has installed.
+    pub fn dependencies(&self) -> Result<Dependencies, Refusal> {
+        self.ask(crate::dependencies::read)
     }
 
     /// Reads every file once, so that later searches need not. For a workspace that stays open.

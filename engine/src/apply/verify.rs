@@ -1,10 +1,10 @@
-//! Running the user's own commands before and after a write.
+//! Running the user's own commands.
 
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
@@ -55,21 +55,63 @@ impl Verify {
         self.wait(root, variables, (RefusalCode::BaselineFailed, ""), &|| super::unless(interrupt))
     }
 
+    /// Runs the command in `folder` with `input`, and returns its standard output and the end of its
+    /// standard error. It refuses as [`Verify::run_with`] does, and if it prints over `limit` bytes.
+    pub fn ask(
+        &self,
+        folder: &Path,
+        input: &[u8],
+        limit: u64,
+        interrupt: &AtomicBool,
+    ) -> Result<(Vec<u8>, String), Refusal> {
+        let failing = (RefusalCode::BaselineFailed, "");
+        let broken = |error: io::Error| self.failure(failing, "could not run", &error.to_string());
+        let [mut question, mut answer, mut log] =
+            [temporary(broken)?, temporary(broken)?, temporary(broken)?];
+        question.write_all(input).and_then(|()| question.rewind()).map_err(broken)?;
+        let mut command = self.command(folder, &log).map_err(broken)?;
+        command.stdin(question).stdout(answer.try_clone().map_err(broken)?);
+        let is_short = || match answer.metadata().map_err(broken)?.len() > limit {
+            true => Err(self.failure(failing, &format!("printed more than {limit} bytes"), "")),
+            false => Ok(()),
+        };
+        self.finish(command, &mut log, failing, &|| super::unless(interrupt).and(is_short()))?;
+        is_short()?;
+        let mut bytes = Vec::new();
+        answer
+            .rewind()
+            .and_then(|()| answer.take(limit).read_to_end(&mut bytes))
+            .map_err(broken)?;
+        Ok((bytes, tail(&mut log).map_err(broken)?))
+    }
+
     fn wait(
         &self,
         root: &Path,
         variables: &[(&str, &OsStr)],
-        (code, when): (RefusalCode, &str),
+        failing: Failing,
         checkpoint: Checkpoint,
     ) -> Result<(), Refusal> {
-        let failure = |what: &str, output: &str| {
-            let message = format!("`{}` {what}{when}\n{output}", self.program);
-            Refusal::new(code, message.trim_end())
-        };
-        let broken = |error: io::Error| failure("could not run", &error.to_string());
+        let broken = |error: io::Error| self.failure(failing, "could not run", &error.to_string());
+        let mut log = temporary(broken)?;
+        let mut command = self.command(root, &log).map_err(broken)?;
+        command.envs(variables.iter().copied());
+        self.finish(command, &mut log, failing, checkpoint)
+    }
 
-        let (mut child, mut log) = self.spawn(root, variables).map_err(broken)?;
-        let started = Instant::now();
+    fn failure(&self, (code, when): Failing, what: &str, output: &str) -> Refusal {
+        Refusal::new(code, format!("`{}` {what}{when}\n{output}", self.program).trim_end())
+    }
+
+    fn finish(
+        &self,
+        mut command: Command,
+        log: &mut File,
+        failing: Failing,
+        checkpoint: Checkpoint,
+    ) -> Result<(), Refusal> {
+        let broken = |error: io::Error| self.failure(failing, "could not run", &error.to_string());
+        let (mut child, started) = (command.spawn().map_err(broken)?, Instant::now());
         let ended = loop {
             match child.try_wait() {
                 Ok(Some(status)) if status.success() => return Ok(()),
@@ -88,24 +130,29 @@ impl Verify {
         // Nothing may go on writing to the tree while it is being restored.
         platform::kill_group(&mut child);
         let _ = child.wait();
-        Err(failure(&ended?, &tail(&mut log).unwrap_or_default()))
+        Err(self.failure(failing, &ended?, &tail(log).unwrap_or_default()))
     }
 
-    fn spawn(&self, root: &Path, variables: &[(&str, &OsStr)]) -> io::Result<(Child, File)> {
-        let log = tempfile::tempfile()?;
+    fn command(&self, folder: &Path, log: &File) -> io::Result<Command> {
         let mut command = Command::new(&self.program);
         command
             .args(&self.arguments)
-            .current_dir(root)
+            .current_dir(folder)
             // Bytecode of the new tree would outlive a rollback.
             .env("PYTHONDONTWRITEBYTECODE", "1")
-            .envs(variables.iter().copied())
             .stdin(Stdio::null())
             .stdout(log.try_clone()?)
             .stderr(log.try_clone()?);
         platform::own_group(&mut command);
-        Ok((command.spawn()?, log))
+        Ok(command)
     }
+}
+
+/// The code of a command's failure, and the words that say when it ran.
+type Failing<'a> = (RefusalCode, &'a str);
+
+fn temporary(broken: impl Fn(io::Error) -> Refusal) -> Result<File, Refusal> {
+    tempfile::tempfile().map_err(broken)
 }
 
 fn tail(log: &mut File) -> io::Result<String> {

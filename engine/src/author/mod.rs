@@ -2,11 +2,16 @@
 
 mod compare;
 mod emit;
+mod fates;
+mod forwarding;
+mod homes;
 mod metadata;
 mod notices;
+mod sources;
 mod surface;
 
 pub(crate) use compare::changes_between;
 pub(crate) use emit::changes_of;
 pub(crate) use metadata::{Identity, identity, next_version, projects_of};
+pub use sources::Sources;
 pub(crate) use surface::{Surface, surface};

@@ -5,17 +5,19 @@ use std::sync::LazyLock;
 use regex::Regex;
 use ruff_python_ast::helpers::any_over_expr;
 use ruff_python_ast::statement_visitor::{StatementVisitor, walk_stmt};
-use ruff_python_ast::{Arguments, Decorator, Expr, Stmt};
+use ruff_python_ast::{Arguments, Decorator, Expr, Stmt, StmtFunctionDef};
 use ruff_text_size::{Ranged, TextSize};
 use rustc_hash::FxHashMap;
 
+use super::forwarding::{Body, last_name};
 use crate::pack::path;
 
-/// Any negation, words that introduce a successor, a name in any markup, and what follows it.
+/// Any negation, words that introduce a successor, a name in any markup, and what follows it. The
+/// last group is the start of a list of further names.
 static ADVICE: LazyLock<Regex> = LazyLock::new(|| {
     let lead = r"(?i:\b((?:not|never|\w+n't|stop|avoid)\s+)?(?:use|using|call|renamed(?: to)?|replaced (?:by|with)|superseded by|in favou?r of|moved to|alias (?:of|for)))";
     let pattern = format!(
-        r#"{lead}\s+(?:the\s+)?(?::[\w:]+:)?[`'"]*~?\.?(\w+(?:\.\w+)*)(?:\(\))?[`'"]*(?:\s+(?:method|function|class|property|attribute))?(?:\s+instead|\s+in\s|[.,;]?\s*$|[.,;]\s)"#
+        r#"{lead}\s+(?:the\s+)?(?::[\w:]+:)?[`'"]*~?\.?(\w+(?:\.\w+)*)(?:\(\))?[`'"]*(?:\s+(?:method|function|class|property|attribute))?(?:\s+instead|\s+in\s|(,\s+(?:or\s|and\s|[`:]|\w+[_.(]))|[.,;]?\s*$|[.,;]\s)"#
     );
     Regex::new(&pattern).expect("the pattern is valid")
 });
@@ -24,14 +26,13 @@ static ADVICE: LazyLock<Regex> = LazyLock::new(|| {
 pub(super) struct Notice {
     /// The texts of each warning, decorator and docstring that deprecates the definition.
     statements: Vec<Vec<String>>,
-    /// What the definition calls, and whether it only passes its own arguments on.
-    calls: Vec<(String, bool)>,
+    pub(super) body: Body,
 }
 
 impl Notice {
-    /// The one name that it gives for `name`, unless `name` does more than pass its call on to
-    /// that.
-    pub(super) fn successor(&self, name: &str, is_own: impl Fn(&str) -> bool) -> Option<&str> {
+    /// The one name that it gives for `name`, as dotted as it is written, unless `name` does more
+    /// than pass its call on to that.
+    pub(super) fn successor(&self, name: &str) -> Option<&str> {
         let is_name =
             |text: &&str| text.split('.').all(ruff_python_stdlib::identifiers::is_identifier);
         let mut found = self.statements.iter().filter_map(|texts| match &texts[..] {
@@ -39,38 +40,27 @@ impl Notice {
             [old, new, ..] if old.split('(').next().map(path::last) == Some(name) => {
                 Some(Some(new.trim_end_matches("()")).filter(is_name))
             }
-            _ => texts
-                .iter()
-                .find_map(|text| {
-                    Some(
-                        ADVICE.captures_iter(text).find(|it| it.get(1).is_none())?.get(2)?.as_str(),
-                    )
-                })
-                .map(Some),
+            _ => texts.iter().find_map(|text| {
+                let advice = ADVICE.captures_iter(text).find(|it| it.get(1).is_none())?;
+                Some(advice.get(2).filter(|_| advice.get(3).is_none()).map(|it| it.as_str()))
+            }),
         });
-        let new =
-            found.next()?.filter(|new| path::parent(new).is_none_or(is_own)).map(path::last)?;
-        (new != name && !self.calls.iter().any(|(callee, is_plain)| callee == new && !is_plain))
-            .then_some(new)
-    }
-
-    pub(super) fn calls(&self, name: &str) -> bool {
-        self.calls.iter().any(|(callee, _)| callee == name)
+        found.next()?.filter(|new| !self.body.differs_from(path::last(new)))
     }
 
     /// Its own words, for a flag.
-    pub(super) fn advice(&self, name: &str) -> String {
+    pub(super) fn advice(&self, name: &str) -> Option<String> {
         match self.statements.first().map_or(&[][..], Vec::as_slice) {
             [old, new, ..]
                 if old.contains(name) && !new.starts_with(|c: char| c.is_ascii_digit()) =>
             {
-                format!("The library points to `{new}`.")
+                Some(format!("The library points to `{new}`."))
             }
-            [text, ..] if text.contains(' ') => format!(
+            [text, ..] if text.contains(' ') => Some(format!(
                 "The library says: {}",
                 text.split_whitespace().take(60).collect::<Vec<_>>().join(" ")
-            ),
-            _ => "The library names no successor.".to_owned(),
+            )),
+            _ => None,
         }
     }
 
@@ -80,7 +70,7 @@ impl Notice {
             texts.iter().any(|text| crate::scan::occurrences(text, name).next().is_some())
         };
         let statements: Vec<_> = self.statements.iter().filter(mentions).cloned().collect();
-        (!statements.is_empty()).then_some(Self { statements, calls: Vec::new() })
+        (!statements.is_empty()).then_some(Self { statements, body: Body::default() })
     }
 }
 
@@ -98,23 +88,7 @@ struct Definitions<'m>(&'m mut FxHashMap<TextSize, Notice>);
 impl<'a> StatementVisitor<'a> for Definitions<'_> {
     fn visit_stmt(&mut self, statement: &'a Stmt) {
         let (name, notice) = match statement {
-            Stmt::FunctionDef(function) => {
-                let mut notice = declared(&function.decorator_list, &function.body, |name| {
-                    function.parameters.includes(name)
-                });
-                let mut all = Statements(Vec::new());
-                all.visit_body(&function.body);
-                // Under a condition, a warning is about an argument, or in `__getattr__` about a
-                // name.
-                let sure = if function.name.as_str() == "__getattr__" {
-                    all.0.clone()
-                } else {
-                    function.body.iter().collect()
-                };
-                notice.statements.splice(..0, sure.into_iter().filter_map(warning));
-                notice.calls = all.0.into_iter().filter_map(call_in).collect();
-                (&function.name, notice)
-            }
+            Stmt::FunctionDef(function) => (&function.name, of_function(function)),
             Stmt::ClassDef(class) => {
                 let mut notice = declared(&class.decorator_list, &class.body, |_| false);
                 let methods = class.body.iter().filter_map(Stmt::as_function_def_stmt);
@@ -137,21 +111,34 @@ impl<'a> StatementVisitor<'a> for Definitions<'_> {
     }
 }
 
+fn of_function(function: &StmtFunctionDef) -> Notice {
+    let takes = |name: &str| function.parameters.includes(name);
+    let mut notice = declared(&function.decorator_list, &function.body, takes);
+    let mut all = Statements(Vec::new());
+    all.visit_body(&function.body);
+    // Under a condition, a warning is about an argument, or in `__getattr__` about a name.
+    let sure = match function.name.as_str() {
+        "__getattr__" => all.0.clone(),
+        _ => function.body.iter().collect(),
+    };
+    notice.statements.splice(..0, sure.into_iter().filter_map(warning));
+    if !notice.statements.is_empty() {
+        let is_neutral = |it: &Decorator| {
+            let name = last_name(&it.expression);
+            deprecates(name) || ["property", "classmethod", "staticmethod"].contains(&name)
+        };
+        let is_wrapped = !function.decorator_list.iter().all(is_neutral);
+        notice.body = Body::of(function, &all.0, is_wrapped, |it| warning(it).is_some());
+    }
+    notice
+}
+
 struct Statements<'a>(Vec<&'a Stmt>);
 
 impl<'a> StatementVisitor<'a> for Statements<'a> {
     fn visit_stmt(&mut self, statement: &'a Stmt) {
         self.0.push(statement);
         walk_stmt(self, statement);
-    }
-}
-
-fn last_name(expression: &Expr) -> &str {
-    match expression {
-        Expr::Name(name) => &name.id,
-        Expr::Attribute(attribute) => &attribute.attr,
-        Expr::Call(call) => last_name(&call.func),
-        _ => "",
     }
 }
 
@@ -205,7 +192,7 @@ fn declared(decorators: &[Decorator], body: &[Stmt], takes: impl Fn(&str) -> boo
             .take_while(|line| line.trim().is_empty() || margin(line) > outermost);
         statements.push(vec![words.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")]);
     }
-    Notice { statements, calls: Vec::new() }
+    Notice { statements, body: Body::default() }
 }
 
 /// The texts of a statement that issues a deprecation warning.
@@ -220,17 +207,4 @@ fn warning(statement: &Stmt) -> Option<Vec<String>> {
     let warns = name.contains("warn")
         && (values(&call.arguments).any(is_category) || texts.iter().any(|it| deprecates(it)));
     (warns || deprecates(name)).then_some(texts)
-}
-
-fn call_in(statement: &Stmt) -> Option<(String, bool)> {
-    let value = match statement {
-        Stmt::Return(it) => it.value.as_deref()?,
-        Stmt::Expr(it) => &it.value,
-        Stmt::Assign(it) => &it.value,
-        _ => return None,
-    };
-    let call = value.as_await_expr().map_or(value, |it| &it.value).as_call_expr()?;
-    let is_passed_on =
-        |value: &Expr| value.as_starred_expr().map_or(value, |it| &it.value).is_name_expr();
-    Some((last_name(&call.func).to_owned(), values(&call.arguments).all(is_passed_on)))
 }

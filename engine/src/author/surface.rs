@@ -2,19 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::notices::{Notice, notices};
 use crate::db::{Db, File, Place};
 use crate::index::{
-    Binding, Bound, ImportForm, Index, Kind, Param, ParamKind, ScopeId, file_index,
+    Binding, Bound, ImportForm, Index, Kind, NodeId, Param, ParamKind, ScopeId, file_index,
 };
 use crate::names::{Former, Names, ScopeRef, Symbol};
 use crate::pack::{Role, path};
 use crate::workspace::{Layout, Module, paths};
 
 /// Top-level names that a source folder has beside its library.
-const BESIDE: &[&str] = &[
+pub(super) const BESIDE: &[&str] = &[
     "test",
     "tests",
     "testing",
@@ -42,6 +43,25 @@ impl Surface {
     pub(crate) fn is_empty(&self) -> bool {
         self.modules.is_empty()
     }
+
+    /// Each public module's own names, with their definitions.
+    pub(super) fn offered(&self) -> impl Iterator<Item = (&str, &str, usize)> {
+        let modules = self.modules.iter().filter(|(module, _)| path::is_public(module));
+        modules.flat_map(|(module, names)| {
+            public(names).map(move |(name, definition)| (module.as_str(), name, definition))
+        })
+    }
+
+    /// The parameters of a function, or of a class's constructor.
+    pub(super) fn signature(&self, definition: usize) -> &[Parameter] {
+        let init = self.definitions[definition].members.get("__init__");
+        &self.definitions[init.map_or(definition, |it| it.definition)].parameters
+    }
+}
+
+pub(super) fn public(names: &Offered) -> impl Iterator<Item = (&str, usize)> {
+    let names = names.iter().filter(|(name, member)| member.is_offered && !name.starts_with('_'));
+    names.map(|(name, member)| (name.as_str(), member.definition))
 }
 
 pub(super) type Offered = BTreeMap<String, Member>;
@@ -65,7 +85,8 @@ pub(super) enum Shape {
 pub(super) struct Parameter {
     pub(super) name: String,
     pub(super) kind: ParamKind,
-    pub(super) has_default: bool,
+    /// Its default, as [`canonical`] spells it.
+    pub(super) default: Option<String>,
 }
 
 #[derive(Default)]
@@ -73,7 +94,7 @@ pub(super) struct Definition {
     pub(super) shape: Shape,
     /// A function's.
     pub(super) parameters: Vec<Parameter>,
-    /// A variable's value, as it is written.
+    /// A variable's value, as [`canonical`] spells it.
     pub(super) value: String,
     /// A class's, inherited ones included.
     pub(super) members: Offered,
@@ -84,6 +105,16 @@ pub(super) struct Definition {
     pub(super) notice: Option<Notice>,
     /// The name that it is only another name for.
     pub(super) alias_of: Option<String>,
+    /// A class's first base, if that is the library's own.
+    pub(super) base: Option<usize>,
+    /// The hashes of the words in a module's class or function.
+    pub(super) words: FxHashSet<u64>,
+}
+
+/// `code` without what a formatter may change.
+fn canonical(code: &str) -> String {
+    let compact: String = code.split_whitespace().collect();
+    compact.replace('\'', "\"").replace(",)", ")").replace(",]", "]").replace(",}", "}")
 }
 
 /// Whether the module `file` means to offer `name`, and does not just use it.
@@ -146,6 +177,14 @@ struct Reader<'r, 'db> {
 fn declared(index: &Index, scope: ScopeId) -> impl Iterator<Item = &str> {
     let bound = index.bindings_in(scope).iter().map(|binding| binding.name);
     bound.chain(index.fields_in(scope).iter().map(|field| field.name)).map(|name| &index[name])
+}
+
+/// The `function` of `partial(function, keyword=...)`.
+fn partly_applied(index: &Index, value: NodeId) -> Option<&str> {
+    let function = index.positional(value, 0).filter(|&it| index.receiver(it).is_none())?;
+    let is_partial =
+        index.callee_name(value) == Some("partial") && index.positional(value, 1).is_none();
+    index.name_of(function).filter(|it| is_partial && index.declares(ScopeId::MODULE, it))
 }
 
 impl<'db> Reader<'_, 'db> {
@@ -252,7 +291,7 @@ impl<'db> Reader<'_, 'db> {
                 let parameter = |it: &Param| Parameter {
                     name: index[it.name].to_owned(),
                     kind: it.kind,
-                    has_default: it.default.is_some(),
+                    default: it.default.map(|it| canonical(index.text(index[it].range))),
                 };
                 definition.is_async = index[function].is_async;
                 definition.shape = if is_property { Shape::Value } else { Shape::Function };
@@ -262,6 +301,12 @@ impl<'db> Reader<'_, 'db> {
             Some(Bound::Class(class)) => {
                 definition.shape = Shape::Class;
                 definition.members = self.members(scope.file.scope(class));
+                let base = names.ancestry(scope.file.scope(class)).order.get(1).copied();
+                definition.base = base.filter(|it| names.in_workspace(it.file)).and_then(|base| {
+                    let there = names.index(base.file);
+                    let holder = base.file.scope(there[base.scope].parent);
+                    Some(self.define(holder, there.scope_name(base.scope)?))
+                });
             }
             Some(Bound::Value(value)) => {
                 // As in `old = deprecated(new)`.
@@ -282,7 +327,16 @@ impl<'db> Reader<'_, 'db> {
                     .and_then(|it| index.name_of(it))
                     .map(str::to_owned)
                     .filter(|_| bindings.len() == 1);
-                definition.value = index.text(index[value].range).split_whitespace().collect();
+                definition.value = canonical(index.text(index[value].range));
+                if let Some(function) = partly_applied(index, value) {
+                    let function = self.define(scope.file.scope(ScopeId::MODULE), function);
+                    let function = &self.surface.definitions[function];
+                    if function.shape == Shape::Function {
+                        (definition.shape, definition.is_async) =
+                            (Shape::Function, function.is_async);
+                        definition.parameters.clone_from(&function.parameters);
+                    }
+                }
             }
             Some(Bound::Import(import)) => {
                 if let ImportForm::Member(member) = index[import].form {
@@ -291,6 +345,12 @@ impl<'db> Reader<'_, 'db> {
                 }
             }
             _ => {}
+        }
+        if let Some(Bound::Class(body) | Bound::Function(body)) =
+            first.map(|it| it.bound).filter(|_| !definition.is_member)
+        {
+            let words = index.text(index[body].range).split(|c| !crate::scan::is_word_char(c));
+            definition.words = words.map(|it| xxh3_64(it.as_bytes())).collect();
         }
         if definition.is_member && definition.shape == Shape::Value {
             let is_variable = first.is_some_and(|it| !matches!(it.bound, Bound::Function(_)));

@@ -6,6 +6,8 @@ mod store;
 use std::path::PathBuf;
 use std::{fs, io};
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 pub(crate) use store::{Key, Store};
 
 /// The database's name. A folder that has it is no part of any workspace.
@@ -34,6 +36,17 @@ impl Cache {
     /// How many bytes it holds now.
     pub fn size(&self) -> u64 {
         database::files(&self.folder).iter().flat_map(fs::metadata).map(|it| it.len()).sum()
+    }
+
+    /// What this build has [put](Self::put) under `name`, if it is still there and whole.
+    pub fn get<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        Store::new(self.clone()).get(Key::new("named", name), |it| postcard::from_bytes(it).ok())
+    }
+
+    /// Keeps `value` under `name`, until newer entries push it out.
+    pub fn put(&self, name: &str, value: &impl Serialize) {
+        let bytes = postcard::to_stdvec(value).ok().filter(|it| it.len() as u64 <= self.limit / 8);
+        Store::new(self.clone()).put_encoded(Key::new("named", name), bytes);
     }
 
     /// Removes all that it holds. Processes that are using it go on.

@@ -118,6 +118,11 @@ impl Index {
         self.loops.iter().any(|range| range.contains_inclusive(a) && range.contains_inclusive(b))
     }
 
+    /// Whether a loop holds `a` and `b`, and not `outside`.
+    pub(crate) fn is_in_loop_without(&self, a: TextSize, b: TextSize, outside: TextSize) -> bool {
+        self.loops.iter().any(|it| it.contains(a) && it.contains(b) && !it.contains(outside))
+    }
+
     /// The bindings in `scope` whose value the name node `id` can read.
     pub(crate) fn reaching(
         &self,

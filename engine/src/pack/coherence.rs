@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use pep440_rs::Version;
 
-use super::{Action, Changes, Entry, Pack, PackError, Release, Role, path};
+use super::{Action, Changes, Entry, Flag, Pack, PackError, Release, Role, path};
 use crate::request::check_name;
 
 const MAX_PARTS: usize = 32;
@@ -146,6 +146,29 @@ pub(crate) fn check_together(packs: &[Pack]) -> Result<(), String> {
 }
 
 impl Changes {
+    /// Without what [`check`] objects to. Such a rename or move becomes a flag, and the rest goes.
+    pub(crate) fn made_coherent(mut self) -> Self {
+        let lines = self.entries.values_mut().map(|it| &mut it.line);
+        let lines = lines.chain(self.exports.values_mut().map(|it| &mut it.1));
+        lines.zip(1..).for_each(|(line, number)| *line = number);
+        while let Some(line) = check(&self).err().and_then(|it| it.line) {
+            self.exports.retain(|_, (_, at)| *at != line);
+            let faulty = self.entries.iter().find(|(_, it)| it.line == line);
+            let Some((name, entry)) = faulty else { continue };
+            let flag = result(&self, name, entry).map(|new| {
+                let advice = format!("It became `{}`; check each use.", new.replace(':', "."));
+                let action = Flag::action("Its new name clashes with another change.", advice);
+                Entry { action, ..entry.clone() }
+            });
+            let name = name.clone();
+            self.entries.remove(&name);
+            self.entries.extend(flag.map(|flag| (name, flag)));
+        }
+        self.entries.values_mut().for_each(|it| it.line = 0);
+        self.exports.values_mut().for_each(|it| it.1 = 0);
+        self
+    }
+
     /// The entries that lead to a name that has an entry itself, each with that name.
     pub(crate) fn feeding(&self) -> impl Iterator<Item = (&String, &String)> {
         let spellings = |name: &String| [name.clone(), self.beside(name, path::last(name))];
@@ -191,6 +214,11 @@ fn require_names(name: &str, count: usize) -> Result<(), String> {
 
 fn check_entry(name: &str, entry: &Entry) -> Result<(), String> {
     check_path(name)?;
+    entry
+        .copies
+        .as_deref()
+        .map_or(Ok(()), check_name)
+        .map_err(|why| format!("in `copies`, {why}"))?;
     if entry.role.is_some() && path::names(name).count() < 2 {
         return Err(format!(
             "`kind` is for a name inside a class or a function, which `{name}` is not"

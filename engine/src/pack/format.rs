@@ -45,6 +45,7 @@ struct RenameTable {
     from: Spanned<String>,
     to: String,
     kind: Option<Role>,
+    copies: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -101,22 +102,26 @@ pub(super) fn read(bytes: &[u8]) -> Result<(Release, Changes), PackError> {
     })?;
 
     let clean = |name: &str| normalize(name).to_string();
-    let renames =
-        document.rename.into_iter().map(|it| (it.from, Action::Rename(clean(&it.to)), it.kind));
-    let moves = document.moves.into_iter().map(|it| (it.from, Action::Move(clean(&it.to)), None));
-    let flags =
-        document.flag.into_iter().map(|it| (it.name, Flag::action(it.message, it.advice), it.kind));
+    let renames = document.rename.into_iter().map(|it| {
+        (it.from, Entry { copies: it.copies, ..Entry::new(Action::Rename(clean(&it.to)), it.kind) })
+    });
+    let moves = document
+        .moves
+        .into_iter()
+        .map(|it| (it.from, Entry::new(Action::Move(clean(&it.to)), None)));
+    let flags = (document.flag.into_iter())
+        .map(|it| (it.name, Entry::new(Flag::action(it.message, it.advice), it.kind)));
     let mut listed: Vec<_> = renames.chain(moves).chain(flags).collect();
     listed.sort_by_key(|(name, ..)| name.span().start);
     let mut changes = Changes::default();
-    for (name, action, role) in listed {
+    for (name, entry) in listed {
         let (line, name) = (line(name.span()), clean(name.get_ref()));
-        if !matches!(action, Action::Move(_)) && may_hide_a_class(&name) {
+        if !matches!(entry.action, Action::Move(_)) && may_hide_a_class(&name) {
             let message = format!("`{name}` would be read as a module; put `:` after the module");
             return Err(PackError::at(line, message));
         }
         let name = name.strip_suffix(':').unwrap_or(&name);
-        if let Some(first) = changes.entries.insert(name.to_owned(), Entry { action, role, line }) {
+        if let Some(first) = changes.entries.insert(name.to_owned(), Entry { line, ..entry }) {
             let message = format!("`{name}` already has an entry, on line {}", first.line);
             return Err(PackError::at(line, message));
         }
@@ -162,6 +167,7 @@ pub(super) fn write(release: &Release, changes: &Changes) -> String {
         };
         _ = writeln!(out, "\n[[{table}]]");
         keys.into_iter().for_each(|(key, value)| set(&mut out, key, value));
+        entry.copies.iter().for_each(|name| set(&mut out, "copies", name));
         if let Some(Ok(kind)) = entry.role.map(Value::try_from) {
             _ = writeln!(out, "kind = {kind}");
         }

@@ -87,6 +87,11 @@ impl Pack {
         &self.release
     }
 
+    /// The same entries, for a step to the release `version`.
+    pub fn leading_to(self, version: &str) -> Result<Self, PackError> {
+        Self::new(&self.name, Release { to: version.to_owned(), ..self.release }, self.changes)
+    }
+
     /// How many renames, moves and flags it has.
     pub fn counts(&self) -> [usize; 3] {
         let mut counts = [0; 3];
@@ -122,12 +127,14 @@ pub(crate) type Lined<T> = (T, u32);
 pub(crate) struct Entry {
     pub(crate) action: Action,
     pub(crate) role: Option<Role>,
+    /// The keyword of its first parameter, if a call now keeps a copy of that argument.
+    pub(crate) copies: Option<String>,
     pub(crate) line: u32,
 }
 
 impl Entry {
     pub(crate) fn new(action: Action, role: Option<Role>) -> Self {
-        Self { action, role, line: 0 }
+        Self { action, role, copies: None, line: 0 }
     }
 }
 

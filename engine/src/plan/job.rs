@@ -73,6 +73,8 @@ pub(super) struct Rename {
     pub(super) is_local: bool,
     /// Why its uses need a person's eye, in place of a new name.
     pub(super) flag: Option<Flag>,
+    /// The keyword of its first parameter, if under the new name it keeps a copy of that argument.
+    pub(super) copies: Option<Name>,
     /// Whether its library has had both names at once.
     pub(super) is_alias: bool,
     /// A word that any file which must change for it has to spell.
@@ -91,6 +93,7 @@ impl Rename {
             relocation: None,
             is_local: false,
             flag: None,
+            copies: None,
             is_alias: false,
             needs: None,
             keeping: Keeping::default(),
@@ -110,6 +113,7 @@ impl Spec {
             return self.renames.push(next);
         };
         known.is_local &= next.is_local;
+        known.copies = known.copies.take().or(next.copies);
         known.is_alias |= next.is_alias;
         known.strict |= next.strict;
         known.keeping.pin |= next.keeping.pin;

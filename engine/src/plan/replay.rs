@@ -80,7 +80,7 @@ pub(crate) fn is_plain_substitution(db: &dyn Db, plan: &Plan) -> bool {
 }
 
 /// A database of the workspace as `plan` leaves it.
-pub(super) fn afterwards(db: &dyn Db, plan: &Plan, rewrites: &[Rewrite]) -> Database {
+pub(crate) fn afterwards(db: &dyn Db, plan: &Plan, rewrites: &[Rewrite]) -> Database {
     let moves: Vec<_> = plan.moves.iter().map(|moved| (&*moved.from, &*moved.to)).collect();
     let mut tree = db.shared().tree.read().after(
         rewrites.iter().map(|file| (Arc::clone(&file.path), file.after.as_slice().into())),
@@ -273,7 +273,8 @@ impl Replay<'_> {
                 || passed.checked_sub(1).is_some_and(|last| {
                     // A list of imports that is written anew may end in another name.
                     let new = &edits[last].new;
-                    edits[last].at.end == end as u64 && (new.is_empty() || new.contains(','))
+                    let is_anew = new.contains(',') || edits[last].evidence == Evidence::Proposed;
+                    edits[last].at.end == end as u64 && (new.is_empty() || is_anew)
                 });
             let Some(&later) = ends
                 .get(
@@ -316,7 +317,7 @@ impl Replay<'_> {
 }
 
 /// The globals that the code of `file` reads, and that nothing is seen to bind.
-fn unbound<'db>(names: &Names<'db>, file: File) -> impl Iterator<Item = &'db str> {
+pub(super) fn unbound<'db>(names: &Names<'db>, file: File) -> impl Iterator<Item = &'db str> {
     let (db, index) = (names.db, names.index(file));
     let uses = global_uses(db, file).iter().filter(|it| it.when >= When::Call && !it.is_write);
     uses.filter_map(|it| index.name_of(it.node)).filter(move |it| {

@@ -51,6 +51,8 @@ pub(crate) struct Library {
     pub(crate) words: PackageWords,
     pub(crate) footprint: Footprint,
     pub(crate) is_migrating: bool,
+    /// A folder whose packages go before the installed ones.
+    ahead: Option<PathBuf>,
     /// The top-level modules that only an outline supplies, whatever is installed.
     outlined: BTreeSet<String>,
     /// The outlines' sources, by path.
@@ -68,6 +70,7 @@ impl Library {
             words: PackageWords::default(),
             footprint: Footprint::default(),
             is_migrating: false,
+            ahead: None,
             outlined: BTreeSet::new(),
             outlines: FxHashMap::default(),
         }
@@ -82,18 +85,20 @@ impl Library {
         let path = |module: &str| format!("{OUTLINES}/{}/__init__.py", module.replace('.', "/"));
         let outlines =
             modules.into_iter().map(|(module, source)| (path(&module), source)).collect();
-        Self {
-            is_migrating: true,
-            outlined,
-            outlines,
-            ..Self::new(self.root.clone(), self.python.clone(), self.store.clone())
-        }
+        Self { is_migrating: true, outlined, outlines, ..self.forgetting() }
+    }
+
+    /// The same environment, as if the packages in `folder` were installed, and with no outline.
+    pub(crate) fn with_packages(&self, folder: &Path) -> Self {
+        let plain = Self::new(self.root.clone(), self.python.clone(), self.store.clone());
+        Self { ahead: Some(folder.to_owned()), ..plain }
     }
 
     /// The same library, with nothing remembered of the disk.
     pub(crate) fn forgetting(&self) -> Self {
         Self {
             is_migrating: self.is_migrating,
+            ahead: self.ahead.clone(),
             outlined: self.outlined.clone(),
             outlines: self.outlines.clone(),
             ..Self::new(self.root.clone(), self.python.clone(), self.store.clone())
@@ -102,7 +107,7 @@ impl Library {
 
     /// Whether another environment would be found now, or other folders in it.
     pub(crate) fn has_other_environment(&self) -> bool {
-        self.environment.get().is_some_and(|it| *it != discover(&self.root, self.python.as_deref()))
+        self.environment.get().is_some_and(|it| *it != self.discover())
     }
 
     pub(crate) fn has_looked_for_environment(&self) -> bool {
@@ -114,7 +119,14 @@ impl Library {
     }
 
     pub(crate) fn environment(&self) -> &Environment {
-        self.environment.get_or_init(|| discover(&self.root, self.python.as_deref()))
+        self.environment.get_or_init(|| self.discover())
+    }
+
+    fn discover(&self) -> Environment {
+        let mut found = discover(&self.root, self.python.as_deref());
+        let ahead = self.ahead.iter().map(|it| it.to_string_lossy().replace('\\', "/"));
+        found.site_packages.splice(..0, ahead);
+        found
     }
 
     /// What the user should know about an environment that they named, or, with `open_sites`,
@@ -123,7 +135,7 @@ impl Library {
         let environment =
             (open_sites || self.python.is_some() || std::env::var_os("VIRTUAL_ENV").is_some())
                 .then(|| self.environment())?;
-        let is_missing = open_sites && environment.site_packages.is_empty();
+        let is_missing = open_sites && environment.site_packages.len() == self.ahead.iter().len();
         environment.note.clone().or_else(|| {
             is_missing.then(|| {
                 "no Python environment was found; with --python, installed packages may settle \

@@ -1,6 +1,7 @@
 //! Which files exist, what they hold, and which module an import names.
 
 mod checkout;
+mod copy;
 mod declared;
 mod encoding;
 mod existence;
@@ -25,6 +26,7 @@ mod tree;
 mod walk;
 
 pub(crate) use checkout::{Repository, git_folder_named_in, hidden_by_checkout};
+pub(crate) use copy::copy_to;
 pub(crate) use declared::ImplicitPackage;
 pub(crate) use existence::{any_file_fits, exists, is_file, paths_named};
 pub(crate) use footprint::Footprint;

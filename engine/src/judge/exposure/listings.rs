@@ -7,7 +7,7 @@ use super::reach::{reach, with_least_effort};
 use super::{Channel, Exposed};
 use crate::budget::Limit;
 use crate::db::{Db, File, Place};
-use crate::facts::{Operation, Owner, global_uses, uses_within};
+use crate::facts::{Operation, Owner, global_uses, operations, uses_within};
 use crate::flow::shapes::Shape;
 use crate::flow::{Effort, Exactness, Flow, Sink, Truth, Unknown, Value, shapes};
 use crate::index::{Bound, Index, Kind, Node, NodeId, Op, ScopeId, ScopeKind};
@@ -160,8 +160,46 @@ pub(super) fn implied(judge: &Judge) -> Option<Exposed> {
 
 /// Blocks on a listing of the target's names that does more with them than follow a rename.
 pub(super) fn at_operation(judge: &Judge, operation: &Operation) -> Option<Verdict> {
-    let why = unpacked(judge, operation).or_else(|| handed_on(judge, operation))?;
-    Some(Verdict::dynamic(why).by_rule(Channel::Listing.rule()))
+    let reasons = [unpacked, handed_on, beside_a_namesake];
+    reasons.iter().find_map(|reason| reason(judge, operation)).map(block)
+}
+
+pub(super) fn block(why: String) -> Verdict {
+    Verdict::dynamic(why).by_rule(Channel::Listing.rule())
+}
+
+/// Two listings in one function are apt to be compared or merged, which ties the names that they share.
+///
+/// ```python
+/// assert set(dir(Real)) <= set(dir(Fake))
+/// ```
+pub(super) fn beside_a_namesake(judge: &Judge, operation: &Operation) -> Option<String> {
+    let (index, names) = (judge.index, &judge.names);
+    let function = |it: &Operation| index.enclosing_function(index[it.at].scope);
+    let has_namesake = |owner: &Value| {
+        let has_name = match *owner {
+            Value::Module(module) => !names.module_member(module, judge.name).is_empty(),
+            _ => owner.class().is_some_and(|it| !names.owners(it, judge.name).is_empty()),
+        };
+        has_name && !judge.has_member(owner).is_seen()
+    };
+    let lists_namesake = |other: &&Operation| {
+        let Owner::Object(object) = other.owner else { return false };
+        let owners = || judge.flow.eval(judge.here(object)).any(has_namesake).is_seen();
+        Action::LISTING.contains(&other.action)
+            && other.at != operation.at
+            && function(other) == function(operation)
+            && judge.flow.with_effort(Effort::File(judge.file), owners)
+    };
+    judge.family.is_attribute().then_some(())?;
+    let other = operations(judge.db, judge.file).iter().find(lists_namesake)?;
+    reach(judge, operation).is_seen().then(|| {
+        format!(
+            "this lists the target beside {}, which lists another `{}`; the two may have to agree",
+            names.place(judge.here(other.at)),
+            judge.name
+        )
+    })
 }
 
 /// A start or an end of the name, which the listing's file tests for or cuts off.

@@ -307,7 +307,7 @@ pub(crate) fn files_reaching<'db>(db: &'db dyn Db, subject: Subject<'db>) -> Vec
     if family.is_attribute() {
         let of_modules = family.modules().next().map(|_| Action::Import);
         let actions: Vec<_> =
-            Action::KEYED.iter().copied().chain([Action::Namespace]).chain(of_modules).collect();
+            Action::KEYED.iter().chain(Action::LISTING).copied().chain(of_modules).collect();
         let is_computed = |file: &File| {
             let mut all = operations(db, *file).iter().filter(|it| actions.contains(&it.action));
             all.any(|it| it.key.is_none_or(|key| !file_index(db, *file).is_plain(key)))
@@ -336,6 +336,7 @@ pub(crate) fn unspelled(judge: &Judge, new: &str, findings: &mut Findings) {
         let verdict = judge.checked(|| match operation.action {
             Action::Import => imports::at_operation(judge, operation, findings),
             Action::Namespace => listings::at_operation(judge, operation),
+            Action::List => listings::beside_a_namesake(judge, operation).map(listings::block),
             Action::Unpack => spellings::at_unpacking(judge, operation),
             _ => keys::at_operation(judge, operation, new, findings),
         });

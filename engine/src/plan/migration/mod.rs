@@ -1,6 +1,9 @@
 //! Following packs: the repair of stale uses, with the definitions outside the workspace.
 
+mod copying;
 mod departures;
+mod proposals;
+mod questions;
 mod requirements;
 mod review;
 mod spec;
@@ -9,6 +12,9 @@ mod withhold;
 use std::sync::Arc;
 
 pub(super) use departures::{Departure, replace_departed};
+pub(crate) use proposals::{faults_of, with_answers};
+pub use questions::{Advice, Question};
+pub(crate) use questions::{past, questions};
 pub(super) use review::review;
 pub(crate) use spec::is_described_by_library;
 pub(super) use spec::prepare;
@@ -25,6 +31,7 @@ pub(crate) fn migrate(
     request: Request,
     packs: &[Pack],
     changes: &Arc<Changes>,
+    is_upgrade: bool,
 ) -> Plan {
     let request = Arc::new(request);
     let purpose = |held| Purpose::Migrate { changes: Arc::clone(changes), held };
@@ -37,7 +44,7 @@ pub(crate) fn migrate(
     let mut plan = plan(db, request, purpose(held));
     if plan.refusal.is_none() {
         plan.withheld = withheld;
-        requirements::follow(db, packs, &mut plan);
+        requirements::follow(db, packs, is_upgrade, &mut plan);
     }
     plan
 }

@@ -29,6 +29,10 @@ pub(in crate::plan) fn review(draft: &mut Draft) {
                 let doubt = node
                     .and_then(|node| checks.iter().find_map(|check| check(draft, node, rename)));
                 let doubt = doubt.map(|why| Verdict::unsure(Reason::Unresolved, why));
+                let doubt = doubt.or_else(|| {
+                    let flag = super::copying::flag(draft.index, site.node?, rename)?;
+                    Some(flagged(site.verdict.clone(), &rename.name, &flag))
+                });
                 doubt.or_else(|| super::departures::verdict(draft, site, rename))
             }
         };

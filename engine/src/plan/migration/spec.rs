@@ -148,6 +148,7 @@ pub(in crate::plan) fn prepare(
                 needs: (path::is_module(old) || (name == new_name && flag.is_none()))
                     .then(|| path::top(old).into()),
                 flag,
+                copies: entry.copies.as_ref().map(Name::new),
                 is_alias,
                 // What an outline leaves out, nobody can show to be unique.
                 strict: db.shared().library.is_outlined(path::top(old)),

@@ -1,39 +1,27 @@
 //! The dependency lines that follow a migration.
 
-mod files;
-
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use pep440_rs::{Operator, Version, VersionSpecifier, VersionSpecifiers};
+use pep440_rs::Version;
 use ruff_text_size::TextRange;
 
 use crate::db::{Db, Place};
+use crate::dependencies::{Line, lists, normalize, raise};
 use crate::pack::{Pack, Release, path};
 use crate::report::{Edit, Evidence, Location, Plan, Reason};
 use crate::scan::is_word_char;
-use crate::workspace::{Locator, layout, paths, source};
-use files::{Line, normalize};
+use crate::workspace::{Locator, paths, source};
 
 const RULE: &str = "requirement";
 
-/// Files that name dependencies in ways that are not rewritten.
-const OTHER_LISTS: &[&str] =
-    &["setup.py", "setup.cfg", "Pipfile", "tox.ini", "environment.yml", "environment.yaml"];
-
-pub(super) fn follow(db: &dyn Db, packs: &[Pack], plan: &mut Plan) {
+/// An upgrade leads to one known release, whether or not any code changes for it.
+pub(super) fn follow(db: &dyn Db, packs: &[Pack], is_upgrade: bool, plan: &mut Plan) {
     let mut libraries: BTreeMap<String, Vec<&Pack>> = BTreeMap::new();
     for pack in packs.iter().filter(|pack| pack.release.distribution != "python") {
         libraries.entry(normalize(&pack.release.distribution)).or_default().push(pack);
     }
-    let mut lists: Vec<Arc<str>> = {
-        let tree = db.shared().tree.read();
-        let is_list = |path: &&Arc<str>| {
-            files::is_rewritten(path) || OTHER_LISTS.contains(&paths::name(path))
-        };
-        tree.files.keys().filter(is_list).cloned().collect()
-    };
-    lists.sort();
+    let all = lists::all(db);
     let mut edits = Vec::new();
     for packs in libraries.values() {
         let Some(latest) = packs.iter().max_by_key(|pack| pack.release.to.parse::<Version>().ok())
@@ -41,15 +29,17 @@ pub(super) fn follow(db: &dyn Db, packs: &[Pack], plan: &mut Plan) {
             continue;
         };
         let usage = Usage::of(db, packs, plan);
-        for list in &lists {
+        for list in &all {
             let text = source(db, db.file(Place::Workspace, list)).text();
-            let state = usage.within(served_by(db, list, &lists));
-            let changed = match plan.withheld.iter().any(|file| file.path == *list) {
-                false if files::is_rewritten(list) => rewrite(list, text, &latest.release, state),
-                _ => Err(()),
-            };
+            let mut state = usage.within(lists::served_by(db, list, &all));
             let (name, is_replaced) =
                 (&latest.release.distribution, latest.release.new_distribution.is_some());
+            state.has_migrated |= is_upgrade;
+            let is_rewritten = lists::is_plain(list) || (is_upgrade && !is_replaced);
+            let changed = match plan.withheld.iter().any(|file| file.path == *list) {
+                false if is_rewritten => rewrite(list, text, &latest.release, state, is_upgrade),
+                _ => Err(()),
+            };
             let handled = changed.as_ref().map_or(0, |(_, handled)| *handled);
             let uncommented = text
                 .lines()
@@ -92,16 +82,6 @@ fn edit(db: &dyn Db, path: &Arc<str>, range: TextRange, new: &str) -> Edit {
         evidence: Evidence::Convention,
         rule: Some(RULE.into()),
     }
-}
-
-/// The folder whose code a list of dependencies is for.
-fn served_by<'a>(db: &dyn Db, list: &'a str, lists: &[Arc<str>]) -> &'a str {
-    let is_project = |folder: &&str| {
-        lists.iter().any(|other| paths::parent(other) == *folder) && layout(db).is_folder(folder)
-    };
-    let is_side =
-        |folder: &&str| matches!(paths::name(folder), "docs" | "doc" | "tests" | "test" | "ci");
-    paths::ancestors(list).filter(|folder| !is_side(folder)).find(is_project).unwrap_or_default()
 }
 
 /// Where a library's names change, and where its old release is still needed.
@@ -176,18 +156,19 @@ fn rewrite(
     text: &str,
     release: &Release,
     state: State,
+    keeps_pins: bool,
 ) -> Result<(Vec<(TextRange, String)>, usize), ()> {
     let (old, new) = (normalize(&release.distribution), normalize(new_name(release)));
-    let lines = files::lines(path, text).ok_or(())?;
+    let lines = lists::lines(path, text).ok_or(())?;
     let named = |name: &str, line: &Line| normalize(&text[line.name]) == name;
     let mut edits = Vec::new();
     for line in &lines {
         if named(&new, line) && state.has_migrated {
-            let raised = raise(&text[line.versions.ok_or(())?], &release.to, line.is_key);
+            let raised = raise::at_least(&text[line.versions.ok_or(())?], &release.to, keeps_pins);
             edits.extend(line.versions.zip(raised));
         } else if named(&old, line) && old != new {
             let stands_in =
-                |other: &Line| [String::new(), line.markers(text)].contains(&other.markers(text));
+                |other: &Line| [String::new(), line.markers()].contains(&other.markers());
             let has_new = lines
                 .iter()
                 .any(|other| other.list == line.list && named(&new, other) && stands_in(other));
@@ -196,7 +177,8 @@ fn rewrite(
             }
             let versions = line.versions.ok_or(())?;
             let between = &text[TextRange::new(line.name.end(), versions.start())];
-            let renewed = format!("{}{between}>={}", new_name(release), release.to);
+            let renewed = raise::restyled(&text[versions], &release.to, keeps_pins);
+            let renewed = format!("{}{between}{renewed}", new_name(release));
             let range = line.name.cover(versions);
             edits.extend(match (has_new, state.needs_old) {
                 (false, false) => Some((range, renewed)),
@@ -207,31 +189,4 @@ fn rewrite(
         }
     }
     Ok((edits, lines.iter().filter(|line| named(&old, line)).count()))
-}
-
-/// Version clauses that admit nothing before `to`, if `written` does. Limits that `to` meets stay.
-fn raise(written: &str, to: &str, is_poetry: bool) -> Option<String> {
-    let target: Version = to.parse().ok()?;
-    let pinned = written.trim().trim_start_matches(['^', '~']).parse::<Version>().ok();
-    if is_poetry && pinned.is_some_and(|version| version >= target) {
-        return None;
-    }
-    let clauses = written.parse::<VersionSpecifiers>().unwrap_or_default();
-    let is_limit = |it: &&VersionSpecifier| {
-        matches!(
-            it.operator(),
-            Operator::LessThan
-                | Operator::LessThanEqual
-                | Operator::NotEqual
-                | Operator::NotEqualStar
-        )
-    };
-    if clauses.iter().any(|it| !is_limit(&it) && *it.version() >= target) {
-        return None;
-    }
-    let limits = clauses
-        .iter()
-        .filter(is_limit)
-        .filter(|it| it.contains(&target) && *it.version() >= target);
-    Some(limits.fold(format!(">={to}"), |all, limit| format!("{all},{limit}")))
 }
