@@ -456,6 +456,8 @@ vocabulary! {
         Flagged = "flagged",
         /// It would be edited, but its file is withheld.
         Withheld = "withheld",
+        /// It may be a name that a pack flags, but nothing ties it to that. That is no proof.
+        Unlikely = "unlikely",
         /// In a run of the project's code, it met only other symbols. That is no proof.
         Observed = "observed",
     }

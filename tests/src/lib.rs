@@ -52,6 +52,8 @@ mod targets;
 mod then;
 #[cfg(unix)]
 mod transactions;
+#[cfg(all(unix, feature = "witnesses"))]
+mod upgrading;
 #[cfg(unix)]
 mod watch;
 mod why;

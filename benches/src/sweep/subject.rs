@@ -62,9 +62,9 @@ pub(super) const HELD_OUT: [Pinned; 7] = [
         "0095b12bf5966de529c0feb1fa08671671b3368eec77d7ef7ab114be2c068b3c",
     ),
     pinned(
-        ("toolz", "1.0.0"),
-        (".", "toolz/tests"),
-        "2c86e3d9a04798ac556793bced838816296a2f085017664e4995cb40a1047a02",
+        ("voluptuous", "0.15.2"),
+        (".", "voluptuous/tests/tests.py"),
+        "6ffcab32c4d3230b4d2af3a577c87e1908a714a11f6f95570456b1849b0279aa",
     ),
 ];
 

@@ -40,7 +40,7 @@ fn write_commands(out: &mut String, command: Command) -> fmt::Result {
     command.build();
     writeln!(
         out,
-        "# Commands\n\n<!-- Made by `renym generate commands` from cli/src/args.rs. -->\n"
+        "# Commands\n\n<!-- Made by `renym generate commands` from cli/src/args/. -->\n"
     )?;
     writeln!(out, "Every command that plans is a dry run until you add `--apply` or `--branch`.")?;
     writeln!(out, "Results go to standard output, and progress and logs to standard error.")?;

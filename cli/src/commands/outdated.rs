@@ -26,7 +26,9 @@ pub(super) fn run(args: &Outdated, global: &Global) -> Result<Exit> {
     };
     let survey = surveyed.unwrap_or_else(|it| Survey { refusal: Some(it), ..Survey::default() });
     terminal::print(&match args.format {
-        ListFormat::Full => output::outdated::render(&survey, terminal::stdout_has_color()).into(),
+        ListFormat::Full => {
+            output::outdated::render(&survey, terminal::stdout_has_color(), global.verbose).into()
+        }
         ListFormat::Json => json::document(&survey),
     })?;
     Ok(if survey.refusal.is_some() { Exit::Refused } else { Exit::Success })

@@ -106,6 +106,7 @@ fn body(report: &Report, cut: Cut) -> Value {
         "commit": outcome.branch.as_ref().map(|it| &it.commit),
         "verified": outcome.verify.as_ref().map(|it| it.passed),
         "observed": outcome.observe.as_ref().map(|it| it.failure.is_none()),
+        "trial": outcome.upgrade.as_ref().and_then(|it| Some(it.trial.as_ref()?.passed)),
         "fixed": outcome.fixed,
     });
     if let Some(fields) = body.as_object_mut() {

@@ -3,7 +3,7 @@
 use crate::app::outdated::{Behind, Survey};
 use crate::text::{self, Clean, Lines};
 
-pub(crate) fn render(survey: &Survey, color: bool) -> String {
+pub(crate) fn render(survey: &Survey, color: bool, is_verbose: bool) -> String {
     let mut out = Lines::new(color);
     let heading = ["dependency", "current", "latest", "pack", "from"].map(str::to_owned);
     let rows = Vec::from_iter(survey.dependencies.iter().map(cells));
@@ -20,7 +20,9 @@ pub(crate) fn render(survey: &Survey, color: bool) -> String {
     rows.iter().for_each(|row| out.plain(line(row)).end());
     out.blank();
     for it in &survey.dependencies {
-        let newer = it.newer.iter().filter_map(|it| Some((&it.version, it.withdrawn.as_ref()?)));
+        // One that lies between is in nobody's way.
+        let newer = it.newer.iter().filter(|newer| is_verbose || newer.version > it.latest);
+        let newer = newer.filter_map(|it| Some((&it.version, it.withdrawn.as_ref()?)));
         for (version, reason) in it.withdrawn.iter().map(|why| (&it.current, why)).chain(newer) {
             let (style, which) = if *version == it.current {
                 (text::ERROR, ", which is in use")

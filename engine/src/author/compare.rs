@@ -7,7 +7,7 @@ use super::fates::{Fate, MAX_STEPS, Releases};
 use super::homes::Homes;
 use super::surface::{Offered, Shape, Surface, public};
 use crate::index::ParamKind;
-use crate::pack::{Action, Changes, Entry, Flag, Role, path};
+use crate::pack::{Action, Changes, Entry, Flag, Only, Role, path};
 
 pub(crate) fn changes_between(old: &Surface, new: &Surface) -> Changes {
     let releases = Releases { old, new };
@@ -35,7 +35,11 @@ struct Comparison<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    fn add(&mut self, name: String, action: Action, role: Option<Role>) {
+    fn add(&mut self, name: String, mut action: Action, role: Option<Role>) {
+        // Nobody has chosen these flags, and most are on names that few users have ever met.
+        if let Action::Flag(flag) = &mut action {
+            flag.only.get_or_insert(Only::Tied);
+        }
         self.changes.entries.insert(name, Entry::new(action, role));
     }
 
@@ -82,9 +86,10 @@ impl<'a> Comparison<'a> {
             (matches!(fate_in(self, module), Fate::Gone), module.matches('.').count())
         });
         let (first, before) = (format!("{}:{name}", modules[0]), self.changes.entries.len());
+        let lives_on = !matches!(fate_in(self, modules[0]), Fate::Gone);
         let (mut counterpart, mut exports) = (None, Vec::new());
         for module in modules {
-            let (action, now) = match fate_in(self, module) {
+            let (mut action, now) = match fate_in(self, module) {
                 Fate::Stays(now) => (None, Some(now)),
                 Fate::Renamed(new, now) => (Some(Action::Rename(new.to_owned())), Some(now)),
                 Fate::Flagged(flag, now) => (Some(flag), now),
@@ -96,6 +101,12 @@ impl<'a> Comparison<'a> {
             } else if now == counterpart && matches!(action, None | Some(Action::Rename(_))) {
                 exports.push(module.to_owned());
                 continue;
+            }
+            if let Some(Action::Flag(flag)) = &mut action
+                && lives_on
+                && matches!(fate_in(self, module), Fate::Gone)
+            {
+                flag.only = Some(Only::Here);
             }
             action.into_iter().for_each(|action| self.add(here.clone(), action, None));
         }

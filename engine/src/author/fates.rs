@@ -157,7 +157,9 @@ impl<'a> Releases<'a> {
             _ if was.alias_of.is_some() => then.shape != Shape::Value && stands_in(then, is),
             Shape::Class => is_thin_subclass(was, position) && is.shape == Shape::Class,
             // Something that a call made, as `lazy(function)` does, and that was called in turn.
-            Shape::Function if then.shape == Shape::Value && !then.value.is_empty() => self.is_unchanged(position, now),
+            Shape::Function if then.shape == Shape::Value && !then.value.is_empty() => {
+                self.is_unchanged(position, now)
+            }
             _ => stands_in(was, is) && has_same_defaults(was, then),
         };
         fits.then_some((new, now))

@@ -74,9 +74,6 @@ pub(crate) fn restyled(written: &str, to: &str, keeps_pins: bool) -> String {
         let (was, length) = (clause.version(), clause.version().release().len());
         match clause.operator() {
             Operator::TildeEqual => start = format!("~={}", dotted(&numbers(&target, length))),
-            Operator::EqualStar if clause.contains(&target) => {
-                limits += &format!(",<{}", next_at(&target, length - 1, 0))
-            }
             Operator::EqualStar => {
                 start = format!("{equals}{}.*", dotted(&numbers(&target, length)))
             }
@@ -109,7 +106,6 @@ mod tests {
             ("~= 1.10.2", "~=2.6.4"),
             ("==1.10.*", "==2.6.*"),
             ("1.*", "2.*"),
-            ("==2.*", ">=2.6.4,<3"),
             (">=1.10, <2", ">=2.6.4,<3"),
             (">=1.10,<2.0.0", ">=2.6.4,<3.0.0"),
             (">=1.10,<1.11", ">=2.6.4,<2.7"),

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use pep440_rs::Version;
 
-use super::{Action, Changes, Entry, Flag, Pack, PackError, Release, Role, path};
+use super::{Action, Changes, Entry, Flag, Only, Pack, PackError, Release, Role, path};
 use crate::request::check_name;
 
 const MAX_PARTS: usize = 32;
@@ -248,6 +248,7 @@ fn check_entry(name: &str, entry: &Entry) -> Result<(), String> {
         Action::Flag(flag) if flag.message.trim().is_empty() || flag.advice.trim().is_empty() => {
             Err(format!("the flag on `{name}` needs a message and advice"))
         }
+        Action::Flag(Flag { only: Some(Only::Here), .. }) => require_names(name, 1),
         Action::Flag(_) => Ok(()),
     }
 }

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use serde::Deserialize;
 use toml::{Spanned, Value};
 
-use super::{Action, Changes, Entry, Flag, PackError, Release, Role, coherence, path};
+use super::{Action, Changes, Entry, Flag, Only, PackError, Release, Role, coherence, path};
 use crate::scan::normalize;
 
 const VERSION: u32 = 1;
@@ -62,6 +62,7 @@ struct FlagTable {
     message: String,
     advice: String,
     kind: Option<Role>,
+    only: Option<Only>,
 }
 
 pub(crate) fn is_pack(text: &str) -> bool {
@@ -109,8 +110,10 @@ pub(super) fn read(bytes: &[u8]) -> Result<(Release, Changes), PackError> {
         .moves
         .into_iter()
         .map(|it| (it.from, Entry::new(Action::Move(clean(&it.to)), None)));
-    let flags = (document.flag.into_iter())
-        .map(|it| (it.name, Entry::new(Flag::action(it.message, it.advice), it.kind)));
+    let flags = document.flag.into_iter().map(|it| {
+        let flag = Flag { message: it.message, advice: it.advice, only: it.only };
+        (it.name, Entry::new(Action::Flag(flag), it.kind))
+    });
     let mut listed: Vec<_> = renames.chain(moves).chain(flags).collect();
     listed.sort_by_key(|(name, ..)| name.span().start);
     let mut changes = Changes::default();
@@ -168,6 +171,11 @@ pub(super) fn write(release: &Release, changes: &Changes) -> String {
         _ = writeln!(out, "\n[[{table}]]");
         keys.into_iter().for_each(|(key, value)| set(&mut out, key, value));
         entry.copies.iter().for_each(|name| set(&mut out, "copies", name));
+        if let Action::Flag(Flag { only: Some(only), .. }) = entry.action
+            && let Ok(only) = Value::try_from(only)
+        {
+            _ = writeln!(out, "only = {only}");
+        }
         if let Some(Ok(kind)) = entry.role.map(Value::try_from) {
             _ = writeln!(out, "kind = {kind}");
         }

@@ -160,13 +160,25 @@ impl Action {
 pub(crate) struct Flag {
     pub(crate) message: String,
     pub(crate) advice: String,
-    /// Whether renym added it as a precaution, so that it concerns proved uses alone.
-    pub(crate) is_implied: bool,
+    pub(crate) only: Option<Only>,
+}
+
+/// The sites that a flag keeps to, out of all that may be its name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Deserialize, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Only {
+    /// Those that get the name from this module. Another still has it.
+    Here,
+    /// The proved ones, and those that something in the project ties to the name's holder.
+    Tied,
+    /// The proved ones, since renym has added the flag as a precaution.
+    #[serde(skip)]
+    Proved,
 }
 
 impl Flag {
     pub(crate) fn action(message: impl Into<String>, advice: impl Into<String>) -> Action {
-        Action::Flag(Self { message: message.into(), advice: advice.into(), is_implied: false })
+        Action::Flag(Self { message: message.into(), advice: advice.into(), only: None })
     }
 }
 

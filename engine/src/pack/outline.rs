@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use super::{Action, Changes, Entry, Flag, Role, path};
+use super::{Action, Changes, Entry, Flag, Only, Role, path};
 
 /// Nothing binds this name, so flow takes its value for unknown.
 const UNKNOWN: &str = "_unknown";
@@ -113,7 +113,7 @@ fn keyword(name: &str, entry: &Entry) -> Option<(String, Entry)> {
                 "the pack does not say whether `{last}` of `{holder}` is this keyword"
             ),
             advice: "Give its entry a `kind`, or install the library.".to_owned(),
-            is_implied: true,
+            only: Some(Only::Proved),
         }),
     };
     Some((format!("{holder}.__init__.{last}"), Entry::new(action, Some(Role::Parameter))))

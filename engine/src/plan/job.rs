@@ -73,6 +73,8 @@ pub(super) struct Rename {
     pub(super) is_local: bool,
     /// Why its uses need a person's eye, in place of a new name.
     pub(super) flag: Option<Flag>,
+    /// The pack's entries for it, if it is flagged.
+    pub(super) entries: Vec<String>,
     /// The keyword of its first parameter, if under the new name it keeps a copy of that argument.
     pub(super) copies: Option<Name>,
     /// Whether its library has had both names at once.
@@ -93,6 +95,7 @@ impl Rename {
             relocation: None,
             is_local: false,
             flag: None,
+            entries: Vec::new(),
             copies: None,
             is_alias: false,
             needs: None,
@@ -114,6 +117,8 @@ impl Spec {
         };
         known.is_local &= next.is_local;
         known.copies = known.copies.take().or(next.copies);
+        known.entries.extend(next.entries);
+        known.entries.dedup();
         known.is_alias |= next.is_alias;
         known.strict |= next.strict;
         known.keeping.pin |= next.keeping.pin;

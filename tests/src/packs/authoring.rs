@@ -6,7 +6,7 @@ use crate::harness::{Project, assert_contains};
 const METADATA: (&str, &str) = ("pyproject.toml", "[project]\nname = 'shop'\nversion = '1.4.2'\n");
 
 /// Each entry of a pack on one line: its name, and what it leads to or `!` for a flag.
-fn entries(pack: &str) -> Vec<String> {
+pub(super) fn entries(pack: &str) -> Vec<String> {
     let entry = |table: &str| {
         let mut values =
             table.lines().skip(1).map(|line| line.split('"').nth(1).unwrap_or_default());

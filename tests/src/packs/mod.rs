@@ -1,9 +1,11 @@
 //! Packs: migrating with them, checking them and making them.
 
 mod authoring;
+mod copying;
 mod migrate;
 mod requirements;
 mod stdlib;
+mod synthesis;
 
 use crate::harness::{Project, fixtures};
 

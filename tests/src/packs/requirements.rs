@@ -17,11 +17,11 @@ fn a_requirement_is_raised_in_place() {
         ("requirements-new.txt", "shop==2.1\n"),
         (
             "pyproject.toml",
-            "[project]\nname = 'app'\ndependencies = ['a', \"shop«~=1.4→>=2.0»\"]\n[dependency-groups]\ndev = [\n  'shop«<2→>=2.0»',  # why\n]\n\
-             [tool.poetry.dependencies]\nshop = { version = '«^1.4→>=2.0»', extras = ['fast'] }\n",
+            "[project]\nname = 'app'\ndependencies = ['a', \"shop«~=1.4→~=2.0»\"]\n[dependency-groups]\ndev = [\n  'shop«<2→>=2.0,<3»',  # why\n]\n\
+             [tool.poetry.dependencies]\nshop = { version = '«^1.4→^2.0»', extras = ['fast'] }\n",
         ),
         ("other/pyproject.toml", "[project]\ndependencies = ['shop==1.4']\n"),
-        ("requirements-old.txt", "shop («>=1.4,<2→>=2.0»)\n"),
+        ("requirements-old.txt", "shop («>=1.4,<2→>=2.0,<3»)\n"),
         ("other/tool.py", "import shop\n"),
     ];
     migrates(client(NEITHER, &[]), MIGRATE, &files);
@@ -54,8 +54,8 @@ fn the_old_distribution_goes_only_when_nothing_needs_it() {
             "pyproject.toml",
             [
                 "[project]\ndependencies = [\n    \"PyPDF2\"\n]\noptional-dependencies.pdf = ['a', 'PyPDF2<2']\n",
-                "[project]\ndependencies = [\n    \"pypdf>=7.0\",\n    \"PyPDF2\"\n]\noptional-dependencies.pdf = ['a', 'pypdf>=7.0', 'PyPDF2<2']\n",
-                "[project]\ndependencies = [\n    \"pypdf>=7.0\",\n]\noptional-dependencies.pdf = ['a', 'pypdf>=7.0']\n",
+                "[project]\ndependencies = [\n    \"pypdf>=7.0\",\n    \"PyPDF2\"\n]\noptional-dependencies.pdf = ['a', 'pypdf>=7.0,<8', 'PyPDF2<2']\n",
+                "[project]\ndependencies = [\n    \"pypdf>=7.0\",\n]\noptional-dependencies.pdf = ['a', 'pypdf>=7.0,<8']\n",
             ],
         ),
     ];

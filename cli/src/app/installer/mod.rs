@@ -46,6 +46,8 @@ pub(crate) struct Installer {
     tool: Tool,
     /// uv, or the interpreter that has pip.
     program: PathBuf,
+    /// An interpreter of the user's, for uv to learn the platform from.
+    host: Option<PathBuf>,
     /// The interpreter that trial environments are made from.
     pub python: Option<PathBuf>,
     python_version: Option<String>,
@@ -83,9 +85,9 @@ impl Installer {
         };
         let (tool, program) =
             found.ok_or_else(|| Refusal::new(RefusalCode::IndexUnavailable, missing))?;
-        let (python, python_version) =
-            (own.or(pythons.first().cloned()), project.python_version.clone());
-        let installer = Self { tool, program, python, python_version, scratch, interrupt };
+        let (host, python_version) = (pythons.first().cloned(), project.python_version.clone());
+        let python = own.or(host.clone());
+        let installer = Self { tool, program, host, python, python_version, scratch, interrupt };
         match tool {
             Tool::Pip => pip::prepare(installer.scratch.path()),
             Tool::Uv => uv::prepare(installer.scratch.path()),

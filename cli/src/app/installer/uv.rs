@@ -21,10 +21,11 @@ fn pip(installer: &Installer, words: &[&str], input: &str) -> Result<(Vec<u8>, S
     installer.run(installer.scratch.path(), all.collect(), input.as_bytes())
 }
 
-/// The flags with which uv takes one wheel for the project's Python, and builds nothing.
-fn one_wheel(installer: &Installer) -> Vec<&str> {
+/// The flags with which uv takes wheels for the project's Python, and builds nothing.
+fn only_wheels(installer: &Installer) -> Vec<&str> {
+    let host = installer.host.iter().filter_map(|it| it.to_str()).flat_map(|it| ["--python", it]);
     let version = installer.python_version.iter().flat_map(|it| ["--python-version", it]);
-    ["--no-deps", "--only-binary=:all:"].into_iter().chain(version).collect()
+    ["--only-binary=:all:"].into_iter().chain(host).chain(version).collect()
 }
 
 pub(super) fn releases(
@@ -67,9 +68,10 @@ fn resolve(
     requirement: &str,
     end: &str,
 ) -> Result<Option<Release>, Refusal> {
-    let words = ["compile", "-", "--format=pylock.toml", "--no-header", "--resolution", end];
+    let words =
+        ["compile", "-", "--no-deps", "--format=pylock.toml", "--no-header", "--resolution", end];
     let (lock, log) =
-        match pip(installer, &[&words[..], &one_wheel(installer)].concat(), requirement) {
+        match pip(installer, &[&words[..], &only_wheels(installer)].concat(), requirement) {
             Ok((lock, log)) => (String::from_utf8_lossy(&lock).into_owned(), log),
             Err(failure) => {
                 let is_cut_off =
@@ -110,8 +112,7 @@ pub(super) fn download(
     // A path in the lock file counts from the folder in which it was made.
     fs::write(installer.scratch.path().join("pylock.toml"), &release.file).map_err(no_scratch)?;
     let words = ["install", "--target", &text(folder), "--link-mode=copy", "-r", "pylock.toml"];
-    pip(installer, &[&words[..], &one_wheel(installer)[1..]].concat(), "")
-        .map(|_| folder.to_owned())
+    pip(installer, &[&words[..], &only_wheels(installer)].concat(), "").map(|_| folder.to_owned())
 }
 
 pub(super) fn install(

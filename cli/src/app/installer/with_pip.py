@@ -48,7 +48,7 @@ class Index:
         python = internal("cli.cmdoptions").make_target_python(options)
         self.finder = command._build_package_finder(options, self.session, target_python=python)
         self.failures = Failures()
-        logger = logging.getLogger("pip")
+        logger = logging.getLogger("pip._internal.index.collector")
         logger.setLevel(logging.DEBUG)
         logger.addHandler(self.failures)
 
@@ -76,7 +76,9 @@ class Index:
         link = next((it for it in self.links(name).values() if identity(it) == file), None)
         if link is None:
             sys.exit("the index no longer offers that file")
-        path = os.path.join(folder, "release" + next(filter(link.filename.lower().endswith, SUFFIXES)))
+        path = os.path.join(
+            folder, "release" + next(filter(link.filename.lower().endswith, SUFFIXES))
+        )
         digest = hashlib.new(link.hash_name or "sha256")
         headers = {"Accept-Encoding": "identity"}
         response = self.session.get(link.url_without_fragment, headers=headers, stream=True)

@@ -101,9 +101,9 @@ impl Trial<'_> {
             last = test()?;
         }
         let second = last.lost_since(&baseline);
-        // A first run that stopped early says nothing of the tests that it did not reach.
         let has_passed = |test: &Test| first.iter().all(|it| it.test != test.test);
         outcome.broken = second.iter().filter(|it| !has_passed(it)).cloned().collect();
+        // A run that stopped early says nothing of the tests that it did not reach.
         let is_flaky = |test: &&Test| {
             test.outcome != Ending::NotRun && outcome.broken.iter().all(|it| it.test != test.test)
         };

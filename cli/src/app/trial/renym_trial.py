@@ -50,7 +50,11 @@ def pytest_runtest_logfinish() -> None:
 
 def pytest_runtest_logreport(report: Any) -> None:
     if report.failed:
-        note(report.nodeid, "failed", getattr(getattr(report.longrepr, "reprcrash", ""), "message", ""))
+        note(
+            report.nodeid,
+            "failed",
+            getattr(getattr(report.longrepr, "reprcrash", ""), "message", ""),
+        )
     elif report.skipped:
         note(report.nodeid, "skipped")
     elif report.passed and report.when == "call":

@@ -141,7 +141,9 @@ impl<'a> Site<'a> {
         let plugins = plugins.map_or(RECORDER.to_owned(), |it| format!("{it},{RECORDER}"));
         let log = self.folder.join("results.jsonl");
         fs::write(&log, "").map_err(no_scratch)?;
-        let variables: [(&str, &OsStr); 6] = [
+        let variables: [(&str, &OsStr); 7] = [
+            // Nothing outlives the copy, and compiling a library for each process is slow.
+            ("PYTHONDONTWRITEBYTECODE", "".as_ref()),
             ("PATH", &programs),
             ("PYTHONPATH", &imports),
             ("VIRTUAL_ENV", self.environment.as_ref()),

@@ -148,6 +148,11 @@ fn is_entry_point(db: &dyn Db, file: File) -> bool {
 
 /// The operation through which a spelling in the judge's file may meet the target.
 fn exposed_to(judge: &Judge, channel: Channel) -> Option<Exposed> {
+    // A project cannot choose a library's names, and has its own uses for words such as `json` and
+    // `url`. So a spelling of one counts only if it is followed to an operation.
+    if judge.names.is_following_library() && !has_several_words(judge.name) {
+        return None;
+    }
     let within = |files| exposed(judge.db, judge.subject, channel, files).clone();
     let path = judge.file.path(judge.db);
     if paths::is_packaging(path) && is_entry_point(judge.db, judge.file) {

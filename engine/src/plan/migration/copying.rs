@@ -25,7 +25,7 @@ pub(super) fn flag(index: &Index, node: NodeId, rename: &Rename) -> Option<Flag>
     (!is_safe).then(|| Flag {
         message: format!("As `{}` it keeps a copy of the {keyword}, so later changes to the {keyword} are lost.", rename.new),
         advice: format!("Change the {keyword} before this call, or change the copy. If nothing changes it later, write `{}` here.", rename.new),
-        is_implied: false,
+        only: None,
     })
 }
 

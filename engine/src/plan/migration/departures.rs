@@ -36,7 +36,12 @@ impl Spec {
 
 /// The departure that `site` reaches through the old module itself.
 fn departure_at<'db>(draft: &Draft<'db>, site: &Site) -> Option<&'db Departure> {
-    let (index, names, name) = (draft.index, &draft.names, &site.rename?.name);
+    draft.spec.departure(module_at(draft, site)?, &site.rename?.name)
+}
+
+/// The module that `site` takes its name from, if it says.
+pub(super) fn module_at(draft: &Draft, site: &Site) -> Option<Module> {
+    let (index, names) = (draft.index, &draft.names);
     let module = match (site.node.map(|node| index[node].kind), &site.verdict) {
         (Some(Kind::ImportMember { import, .. }), _) => names.import_source(draft.file, import)?,
         (Some(Kind::Attr { value, .. }), _) => {
@@ -52,7 +57,7 @@ fn departure_at<'db>(draft: &Draft<'db>, site: &Site) -> Option<&'db Departure> 
         }
         _ => return None,
     };
-    draft.spec.departure(module, name)
+    Some(module)
 }
 
 /// The verdict for a site of a symbol that may have left a module, if that changes it.

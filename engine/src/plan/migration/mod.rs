@@ -2,6 +2,7 @@
 
 mod copying;
 mod departures;
+mod flags;
 mod proposals;
 mod questions;
 mod requirements;

@@ -21,25 +21,24 @@ impl Question {
             (it.is_control() && !"\t\n".contains(it))
                 || matches!(it, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
         };
-        let is_new = |it: &char| !self.source.contains(*it);
         if answer.len() > self.limit {
             return Some(format!("it is larger than the limit of {} bytes", self.limit));
         }
-        if answer.chars().filter(is_new).any(is_hidden) {
+        if answer.chars().any(|it| is_hidden(it) && !self.source.contains(it)) {
             return Some("it has a control character".to_owned());
         }
         if let Err(encoding) = source(db, db.file(Place::Workspace, &self.at.path)).encode(answer) {
             return Some(format!("it cannot be written in {encoding}"));
         }
-        let indent = |text: &str| {
-            let code = text.lines().find(|it| !it.trim().is_empty() && !it.trim().starts_with('#'));
-            code.map(|it| it[..it.len() - it.trim_start().len()].to_owned())
-        };
+        self.fault_in_shape(answer)
+    }
+
+    fn fault_in_shape(&self, answer: &str) -> Option<String> {
         let own = indent(&self.source).unwrap_or_default();
         if indent(answer).is_some_and(|it| it != own) {
             return Some("it is not indented as the place is".to_owned());
         }
-        let text = format!("{}{answer}\n{own}pass\n", if own.is_empty() { "" } else { "if 1:\n" });
+        let text = format!("{}{answer}\n", if own.is_empty() { "" } else { "if 1:\n" });
         if nests_too_deeply(&text, 100) {
             return Some("it nests too deeply".to_owned());
         }
@@ -48,30 +47,29 @@ impl Question {
             Err(error) => return Some(format!("it does not parse: {}", error.error)),
         };
         let statements = match &parsed.suite()[..] {
-            [Stmt::If(block)] if !own.is_empty() && block.elif_else_clauses.is_empty() => {
-                &block.body[..]
-            }
             all if own.is_empty() => all,
+            [Stmt::If(block)] if block.elif_else_clauses.is_empty() => &block.body[..],
             _ => &[],
         };
-        // The `pass` stands for what follows the place, which must stay a statement of its own.
-        let kinds = statements.split_last().filter(|(last, _)| last.is_pass_stmt());
-        let kinds = kinds.map(|(_, it)| Vec::from_iter(it.iter().map(kind_and_name)));
-        let fits = kinds.is_some_and(|kinds| {
-            let rest = &kinds[kinds.iter().take_while(|it| it.0 == "import").count()..];
-            match self.kind {
-                "import" => rest.is_empty(),
-                "statement" => matches!(rest, [("statement", _)]),
-                _ => kinds == [(self.kind, self.name.clone())],
+        let kinds = Vec::from_iter(statements.iter().map(kind_and_name));
+        let rest = &kinds[kinds.iter().take_while(|it| it.0 == "import").count()..];
+        let (fits, wanted) = match self.kind {
+            "import" => (rest.is_empty(), "imports".to_owned()),
+            "statement" => {
+                (matches!(rest, [("statement", _)]), "one statement, after any imports".to_owned())
             }
-        });
-        let wanted = match self.kind {
-            "import" => "imports".to_owned(),
-            "statement" => "one statement, after any imports".to_owned(),
-            kind => format!("the {kind} `{}`", self.name),
+            kind => (kinds == [(kind, self.name.clone())], format!("the {kind} `{}`", self.name)),
         };
-        (!fits).then(|| format!("it leaves its place, which is for {wanted} alone"))
+        // A last backslash would take in the line after the place.
+        (!fits || answer.ends_with('\\'))
+            .then(|| format!("it leaves its place, which is for {wanted} alone"))
     }
+}
+
+/// What stands before the first line of code.
+fn indent(text: &str) -> Option<&str> {
+    let code = text.lines().find(|it| !it.trim().is_empty() && !it.trim().starts_with('#'))?;
+    Some(&code[..code.len() - code.trim_start().len()])
 }
 
 /// `plan`, with each answer in the place of its question.

@@ -2,6 +2,7 @@
 
 use ruff_python_ast::name::Name;
 
+use super::flags;
 use crate::db::Db;
 use crate::facts::line_around;
 use crate::family::{Subject, family};
@@ -9,7 +10,6 @@ use crate::flow::{Exactness, Value};
 use crate::index::{Ctx, Index, Kind, NodeId, Op, ScopeKind};
 use crate::judge::Verdict;
 use crate::names::{Names, ScopeRef, declaring_classes};
-use crate::pack::Flag;
 use crate::plan::file::Draft;
 use crate::plan::job::Rename;
 use crate::report::Reason;
@@ -22,7 +22,7 @@ pub(in crate::plan) fn review(draft: &mut Draft) {
         let Some(rename) = site.rename else { continue };
         let verdict = match &rename.flag {
             _ if is_out_of_reach(draft, rename) => Some(Verdict::Stays(Reason::Text)),
-            Some(flag) => Some(flagged(site.verdict.clone(), &rename.name, flag)),
+            Some(flag) => Some(flags::verdict(draft, site, rename, flag)),
             None => {
                 let node = site.node.filter(|_| site.verdict.is_target());
                 let checks = [overriding, captured, patching, telling_apart];
@@ -31,7 +31,7 @@ pub(in crate::plan) fn review(draft: &mut Draft) {
                 let doubt = doubt.map(|why| Verdict::unsure(Reason::Unresolved, why));
                 let doubt = doubt.or_else(|| {
                     let flag = super::copying::flag(draft.index, site.node?, rename)?;
-                    Some(flagged(site.verdict.clone(), &rename.name, &flag))
+                    Some(flags::flagged(site.verdict.clone(), &rename.name, &flag))
                 });
                 doubt.or_else(|| super::departures::verdict(draft, site, rename))
             }
@@ -50,35 +50,6 @@ fn is_out_of_reach(draft: &Draft, rename: &Rename) -> bool {
     index.fault.is_some()
         && !index.source.text().is_empty()
         && rename.needs.as_ref().is_some_and(lacks)
-}
-
-fn flagged(verdict: Verdict, name: &str, flag: &Flag) -> Verdict {
-    let (reason, detail, group) = match verdict {
-        Verdict::Target { .. } if flag.is_implied => {
-            (Reason::Unresolved, flag.advice.clone(), flag.message.clone())
-        }
-        Verdict::Target { .. } => {
-            let group = format!("`{name}`: {}", flag.message);
-            (Reason::Flagged, format!("{group} {}", flag.advice), group)
-        }
-        Verdict::Unsure(doubt) if doubt.reason == Reason::Unparseable => {
-            return Verdict::Unsure(doubt);
-        }
-        Verdict::Unsure(_) if flag.is_implied => return Verdict::OTHER,
-        Verdict::Unsure(doubt) => {
-            let detail = format!(
-                "{}. If it is the library's: {} {}",
-                doubt.detail, flag.message, flag.advice
-            );
-            (doubt.reason, detail, doubt.group)
-        }
-        stays => return stays,
-    };
-    let mut verdict = Verdict::unsure(reason, detail).in_form(None);
-    if let Verdict::Unsure(doubt) = &mut verdict {
-        doubt.group = group;
-    }
-    verdict
 }
 
 /// A class that overrides the old name would take over the new one. That is right only if the

@@ -147,6 +147,7 @@ pub(in crate::plan) fn prepare(
                 // A module, or a name that only moves, changes nowhere but in a path to it.
                 needs: (path::is_module(old) || (name == new_name && flag.is_none()))
                     .then(|| path::top(old).into()),
+                entries: flag.iter().map(|_| old.clone()).collect(),
                 flag,
                 copies: entry.copies.as_ref().map(Name::new),
                 is_alias,
