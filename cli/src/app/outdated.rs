@@ -50,7 +50,9 @@ pub(crate) fn survey(
     packs: &[(String, Pack)],
 ) -> Result<Survey, Refusal> {
     let mut by_name: BTreeMap<&str, Vec<Standing>> = BTreeMap::new();
-    standing::all(found).into_iter().for_each(|it| by_name.entry(it.name).or_default().push(it));
+    standing::all(found, finder.installer.python_version.as_deref())
+        .into_iter()
+        .for_each(|it| by_name.entry(it.name).or_default().push(it));
     let query = |(name, uses): (&&str, &Vec<Standing>)| Query {
         name: (*name).to_owned(),
         ranges: uses.iter().map(|it| it.basis.clauses()).filter(|it| !it.is_empty()).collect(),

@@ -25,6 +25,13 @@ pub(crate) fn on_path(program: impl AsRef<Path>) -> Option<PathBuf> {
     std::env::split_paths(&folders).map(|folder| folder.join(&program)).find(|path| path.is_file())
 }
 
+/// The program `name` on `PATH`. A relative entry there would let the repository supply it.
+pub(crate) fn program(name: &str) -> Option<PathBuf> {
+    let found =
+        on_path(name).or_else(|| on_path(format!("{name}{}", std::env::consts::EXE_SUFFIX)));
+    found.filter(|it| it.is_absolute())
+}
+
 pub(crate) fn last_name(path: &str) -> &str {
     path.rsplit(['.', ':']).next().unwrap_or(path)
 }

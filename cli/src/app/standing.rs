@@ -37,23 +37,43 @@ pub(crate) fn serves(folder: &str, project: &str) -> bool {
     std::path::Path::new(project).starts_with(folder)
 }
 
-/// By name, and then by project.
-pub(crate) fn all(found: &Dependencies) -> Vec<Standing<'_>> {
+/// Whether `markers` allow the version `python`. All but a plain limit on that is taken to hold.
+fn allows(markers: &str, python: &str) -> bool {
+    let holds = |marker: &str| {
+        let marker = marker.replace(['"', '\'', '(', ')', ' '], "");
+        let (clause, length) = match marker.strip_prefix("python_version") {
+            Some(clause) => (clause, 2),
+            None => (marker.strip_prefix("python_full_version")?, 3),
+        };
+        let version = Vec::from_iter(python.split('.').take(length)).join(".");
+        Some(clause.parse::<VersionSpecifiers>().ok()?.contains(&version.parse().ok()?))
+    };
+    markers.contains(" or ") || markers.split(" and ").all(|it| holds(it) != Some(false))
+}
+
+/// Those that count on the version `python`, by name and then by project.
+pub(crate) fn all<'a>(found: &'a Dependencies, python: Option<&str>) -> Vec<Standing<'a>> {
     let listed = found.requirements.iter().map(|it| (&*it.name, &*it.project));
     let is_listed = |name: &str| found.requirements.iter().any(|it| it.name == name);
     let locked = found.pins.iter().filter(|it| !is_listed(&it.name));
     let uses: BTreeSet<_> = listed.chain(locked.map(|it| (&*it.name, &*it.project))).collect();
-    uses.into_iter().filter_map(|(name, project)| of(found, name, project)).collect()
+    uses.into_iter().filter_map(|(name, project)| of(found, name, project, python)).collect()
 }
 
 /// `None` if the distribution does not come from an index.
-fn of<'a>(found: &'a Dependencies, name: &'a str, project: &'a str) -> Option<Standing<'a>> {
+fn of<'a>(
+    found: &'a Dependencies,
+    name: &'a str,
+    project: &'a str,
+    python: Option<&str>,
+) -> Option<Standing<'a>> {
     let lines = found.requirements.iter().filter(|it| it.name == name && it.project == project);
+    let lines = lines.filter(|it| python.is_none_or(|python| allows(&it.markers, python)));
     let lines: Vec<(VersionSpecifiers, &str)> = lines
         .map(|it| Some((it.versions.as_ref()?.parse().unwrap_or_default(), &*it.path)))
         .collect::<Option<_>>()?;
     let installed = found.installed.get(name).and_then(|it| it.parse::<Version>().ok());
-    // Lines for different Pythons may disagree, and then the installed release tells which holds.
+    // Lines for different platforms may disagree, and then the installed release tells which holds.
     let pinned = lines.iter().flat_map(|(clauses, path)| {
         let exact = clauses
             .iter()

@@ -83,7 +83,8 @@ pub(crate) struct Finder<'a> {
 
 impl Finder<'_> {
     pub(crate) fn step(&self, wish: Wish, found: &Dependencies) -> Result<Choice, Refusal> {
-        let (name, basis) = (&wish.name, basis(&wish, found)?);
+        let (name, basis) =
+            (&wish.name, basis(&wish, found, self.installer.python_version.as_deref())?);
         let wanted = wish.to.iter().map(|it| it.to_string());
         let releases = self.releases(name, wanted.chain([basis.clauses()]).collect())?;
         let last = choose(&releases, wish.to.as_ref());
@@ -209,9 +210,9 @@ fn unusable(error: PackError) -> Refusal {
 
 /// What says which release the code is written for: the user, the outermost project, or the one
 /// that is furthest behind.
-fn basis(wish: &Wish, found: &Dependencies) -> Result<Basis, Refusal> {
+fn basis(wish: &Wish, found: &Dependencies, python: Option<&str>) -> Result<Basis, Refusal> {
     let name = &wish.name;
-    let uses = standing::all(found).into_iter().filter(|it| it.name == name);
+    let uses = standing::all(found, python).into_iter().filter(|it| it.name == name);
     let first = uses.min_by_key(|it| {
         let exact =
             if let Basis::Exact(version) = &it.basis { Some(version.clone()) } else { None };
@@ -223,7 +224,7 @@ fn basis(wish: &Wish, found: &Dependencies) -> Result<Basis, Refusal> {
     wish.from.clone().map(Basis::Exact).or(first.map(|it| it.basis)).or_else(installed).ok_or_else(
         || {
             let why = match is_listed {
-                true => format!("`{name}` comes from a URL or a folder, and not from an index"),
+                true => format!("`{name}` comes from a URL or a folder, or is for another Python"),
                 false => {
                     format!("no requirement, lock file or environment of the project has `{name}`")
                 }

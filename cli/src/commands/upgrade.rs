@@ -10,12 +10,12 @@ use renym_engine::{Dependencies, Migration, Plan, Refusal, RefusalCode, Request,
 use super::outdated::installer;
 use super::writing::{self, Writer};
 use crate::app::installer::Installer;
-use crate::app::packs;
 use crate::app::project::Project;
 use crate::app::proposals::{self, Proposer};
 use crate::app::report::{self, Report, Status, Subject};
 use crate::app::step::{Choice, Finder, Step, Wish};
 use crate::app::trial::{self, Trial};
+use crate::app::{packs, paths};
 use crate::args::{Global, Upgrade};
 use crate::exit::Exit;
 use crate::output::{Patch, View};
@@ -36,6 +36,15 @@ pub(super) fn run(args: &Upgrade, global: &Global) -> Result<Exit> {
         recovered?;
         if writes && !args.writing.allow_dirty {
             apply::require_clean(&project.root)?;
+        }
+        // These would otherwise be found only after the trial.
+        if let Some(name) = args.writing.branch.as_ref().filter(|_| writes) {
+            apply::require_new_branch(&project.root, name)?;
+        }
+        if let Some(program) = propose.as_ref().map(|it| &it.program).filter(|_| writes) {
+            let is_there =
+                project.root.join(program).is_file() || paths::program(program).is_some();
+            ensure!(is_there, "--propose names `{program}`, and there is no such program");
         }
         let workspace = Workspace::open(&project.options)?;
         let found = workspace.dependencies()?;
@@ -245,7 +254,9 @@ impl Run<'_> {
         };
         let mut outcome =
             trial::Outcome { command: args.trial.trial.clone()?, ..Default::default() };
-        if let Err(refusal) = trial.run(workspace, &report.plan, &mut outcome, notes) {
+        let verdict = trial.run(workspace, &report.plan, &mut outcome, notes);
+        outcome.passed = verdict.is_ok();
+        if let Err(refusal) = verdict {
             // The sites that are left are the likeliest cause.
             let (left, withheld) =
                 (report.plan.blocking().cloned().collect(), report.plan.withheld.clone());

@@ -6,6 +6,7 @@ use crate::app::trial::{Changed, Ending, Outcome, Test};
 use crate::text::{self, Clean, Lines, count};
 
 const TESTS_SHOWN: usize = 10;
+const FAILURES_SHOWN: usize = 3;
 
 fn step(upgrade: &Upgrade) -> String {
     let step = &upgrade.step;
@@ -61,10 +62,13 @@ fn write_trial(out: &mut Lines, view: &View, trial: &Outcome) {
             &Vec::from_iter(trial.changed.iter().map(change)).join(", "),
         );
     }
-    let limit = if view.verbosity == Verbosity::Verbose { usize::MAX } else { TESTS_SHOWN };
-    for (style, label, tests) in
-        [(text::WARNING, "flaky", &trial.flaky), (text::ERROR, "broken", &trial.broken)]
-    {
+    let lists = [
+        (text::FAINT, "failed before", &trial.failed_before, FAILURES_SHOWN),
+        (text::WARNING, "flaky", &trial.flaky, TESTS_SHOWN),
+        (text::ERROR, "broken", &trial.broken, TESTS_SHOWN),
+    ];
+    for (style, label, tests, limit) in lists {
+        let limit = if view.verbosity == Verbosity::Verbose { usize::MAX } else { limit };
         tests.iter().take(limit).for_each(|it| out.message(style, label, &describe(it)));
         if tests.len() > limit {
             let more = format!("  ... and {} more; --verbose shows them", tests.len() - limit);
@@ -72,19 +76,20 @@ fn write_trial(out: &mut Lines, view: &View, trial: &Outcome) {
         }
     }
     if trial.passed {
-        let failing = match trial.failed_before {
+        let silent = match trial.failed_before.len() + trial.skipped_before {
             0 => String::new(),
-            failed => format!("; {failed} already failed before it"),
+            number => format!("; {number} failed or skipped already"),
         };
-        let message = format!(
-            "{} passed before the upgrade and after{failing}",
-            count(trial.passed_before, "test")
+        let passed = count(trial.passed_before, "test");
+        out.message(
+            text::GOOD,
+            "trial",
+            &format!("{passed} passed before the upgrade and after{silent}"),
         );
-        out.message(text::GOOD, "trial", &message);
     }
 }
 
-fn describe(Test { test, outcome, message }: &Test) -> String {
+fn describe(Test { test, outcome, message, .. }: &Test) -> String {
     match outcome {
         Ending::NotRun => format!("{test} did not run"),
         Ending::Skipped => format!("{test} is skipped"),

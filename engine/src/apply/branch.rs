@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::fs;
+use std::path::Path;
 
 use super::git::Git;
 use super::index::{Entry, Index};
@@ -26,21 +27,7 @@ pub fn commit_to_branch(
     let files = checked_writes(workspace, plan, options)?;
     let root = workspace.root();
     let git = Git::new(root);
-    let unavailable = |message: String| Refusal::new(RefusalCode::BranchUnavailable, message);
-
-    let head = git
-        .line(&["rev-parse", "--verify", "HEAD^{commit}"])
-        .map_err(|error| unavailable(format!("there is no commit to branch from: {error}")))?;
-    let reference = format!("refs/heads/{name}");
-    if name.starts_with('-')
-        || name == "HEAD"
-        || git.run(&["check-ref-format", &reference]).is_err()
-    {
-        return Err(unavailable(format!("`{name}` is not a valid branch name")).into());
-    }
-    if git.run(&["show-ref", "--verify", "--quiet", &reference]).is_ok() {
-        return Err(unavailable(format!("the branch `{name}` exists; choose another name")).into());
-    }
+    let (head, reference) = (require_new_branch(root, name)?, format!("refs/heads/{name}"));
     let index = Index::of(root, |git| git)?;
     require_committed(&index, plan, &files)?;
     workspace.confirm(plan)?;
@@ -52,6 +39,28 @@ pub fn commit_to_branch(
     git.run(&["update-ref", "-m", "renym", &reference, &commit, ""])
         .map_err(|error| unavailable(error.message))?;
     Ok(commit)
+}
+
+/// Refuses unless `name` can be made as a branch on `HEAD`, and returns that commit's id.
+pub fn require_new_branch(root: &Path, name: &str) -> Result<String, Refusal> {
+    let (git, reference) = (Git::new(root), format!("refs/heads/{name}"));
+    let head = git
+        .line(&["rev-parse", "--verify", "HEAD^{commit}"])
+        .map_err(|error| unavailable(format!("there is no commit to branch from: {error}")))?;
+    if name.starts_with('-')
+        || name == "HEAD"
+        || git.run(&["check-ref-format", &reference]).is_err()
+    {
+        return Err(unavailable(format!("`{name}` is not a valid branch name")));
+    }
+    if git.run(&["show-ref", "--verify", "--quiet", &reference]).is_ok() {
+        return Err(unavailable(format!("the branch `{name}` exists; choose another name")));
+    }
+    Ok(head)
+}
+
+fn unavailable(message: String) -> Refusal {
+    Refusal::new(RefusalCode::BranchUnavailable, message)
 }
 
 /// The plan was made from the work tree, so it fits `HEAD` only if the two agree.

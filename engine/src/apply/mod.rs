@@ -29,7 +29,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-pub use branch::commit_to_branch;
+pub use branch::{commit_to_branch, require_new_branch};
 pub use disk::replace_file;
 pub use moves::{files_beneath, moved_files};
 pub use rehearsal::{inspect_moves, rehearse, require_clean};

@@ -5,18 +5,19 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::fates::{Fate, MAX_STEPS, Releases};
 use super::homes::Homes;
-use super::surface::{Offered, Shape, Surface, public};
+use super::surface::{Offered, Shape, Surface, is_public, public};
 use crate::index::ParamKind;
 use crate::pack::{Action, Changes, Entry, Flag, Only, Role, path};
 
 pub(crate) fn changes_between(old: &Surface, new: &Surface) -> Changes {
     let releases = Releases { old, new };
-    let mut comparison =
-        Comparison { releases, homes: Homes::new(releases), changes: Changes::default() };
-    old.modules
-        .keys()
-        .filter(|name| path::is_public(name))
-        .for_each(|name| comparison.module(name));
+    let mut comparison = Comparison {
+        releases,
+        homes: Homes::new(releases),
+        handed_down: handed_down(releases),
+        changes: Changes::default(),
+    };
+    old.modules.keys().filter(|name| is_public(name)).for_each(|name| comparison.module(name));
 
     let mut symbols: BTreeMap<(usize, &str), Vec<&str>> = BTreeMap::new();
     for (module, name, definition) in old.offered() {
@@ -31,7 +32,20 @@ pub(crate) fn changes_between(old: &Surface, new: &Surface) -> Changes {
 struct Comparison<'a> {
     releases: Releases<'a>,
     homes: Homes<'a>,
+    handed_down: BTreeSet<usize>,
     changes: Changes,
+}
+
+/// The old release's members that a subclass, which inherited them, still has in the new one.
+fn handed_down(Releases { old, new }: Releases) -> BTreeSet<usize> {
+    let both = old.offered().filter_map(|(module, name, class)| {
+        let now = new.modules.get(module)?.get(name)?.definition;
+        Some((&old.definitions[class].members, &new.definitions[now].members))
+    });
+    let kept = both.flat_map(|(was, is)| {
+        was.iter().filter(|(name, it)| !it.is_offered && is.contains_key(*name))
+    });
+    kept.map(|(_, it)| it.definition).collect()
 }
 
 impl<'a> Comparison<'a> {
@@ -93,6 +107,10 @@ impl<'a> Comparison<'a> {
                 Fate::Stays(now) => (None, Some(now)),
                 Fate::Renamed(new, now) => (Some(Action::Rename(new.to_owned())), Some(now)),
                 Fate::Flagged(flag, now) => (Some(flag), now),
+                Fate::Served => (None, None),
+                Fate::Gone if releases.new.modules.contains_key(&format!("{module}.{name}")) => {
+                    (None, None)
+                }
                 Fate::Gone => self.homes.entry_for(old, name, module, &self.changes),
             };
             let here = format!("{module}:{name}");
@@ -162,6 +180,8 @@ impl<'a> Comparison<'a> {
                     self.add(member, flag, role);
                     continue;
                 }
+                Fate::Served => continue,
+                Fate::Gone if self.handed_down.contains(&was) => continue,
                 Fate::Gone => {
                     self.add(member, releases.gone(was, name), role);
                     continue;

@@ -1,8 +1,8 @@
 //! What has become of a name in the module or class that had it, by the library's own word.
 
+use super::calls::{is_only_a_name_for, stands_in};
 use super::notices::Notice;
-use super::surface::{Definition, Offered, Parameter, Shape, Surface, public};
-use crate::index::ParamKind;
+use super::surface::{Definition, Offered, Shape, Surface};
 use crate::pack::{Action, Flag, path};
 
 /// How many deprecations in a row lead to a successor, and how deep classes nest.
@@ -14,6 +14,8 @@ pub(super) enum Fate<'a> {
     Stays(usize),
     Renamed(&'a str, usize),
     Flagged(Action, Option<usize>),
+    /// The module's `__getattr__` gives something for it.
+    Served,
     Gone,
 }
 
@@ -53,11 +55,16 @@ impl<'a> Releases<'a> {
         after: &'a Offered,
     ) -> Fate<'a> {
         let (was, now) = (&self.old.definitions[old], after.get(name).map(|it| it.definition));
-        let next = |name: &str| self.next_name(name, was.is_member, before, after);
+        // An alias takes the calls of what it stands for.
+        let aliased = was.alias_of.as_ref().and_then(|it| before.get(it));
+        let called = aliased.map_or(was, |it| &self.old.definitions[it.definition]);
+        let next = |name: &str| self.next_name(name, was, before, after);
         let last = std::iter::successors(next(name), |name| next(name)).take(MAX_STEPS).last();
         let last = last.filter(|last| self.notice(last, after).is_none() && *last != name);
         let last = last.map(|last| (last, after[last].definition));
-        if let Some((last, new)) = last.filter(|it| stands_in(was, &self.new.definitions[it.1])) {
+        if let Some((last, new)) = last.filter(|it| {
+            [was, called].iter().any(|was| stands_in(was, &self.new.definitions[it.1]))
+        }) {
             return Fate::Renamed(last, new);
         }
         match (self.notice(name, after), now.map(|it| &self.new.definitions[it])) {
@@ -81,8 +88,14 @@ impl<'a> Releases<'a> {
                 let heir = heir.and_then(|it| self.succeeds(old, it, before, after));
                 heir.map_or(Fate::Gone, |(new, now)| Fate::Renamed(new, now))
             }
+            (None, None) if self.is_served(name, after) => Fate::Served,
             _ => now.map_or(Fate::Gone, Fate::Stays),
         }
+    }
+
+    fn is_served(self, name: &str, after: &Offered) -> bool {
+        let hook = after.get("__getattr__").map(|it| &self.new.definitions[it.definition]);
+        hook.is_some_and(|it| it.body.served.iter().any(|it| it == name))
     }
 
     fn notice(self, name: &str, after: &Offered) -> Option<Notice> {
@@ -97,26 +110,22 @@ impl<'a> Releases<'a> {
     fn next_name(
         self,
         name: &str,
-        is_member: bool,
+        was: &Definition,
         before: &Offered,
         after: &'a Offered,
     ) -> Option<&'a str> {
         let shim = after.get(name).map(|it| &self.new.definitions[it.definition]);
-        let alias = shim.and_then(|it| it.alias_of.clone()).filter(|it| !before.contains_key(it));
+        let alias = shim.and_then(|shim| {
+            let new = shim.alias_of.clone().filter(|it| !before.contains_key(it))?;
+            // A wrapper such as `deprecated(new)` is the library's word for it.
+            (shim.value.contains('(') || is_former_name(name, &new, was, before)).then_some(new)
+        });
         let named = self.notice(name, after).and_then(|notice| {
-            let new = path::last(notice.successor(name).filter(|it| self.is_own(it, is_member))?);
-            // "Use x" alone may mean anything. The old name must lead there, or take the same calls.
-            let is_same = |(shim, position): (&Definition, usize)| {
-                let heir = &self.new.definitions[position];
-                match shim.shape {
-                    Shape::Class => is_thin_subclass(shim, position),
-                    Shape::Function if notice.body.calls(new) => has_same_defaults(shim, heir),
-                    Shape::Function => shim.parameters == heir.parameters,
-                    Shape::Value => true,
-                }
-            };
-            let both = shim.zip(after.get(new).map(|it| it.definition));
-            (new != name && both.is_none_or(is_same)).then(|| new.to_owned())
+            let new =
+                path::last(notice.successor(name).filter(|it| self.is_own(it, was.is_member))?);
+            let heir = after.get(new).filter(|_| new != name)?.definition;
+            shim.is_none_or(|it| is_only_a_name_for(self.new, it, new, heir))
+                .then(|| new.to_owned())
         });
         let (new, _) = after.get_key_value(&named.or(alias)?)?;
         (!new.starts_with('_')).then_some(new)
@@ -129,9 +138,8 @@ impl<'a> Releases<'a> {
             // A class's `delete = post` says nothing of what is to be called.
             return was.alias_of.as_deref().filter(|_| !was.is_member);
         };
-        let leads_there = |new: &&str| {
-            was.shape == Shape::Class || notice.body.forward.as_deref() == Some(path::last(new))
-        };
+        let leads_there =
+            |new: &&str| was.shape == Shape::Class || was.body.forwards_to(path::last(new));
         notice.successor(name).filter(|it| self.is_own(it, was.is_member)).filter(leads_there)
     }
 
@@ -150,53 +158,28 @@ impl<'a> Releases<'a> {
         let (new, now) = match self.fate(position, heir, before, after) {
             Fate::Stays(now) => (after.get_key_value(heir)?.0.as_str(), now),
             Fate::Renamed(new, now) => (new, now),
-            Fate::Flagged(..) | Fate::Gone => return None,
+            Fate::Flagged(..) | Fate::Served | Fate::Gone => return None,
         };
         let is = &self.new.definitions[now];
         let fits = match was.shape {
             _ if was.alias_of.is_some() => then.shape != Shape::Value && stands_in(then, is),
-            Shape::Class => is_thin_subclass(was, position) && is.shape == Shape::Class,
+            _ if !is_only_a_name_for(self.old, was, heir, position) => false,
             // Something that a call made, as `lazy(function)` does, and that was called in turn.
             Shape::Function if then.shape == Shape::Value && !then.value.is_empty() => {
                 self.is_unchanged(position, now)
             }
-            _ => stands_in(was, is) && has_same_defaults(was, then),
+            _ => stands_in(was, is),
         };
         fits.then_some((new, now))
     }
 }
 
-/// Whether `class` only gives `base` another name.
-fn is_thin_subclass(class: &Definition, base: usize) -> bool {
-    class.base == Some(base) && public(&class.members).next().is_none()
-}
-
-fn positional(definition: &Definition) -> Vec<&Parameter> {
-    definition.parameters.iter().filter(|it| it.kind.takes_position()).collect()
-}
-
-/// Whether a call that leaves an argument out of `shim` can leave it out of `heir`, to the same effect.
-fn has_same_defaults(shim: &Definition, heir: &Definition) -> bool {
-    let places = positional(heir);
-    shim.parameters.iter().enumerate().filter(|(_, it)| it.default.is_some()).all(|(place, own)| {
-        let by_place = || places.get(place).copied().filter(|_| own.kind.takes_position());
-        let theirs = heir.parameters.iter().find(|it| it.name == own.name).or_else(by_place);
-        theirs.is_none_or(|it| it.default == own.default)
-    })
-}
-
-/// Whether `new` can be written wherever `old` was.
-fn stands_in(old: &Definition, new: &Definition) -> bool {
-    let (was, is) = (positional(old), positional(new));
-    let is_open = |it: &Definition| it.parameters.iter().any(|it| it.kind == ParamKind::Args);
-    // A place may have a new name, but not the name that another place had.
-    let keeps_place = |(was_here, is_here): (&&Parameter, &&Parameter)| {
-        was_here.name == is_here.name || was.iter().all(|it| it.name != is_here.name)
-    };
-    let required = |all: &[&Parameter]| all.iter().filter(|it| it.default.is_none()).count();
-    let needs_more = !is_open(old) && required(&is) > required(&was);
-    let takes_fewer = !is_open(new) && is.len() < required(&was);
-    (old.shape, old.is_async) == (new.shape, new.is_async)
-        && (old.shape != Shape::Function
-            || (!needs_more && !takes_fewer && was.iter().zip(&is).all(keeps_place)))
+/// Whether an alias that nothing deprecates is an old spelling, and not a name in its own right.
+fn is_former_name(name: &str, new: &str, was: &Definition, before: &Offered) -> bool {
+    let letters = |it: &str| it.replace('_', "").to_lowercase();
+    // One of a family, such as `as_sqlite` and `as_oracle`, may be found by its start.
+    let start = name.split_inclusive('_').next().filter(|it| !new.starts_with(it));
+    let is_in_family =
+        start.is_some_and(|it| before.keys().any(|other| other != name && other.starts_with(it)));
+    letters(name) == letters(new) || (was.shape != Shape::Value && !(was.is_member && is_in_family))
 }

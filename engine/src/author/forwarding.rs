@@ -1,16 +1,30 @@
-//! Whether a deprecated function does anything but pass its call on.
+//! What a function does beside warning, and whether that is only to pass its call on.
 
+use std::hash::BuildHasher;
+
+use ruff_python_ast::comparable::ComparableStmt;
 use ruff_python_ast::helpers::any_over_expr;
 use ruff_python_ast::{Expr, ExprCall, Stmt, StmtFunctionDef};
+use rustc_hash::FxBuildHasher;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Body {
-    /// What it calls, and whether it only passes its own arguments on.
-    calls: Vec<(String, bool)>,
-    /// The name that it hands every call to, if that is all it does beside warning.
-    pub(super) forward: Option<String>,
-    /// Whether it fails for a reason other than its arguments, such as a missing setting.
-    has_precondition: bool,
+    /// A hash of its statements, without the docstring and the warnings. `None` if it has no others,
+    /// or only fails.
+    pub(super) work: Option<u64>,
+    /// The call or the read that is all that it does.
+    pub(super) forward: Option<Forward>,
+    /// Whether it gives `super().__init__` anything but its own arguments.
+    pub(super) sets_up_otherwise: bool,
+    /// In a module's `__getattr__`, the names that it returns something for.
+    pub(super) served: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Forward {
+    pub(super) name: String,
+    /// The parameters that it passes on, each with the keyword that it goes by, if any.
+    pub(super) passed: Vec<(String, Option<String>)>,
 }
 
 impl Body {
@@ -22,85 +36,107 @@ impl Body {
         is_wrapped: bool,
         is_warning: impl Fn(&Stmt) -> bool,
     ) -> Self {
-        let is_receiver = |name: &str| matches!(name, "self" | "cls");
-        let is_argument = |it: &Expr| {
-            let name = it.as_name_expr().map(|it| it.id.as_str());
-            name.is_some_and(|name| function.parameters.includes(name) && !is_receiver(name))
+        let is_filler = |it: &Stmt| {
+            it.is_pass_stmt() || it.as_expr_stmt().is_some_and(|it| it.value.is_literal_expr())
         };
-        let is_reassigned = statements
-            .iter()
-            .any(|it| it.as_assign_stmt().is_some_and(|it| it.targets.iter().any(is_argument)))
-            || statements
-                .iter()
-                .any(|it| it.as_aug_assign_stmt().is_some_and(|it| is_argument(&it.target)));
-        let is_plain = |call: &ExprCall| {
-            let own = function.parameters.iter().map(|it| it.name().as_str());
-            let mut own = own.filter(|it| !is_receiver(it));
-            let is_in_place = |it: &Expr| {
-                let name = it.as_starred_expr().map_or(it, |it| &it.value).as_name_expr();
-                name.is_some_and(|it| is_receiver(&it.id) || own.next() == Some(&it.id))
-            };
-            !is_reassigned
-                && call.arguments.args.iter().all(is_in_place)
-                && call.arguments.keywords.iter().all(|it| is_argument(&it.value))
+        let work =
+            Vec::from_iter(function.body.iter().filter(|it| !is_warning(it) && !is_filler(it)));
+        // An objection to an argument is no work. One to anything else is a precondition.
+        let is_preamble = |statement: &&Stmt| match statement {
+            Stmt::Import(_) | Stmt::ImportFrom(_) => true,
+            Stmt::If(guard) => {
+                guard.elif_else_clauses.is_empty()
+                    && guard.body.iter().all(|it| it.is_raise_stmt() || is_warning(it))
+                    && any_over_expr(&guard.test, &|it: &Expr| argument(function, it).is_some())
+            }
+            _ => false,
         };
-        // Whether it tests an argument, if all that it does is to object.
-        let guard = |statement: &Stmt| {
-            let guard = statement.as_if_stmt().filter(|it| it.elif_else_clauses.is_empty())?;
-            let objects = guard.body.iter().all(|it| it.is_raise_stmt() || is_warning(it));
-            objects.then(|| any_over_expr(&guard.test, &is_argument))
+        let only =
+            work.split_last().filter(|(_, rest)| !is_wrapped && rest.iter().all(is_preamble));
+        let mut calls = statements.iter().filter_map(|it| value_of(it)?.as_call_expr());
+        let hash = || {
+            FxBuildHasher.hash_one(Vec::from_iter(work.iter().map(|it| ComparableStmt::from(*it))))
         };
-        let raises =
-            |it: &&Stmt| it.as_if_stmt().is_some_and(|it| it.body.iter().any(Stmt::is_raise_stmt));
-        let is_preamble = |it: &Stmt| {
-            is_warning(it)
-                || matches!(it, Stmt::Import(_) | Stmt::ImportFrom(_))
-                || it.as_expr_stmt().is_some_and(|it| it.value.is_string_literal_expr())
-                || guard(it) == Some(true)
-        };
-        let is_property =
-            function.decorator_list.iter().any(|it| last_name(&it.expression) == "property");
-        let forward = || {
-            let (last, rest) = function.body.split_last()?;
-            let next = match value_of(last).filter(|_| !last.is_assign_stmt())? {
-                Expr::Call(call) if is_plain(call) && !is_property => &call.func,
-                read @ Expr::Attribute(_) if is_property => read,
-                _ => return None,
-            };
-            // In `self.part.name`, the name is another object's.
-            let mut owners =
-                std::iter::successors(Some(next), |it| it.as_attribute_expr().map(|it| &*it.value));
-            let is_direct = owners.nth(2).is_none() || !function.parameters.includes("self");
-            (is_direct && !is_wrapped && rest.iter().all(is_preamble))
-                .then(|| last_name(next).to_owned())
-        };
-        let calls = statements.iter().filter_map(|it| value_of(it)?.as_call_expr());
         Self {
-            calls: calls.map(|it| (last_name(&it.func).to_owned(), is_plain(it))).collect(),
-            forward: forward(),
-            has_precondition: function
-                .body
-                .iter()
-                .filter(raises)
-                .any(|it| guard(it) == Some(false)),
+            work: (!work.iter().all(|it| it.is_raise_stmt())).then(hash),
+            forward: only.and_then(|(last, _)| forward(function, value_of(last)?)),
+            sets_up_otherwise: calls
+                .any(|it| last_name(&it.func) == "__init__" && passed(function, it).is_none()),
+            served: if function.name.as_str() == "__getattr__" {
+                served(statements)
+            } else {
+                Vec::new()
+            },
         }
     }
 
-    pub(super) fn calls(&self, name: &str) -> bool {
-        self.calls.iter().any(|(callee, _)| callee == name)
+    pub(super) fn forwards_to(&self, name: &str) -> bool {
+        self.forward.as_ref().is_some_and(|it| it.name == name)
     }
+}
 
-    /// Whether it is seen to do more than `name` would.
-    pub(super) fn differs_from(&self, name: &str) -> bool {
-        self.has_precondition || self.calls.iter().any(|(it, is_plain)| it == name && !is_plain)
-    }
+fn is_receiver(name: &str) -> bool {
+    matches!(name, "self" | "cls")
+}
+
+fn argument<'a>(function: &StmtFunctionDef, expression: &'a Expr) -> Option<&'a str> {
+    let name = expression.as_name_expr()?.id.as_str();
+    (function.parameters.includes(name) && !is_receiver(name)).then_some(name)
+}
+
+fn forward(function: &StmtFunctionDef, value: &Expr) -> Option<Forward> {
+    let is_property =
+        function.decorator_list.iter().any(|it| last_name(&it.expression) == "property");
+    let (next, passed) = match value {
+        Expr::Call(call) if !is_property => (&*call.func, passed(function, call)?),
+        Expr::Attribute(_) if is_property => (value, Vec::new()),
+        _ => return None,
+    };
+    // In `self.part.name`, the name is another object's.
+    let mut owners =
+        std::iter::successors(Some(next), |it| it.as_attribute_expr().map(|it| &*it.value));
+    let is_direct = owners.nth(2).is_none() || !function.parameters.includes("self");
+    is_direct.then(|| Forward { name: last_name(next).to_owned(), passed })
+}
+
+/// What `call` is given, if that is only the parameters of `function`, in their own order.
+fn passed(function: &StmtFunctionDef, call: &ExprCall) -> Option<Vec<(String, Option<String>)>> {
+    let own = function.parameters.iter().map(|it| it.name().as_str()).filter(|it| !is_receiver(it));
+    let given =
+        call.arguments.args.iter().map(|it| it.as_starred_expr().map_or(it, |it| &it.value));
+    let given = given.filter(|it| it.as_name_expr().is_none_or(|it| !is_receiver(&it.id)));
+    let by_place = given.zip(own.map(Some).chain(std::iter::repeat(None))).map(|(it, own)| {
+        Some((argument(function, it).filter(|it| Some(*it) == own)?.to_owned(), None))
+    });
+    let by_keyword = call.arguments.keywords.iter().map(|it| {
+        Some((argument(function, &it.value)?.to_owned(), it.arg.as_ref().map(ToString::to_string)))
+    });
+    by_place.chain(by_keyword).collect()
+}
+
+/// The strings that are tested for by a branch that returns.
+fn served(statements: &[&Stmt]) -> Vec<String> {
+    let branches = statements.iter().filter_map(|it| it.as_if_stmt()).flat_map(|it| {
+        let others =
+            it.elif_else_clauses.iter().filter_map(|it| Some((it.test.as_ref()?, &it.body)));
+        [(&*it.test, &it.body)].into_iter().chain(others)
+    });
+    let tests = branches.filter(|(_, body)| body.last().is_some_and(Stmt::is_return_stmt));
+    let compared =
+        tests.filter_map(|(test, _)| test.as_compare_expr()).flat_map(|it| &it.comparators);
+    let strings = compared.flat_map(|it| match it {
+        Expr::Tuple(all) => &all.elts[..],
+        Expr::List(all) => &all.elts[..],
+        Expr::Set(all) => &all.elts[..],
+        one => std::slice::from_ref(one),
+    });
+    strings.filter_map(Expr::as_string_literal_expr).map(|it| it.value.to_string()).collect()
 }
 
 fn value_of(statement: &Stmt) -> Option<&Expr> {
     let value = match statement {
         Stmt::Return(it) => it.value.as_deref()?,
         Stmt::Expr(it) => &it.value,
-        Stmt::Assign(it) => &it.value,
         _ => return None,
     };
     Some(value.as_await_expr().map_or(value, |it| &it.value))

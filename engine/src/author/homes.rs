@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::fates::{Fate, Releases};
-use super::surface::{Shape, public};
+use super::surface::{Shape, is_public, public};
 use crate::pack::{Action, Changes, Flag, path};
 
 pub(super) struct Homes<'a> {
@@ -31,7 +31,7 @@ impl<'a> Homes<'a> {
     }
 
     pub(super) fn can_be_one(&self, module: &str) -> bool {
-        path::is_public(module) && path::lineage(module).all(|it| Some(it) != self.copy)
+        is_public(module) && path::lineage(module).all(|it| Some(it) != self.copy)
     }
 
     /// The entry for `old`, which was `name` in `module`, and the definition that stands for it now.
@@ -56,7 +56,7 @@ impl<'a> Homes<'a> {
                 (Some(Action::Move(format!("{home}:{name}"))), Some(now))
             }
             Fate::Flagged(flag, now) => (Some(flag), now),
-            Fate::Stays(_) | Fate::Gone => {
+            Fate::Stays(_) | Fate::Served | Fate::Gone => {
                 let advice = format!(
                     "`{home}.{name}` has the same name, but may be another thing; check each use against it."
                 );
@@ -122,7 +122,11 @@ impl<'a> Homes<'a> {
         };
         let taken: Vec<_> = homes.iter().filter(is_namesake).map(|it| definition(it)).collect();
         let mut free = homes.iter().copied().filter(|it| !taken.contains(&definition(it)));
-        free.next().filter(|&first| free.all(|other| definition(other) == definition(first)))
+        let first =
+            free.next().filter(|&it| free.all(|other| definition(other) == definition(it)))?;
+        // A package elsewhere may only have imported it for its own use.
+        let holders = || path::lineage(&after.definitions[definition(first)].module);
+        homes.iter().copied().find(|it| holders().any(|holder| holder == *it)).or(Some(first))
     }
 
     /// Whether `new`, in the module `to`, is the `old` of `from`, and not a namesake.
@@ -131,7 +135,11 @@ impl<'a> Homes<'a> {
         let was_there = |name: &str| before.modules.get(to).and_then(|it| it.get(name));
         let is_alike = |old: usize, new: usize| {
             let (was, is) = (&before.definitions[old].words, &after.definitions[new].words);
-            self.releases.is_unchanged(old, new) && 2 * was.intersection(is).count() >= was.len()
+            // It may have gained annotations and a docstring.
+            let shared = was.intersection(is).count();
+            self.releases.is_unchanged(old, new)
+                && 2 * shared >= was.len()
+                && 5 * shared >= is.len()
         };
         // Any module may have its own `object()`, `0` or empty class.
         let is_telling = |old: usize| match &before.definitions[old] {
@@ -162,7 +170,7 @@ fn is_copy(Releases { old, new }: Releases, package: &str) -> bool {
     }
     let top = path::top(package);
     let is_original = |it: &&String| {
-        path::top(it) == top && path::is_public(it) && path::lineage(it).all(|it| it != package)
+        path::top(it) == top && is_public(it) && path::lineage(it).all(|it| it != package)
     };
     let modules = || old.modules.keys().filter(is_original);
     let copy_of = |module: &str| new.modules.get(&[package, &module[top.len()..]].concat());

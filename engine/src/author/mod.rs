@@ -1,5 +1,6 @@
 //! Making packs: from a plan, or by comparing two releases.
 
+mod calls;
 mod compare;
 mod emit;
 mod fates;

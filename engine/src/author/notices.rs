@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use ruff_python_ast::helpers::any_over_expr;
 use ruff_python_ast::statement_visitor::{StatementVisitor, walk_stmt};
-use ruff_python_ast::{Arguments, Decorator, Expr, Stmt, StmtFunctionDef};
+use ruff_python_ast::{Arguments, Decorator, Expr, Stmt, StmtClassDef, StmtFunctionDef};
 use ruff_text_size::{Ranged, TextSize};
 use rustc_hash::FxHashMap;
 
@@ -26,12 +26,10 @@ static ADVICE: LazyLock<Regex> = LazyLock::new(|| {
 pub(super) struct Notice {
     /// The texts of each warning, decorator and docstring that deprecates the definition.
     statements: Vec<Vec<String>>,
-    pub(super) body: Body,
 }
 
 impl Notice {
-    /// The one name that it gives for `name`, as dotted as it is written, unless `name` does more
-    /// than pass its call on to that.
+    /// The one name that it gives for `name`, as dotted as it is written.
     pub(super) fn successor(&self, name: &str) -> Option<&str> {
         let is_name =
             |text: &&str| text.split('.').all(ruff_python_stdlib::identifiers::is_identifier);
@@ -45,7 +43,7 @@ impl Notice {
                 Some(advice.get(2).filter(|_| advice.get(3).is_none()).map(|it| it.as_str()))
             }),
         });
-        found.next()?.filter(|new| !self.body.differs_from(path::last(new)))
+        found.next()?
     }
 
     /// Its own words, for a flag.
@@ -70,70 +68,86 @@ impl Notice {
             texts.iter().any(|text| crate::scan::occurrences(text, name).next().is_some())
         };
         let statements: Vec<_> = self.statements.iter().filter(mentions).cloned().collect();
-        (!statements.is_empty()).then_some(Self { statements, body: Body::default() })
+        (!statements.is_empty()).then_some(Self { statements })
     }
 }
 
-/// The notices of a module's functions and classes, by where their names start.
-pub(super) fn notices(text: &str) -> FxHashMap<TextSize, Notice> {
-    let mut found = FxHashMap::default();
+/// The notice and the body of each of a module's functions and classes, by where their names start.
+pub(super) type Readings = FxHashMap<TextSize, (Option<Notice>, Body)>;
+
+pub(super) fn readings(text: &str) -> Readings {
+    let mut found = Readings::default();
     if let Ok(parsed) = ruff_python_parser::parse_module(text) {
         Definitions(&mut found).visit_body(parsed.suite());
     }
     found
 }
 
-struct Definitions<'m>(&'m mut FxHashMap<TextSize, Notice>);
+struct Definitions<'m>(&'m mut Readings);
 
 impl<'a> StatementVisitor<'a> for Definitions<'_> {
     fn visit_stmt(&mut self, statement: &'a Stmt) {
-        let (name, notice) = match statement {
-            Stmt::FunctionDef(function) => (&function.name, of_function(function)),
+        let (name, statements, body) = match statement {
+            Stmt::FunctionDef(function) => {
+                let (statements, body) = of_function(function);
+                (&function.name, statements, body)
+            }
             Stmt::ClassDef(class) => {
-                let mut notice = declared(&class.decorator_list, &class.body, |_| false);
-                let methods = class.body.iter().filter_map(Stmt::as_function_def_stmt);
-                for constructor in
-                    methods.filter(|it| matches!(it.name.as_str(), "__init__" | "__new__"))
-                {
-                    let warnings = constructor.body.iter().filter_map(warning);
-                    notice.statements.extend(warnings.filter(|texts| {
-                        texts.iter().any(|text| text.contains(class.name.as_str()))
-                    }));
-                }
                 self.visit_body(&class.body);
-                (&class.name, notice)
+                (&class.name, of_class(class), Body::default())
             }
             _ => return walk_stmt(self, statement),
         };
-        if !notice.statements.is_empty() {
-            self.0.insert(name.start(), notice);
-        }
+        let notice = (!statements.is_empty()).then_some(Notice { statements });
+        self.0.insert(name.start(), (notice, body));
     }
 }
 
-fn of_function(function: &StmtFunctionDef) -> Notice {
-    let takes = |name: &str| function.parameters.includes(name);
-    let mut notice = declared(&function.decorator_list, &function.body, takes);
-    let mut all = Statements(Vec::new());
-    all.visit_body(&function.body);
+fn of_class(class: &StmtClassDef) -> Vec<Vec<String>> {
+    let methods = class.body.iter().filter_map(Stmt::as_function_def_stmt);
+    let constructors = methods.filter(|it| matches!(it.name.as_str(), "__init__" | "__new__"));
+    let mut statements = marks(&class.decorator_list, |_| false);
+    statements
+        .extend(in_docstring(&class.body).filter(|_| !constructors.clone().any(warns_at_times)));
+    let warnings = constructors.flat_map(|it| &it.body).filter_map(warning);
+    statements
+        .extend(warnings.filter(|it| it.iter().any(|text| text.contains(class.name.as_str()))));
+    statements
+}
+
+fn of_function(function: &StmtFunctionDef) -> (Vec<Vec<String>>, Body) {
+    let all = Statements::of(function);
     // Under a condition, a warning is about an argument, or in `__getattr__` about a name.
     let sure = match function.name.as_str() {
-        "__getattr__" => all.0.clone(),
+        "__getattr__" => all.clone(),
         _ => function.body.iter().collect(),
     };
-    notice.statements.splice(..0, sure.into_iter().filter_map(warning));
-    if !notice.statements.is_empty() {
-        let is_neutral = |it: &Decorator| {
-            let name = last_name(&it.expression);
-            deprecates(name) || ["property", "classmethod", "staticmethod"].contains(&name)
-        };
-        let is_wrapped = !function.decorator_list.iter().all(is_neutral);
-        notice.body = Body::of(function, &all.0, is_wrapped, |it| warning(it).is_some());
-    }
-    notice
+    let mut statements = Vec::from_iter(sure.into_iter().filter_map(warning));
+    statements.extend(marks(&function.decorator_list, |name| function.parameters.includes(name)));
+    statements.extend(in_docstring(&function.body).filter(|_| !warns_at_times(function)));
+    let is_neutral = |it: &Decorator| {
+        let name = last_name(&it.expression);
+        deprecates(name) || ["property", "classmethod", "staticmethod"].contains(&name)
+    };
+    let is_wrapped = !function.decorator_list.iter().all(is_neutral);
+    (statements, Body::of(function, &all, is_wrapped, |it| warning(it).is_some()))
+}
+
+/// Whether it warns only under a condition, which is then what its docstring deprecates.
+fn warns_at_times(function: &StmtFunctionDef) -> bool {
+    function.body.iter().all(|it| warning(it).is_none())
+        && Statements::of(function).into_iter().any(|it| warning(it).is_some())
 }
 
 struct Statements<'a>(Vec<&'a Stmt>);
+
+impl<'a> Statements<'a> {
+    fn of(function: &'a StmtFunctionDef) -> Vec<&'a Stmt> {
+        let mut all = Self(Vec::new());
+        all.visit_body(&function.body);
+        all.0
+    }
+}
 
 impl<'a> StatementVisitor<'a> for Statements<'a> {
     fn visit_stmt(&mut self, statement: &'a Stmt) {
@@ -143,7 +157,8 @@ impl<'a> StatementVisitor<'a> for Statements<'a> {
 }
 
 fn deprecates(text: &str) -> bool {
-    text.to_lowercase().contains("deprecat")
+    let text = text.to_lowercase();
+    ["deprecate", "deprecation"].iter().any(|it| text.contains(it))
 }
 
 fn values(arguments: &Arguments) -> impl Iterator<Item = &Expr> {
@@ -155,8 +170,8 @@ fn texts(arguments: &Arguments) -> Vec<String> {
     strings.map(|string| string.value.to_str().to_owned()).collect()
 }
 
-/// What decorators and the docstring say.
-fn declared(decorators: &[Decorator], body: &[Stmt], takes: impl Fn(&str) -> bool) -> Notice {
+/// What each decorator says that deprecates the whole definition.
+fn marks(decorators: &[Decorator], takes: impl Fn(&str) -> bool) -> Vec<Vec<String>> {
     // `deprecated_argument` and its kin leave the function itself alone.
     let is_whole = |name: &str| {
         deprecates(name)
@@ -173,9 +188,23 @@ fn declared(decorators: &[Decorator], body: &[Stmt], takes: impl Fn(&str) -> boo
         .iter()
         .map(|it| &it.expression)
         .filter(|it| is_whole(last_name(it)) && !names_parameter(it));
-    let mut statements: Vec<_> = marks
+    marks
         .map(|it| it.as_call_expr().map(|call| texts(&call.arguments)).unwrap_or_default())
-        .collect();
+        .collect()
+}
+
+/// What a `.. deprecated::` at the docstring's own margin says, unless it is about one way to call.
+fn in_docstring(body: &[Stmt]) -> Option<Vec<String>> {
+    const USAGES: &[&str] = &[
+        "passing",
+        "using",
+        "argument",
+        "arguments",
+        "parameter",
+        "parameters",
+        "keyword",
+        "option",
+    ];
     let docstring =
         body.first().and_then(|first| first.as_expr_stmt()?.value.as_string_literal_expr());
     let text = docstring.map_or("", |it| it.value.to_str());
@@ -186,13 +215,14 @@ fn declared(decorators: &[Decorator], body: &[Stmt], takes: impl Fn(&str) -> boo
         !(line.trim_start().starts_with(".. deprecated::")
             && (number == 0 || margin(line) == outermost))
     });
-    if lines.next().is_some() {
-        let words = lines
-            .map(|(_, line)| line)
-            .take_while(|line| line.trim().is_empty() || margin(line) > outermost);
-        statements.push(vec![words.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")]);
-    }
-    Notice { statements, body: Body::default() }
+    lines.next()?;
+    let lines = lines.map(|(_, line)| line);
+    let lines = lines.take_while(|line| line.trim().is_empty() || margin(line) > outermost);
+    let text = Vec::from_iter(lines.flat_map(str::split_whitespace)).join(" ");
+    let opening = text.split(". ").next().unwrap_or_default().to_lowercase();
+    let is_about_a_usage =
+        opening.contains('=') || opening.split(' ').any(|it| USAGES.contains(&it));
+    (!is_about_a_usage).then(|| vec![text])
 }
 
 /// The texts of a statement that issues a deprecation warning.

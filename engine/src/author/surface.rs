@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::notices::{Notice, notices};
+use super::forwarding::Body;
+use super::notices::{Notice, Readings, readings};
 use crate::db::{Db, File, Place};
 use crate::index::{
-    Binding, Bound, ImportForm, Index, Kind, NodeId, Param, ParamKind, ScopeId, file_index,
+    Binding, Bound, Ctx, ImportForm, Index, Kind, NodeId, Param, ParamKind, ScopeId, file_index,
 };
 use crate::names::{Former, Names, ScopeRef, Symbol};
 use crate::pack::{Role, path};
@@ -46,7 +47,7 @@ impl Surface {
 
     /// Each public module's own names, with their definitions.
     pub(super) fn offered(&self) -> impl Iterator<Item = (&str, &str, usize)> {
-        let modules = self.modules.iter().filter(|(module, _)| path::is_public(module));
+        let modules = self.modules.iter().filter(|(module, _)| is_public(module));
         modules.flat_map(|(module, names)| {
             public(names).map(move |(name, definition)| (module.as_str(), name, definition))
         })
@@ -57,6 +58,12 @@ impl Surface {
         let init = self.definitions[definition].members.get("__init__");
         &self.definitions[init.map_or(definition, |it| it.definition)].parameters
     }
+}
+
+/// A library may offer a package `test`, as Django does, but its own tests are no part of that.
+pub(super) fn is_public(module: &str) -> bool {
+    path::parts(module).all(|it| it == "test" || path::is_public(it))
+        && !module.contains(".test.test_")
 }
 
 pub(super) fn public(names: &Offered) -> impl Iterator<Item = (&str, usize)> {
@@ -103,6 +110,9 @@ pub(super) struct Definition {
     pub(super) is_async: bool,
     pub(super) is_member: bool,
     pub(super) notice: Option<Notice>,
+    pub(super) body: Body,
+    /// The module that defines it.
+    pub(super) module: String,
     /// The name that it is only another name for.
     pub(super) alias_of: Option<String>,
     /// A class's first base, if that is the library's own.
@@ -153,7 +163,7 @@ pub(crate) fn surface(db: &dyn Db) -> Surface {
         names: &names,
         surface: Surface::default(),
         known: FxHashMap::default(),
-        notices: FxHashMap::default(),
+        readings: FxHashMap::default(),
     };
     for (name, module) in modules {
         if let Some(fault) =
@@ -171,7 +181,7 @@ struct Reader<'r, 'db> {
     names: &'r Names<'db>,
     surface: Surface,
     known: FxHashMap<(ScopeRef, &'db str), usize>,
-    notices: FxHashMap<File, FxHashMap<ruff_text_size::TextSize, Notice>>,
+    readings: FxHashMap<File, Readings>,
 }
 
 fn declared(index: &Index, scope: ScopeId) -> impl Iterator<Item = &str> {
@@ -205,8 +215,25 @@ impl<'db> Reader<'_, 'db> {
                 }
             }
         }
+        // A stub declares what the module makes as it runs.
+        let stub = names.layout.twin(names.db, file);
+        let typed = stub.into_iter().map(|it| names.index(it)).flat_map(|index| {
+            let own = index
+                .bindings_in(ScopeId::MODULE)
+                .iter()
+                .filter(|it| !matches!(it.bound, Bound::Import(_)));
+            own.map(move |it| &index[it.name])
+        });
+        spelled.extend(typed);
+        let is_deleted = |name: &&str| {
+            let last = names.index(file).bindings_named(ScopeId::MODULE, name).last();
+            last.is_some_and(|it| {
+                matches!(names.index(file)[it.node].kind, Kind::Name { ctx: Ctx::Delete, .. })
+            })
+        };
         let mut found = Offered::new();
-        for name in spelled {
+        for name in spelled.into_iter().filter(|it| !is_deleted(it)) {
+            let file = stub.filter(|_| names.global(file, name).is_empty()).unwrap_or(file);
             let origins = names.global(file, name);
             let own = origins.iter().find_map(|it| {
                 if let Symbol::In(scope) = it { Some(*scope) } else { None }
@@ -268,12 +295,16 @@ impl<'db> Reader<'_, 'db> {
         let first = bindings.iter().find(|it| !is_overload(it)).or(bindings.first());
         let mut definition =
             Definition { is_member: scope.scope != ScopeId::MODULE, ..Definition::default() };
+        if !definition.is_member {
+            definition.module = Module(scope.file).name(names.db);
+        }
         if let Some(first) =
             first.filter(|_| names.in_workspace(scope.file) && index.fault.is_none())
         {
             let all =
-                self.notices.entry(scope.file).or_insert_with(|| notices(index.source.text()));
-            definition.notice = all.get(&index[first.node].range.start()).cloned();
+                self.readings.entry(scope.file).or_insert_with(|| readings(index.source.text()));
+            (definition.notice, definition.body) =
+                all.remove(&index[first.node].range.start()).unwrap_or_default();
         }
         match first.map(|binding| binding.bound) {
             Some(Bound::Function(function)) => {

@@ -10,7 +10,7 @@ use ruff_text_size::{TextRange, TextSize};
 static REQUIREMENT: LazyLock<Regex> = LazyLock::new(|| {
     let clause = r"(?:[<>]=?|[=!~]==?)[ \t]*[\w.*+!-]+";
     let pattern = format!(
-        r"^[ \t]*([A-Za-z0-9][\w.-]*)(?:[ \t]*\[([\w ,.-]*)\])?(?:[ \t]*\()?((?:[ \t]*{clause}(?:[ \t]*,[ \t]*{clause})*)?)[ \t)]*(.*)$"
+        r"^[ \t]*([A-Za-z0-9][\w.-]*)(?:[ \t]*\[([\w ,.-]*)\])?(?:[ \t]*\()?((?:[ \t]*{clause}(?:[ \t]*,[ \t]*{clause})*)?)[ \t),]*(.*)$"
     );
     Regex::new(&pattern).expect("the pattern is valid")
 });
@@ -22,6 +22,8 @@ pub(crate) struct Line {
     pub(crate) name: TextRange,
     /// `None` where a version cannot be put in: beside a URL or a hash, for instance.
     pub(crate) versions: Option<TextRange>,
+    /// Whether it shares its line or takes several, so that it can be neither copied nor removed.
+    pub(crate) is_spread: bool,
     /// The extra or the group that it is in. It is empty for the project's own needs.
     pub(super) group: String,
     pub(super) extras: String,

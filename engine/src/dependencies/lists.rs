@@ -27,7 +27,7 @@ pub(crate) fn all(db: &dyn Db) -> Vec<Arc<str>> {
     let mut lists: Vec<_> = db.shared().tree.read().files.keys().filter(is_list).cloned().collect();
     for position in 0.. {
         let Some(list) = lists.get(position) else { break };
-        let mut more = included(db, list);
+        let mut more = included(db, list, &[REQUIRING, CONSTRAINING].concat());
         more.retain(|it| !lists.contains(it));
         lists.extend(more);
     }
@@ -36,12 +36,20 @@ pub(crate) fn all(db: &dyn Db) -> Vec<Arc<str>> {
     lists
 }
 
-/// The files that `list` takes in with `-r`.
-pub(super) fn included(db: &dyn Db, list: &str) -> Vec<Arc<str>> {
+pub(super) const REQUIRING: &[&str] = &["--requirement", "-r"];
+pub(super) const CONSTRAINING: &[&str] = &["--constraint", "-c"];
+
+/// Whether `list` is data for a test, and so may be old on purpose.
+pub(crate) fn is_sample(list: &str) -> bool {
+    list.split('/').any(|it| matches!(it, "fixtures" | "testdata" | "test_data" | "test-data"))
+}
+
+/// The files that `list` names with one of `flags`.
+pub(super) fn included(db: &dyn Db, list: &str, flags: &[&str]) -> Vec<Arc<str>> {
     let text =
         if is_for_pip(list) { source(db, db.file(Place::Workspace, list)).text() } else { "" };
     let named = rows(text).filter_map(|(_, row)| {
-        let name = row.trim().strip_prefix("--requirement").or(row.trim().strip_prefix("-r"))?;
+        let name = flags.iter().find_map(|it| row.trim().strip_prefix(it))?;
         paths::cleaned(&paths::join(paths::parent(list), name.trim_start_matches([' ', '='])))
     });
     named.filter(|it| is_for_pip(it) && is_file(db, it)).map(Arc::from).collect()
@@ -83,6 +91,7 @@ pub(super) fn is_group_for_tests(group: &str) -> bool {
         "develop",
         "development",
         "local",
+        "ci",
         "packages",
     ];
     group.to_lowercase().split(['-', '_']).all(|it| WORDS.contains(&it))

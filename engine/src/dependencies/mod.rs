@@ -98,8 +98,11 @@ pub(crate) fn normalize(distribution: &str) -> String {
 pub(crate) fn read(db: &dyn Db) -> Dependencies {
     let mut found = Dependencies::default();
     let text = |path: &str| source(db, db.file(Place::Workspace, path)).text();
-    let all = lists::all(db);
-    let includes = |list: &Arc<str>| lists::included(db, list);
+    let mut all = lists::all(db);
+    all.retain(|it| !lists::is_sample(it));
+    let includes = |list: &Arc<str>| lists::included(db, list, lists::REQUIRING);
+    let constraints =
+        Vec::from_iter(all.iter().flat_map(|it| lists::included(db, it, lists::CONSTRAINING)));
     let mut for_tests: BTreeSet<_> =
         all.iter().filter(|it| lists::is_for_tests(it)).cloned().collect();
     while let Some(more) = for_tests.iter().flat_map(includes).find(|it| !for_tests.contains(it)) {
@@ -107,11 +110,14 @@ pub(crate) fn read(db: &dyn Db) -> Dependencies {
     }
     for list in &all {
         let project = lists::served_by(db, list, &all);
-        found.add_list(db, list, project, for_tests.contains(list));
+        let is_constraint = constraints.contains(list) || paths::name(list).contains("constraints");
+        found.add_list(db, list, project, for_tests.contains(list), is_constraint);
     }
 
     let mut others: Vec<_> = db.shared().tree.read().files.keys().cloned().collect();
-    others.retain(|it| locks::is_lock(it) || paths::extension(it) == "toml");
+    others.retain(|it| {
+        (locks::is_lock(it) || paths::extension(it) == "toml") && !lists::is_sample(it)
+    });
     others.sort();
     for path in others {
         if locks::is_lock(&path) {
@@ -143,7 +149,14 @@ pub(crate) fn read(db: &dyn Db) -> Dependencies {
 }
 
 impl Dependencies {
-    fn add_list(&mut self, db: &dyn Db, list: &Arc<str>, project: &str, is_for_tests: bool) {
+    fn add_list(
+        &mut self,
+        db: &dyn Db,
+        list: &Arc<str>,
+        project: &str,
+        is_for_tests: bool,
+        is_constraint: bool,
+    ) {
         let source = source(db, db.file(Place::Workspace, list));
         let text = source.text();
         let Some(lines) = lists::lines(list, text) else {
@@ -158,7 +171,6 @@ impl Dependencies {
             ));
         }
         let has_source = is_file(db, &format!("{}.in", list.trim_end_matches(".txt")));
-        let is_constraint = paths::name(list).contains("constraints");
         let is_generated =
             paths::extension(list) == "txt" && (has_source || lists::is_generated(text));
         for line in lines {

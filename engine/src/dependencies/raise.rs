@@ -1,6 +1,9 @@
 //! Version clauses, as the standard and as Poetry write them, and how they follow a new release.
 
+use std::sync::LazyLock;
+
 use pep440_rs::{Operator, Version, VersionSpecifier, VersionSpecifiers};
+use regex::Regex;
 
 /// The first `length` numbers of `version`, with zeros for those that it lacks.
 fn numbers(version: &Version, length: usize) -> Vec<u64> {
@@ -25,8 +28,12 @@ fn shorthand(written: &str) -> Option<(char, Version)> {
     Some((sign, written[1..].trim().parse().ok()?))
 }
 
-/// Poetry's clauses in the standard's form. What the standard cannot say admits everything.
-pub(super) fn standard(written: &str) -> String {
+/// A clause of Poetry's, which needs no comma after it.
+static CLAUSE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"[<>=!~^]*\s*[^\s,<>=!~^]+").expect("the pattern is valid"));
+
+/// Poetry's clauses in the standard's form, unless that cannot say them, as with `||`.
+pub(super) fn standard(written: &str) -> Option<String> {
     let clause = |written: &str| match shorthand(written) {
         Some((sign, version)) => {
             let last = version.release().len() - 1;
@@ -34,11 +41,23 @@ pub(super) fn standard(written: &str) -> String {
             let place = if sign == '^' { first_in_use } else { last.min(1) };
             format!(">={version},<{}", next_at(&version, place, 0))
         }
-        None if written.starts_with(|it: char| it.is_ascii_digit()) => format!("=={written}"),
+        None if !written.starts_with(['<', '>', '!', '~']) && !written.starts_with("==") => {
+            format!("=={}", written.trim_start_matches('=').trim())
+        }
         None => written.replace(' ', ""),
     };
-    let clauses = Vec::from_iter(written.split(',').map(str::trim).map(clause)).join(",");
-    if clauses.parse::<VersionSpecifiers>().is_ok() { clauses } else { String::new() }
+    let clauses = CLAUSE.find_iter(written).map(|it| it.as_str().trim()).filter(|it| *it != "*");
+    Some(Vec::from_iter(clauses.map(clause)).join(","))
+        .filter(|it| it.parse::<VersionSpecifiers>().is_ok())
+}
+
+fn parsed(written: &str) -> Option<VersionSpecifiers> {
+    standard(written)?.parse().ok()
+}
+
+/// The oldest release that `written` may admit.
+pub(crate) fn floor(written: &str) -> Option<Version> {
+    parsed(written)?.iter().filter(|it| !is_limit(it)).map(|it| it.version().clone()).max()
 }
 
 fn is_limit(clause: &VersionSpecifier) -> bool {
@@ -49,8 +68,7 @@ fn is_limit(clause: &VersionSpecifier) -> bool {
 /// Clauses that admit nothing before `to`, unless `written` is such already.
 pub(crate) fn at_least(written: &str, to: &str, keeps_pins: bool) -> Option<String> {
     let target: Version = to.parse().ok()?;
-    let clauses: VersionSpecifiers = standard(written).parse().ok()?;
-    let is_there = clauses.iter().any(|it| !is_limit(it) && *it.version() >= target);
+    let is_there = floor(written).is_some_and(|it| it >= target);
     let raised = restyled(written, to, keeps_pins);
     (!is_there && raised != written.trim()).then_some(raised)
 }
@@ -58,18 +76,18 @@ pub(crate) fn at_least(written: &str, to: &str, keeps_pins: bool) -> Option<Stri
 /// Clauses that start at `to`, with the kind of upper limit that `written` has. Limits that `to`
 /// meets stay. An exact pin becomes a lower limit, unless the caller `keeps_pins`.
 pub(crate) fn restyled(written: &str, to: &str, keeps_pins: bool) -> String {
-    let (written, floor) = (written.trim(), format!(">={to}"));
-    let Ok(target) = to.parse::<Version>() else { return floor };
+    let (written, least) = (written.trim(), format!(">={to}"));
+    let Ok(target) = to.parse::<Version>() else { return least };
     match shorthand(written) {
         Some(('~', was)) if was.release().len() == 1 => return format!("~{}", target.release()[0]),
         Some(('~', _)) if target.release().len() == 1 => return format!("~{to}.0"),
         Some((sign, _)) => return format!("{sign}{to}"),
         None => {}
     }
-    let clauses: VersionSpecifiers = standard(written).parse().unwrap_or_default();
+    let clauses = parsed(written).unwrap_or_default();
     // Poetry lets a pin go without its `==`.
     let equals = if written.starts_with('=') { "==" } else { "" };
-    let (mut start, mut limits) = (floor, String::new());
+    let (mut start, mut limits) = (least, String::new());
     for clause in clauses.iter() {
         let (was, length) = (clause.version(), clause.version().release().len());
         match clause.operator() {
@@ -132,8 +150,11 @@ mod tests {
             ("~1.2.3", ">=1.2.3,<1.3"),
             ("~1", ">=1,<2"),
             ("1.2.*", "==1.2.*"),
-            ("^1 || ^2", ""),
+            ("=1.2", "==1.2"),
+            (">= 1.2 <2", ">=1.2,<2"),
+            ("*", ""),
         ];
-        forms.iter().for_each(|(written, form)| assert_eq!(standard(written), *form));
+        forms.iter().for_each(|(written, form)| assert_eq!(standard(written).unwrap(), *form));
+        assert_eq!(standard("^1 || ^2"), None);
     }
 }

@@ -17,6 +17,8 @@ const ARRAYS: &[&str] = &[
     "tool.uv.dev-dependencies",
     "tool.pdm.dev-dependencies.*",
 ];
+/// These install nothing.
+const LIMITS: &[&str] = &["tool.uv.constraint-dependencies", "tool.uv.override-dependencies"];
 const TABLES: &[&str] = &[
     "tool.poetry.dependencies",
     "tool.poetry.dev-dependencies",
@@ -37,7 +39,8 @@ pub(super) fn lines(text: &str) -> Option<Vec<Line>> {
         select(&document, "project.name").into_iter().filter_map(|it| it.1.get_ref().as_str());
     let local: Vec<_> = sourced.chain(own).map(normalize).collect();
     let mut lines = Vec::new();
-    for (group, array) in ARRAYS.iter().flat_map(|keys| select(&document, keys)) {
+    let limits = LIMITS.iter().flat_map(|keys| select(&document, keys)).map(|it| ("limits", it.1));
+    for (group, array) in ARRAYS.iter().flat_map(|keys| select(&document, keys)).chain(limits) {
         let items = array.get_ref().as_array().into_iter().flatten();
         let wholes = items.filter(|it| it.get_ref().is_str()).map(|it| range(start, it.span()));
         lines.extend(wholes.filter_map(|whole| {
@@ -60,22 +63,23 @@ pub(super) fn lines(text: &str) -> Option<Vec<Line>> {
             let is_bare = text[name] == **key.get_ref();
             let versions = value.get_ref().get("version").unwrap_or(value);
             let is_plain = is_bare
-                && versions.get_ref().is_str()
                 && row(text, name).contains_range(whole)
                 && text[row(text, name)].trim_start().starts_with(&text[name]);
             let is_optional = field(value, "optional").and_then(DeValue::as_bool) == Some(true);
             let extras = field(value, "extras").and_then(DeValue::as_array).into_iter().flatten();
-            let written = versions.get_ref().as_str().unwrap_or_default();
+            let clauses = raise::standard(versions.get_ref().as_str().unwrap_or_default());
             lines.push(Line {
                 list: table.span().start,
                 name: if is_bare { name } else { unquoted(text, name) },
-                versions: is_plain.then(|| unquoted(text, range(start, versions.span()))),
+                versions: (versions.get_ref().is_str() && clauses.is_some())
+                    .then(|| unquoted(text, range(start, versions.span()))),
                 group: if is_optional { "optional" } else { group }.to_owned(),
                 extras: Vec::from_iter(extras.filter_map(|it| it.get_ref().as_str())).join(","),
-                clauses: (!is_from_elsewhere(value)).then(|| raise::standard(written)),
+                clauses: (!is_from_elsewhere(value)).then(|| clauses.unwrap_or_default()),
                 condition: condition(value),
                 whole,
                 in_array: false,
+                is_spread: !is_plain,
             });
         }
     }
@@ -95,7 +99,7 @@ fn is_from_elsewhere(table: &Node) -> bool {
 fn condition(table: &Node) -> String {
     let text = |key| field(table, key).and_then(DeValue::as_str);
     let pythons =
-        text("python").and_then(|it| raise::standard(it).parse::<VersionSpecifiers>().ok());
+        text("python").and_then(|it| raise::standard(it)?.parse::<VersionSpecifiers>().ok());
     let limits = pythons.iter().flat_map(|it| it.iter());
     let limits = limits.map(|it| format!("python_version {} '{}'", it.operator(), it.version()));
     Vec::from_iter(text("markers").map(|it| format!("({it})")).into_iter().chain(limits))

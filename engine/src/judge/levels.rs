@@ -141,6 +141,7 @@ impl Judge<'_> {
             together,
             is_of_a_value: true,
             has_target: tally.target,
+            is_cut_short: matches!(tally.open, Some(Gap::Limit(_))),
             ..Doubt::new(Reason::Unresolved, detail)
         }))
     }

@@ -53,6 +53,8 @@ pub(crate) struct Doubt {
     pub(crate) is_of_a_value: bool,
     /// Whether flow has followed the target to the site.
     pub(crate) has_target: bool,
+    /// Whether a larger budget might settle it.
+    pub(crate) is_cut_short: bool,
     pub(crate) seen: Seen,
 }
 
@@ -79,6 +81,7 @@ impl Doubt {
             pin: None,
             is_of_a_value: false,
             has_target: false,
+            is_cut_short: false,
             seen: Seen::Nothing,
         }
     }
@@ -119,7 +122,7 @@ impl Verdict {
         let why = format!(
             "the analysis stopped at the budget `{limit}`, which `RENYM_BUDGET={limit}=N` raises"
         );
-        Self::unsure(Reason::Unresolved, why)
+        Self::Unsure(Box::new(Doubt { is_cut_short: true, ..Doubt::new(Reason::Unresolved, why) }))
     }
 
     /// A block on a place that can reach the target at run time.

@@ -140,6 +140,17 @@ fn variables(draft: &Draft, renamed: &Renamed, rename: &Rename) -> Result<(), Re
         {
             continue;
         }
+        // Half-migrated code imports a library's name in both of its spellings.
+        let origins = || {
+            let taken = names.origins(draft.file.scope(after), &index[taker.name]);
+            taken.into_iter().chain(names.name_origins(draft.file.node(node)))
+        };
+        if draft.spec.is_migration()
+            && after == before
+            && origins().all(|it| rename.seeds.contains(&it))
+        {
+            continue;
+        }
         return match renamed.contains_key(&node) {
             true => capture(format!(
                 "`{}` at {} would become `{new}`, and mean the one bound at {}",

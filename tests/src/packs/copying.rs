@@ -45,6 +45,21 @@ fn a_page_that_may_change_after_it_is_added_is_flagged() {
             "for page in reader.pages:\n        given.append(page)\n        writer.addPage(page)",
         ),
         (true, "writer.addPage(given)"),
+        (
+            false,
+            "for n, page in enumerate(reader.pages):\n        writer.addPage(page)\n    reader.stream.close()",
+        ),
+        (
+            true,
+            "pages = [it for it in reader.pages]\n    for page in pages:\n        writer.addPage(page)\n    given(pages)",
+        ),
+        (true, "page = reader.pages[0]\n    kept = [page]\n    writer.addPage(page)"),
+        (true, "writer.addPage(reader.pages[0])\n    turned = given(reader.pages[0])"),
+        (true, "writer.addPage(page := reader.pages[0])\n    page.rotateClockwise(90)"),
+        (
+            true,
+            "page = reader.pages[0]\n    writer.addPage(page.rotateClockwise(90))\n    page.mergePage(given)",
+        ),
         (true, "list(map(writer.addPage, given))"),
         (true, "writer.appendPagesFromReader(reader)\n    reader.pages[0].rotateClockwise(90)"),
     ];

@@ -95,3 +95,22 @@ fn a_list_that_cannot_be_rewritten_gets_a_note() {
         assert_contains(&text, &format!("note: {path} names `PyPDF2`"));
     }
 }
+
+#[test]
+fn a_requirement_that_cannot_be_raised_is_not_passed_over() {
+    let lists = [
+        ("pyproject.toml", "[tool.poetry.dependencies]\nshop = '^1 || ^4'\n"),
+        (
+            "requirements.txt",
+            "shop==1.0; python_version < '3.7'\nshop«>=1.4,<2→>=2.0,<3»,; python_version >= '3.7'\n",
+        ),
+    ];
+    let project =
+        client(NEITHER, &lists.map(|(path, _)| (path, ""))).with(SHOP.0, &sides(SHOP.1)[0]);
+    lists.iter().for_each(|(path, marked)| project.write(path, &sides(marked)[0]));
+    assert_contains(
+        &project.renym(&format!("{MIGRATE} --apply"), 0).text(),
+        "pyproject.toml names `shop`",
+    );
+    lists.iter().for_each(|(path, marked)| assert_eq!(project.read(path), sides(marked)[1]));
+}

@@ -136,3 +136,64 @@ fn synthesized_flags_hold_back_only_the_files_that_use_what_is_gone() {
             .any(|it| it["reason"] == "unlikely" && it["path"] == "fine.py")
     );
 }
+
+#[test]
+fn a_new_shim_must_do_just_what_its_successor_does() {
+    let shims = [
+        ("swapped(a, b)", "return join(a=b, b=a)"),
+        ("dropped(a, verbose=None)", "return join(a)"),
+        ("added(a, b=0)", "return join(a, b) + 1"),
+        ("prepared(a, b=0)", "set_up()\n    return join(a, b)"),
+        ("labelled(first, b=0)", "return join(a=first, b=b)"),
+        ("repeated(a, b=0)", "return a + b"),
+    ];
+    let old: String = shims.iter().map(|(head, _)| format!("def {head}: ...\n")).collect();
+    let shims = shims
+        .map(|(head, body)| format!("@deprecated('Use join instead.')\ndef {head}:\n    {body}\n"));
+    let new = format!("def join(a, b=0):\n    return a + b\n{}", shims.concat());
+    let pack = synthesized(
+        &[("shop/test.py", &old), ("shop/__init__.py", "")],
+        &[("shop/test.py", &new), ("shop/__init__.py", "")],
+    );
+    let renamed = [
+        "labelled join",
+        "repeated join",
+        "added !",
+        "dropped !",
+        "labelled.first !",
+        "prepared !",
+        "swapped !",
+    ];
+    assert_eq!(entries(&pack), renamed.map(|it| format!("shop.test:{it}")));
+}
+
+#[test]
+fn a_name_that_still_works_gets_no_entry() {
+    let old = "LIMIT = 1\ndef plot(): ...\ndef solve(x): ...\ndef lazy(): ...\n\
+        class Base:\n    def append(self): ...\n    def as_sqlite(self): ...\n    def as_oracle(self): ...\nclass Tag(Base): ...\n";
+    let new = "DEFAULT = 1\nLIMIT = DEFAULT\n@_copy_docstring_and_deprecators\ndef plot(): ...\n\
+        def solve(x):\n    \"\"\"Solves.\n\n    .. deprecated:: 2\n       Passing a set is deprecated.\n    \"\"\"\n\
+        def __getattr__(name):\n    if name == 'lazy':\n        return load(name)\n\
+        class Base:\n    def piped(self): ...\n    as_sqlite = piped\n    def as_oracle(self): ...\nclass Tag(Base):\n    def append(self): ...\n";
+    let pack = synthesized(&[("shop/__init__.py", old)], &[("shop/__init__.py", new)]);
+    assert_eq!(entries(&pack), [""; 0]);
+}
+
+#[test]
+fn a_file_with_both_spellings_of_a_moved_name_migrates() {
+    const OLD: super::Files = &[
+        ("shop/__init__.py", ""),
+        ("shop/routes.py", "def route(path): ...\n"),
+        (
+            "shop/urls.py",
+            "from .routes import route\n@deprecated('Use shop.routes.route instead.')\ndef url(path):\n    return route(path)\n",
+        ),
+    ];
+    let pack = synthesized(OLD, &[OLD[0], OLD[1], ("shop/urls.py", "")]);
+    let marked = "from shop.«urls import url→routes import route»\nfrom shop.routes import route\n\n«url→route»(1), route(2)\n";
+    super::migrates(
+        client(OLD, &[]).with("../shop.toml", pack),
+        super::MIGRATE,
+        &[("main.py", marked)],
+    );
+}

@@ -107,3 +107,12 @@ fn proposals_need_a_trial_and_a_branch() {
         assert_contains(&said, "--propose needs --trial and --branch");
     }
 }
+
+#[test]
+fn a_mistake_in_the_flags_is_found_before_anything_is_sent() {
+    let scene = scene();
+    assert_contains(&scene.run(&line("no-such-program", TRIAL), 2).stderr, "no such program");
+    scene.project.git("branch next");
+    scene.refuses(&line("python ../program.py", TRIAL), "branch_unavailable");
+    assert!(!scene.project.has("../sent"));
+}

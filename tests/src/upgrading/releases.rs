@@ -53,6 +53,27 @@ fn a_replaced_distribution_leads_to_its_successor() {
 }
 
 #[test]
+fn each_list_is_raised_or_named_but_for_test_data_and_other_pythons() {
+    let project = "[tool.poetry.dependencies.shop]\nversion = '^1.4'\n[tool.uv]\nconstraint-dependencies = ['shop<2']\n";
+    let scene = Scene::new(&[
+        ("requirements.txt", "shop==1.0; python_version < '3'\nshop==1.4; python_version >= '3'\n"),
+        ("pyproject.toml", project),
+        ("tests/fixtures/requirements.txt", "shop==0.1\n"),
+        ("tests/fixtures/old.py", ""),
+    ]);
+    let report = scene.json("upgrade shop", 0);
+    assert_eq!(each(&report["edits"], "new"), ["total", "total", "^2.0", ">=2.0,<3", "==2.0"]);
+    assert_contains(&report["notes"].to_string(), "requirements.txt names `shop`");
+}
+
+#[test]
+fn the_project_s_modules_are_not_imported_to_ask_the_index() {
+    let scene = Scene::new(&[("sitecustomize.py", "open('ran', 'w')\n"), ("logging.py", "")]);
+    scene.run_with("upgrade shop", &[("PYTHONPATH", scene.project.root.to_str().unwrap())], 0);
+    assert!(!scene.project.has("ran"));
+}
+
+#[test]
 fn what_is_not_there_is_refused() {
     let scene = Scene::new(&[]);
     for tool in TOOLS {

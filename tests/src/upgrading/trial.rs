@@ -19,7 +19,8 @@ fn an_upgrade_from_a_folder_of_wheels_is_written_and_undone() {
         .text();
     let expected = "\
 upgrade: shop 1.4 to 2.0, by a pack made from the two releases
-trial: 1 test passed before the upgrade and after; 1 already failed before it
+failed before: test_app.Bills.test_was_broken: AssertionError: None
+trial: 1 test passed before the upgrade and after; 1 failed or skipped already
 evidence: 2 binding, 1 convention
 applied: 3 edits in 2 files; `renym undo 1` takes it back
 ";
@@ -54,13 +55,48 @@ fn a_test_that_fails_is_skipped_or_is_gone_stops_the_write() {
 }
 
 #[test]
-fn what_broke_runs_once_more() {
-    let flaky = "\n    def test_flaky(self):\n        import os, shop\n        is_first = not os.path.exists('ran')\n        open('ran', 'w').close()\n        \
-                 self.assertFalse(is_first and shop.rate() == 2)\n";
-    let scene = Scene::new(&[("test_app.py", &format!("{TESTS}{flaky}"))]);
-    let report = scene.json(&format!("{UPGRADE} {TRIAL} --apply"), 0);
+fn what_broke_runs_once_more_in_a_fresh_copy() {
+    // It fails with the new release in the run that has this number, counted by a file in `folder`.
+    let failing = |name: &str, folder: &str, number: u32| {
+        format!(
+            "\n    def test_{name}(self):\n        import os, shop\n        with open(os.path.expanduser('{folder}/{name}'), 'a') as count:\n            \
+             count.write('.' * (shop.rate() - 1))\n            self.assertNotEqual(count.tell(), {number})\n"
+        )
+    };
+    let scene = |more: String| Scene::new(&[("test_app.py", &format!("{TESTS}{more}"))]);
+    let command = format!("{UPGRADE} {TRIAL} --apply");
+    let report = scene(failing("flaky", "~", 1)).json(&command, 0);
     assert_eq!(each(&report["upgrade"]["trial"]["flaky"], "test"), ["test_app.Bills.test_flaky"]);
     assert_eq!(report["status"], "applied");
+
+    scene(failing("in_a_clean_tree", ".", 1)).refuses(&command, "trial_failed");
+    scene(failing("first", "~", 1) + &failing("second", "~", 2)).refuses(&command, "trial_failed");
+}
+
+#[test]
+fn a_test_that_failed_before_hides_no_namesake_and_no_other_subtest() {
+    let test = |body: &str| {
+        format!(
+            "import shop, unittest\nclass T(unittest.TestCase):\n    def test(self):\n        {body}\n"
+        )
+    };
+    let parts = "for n in (0, 1):\n            with self.subTest(n=n):\n                self.assertEqual(shop.rate(), n)";
+    let scene = Scene::new(&[
+        ("a/test_it.py", &test("self.assertEqual(shop.rate(), 1)")),
+        ("b/test_it.py", &test(parts)),
+    ]);
+    let command = "sh -c \"cd a; python -m unittest; cd ../b; python -m unittest\"";
+    let report = scene.refuses(&format!("{UPGRADE} --trial '{command}' --apply"), "trial_failed");
+    let broken = each(&report["upgrade"]["trial"]["broken"], "test");
+    assert_eq!(broken, ["a/test_it.T.test", "b/test_it.T.test[(n=1)]"]);
+}
+
+#[test]
+fn a_command_that_puts_the_old_release_back_proves_nothing() {
+    let scene = Scene::new(&[("test_app.py", &format!("{TESTS}{RATE}"))]);
+    let command = "sh -c \"pip install -q shop==1.4 && python -m unittest\"";
+    let report = scene.refuses(&format!("{UPGRADE} --trial '{command}' --apply"), "trial_failed");
+    assert_contains(message(&report), "the command replaced shop 2.0");
 }
 
 #[test]
@@ -78,7 +114,8 @@ fn pytest_s_tests_are_compared_one_by_one() {
     );
     let trial = &scene.run_with(&line, &settings, 3).json()["upgrade"]["trial"];
     assert_eq!(each(&trial["broken"], "test"), ["test_rates.py::test_old"]);
-    assert_eq!((&trial["passed_before"], &trial["failed_before"]), (&3.into(), &1.into()));
+    assert_eq!(trial["passed_before"], 3);
+    assert_eq!(each(&trial["failed_before"], "test"), ["test_rates.py::test_new"]);
 }
 
 #[test]

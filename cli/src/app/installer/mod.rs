@@ -13,7 +13,7 @@ use renym_engine::{Dependencies, Refusal, RefusalCode, Sources};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use super::paths::on_path;
+use super::paths::program;
 use crate::args::Tool;
 
 /// The most that either tool may print in answer.
@@ -50,7 +50,8 @@ pub(crate) struct Installer {
     host: Option<PathBuf>,
     /// The interpreter that trial environments are made from.
     pub python: Option<PathBuf>,
-    python_version: Option<String>,
+    /// The version of that one, with three numbers.
+    pub python_version: Option<String>,
     scratch: TempDir,
     pub interrupt: Arc<AtomicBool>,
 }
@@ -68,8 +69,9 @@ impl Installer {
         let own = project.environment.as_deref().map(interpreter_of).filter(|it| it.is_file());
         let others = ["python3", "python"].into_iter().filter_map(program);
         let pythons: Vec<_> = own.iter().filter(|_| is_named).cloned().chain(others).collect();
+        let ask = |python: &Path, code| evaluate(python, code, scratch.path(), &interrupt);
         let pip = || {
-            let python = pythons.iter().find(|it| pip::is_in(it, scratch.path(), &interrupt))?;
+            let python = pythons.iter().find(|it| ask(it, "import pip").is_some())?;
             Some((Tool::Pip, python.clone()))
         };
         let uv = || Some((Tool::Uv, program("uv")?));
@@ -85,7 +87,9 @@ impl Installer {
         };
         let (tool, program) =
             found.ok_or_else(|| Refusal::new(RefusalCode::IndexUnavailable, missing))?;
-        let (host, python_version) = (pythons.first().cloned(), project.python_version.clone());
+        let host = pythons.first().cloned();
+        let version = || ask(host.as_ref()?, "import sys; print(*sys.version_info[:3], sep='.')");
+        let python_version = own_version(&settings, project).or_else(version);
         let python = own.or(host.clone());
         let installer = Self { tool, program, host, python, python_version, scratch, interrupt };
         match tool {
@@ -156,9 +160,22 @@ impl Installer {
 
 const NEITHER: &str = "neither pip nor uv was found, and renym reaches an index only through them";
 
-/// A relative entry of `PATH` would let the repository supply the program.
-fn program(name: &str) -> Option<PathBuf> {
-    on_path(format!("{name}{}", std::env::consts::EXE_SUFFIX)).filter(|it| it.is_absolute())
+/// The version of the project's Python, from the `settings` of its environment if they have it whole.
+fn own_version(settings: &str, project: &Dependencies) -> Option<String> {
+    let mut values =
+        settings.lines().filter(|it| it.starts_with("version")).filter_map(|it| it.split_once('='));
+    let numbers = values
+        .find_map(|(_, it)| Vec::from_iter(it.trim().split('.')).get(..3).map(|it| it.join(".")));
+    // With no patch number, a release that needs a late one is offered and not hidden.
+    let series = || project.python_version.as_ref().map(|it| format!("{it}.99"));
+    numbers.filter(|it| it.parse::<Version>().is_ok()).or_else(series)
+}
+
+/// What `code` prints. The variables that could put the project's modules in its way are ignored.
+fn evaluate(python: &Path, code: &str, folder: &Path, interrupt: &AtomicBool) -> Option<String> {
+    let command = Verify::new(text(python), ["-E", "-c", code].map(str::to_owned).into());
+    let (printed, _) = command.ask(folder, b"", MAX_ANSWER, interrupt).ok()?;
+    Some(String::from_utf8_lossy(&printed).trim().to_owned())
 }
 
 pub(crate) fn interpreter_of(environment: &Path) -> PathBuf {

@@ -1,10 +1,8 @@
 //! pip, by way of `with_pip.py`.
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicBool;
 use std::{fs, io};
 
-use renym_engine::apply::Verify;
 use renym_engine::{Refusal, RefusalCode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -14,21 +12,16 @@ use super::{Installer, Query, Release, Releases, interpreter_of, text};
 
 const SCRIPT: &str = "with_pip.py";
 
-pub(super) fn is_in(python: &Path, folder: &Path, interrupt: &AtomicBool) -> bool {
-    let command = Verify::new(text(python), vec!["-c".to_owned(), "import pip".to_owned()]);
-    command.run_with(folder, &[], interrupt).is_ok()
-}
-
 pub(super) fn prepare(scratch: &Path) -> io::Result<()> {
     fs::write(scratch.join(SCRIPT), include_str!("with_pip.py"))
 }
 
 /// Runs in the current folder, from which the user's settings may name paths. Since the script lies
-/// elsewhere, Python imports nothing from that folder.
+/// elsewhere and `-E` sets `PYTHONPATH` aside, Python imports nothing from the project.
 fn run(installer: &Installer, mut task: Value) -> Result<Vec<u8>, Refusal> {
     task["python_version"] = json!(installer.python_version);
     let script = text(&installer.scratch.path().join(SCRIPT));
-    Ok(installer.run(Path::new("."), vec![script], task.to_string().as_bytes())?.0)
+    Ok(installer.run(Path::new("."), vec!["-E".to_owned(), script], task.to_string().as_bytes())?.0)
 }
 
 fn ask<T: DeserializeOwned>(installer: &Installer, task: Value) -> Result<T, Refusal> {

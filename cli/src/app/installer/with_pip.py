@@ -34,13 +34,18 @@ class Failures(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         said = record.getMessage()
-        if said.startswith("Could not fetch URL") and "404" not in said.split(": ", 1)[-1][:4]:
+        # An index answers with either of these for a project that it does not have.
+        is_absent = said.split(": ", 1)[-1].startswith(("403 ", "404 "))
+        if said.startswith("Could not fetch URL") and not is_absent:
             self.by_thread[threading.get_ident()] = said.replace(" - skipping", "")
 
 
 class Index:
     def __init__(self, command: Any, python_version: str | None) -> None:
         target = ["--python-version", python_version] if python_version else []
+        series = "".join((python_version or "").split(".")[:2])
+        if series and series != "{}{}".format(*sys.version_info):
+            target += ["--abi", "cp" + series]
         options, _ = command.parse_args(["--no-input", *target])
         if options.no_index and not options.find_links:
             sys.exit("pip's settings turn the index off, and name no folder of packages")
@@ -70,7 +75,7 @@ class Index:
             for version, link in self.links(name).items()
         ]
         failure = self.failures.by_thread.pop(threading.get_ident(), None)
-        return {"releases": releases, "failure": None if releases else failure}
+        return {"releases": releases, "failure": failure}
 
     def download(self, name: str, file: str, folder: str) -> str:
         link = next((it for it in self.links(name).values() if identity(it) == file), None)
@@ -110,6 +115,9 @@ def install(task: dict[str, Any]) -> int:
     for name in ("pip.conf", "pip.ini"):
         if os.path.isfile(os.path.join(sys.prefix, name)):
             shutil.copy(os.path.join(sys.prefix, name), task["environment"])
+    # These would send the packages elsewhere, or make others look installed.
+    for name in ("PIP_TARGET", "PIP_PREFIX", "PIP_ROOT", "PYTHONPATH"):
+        os.environ.pop(name, None)
     flags = ["--no-input", "--no-user", "--no-compile", "--disable-pip-version-check"]
     # pip explains a conflict on its standard output.
     os.dup2(2, 1)

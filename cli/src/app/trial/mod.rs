@@ -16,6 +16,7 @@ use crate::args;
 use crate::progress;
 use crate::text::count;
 use needs::Needs;
+use results::Run;
 pub(crate) use results::{Ending, Test};
 use site::Site;
 
@@ -23,12 +24,14 @@ use site::Site;
 pub(crate) struct Outcome {
     pub command: String,
     pub passed: bool,
-    /// How many tests passed, and how many failed, before the upgrade.
+    /// How many tests passed, and how many were skipped, before the upgrade.
     pub passed_before: usize,
-    pub failed_before: usize,
-    /// Those that passed before, and in neither run after.
+    pub skipped_before: usize,
+    /// Those that failed before it, and so say nothing about it.
+    pub failed_before: Vec<Test>,
+    /// Those that passed before, and not in the last run after.
     pub broken: Vec<Test>,
-    /// Those that passed before, and only in the second run after.
+    /// Those that passed before, and after it only in the second run.
     pub flaky: Vec<Test>,
     /// The other packages in which the two environments differ.
     pub changed: Vec<Changed>,
@@ -65,7 +68,8 @@ impl Trial<'_> {
         let site = |name, rewrites: &[_]| {
             Site::new(scratch.path().join(name), workspace, rewrites, self.installer)
         };
-        let (old, new) = (site("old", &[])?, site("new", &workspace.rewrites(plan)?)?);
+        let rewrites = workspace.rewrites(plan)?;
+        let (old, new) = (site("old", &[])?, site("new", &rewrites)?);
 
         let needs = Needs::new(self.found, distribution, from, self.args);
         notes.extend(needs.left_out.iter().map(|name| {
@@ -73,63 +77,76 @@ impl Trial<'_> {
         }));
         let heading =
             "the trial cannot install the project's requirements; --with and --without change them";
-        let before = showing("installing the old release", || old.install(&needs, notes))
-            .map_err(|it| coded(it, RefusalCode::BaselineFailed, heading))?;
-        let baseline = showing("testing the old release", || old.run(self.command, distribution))?;
-        (outcome.passed_before, outcome.failed_before) =
-            (baseline.count(Ending::Passed), baseline.count(Ending::Failed));
+        let (before, baseline) =
+            self.test(&old, &needs, (RefusalCode::BaselineFailed, heading), notes)?;
+        outcome.passed_before = baseline.ending(Ending::Passed).count();
+        outcome.skipped_before = baseline.ending(Ending::Skipped).count();
+        outcome.failed_before = baseline.ending(Ending::Failed).cloned().collect();
         require_tests(&baseline, &format!("{distribution} {from}"))?;
 
         let mut needs = Needs::new(&self.requirements_in(&new)?, new_distribution, to, self.args);
-        needs.pins.clone_from(&before);
-        needs.pins.remove(new_distribution);
+        needs.keep(&before);
         let heading = format!(
             "{new_distribution} {to} cannot be installed beside the project's other requirements"
         );
-        let after = showing("installing the new release", || new.install(&needs, notes))
-            .map_err(|it| coded(it, RefusalCode::TrialFailed, &heading))?;
-        notes.dedup();
+        let failing = (RefusalCode::TrialFailed, &*heading);
+        let (after, mut last) = self.test(&new, &needs, failing, notes)?;
         outcome.changed = differences(&before, &after);
         outcome.changed.retain(|it| it.name != *distribution && it.name != *new_distribution);
-
-        let test =
-            || showing("testing the new release", || new.run(self.command, new_distribution));
-        let mut last = test()?;
-        let first = last.lost_since(&baseline);
-        // All of them run again, since a test may fail only after another.
+        let mut first = last.lost_since(&baseline);
+        // A test may fail only after another, or only in a clean tree, so all of them start afresh.
         if !first.is_empty() {
-            last = test()?;
+            needs.keep(&after);
+            (_, last) = self.test(&site("again", &rewrites)?, &needs, failing, notes)?;
         }
-        let second = last.lost_since(&baseline);
-        let has_passed = |test: &Test| first.iter().all(|it| it.test != test.test);
-        outcome.broken = second.iter().filter(|it| !has_passed(it)).cloned().collect();
+        outcome.broken = last.lost_since(&baseline);
         // A run that stopped early says nothing of the tests that it did not reach.
-        let is_flaky = |test: &&Test| {
-            test.outcome != Ending::NotRun && outcome.broken.iter().all(|it| it.test != test.test)
-        };
-        outcome.flaky = first.iter().chain(&second).filter(is_flaky).cloned().collect();
+        first.retain(|it| {
+            it.outcome != Ending::NotRun && outcome.broken.iter().all(|other| other.test != it.test)
+        });
+        outcome.flaky = first;
 
         let said = last.failure.as_deref().unwrap_or_default();
         let why = match outcome.broken.len() {
-            0 if baseline.failure.is_none() && !said.is_empty() && second.is_empty() => {
+            0 if baseline.failure.is_none() && last.failure.is_some() => {
                 format!(
                     "no test is lost, but the command, which succeeded before, now fails\n{said}"
                 )
             }
-            0 => {
-                outcome.passed = true;
-                return Ok(());
-            }
+            0 => return Ok(()),
             lost => {
                 let is_unexplained = outcome.broken.iter().any(|it| it.outcome == Ending::NotRun);
-                let said = if is_unexplained { said } else { "" };
+                let (lost, said) = (count(lost, "test"), if is_unexplained { said } else { "" });
                 format!(
-                    "{} passed with {distribution} {from}, and not with {new_distribution} {to}\n{said}",
-                    count(lost, "test")
+                    "{lost} passed with {distribution} {from}, and not with {new_distribution} {to}\n{said}"
                 )
             }
         };
         Err(Refusal::new(RefusalCode::TrialFailed, why.trim_end()))
+    }
+
+    /// Installs `needs` at `site` and runs the tests there. Returns what was installed too.
+    fn test(
+        &self,
+        site: &Site,
+        needs: &Needs,
+        (code, heading): (RefusalCode, &str),
+        notes: &mut Vec<String>,
+    ) -> Result<(BTreeMap<String, String>, Run), Refusal> {
+        let (name, version) = &needs.release;
+        let showing =
+            |activity: &'static str| move || format!("trial: {activity} {name} {version}");
+        let installed = progress::showing(showing("installing"), || site.install(needs, notes))
+            .map_err(|it| coded(it, code, heading))?;
+        notes.dedup();
+        let run = progress::showing(showing("testing with"), || site.run(self.command, name))?;
+        if site.installed()?.get(name) != installed.get(name) {
+            let why = format!(
+                "the command replaced {name} {version} in the trial's environment; give one that installs nothing"
+            );
+            return Err(Refusal::new(code, why));
+        }
+        Ok((installed, run))
     }
 
     /// The requirements as the plan leaves them.
@@ -150,18 +167,14 @@ impl Trial<'_> {
     }
 }
 
-fn showing<T>(activity: &'static str, work: impl FnOnce() -> T) -> T {
-    progress::showing(|| format!("trial: {activity}"), work)
-}
-
-fn require_tests(run: &results::Run, release: &str) -> Result<(), Refusal> {
+fn require_tests(run: &Run, release: &str) -> Result<(), Refusal> {
     let said = run.failure.as_deref().unwrap_or_default();
-    let why = match (run.count(Ending::Passed), run.count(Ending::Failed)) {
+    let why = match (run.ending(Ending::Passed).count(), run.ending(Ending::Failed).count()) {
         _ if said.lines().next().is_some_and(|it| it.contains("` timed out (")) => {
             format!("the tests did not finish with {release}")
         }
         (0, 0) => format!(
-            "no test ran with {release}; the command must run pytest or unittest, by a name such as `python` and not by a path"
+            "no test ran with {release}; the command must get as far as a test of pytest or unittest, and name its program without a path"
         ),
         (0, _) => format!("no test passes with {release}, so a trial would prove nothing"),
         _ => return Ok(()),

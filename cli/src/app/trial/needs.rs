@@ -10,6 +10,8 @@ use crate::args::Trial;
 
 #[derive(Default)]
 pub(super) struct Needs {
+    /// The distribution that is on trial, and its version.
+    pub release: (String, String),
     /// The requirements that must hold, in the standard's form.
     pub firm: BTreeSet<String>,
     /// Versions to keep where they can be kept, by distribution.
@@ -72,7 +74,13 @@ impl Needs {
         needs.runner = words
             .any(|it| it == "pytest" && !set_aside.iter().any(|name| name == it))
             .then_some("pytest");
-        Self { projects, ..needs }
+        Self { projects, release: (name.to_owned(), version.to_string()), ..needs }
+    }
+
+    /// Holds the other packages to the versions that another environment has `installed`.
+    pub(super) fn keep(&mut self, installed: &BTreeMap<String, String>) {
+        self.pins.clone_from(installed);
+        self.pins.remove(&self.release.0);
     }
 }
 

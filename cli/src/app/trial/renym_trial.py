@@ -20,6 +20,16 @@ LOG = os.open(PATH, os.O_WRONLY | os.O_APPEND | os.O_CREAT) if PATH else None
 depth = 0
 
 
+def prefix_for(folder: str) -> str:
+    """One command may run the tests of several folders, whose names can be alike."""
+    root = os.path.realpath(os.environ.get("RENYM_TRIAL_ROOT", folder))
+    inside = os.path.realpath(folder) + os.sep
+    return inside[len(root) + 1 :] if inside.startswith(root + os.sep) else ""
+
+
+prefix = prefix_for(".")
+
+
 def enter() -> None:
     global depth
     depth += 1
@@ -33,11 +43,24 @@ def leave() -> None:
         os.environ[VARIABLE] = PATH
 
 
-def note(test: str, outcome: str, message: str = "") -> None:
+def note(test: str, outcome: str, message: str = "", part: str | None = None) -> None:
     if LOG is not None and depth <= 1:
-        first = message.strip().partition("\n")[0][:300]
-        line = dumps({"test": test, "outcome": outcome, "message": first}, ensure_ascii=False)
-        write(LOG, line.encode("utf-8", "replace") + b"\n")
+        entry = {"test": prefix + test, "outcome": outcome}
+        entry["message"] = message.strip().partition("\n")[0][:300]
+        if part is not None:
+            entry.update(test=f"{prefix}{test}[{part[:300]}]", part_of=prefix + test)
+        write(LOG, dumps(entry, ensure_ascii=False).encode("utf-8", "replace") + b"\n")
+
+
+def pytest_configure(config: Any) -> None:
+    global prefix
+    if depth == 0:
+        prefix = prefix_for(str(getattr(config, "rootpath", None) or config.rootdir))
+
+
+def pytest_collectreport(report: Any) -> None:
+    if depth == 0 and not report.passed:
+        note(report.nodeid, report.outcome, str(report.longrepr).strip().rpartition("\nE ")[2])
 
 
 def pytest_runtest_logstart() -> None:
@@ -49,16 +72,12 @@ def pytest_runtest_logfinish() -> None:
 
 
 def pytest_runtest_logreport(report: Any) -> None:
+    part = report.head_line.partition(" ")[2] if hasattr(report, "context") else None
     if report.failed:
-        note(
-            report.nodeid,
-            "failed",
-            getattr(getattr(report.longrepr, "reprcrash", ""), "message", ""),
-        )
-    elif report.skipped:
-        note(report.nodeid, "skipped")
-    elif report.passed and report.when == "call":
-        note(report.nodeid, "passed")
+        crash = getattr(report.longrepr, "reprcrash", None)
+        note(report.nodeid, "failed", getattr(crash, "message", ""), part)
+    elif report.skipped or (report.passed and report.when == "call"):
+        note(report.nodeid, report.outcome, "", part)
 
 
 class Watched:
@@ -83,6 +102,11 @@ class Watched:
             elif name in ("addError", "addFailure", "addSubTest") and arguments[-1]:
                 kind, error = arguments[-1][:2]
                 vars(self).update(_outcome="failed", _message=f"{kind.__name__}: {error}")
+            if name == "addSubTest":
+                test, part, failure = arguments
+                label = part.id()[len(test.id()) :].strip()
+                outcome, message = ("failed", self._message) if failure else ("passed", "")
+                note(test.id(), outcome, message, label)
             return found(*arguments)
 
         return add

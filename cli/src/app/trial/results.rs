@@ -20,6 +20,9 @@ pub(crate) struct Test {
     pub outcome: Ending,
     /// The first line of its error.
     pub message: String,
+    /// For a subtest, the test that it is a part of.
+    #[serde(default, skip_serializing)]
+    part_of: Option<String>,
 }
 
 pub(super) struct Run {
@@ -36,12 +39,13 @@ impl Run {
         Self { tests: all.into_iter().map(|it| (it.test.clone(), it)).collect(), failure }
     }
 
-    pub(super) fn count(&self, outcome: Ending) -> usize {
-        self.tests.values().filter(|it| it.outcome == outcome).count()
+    /// The whole tests that had this `outcome`.
+    pub(super) fn ending(&self, outcome: Ending) -> impl Iterator<Item = &Test> {
+        self.tests.values().filter(move |it| it.outcome == outcome && it.part_of.is_none())
     }
 
-    fn passed(&self) -> impl Iterator<Item = &str> {
-        self.tests.values().filter(|it| it.outcome == Ending::Passed).map(|it| &*it.test)
+    fn passed(&self) -> impl Iterator<Item = &Test> {
+        self.tests.values().filter(|it| it.outcome == Ending::Passed)
     }
 
     /// The tests that passed `before`, and did not in this run.
@@ -49,21 +53,23 @@ impl Run {
         // A parameter's label may hold a renamed name or an address, so such cases are counted.
         let function = |test: &str| test.split('[').next().unwrap_or(test).to_owned();
         let mut fresh: BTreeMap<String, usize> = BTreeMap::new();
-        for test in self.passed().filter(|it| !before.tests.contains_key(*it)) {
-            *fresh.entry(function(test)).or_default() += 1;
+        for it in self.passed().filter(|it| !before.tests.contains_key(&it.test)) {
+            *fresh.entry(function(&it.test)).or_default() += 1;
         }
-        let lost = before.passed().filter_map(|test| match self.tests.get(test) {
-            Some(now) => (now.outcome != Ending::Passed).then(|| now.clone()),
-            None if let Some(spare @ 1..) = fresh.get_mut(&function(test)) => {
-                *spare -= 1;
-                None
-            }
-            None => Some(Test {
-                test: test.to_owned(),
-                outcome: Ending::NotRun,
-                message: String::new(),
-            }),
-        });
+        // A subtest counts only where its test did not pass as a whole.
+        let counts = |it: &&Test| {
+            let whole = it.part_of.as_ref().and_then(|it| before.tests.get(it));
+            whole.is_none_or(|it| it.outcome != Ending::Passed)
+        };
+        let lost =
+            before.passed().filter(counts).filter_map(|was| match self.tests.get(&was.test) {
+                Some(now) => (now.outcome != Ending::Passed).then(|| now.clone()),
+                None if let Some(spare @ 1..) = fresh.get_mut(&function(&was.test)) => {
+                    *spare -= 1;
+                    None
+                }
+                None => Some(Test { outcome: Ending::NotRun, ..was.clone() }),
+            });
         lost.collect()
     }
 }

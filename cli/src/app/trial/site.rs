@@ -47,10 +47,8 @@ impl<'a> Site<'a> {
     ) -> Result<BTreeMap<String, String>, Refusal> {
         let base = self.installer.python.as_deref().unwrap_or("python3".as_ref());
         self.python(base, &["-m", "venv", "--without-pip", &text(&self.environment)])?;
-        let asking = ["-c", "import sysconfig; print(sysconfig.get_path('purelib'))"];
-        let packages =
-            PathBuf::from(self.python(&interpreter_of(&self.environment), &asking)?.trim());
         self.install_requirements(needs)?;
+        let packages = self.packages()?;
         let installed = Dependencies::installed_in(&packages);
 
         // Entry points, compiled parts and a project's own version need a real install.
@@ -73,6 +71,15 @@ impl<'a> Site<'a> {
             .and_then(|()| fs::write(packages.join(format!("{RECORDER}.pth")), lines))
             .map_err(no_scratch)?;
         Ok(installed)
+    }
+
+    fn packages(&self) -> Result<PathBuf, Refusal> {
+        let asking = ["-c", "import sysconfig; print(sysconfig.get_path('purelib'))"];
+        Ok(self.python(&interpreter_of(&self.environment), &asking)?.trim().into())
+    }
+
+    pub(super) fn installed(&self) -> Result<BTreeMap<String, String>, Refusal> {
+        Ok(Dependencies::installed_in(&self.packages()?))
     }
 
     /// Gives up those pins that the installer objects to, until it has no objection or names none.
@@ -106,8 +113,10 @@ impl<'a> Site<'a> {
     }
 
     fn python(&self, python: &Path, arguments: &[&str]) -> Result<String, Refusal> {
-        let command =
-            Verify::new(text(python), arguments.iter().map(|it| (*it).to_owned()).collect());
+        let command = Verify::new(
+            text(python),
+            ["-E"].iter().chain(arguments).map(|it| (*it).to_owned()).collect(),
+        );
         let (printed, _) = command.ask(&self.folder, b"", 1 << 20, &self.installer.interrupt)?;
         Ok(String::from_utf8_lossy(&printed).into_owned())
     }
@@ -141,14 +150,19 @@ impl<'a> Site<'a> {
         let plugins = plugins.map_or(RECORDER.to_owned(), |it| format!("{it},{RECORDER}"));
         let log = self.folder.join("results.jsonl");
         fs::write(&log, "").map_err(no_scratch)?;
-        let variables: [(&str, &OsStr); 7] = [
+        let variables: [(&str, &OsStr); _] = [
             // Nothing outlives the copy, and compiling a library for each process is slow.
             ("PYTHONDONTWRITEBYTECODE", "".as_ref()),
             ("PATH", &programs),
             ("PYTHONPATH", &imports),
             ("VIRTUAL_ENV", self.environment.as_ref()),
+            // A command that starts pip or uv must not reach the user's own environment.
+            ("PIP_PYTHON", python.as_ref()),
+            ("UV_PROJECT_ENVIRONMENT", self.environment.as_ref()),
+            ("UV_NO_SYNC", "1".as_ref()),
             ("PWD", self.copy.as_ref()),
             ("PYTEST_PLUGINS", plugins.as_ref()),
+            ("RENYM_TRIAL_ROOT", self.copy.as_ref()),
             ("RENYM_TRIAL_LOG", log.as_ref()),
         ];
         let failure = match command.run_with(&self.copy, &variables, &self.installer.interrupt) {

@@ -1,7 +1,7 @@
 //! Calls that now keep a copy of their argument, where they once kept the argument itself. A change
 //! that is made to it afterwards would be lost without an error.
 
-use crate::index::{Binding, Bound, Ctx, Index, Kind, NodeId, Parent, ScopeId, ScopeKind};
+use crate::index::{Binding, Bound, Ctx, Index, Kind, NodeId, Parent, ScopeKind};
 use crate::pack::Flag;
 use crate::plan::job::Rename;
 
@@ -10,21 +10,20 @@ const MAX_STEPS: usize = 4;
 
 /// The flag for the site `node`, if its argument may change after the call.
 pub(super) fn flag(index: &Index, node: NodeId, rename: &Rename) -> Option<Flag> {
-    let keyword = rename.copies.as_ref()?;
-    if !matches!(
-        index[node].kind,
-        Kind::Attr { ctx: Ctx::Load, .. } | Kind::Name { ctx: Ctx::Load, .. }
-    ) {
+    let (keyword, new) = (rename.copies.as_ref()?, &rename.new);
+    let (Kind::Attr { ctx: Ctx::Load, .. } | Kind::Name { ctx: Ctx::Load, .. }) = index[node].kind
+    else {
         return None;
-    }
-    let call = index.call_of(node);
-    let argument = call.and_then(|call| index.argument(call, 0, keyword));
-    let is_safe = call.zip(argument).is_some_and(|(call, argument)| {
-        !Call { index, call, name: &rename.name }.may_see_a_change(argument)
+    };
+    let call = index.call_of(node).map(|call| Call { index, call, name: &rename.name });
+    let is_safe = call.is_some_and(|it| {
+        index.argument(it.call, 0, keyword).is_some_and(|argument| it.is_last_use(argument))
     });
     (!is_safe).then(|| Flag {
-        message: format!("As `{}` it keeps a copy of the {keyword}, so later changes to the {keyword} are lost.", rename.new),
-        advice: format!("Change the {keyword} before this call, or change the copy. If nothing changes it later, write `{}` here.", rename.new),
+        message: format!("As `{new}` it keeps a copy of the {keyword}, so later changes are lost."),
+        advice: format!(
+            "Make them before this call, or to the copy. If there are none, write `{new}` here."
+        ),
         only: None,
     })
 }
@@ -36,25 +35,32 @@ struct Call<'a> {
 }
 
 impl Call<'_> {
-    fn may_see_a_change(&self, argument: NodeId) -> bool {
-        let index = self.index;
-        let is_held_elsewhere = match index[argument].kind {
-            Kind::Name { .. } => self.is_shared(argument) || self.is_used_again(argument),
-            Kind::Attr { .. } => true,
+    fn is_last_use(&self, argument: NodeId) -> bool {
+        let is_own = match self.index[argument].kind {
+            Kind::Name { .. } => !self.is_shared(argument) && !self.is_used_again(argument),
+            Kind::Call { .. } | Kind::Subscript { .. } => true,
             _ => false,
         };
         let sources = std::iter::successors(self.root(argument), |&it| self.source_of(it));
-        is_held_elsewhere || sources.take(MAX_STEPS).any(|it| self.changes_a_part(it, argument))
+        let mut sources = sources.take(MAX_STEPS).filter(|&it| it != argument);
+        is_own && sources.all(|it| !self.gives_more(it))
     }
 
-    /// The variable that `node` starts with.
+    /// The variable that `node` is taken from.
     fn root(&self, mut node: NodeId) -> Option<NodeId> {
+        let index = self.index;
         loop {
-            node = match self.index[node].kind {
+            node = match index[node].kind {
                 Kind::Name { .. } => return Some(node),
                 Kind::Attr { value, .. } | Kind::Subscript { value, .. } => value,
+                // As for `enumerate(pages)`.
+                Kind::Call { func, .. } if index.receiver(func).is_none() => {
+                    index.positional(node, 0)?
+                }
                 Kind::Call { func, .. } => func,
-                Kind::Element(of) | Kind::Item { of, .. } => of,
+                Kind::Element(of)
+                | Kind::Item { of, .. }
+                | Kind::Comprehension { element: of, .. } => of,
                 _ => return None,
             }
         }
@@ -65,9 +71,13 @@ impl Call<'_> {
         found.flat_map(move |(scope, name)| self.index.reaching(variable, scope, name))
     }
 
+    /// The variable that `variable` was taken from, unless a function made it afresh.
     fn source_of(&self, variable: NodeId) -> Option<NodeId> {
+        let is_fresh = |it: NodeId| {
+            self.index.callee(it) != it && self.index.receiver(self.index.callee(it)).is_none()
+        };
         self.reaching(variable).find_map(|it| match it.bound {
-            Bound::Value(value) => self.root(value),
+            Bound::Value(value) if !is_fresh(value) => self.root(value),
             _ => None,
         })
     }
@@ -75,14 +85,17 @@ impl Call<'_> {
     /// Whether other code has the variable's value too.
     fn is_shared(&self, variable: NodeId) -> bool {
         let index = self.index;
-        let function = |scope: ScopeId| index.enclosing_function(scope);
-        self.reaching(variable).any(|it| match it.bound {
-            Bound::Value(value) => {
-                function(it.scope) != function(index[variable].scope)
-                    || index[it.scope].kind == ScopeKind::Class
-                    || matches!(index[value].kind, Kind::Name { .. } | Kind::Attr { .. })
-            }
-            _ => true,
+        self.reaching(variable).any(|it| {
+            let Bound::Value(value) = it.bound else { return true };
+            index.enclosing_function(it.scope) != index.enclosing_function(index[variable].scope)
+                || index[it.scope].kind == ScopeKind::Class
+                || !matches!(
+                    index[value].kind,
+                    Kind::Call { .. }
+                        | Kind::Subscript { .. }
+                        | Kind::Element(_)
+                        | Kind::Item { .. }
+                )
         })
     }
 
@@ -100,75 +113,64 @@ impl Call<'_> {
         self.index[node].range.start() >= self.index[self.call].range.end()
     }
 
-    /// Whether `node` is itself given to a call like this one.
-    fn is_copied(&self, node: NodeId) -> bool {
-        self.index.call_taking(node).and_then(|it| self.index.callee_name(it)) == Some(self.name)
+    fn taker(&self, node: NodeId) -> Option<&str> {
+        self.index.call_taking(node).and_then(|it| self.index.callee_name(it))
     }
 
-    /// Whether the value of `variable` is read after the call, or has been given away before it.
+    /// Whether the value of `variable` is read after the call, or has been put somewhere before it.
     fn is_used_again(&self, variable: NodeId) -> bool {
         let (index, start) = (self.index, |node: NodeId| self.index[node].range.start());
-        self.reads(variable).filter(|&it| !self.is_copied(it)).any(|read| {
-            let comes_round = |binding: &Binding| {
-                index.is_in_loop_without(start(read), start(variable), binding.reach.start())
+        self.reads(variable).filter(|&it| self.taker(it) != Some(self.name)).any(|read| {
+            let is_kept = match index.parent(read).map(|it| index[it].kind) {
+                Some(Kind::Attr { .. } | Kind::Subscript { .. }) => false,
+                Some(Kind::Call { .. }) => {
+                    matches!(self.taker(read), Some("append" | "add" | "insert"))
+                }
+                _ => index[read].parent != Parent::Consumed,
             };
-            let is_kept = index[read].parent == Parent::Assigned
-                || index
-                    .call_taking(read)
-                    .is_some_and(|it| index.callee_name(it) == Some("append"));
             self.reaching(read).any(|binding| {
+                let comes_round =
+                    index.is_in_loop_without(start(read), start(variable), binding.reach.start());
                 self.reaching(variable).any(|it| it.node == binding.node)
-                    && (self.is_after(read) || is_kept || comes_round(binding))
+                    && (self.is_after(read) || is_kept || comes_round)
             })
         })
     }
 
-    /// Whether something that comes out of `source` is changed after the call, and not copied again.
-    fn changes_a_part(&self, source: NodeId, argument: NodeId) -> bool {
+    /// Whether code after the call takes more out of `source`, other than to copy that too.
+    fn gives_more(&self, source: NodeId) -> bool {
         let index = self.index;
-        // A change is an assignment, or a call for its effect, at least this many steps down.
-        let is_changed = |read: NodeId, depth: usize| {
-            let chain = std::iter::successors(Some(read), |&it| {
-                index.parent(it).filter(|&outer| self.root(outer) == Some(read))
-            });
-            let chain: Vec<_> = chain.collect();
-            let last = index[chain[chain.len() - 1]];
-            let steps = chain.iter().filter(|&&it| {
-                matches!(index[it].kind, Kind::Attr { .. } | Kind::Subscript { .. })
-            });
-            let has_effect = match last.kind {
-                Kind::Attr { ctx, .. } | Kind::Subscript { ctx, .. } => ctx != Ctx::Load,
-                Kind::Call { .. } => last.parent == Parent::Consumed && self.starts_a_line(read),
-                _ => false,
+        let is_part = |it: &NodeId| match index[*it].kind {
+            Kind::Call { .. } => !index.arguments(*it).is_empty(),
+            kind => matches!(kind, Kind::Subscript { .. } | Kind::Element(_)),
+        };
+        let is_copied = |value: NodeId| {
+            let reaches_a_copy = |binding: &Binding| {
+                let mut copies =
+                    self.reads(binding.node).filter(|&it| self.taker(it) == Some(self.name));
+                copies.any(|it| self.reaching(it).any(|it| it.node == binding.node))
             };
-            has_effect && steps.count() >= depth && self.is_after(read)
+            self.taker(value) == Some(self.name)
+                || index.bindings_of_value(value).any(reaches_a_copy)
         };
-        let is_changed_and_left = |binding: &Binding| {
-            self.reads(binding.node).any(|read| {
-                let is_later = |it: NodeId| index[it].range.start() > index[read].range.start();
-                is_changed(read, 1)
-                    && !self.reads(read).any(|it| is_later(it) && self.is_copied(it))
-            })
-        };
-        let is_part = |binding: &&Binding| {
-            let root =
-                if let Bound::Value(value) = binding.bound { self.root(value) } else { None };
-            root.is_some_and(|it| index.root_variable(it) == index.root_variable(source))
-                && index.root_variable(binding.node) != index.root_variable(argument)
+        let takes_more = |read: NodeId| {
+            let outwards =
+                |&it: &NodeId| index.parent(it).filter(|&outer| self.root(outer) == Some(read));
+            let chain = Vec::from_iter(std::iter::successors(Some(read), outwards));
+            let is_counted =
+                chain.iter().any(|&it| matches!(self.taker(it), Some("len" | "print")));
+            let is_whole = chain.len() == 1 && index[read].parent != Parent::Consumed;
+            !is_counted
+                && (is_whole || chain.iter().any(is_part))
+                && !chain.iter().any(|&it| is_copied(it))
         };
         // A class or a module makes a new object each time.
         let is_variable =
             self.reaching(source).any(|it| matches!(it.bound, Bound::Value(_) | Bound::Param(_)));
+        let is_same = |read: &NodeId| {
+            self.reaching(*read).any(|it| self.reaching(source).any(|own| own.node == it.node))
+        };
         is_variable
-            && (self.reads(source).any(|it| is_changed(it, 2))
-                || index
-                    .bindings_in(index[self.call].scope)
-                    .iter()
-                    .filter(is_part)
-                    .any(is_changed_and_left))
-    }
-
-    fn starts_a_line(&self, node: NodeId) -> bool {
-        crate::facts::line_around(self.index, self.index[node].range).0.trim().is_empty()
+            && self.reads(source).filter(|&it| self.is_after(it)).filter(is_same).any(takes_more)
     }
 }

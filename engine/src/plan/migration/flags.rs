@@ -1,8 +1,10 @@
 //! The sites of a name that a pack flags.
 
 use super::departures::module_at;
+use crate::flow::Value;
 use crate::index::{ImportForm, Kind, ScopeId};
 use crate::judge::Verdict;
+use crate::judge::exposure::has_several_words;
 use crate::pack::{Flag, Only, path};
 use crate::plan::file::{Draft, Site};
 use crate::plan::job::Rename;
@@ -18,8 +20,11 @@ pub(super) fn verdict(draft: &Draft, site: &Site, rename: &Rename, flag: &Flag) 
             return Verdict::OTHER;
         }
         (Some(Only::Here), Verdict::Unsure(_)) => !comes_from_there(draft, site, rename),
+        // Less effort must not lift a block, and a name of several words is a tie in itself.
         (Some(Only::Tied), Verdict::Unsure(doubt)) => {
-            doubt.reason == Reason::Dynamic || !is_tied(draft, site, rename)
+            let is_plain =
+                !doubt.is_cut_short && !doubt.has_target && !has_several_words(&rename.name);
+            is_plain && (doubt.reason == Reason::Dynamic || !is_tied(draft, site, rename))
         }
         _ => false,
     };
@@ -47,6 +52,19 @@ fn comes_from_there(draft: &Draft, site: &Site, rename: &Rename) -> bool {
 fn is_tied(draft: &Draft, site: &Site, rename: &Rename) -> bool {
     let index = draft.index;
     let keyword = site.node.filter(|&it| matches!(index[it].kind, Kind::Keyword { .. }));
+    // An outline knows no subclasses, so whatever comes from its library may be one.
+    let library = &draft.names.db.shared().library;
+    let is_outlined = |it: &Value| match it {
+        Value::Unresolved(name) => library.is_outlined(path::top(name)),
+        _ => it.class().is_some_and(|it| draft.names.derives_from_outline(it)),
+    };
+    let owner = match keyword {
+        Some(keyword) => index.parent(keyword).map(|call| index.callee(call)),
+        None => site.node.and_then(|it| index.receiver(it)),
+    };
+    if owner.is_some_and(|it| draft.seen(it).iter().any(is_outlined)) {
+        return true;
+    }
     rename.entries.iter().any(|entry| {
         let Some(holder) = path::parent(entry).filter(|it| !path::is_module(it)) else {
             return true;

@@ -6,7 +6,7 @@ use ruff_text_size::TextRange;
 use super::questions::{Question, holds, kind_and_name};
 use crate::db::{Db, File, Place};
 use crate::flow::{Flow, Value};
-use crate::index::{Ctx, ImportForm, Kind, NodeId, nests_too_deeply};
+use crate::index::{Bound, Ctx, ImportForm, Kind, NodeId, ScopeId, nests_too_deeply};
 use crate::names::{Former, Names, Symbol};
 use crate::plan::replay::unbound;
 use crate::report::{Edit, Evidence, Plan};
@@ -121,6 +121,14 @@ pub(crate) fn faults_of(
     let known: Vec<_> = unbound(&old, was).collect();
     if let Some(name) = unbound(names, is).find(|it| !known.contains(it)) {
         return Some(format!("nothing would bind `{name}`"));
+    }
+    // Other files may import what this one assigns.
+    let assigned = old.index(was).bindings_in(ScopeId::MODULE).iter();
+    let mut assigned = assigned
+        .filter(|it| matches!(it.bound, Bound::Value(_)))
+        .map(|it| &old.index(was)[it.name]);
+    if let Some(name) = assigned.find(|it| !index.declares(ScopeId::MODULE, it)) {
+        return Some(format!("the module would lose `{name}`"));
     }
     let (mut shift, mut proposed) = (0, Vec::new());
     for edit in plan.edits.iter().filter(|it| *it.at.path == *path) {

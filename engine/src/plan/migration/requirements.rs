@@ -34,21 +34,17 @@ pub(super) fn follow(db: &dyn Db, packs: &[Pack], is_upgrade: bool, plan: &mut P
             let mut state = usage.within(lists::served_by(db, list, &all));
             let (name, is_replaced) =
                 (&latest.release.distribution, latest.release.new_distribution.is_some());
-            state.has_migrated |= is_upgrade;
+            state.has_migrated |= is_upgrade && !lists::is_sample(list);
             let is_rewritten = lists::is_plain(list) || (is_upgrade && !is_replaced);
             let changed = match plan.withheld.iter().any(|file| file.path == *list) {
                 false if is_rewritten => rewrite(list, text, &latest.release, state, is_upgrade),
                 _ => Err(()),
             };
             let handled = changed.as_ref().map_or(0, |(_, handled)| *handled);
-            let uncommented = text
-                .lines()
-                .map(|line| line.split(" #").next().unwrap_or(line))
-                .filter(|line| !line.trim_start().starts_with('#'));
-            let words =
-                uncommented.flat_map(|line| line.split(|c| !is_word_char(c) && !"-.".contains(c)));
-            let mentions = words.filter(|word| normalize(word) == normalize(name)).count();
-            if state.has_migrated && mentions > handled && (is_replaced || changed.is_err()) {
+            let (mentions, limits) = mentions(text, name);
+            let is_missed =
+                if is_replaced || changed.is_err() { mentions } else { limits } > handled;
+            if state.has_migrated && is_missed {
                 plan.notes.push(format!(
                     "{list} names `{name}` in a way that is not rewritten; the project now needs `{}`",
                     requirement(&latest.release)
@@ -71,6 +67,29 @@ pub(super) fn follow(db: &dyn Db, packs: &[Pack], is_upgrade: bool, plan: &mut P
         (&a.at.path, a.at.start, a.at.end).cmp(&(&b.at.path, b.at.start, b.at.end))
     });
     plan.recount();
+}
+
+/// How often `text` names `distribution` outside comments, and how often with a version after it.
+fn mentions(text: &str, distribution: &str) -> (usize, usize) {
+    let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
+    let code = lines.map(|line| line.split(" #").next().unwrap_or(line));
+    let is_end = |c: char| !is_word_char(c) && !"-.".contains(c);
+    let rests = code.flat_map(|line| {
+        let words = line
+            .split_inclusive(is_end)
+            .scan(0, |at, it| Some((std::mem::replace(at, *at + it.len()), it)));
+        words.filter_map(move |(at, word)| {
+            let word = word.trim_end_matches(is_end);
+            // A table's heading ends with its key.
+            [word, word.rsplit_once("dependencies.").map_or(word, |it| it.1)]
+                .map(normalize)
+                .contains(&normalize(distribution))
+                .then(|| line[at + word.len()..].trim_start())
+        })
+    });
+    rests.fold((0, 0), |(all, limits), rest| {
+        (all + 1, limits + usize::from(rest.starts_with(['<', '>', '=', '~'])))
+    })
 }
 
 fn edit(db: &dyn Db, path: &Arc<str>, range: TextRange, new: &str) -> Edit {
@@ -149,7 +168,7 @@ fn requirement(release: &Release) -> String {
     format!("{}>={}", new_name(release), release.to)
 }
 
-/// The edits of one list, and how many of its requirements name the old distribution. The error is
+/// The edits of one list, and how many of its requirements of the old distribution they see to. The error is
 /// for a list that cannot be rewritten line by line.
 fn rewrite(
     path: &str,
@@ -161,9 +180,15 @@ fn rewrite(
     let (old, new) = (normalize(&release.distribution), normalize(new_name(release)));
     let lines = lists::lines(path, text).ok_or(())?;
     let named = |name: &str, line: &Line| normalize(&text[line.name]) == name;
-    let mut edits = Vec::new();
+    let (mut edits, mut kept) = (Vec::new(), 0);
     for line in &lines {
-        if named(&new, line) && state.has_migrated {
+        let floor = |it: &Line| raise::floor(&text[it.versions?]);
+        let is_later =
+            |it: &Line| it.list == line.list && named(&new, it) && floor(it) > floor(line);
+        if named(&new, line) && !line.markers().is_empty() && lines.iter().any(is_later) {
+            // It is there for a Python that cannot have the later releases.
+            kept += 1;
+        } else if named(&new, line) && state.has_migrated {
             let raised = raise::at_least(&text[line.versions.ok_or(())?], &release.to, keeps_pins);
             edits.extend(line.versions.zip(raised));
         } else if named(&old, line) && old != new {
@@ -175,7 +200,7 @@ fn rewrite(
             if !(state.has_migrated || (has_new && !state.needs_old)) {
                 continue;
             }
-            let versions = line.versions.ok_or(())?;
+            let versions = line.versions.filter(|_| !line.is_spread).ok_or(())?;
             let between = &text[TextRange::new(line.name.end(), versions.start())];
             let renewed = raise::restyled(&text[versions], &release.to, keeps_pins);
             let renewed = format!("{}{between}{renewed}", new_name(release));
@@ -188,5 +213,5 @@ fn rewrite(
             });
         }
     }
-    Ok((edits, lines.iter().filter(|line| named(&old, line)).count()))
+    Ok((edits, lines.iter().filter(|line| named(&old, line)).count().saturating_sub(kept)))
 }
