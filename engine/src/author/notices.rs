@@ -204,6 +204,8 @@ fn in_docstring(body: &[Stmt]) -> Option<Vec<String>> {
         "parameters",
         "keyword",
         "option",
+        "when",
+        "if",
     ];
     let docstring =
         body.first().and_then(|first| first.as_expr_stmt()?.value.as_string_literal_expr());

@@ -15,6 +15,9 @@ impl Flow<'_> {
     pub(crate) fn attribute(&self, owners: &Values, name: &str) -> Values {
         owners.then(|owner| match owner {
             Value::Module(module) => match self.names.module_member(*module, name) {
+                symbols if symbols.is_empty() && module.is_outline(self.db) => {
+                    Value::Unresolved(format!("{}.{name}", module.name(self.db)).into()).into()
+                }
                 symbols if symbols.is_empty() => Values::unknown(),
                 symbols => symbols.iter().map(|symbol| self.symbol_value(symbol, name)).collect(),
             },

@@ -182,13 +182,15 @@ impl Judge<'_> {
         }
     }
 
-    /// Whether the import `path`, which does not resolve, starts or ends as one of the workspace's does.
+    /// Whether the import `path`, which does not resolve, starts or ends as one of the workspace's
+    /// does, or is one that an outline leaves out.
     fn may_be_our_class(&self, path: &str) -> bool {
         let (top, name) =
             (crate::pack::path::top(path), path.rsplit('.').next().unwrap_or_default());
         let defines =
             |it: &File| !self.names.defined_in(it.scope(ScopeId::MODULE), name).is_empty();
         top.is_empty()
+            || self.db.shared().library.is_outlined(top)
             || !paths_named(self.db, top).is_empty()
             || files_with(self.db, name, Among::Code).iter().any(defines)
     }
@@ -344,7 +346,11 @@ impl Judge<'_> {
                 return tally.other(None);
             }
         }
-        let is_given = || self.names.described(class).iter().any(|(_, it)| it.members.has(name));
+        // What a model says that a library gives may be the very member that a pack is about.
+        let is_given = || {
+            self.names.described(class).iter().any(|(_, it)| it.members.has(name))
+                && !self.names.derives_from_outline(class)
+        };
         if self.names.reverse_if_record(class, name).is_some()
             || (is_given() && !self.family.classes.iter().any(|&it| self.names.derives(it, class)))
         {

@@ -46,6 +46,10 @@ fn a_page_that_may_change_after_it_is_added_is_flagged() {
         ),
         (true, "writer.addPage(given)"),
         (
+            true,
+            "page = reader.pages[0]\n    box = page.mediaBox\n    writer.addPage(page)\n    box.upperRight = 1, 1",
+        ),
+        (
             false,
             "for n, page in enumerate(reader.pages):\n        writer.addPage(page)\n    reader.stream.close()",
         ),

@@ -197,3 +197,20 @@ fn a_file_with_both_spellings_of_a_moved_name_migrates() {
         &[("main.py", marked)],
     );
 }
+
+#[test]
+fn a_class_that_the_outline_leaves_out_may_inherit_what_is_gone() {
+    let pack = "version = 1\ndistribution = 'Django'\nfrom = '4.2'\nto = '5.2'\nflag = [\n\
+        { name = 'django.test:TransactionTestCase.assertQuerysetEqual', message = 'Gone.', advice = 'Ask.', only = 'tied' },\n\
+        { name = 'django.forms:Field.__init__.missing', kind = 'parameter', message = 'Gone.', advice = 'Ask.', only = 'tied' }]\n";
+    let files = [
+        (
+            "derived.py",
+            "from django.test import TestCase\nclass T(TestCase):\n    def test(self):\n        self.assertQuerysetEqual()\n",
+        ),
+        ("keyword.py", "from django import forms\nforms.CharField(missing=1)\n"),
+        ("made.py", "from django.test import TestCase\nTestCase().assertQuerysetEqual()\n"),
+    ];
+    let report = client(super::NEITHER, &files).with("../shop.toml", pack).json(super::MIGRATE, 1);
+    assert_eq!(withheld(&report).len(), files.len(), "{report}");
+}

@@ -100,6 +100,25 @@ fn the_guard_drops_bad_answers() {
 }
 
 #[test]
+fn a_statement_keeps_its_names_and_loses_its_flags() {
+    let scene =
+        Scene::new(&[("prices.py", "import shop\n\nTAG = shop.label(1) + str(shop.rate())\n")]);
+    let pack = "version = 1\ndistribution = 'shop'\nfrom = '1'\nto = '2.0'\nflag = [\n\
+        { name = 'shop:label', message = 'Gone.', advice = 'Describe.' },\n{ name = 'shop:rate', message = 'Doubled.', advice = 'Halve.' }]\n";
+    scene.project.write("../shop.toml", pack);
+    scene.project.write("../program.py", PROGRAM);
+    let answers = [
+        ("OTHER = 1", "would lose `TAG`"),
+        ("TAG = shop.rate()", "still be flagged"),
+        ("TAG = 1\nMORE = 2", "leaves its place"),
+    ];
+    for (answer, cause) in answers {
+        let report = propose(&scene, answer.as_bytes(), "--trial true --pack ../shop.toml", 3);
+        assert_contains(each(&report["upgrade"]["proposals"], "dropped")[0], cause);
+    }
+}
+
+#[test]
 fn proposals_need_a_trial_and_a_branch() {
     let scene = scene();
     for flags in [format!("{TRIAL} --apply"), "--branch next".to_owned()] {

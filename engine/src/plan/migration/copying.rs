@@ -122,7 +122,12 @@ impl Call<'_> {
         let (index, start) = (self.index, |node: NodeId| self.index[node].range.start());
         self.reads(variable).filter(|&it| self.taker(it) != Some(self.name)).any(|read| {
             let is_kept = match index.parent(read).map(|it| index[it].kind) {
-                Some(Kind::Attr { .. } | Kind::Subscript { .. }) => false,
+                // As in `box = page.box`, which is a part of the page.
+                Some(Kind::Attr { .. } | Kind::Subscript { .. }) => {
+                    let mut parts =
+                        index.parent(read).into_iter().flat_map(|it| index.bindings_of_value(it));
+                    parts.any(|it| self.reads(it.node).any(|it| self.is_after(it)))
+                }
                 Some(Kind::Call { .. }) => {
                     matches!(self.taker(read), Some("append" | "add" | "insert"))
                 }
