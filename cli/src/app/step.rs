@@ -140,6 +140,9 @@ impl Finder<'_> {
         notes.extend(unchecked.map(|it| {
             format!("the index gives no hash for {}, so it is read unchecked", it.version)
         }));
+        if sources.as_ref().is_some_and(|it| !it.has_python()) {
+            notes.push(format!("{name} {from} has no Python files, so no names were compared"));
+        }
         let (distribution, to) = (name.clone(), new.version.clone());
         let summary = Summary { distribution, new_distribution: new_name, from, to, pack: origin };
         Ok(Choice::Step(Box::new(Step { summary, pack, old: sources, new, notes })))

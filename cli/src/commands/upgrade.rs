@@ -151,7 +151,7 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
-    fn upgrade(&self, workspace: Workspace, wish: Wish, mut rules: Request) -> Result<Exit> {
+    fn upgrade(&self, workspace: Workspace, wish: Wish, rules: Request) -> Result<Exit> {
         let finder =
             Finder { installer: self.installer, cache: self.project.options.cache.as_ref() };
         let (name, to) = (wish.name.clone(), wish.to.clone());
@@ -182,27 +182,7 @@ impl Run<'_> {
             return terminal::print(&Vec::from_iter(messages)).map(|_| Exit::Success);
         }
 
-        let plan = |rules: &Request| progress::planning(workspace, || migration.plan(rules));
-        let (mut plan, proposals) = match &self.propose {
-            Some(command) => {
-                let new = finder.sources(&step.summary.new_distribution, &step.new)?;
-                let proposer =
-                    Proposer { command, step: &step.summary, interrupt: &self.installer.interrupt };
-                progress::showing(
-                    || "asking for proposals".to_owned(),
-                    || proposer.plan(&migration, &rules, &new),
-                )?
-            }
-            None => match plan(&rules)? {
-                first if self.args.interactive && first.summary.blocking > 0 => {
-                    terminal::resume_signals();
-                    rules.decisions.extend(interactive::decide(&self.project.root, &first)?);
-                    terminal::defer_signals()?;
-                    (plan(&rules)?, Vec::new())
-                }
-                first => (first, Vec::new()),
-            },
-        };
+        let (mut plan, proposals) = self.plan(&migration, &step, &finder, rules)?;
         plan = self.project.planner().shielded(plan);
         apply::rehearse(workspace, &mut plan, true)?;
         let mut report = Report::new(Subject::Migration(Vec::new()), plan);
@@ -232,6 +212,33 @@ impl Run<'_> {
         report.plan.notes.extend(notes);
         workspace.save_cache();
         self.view.render(&report, &patch).print()
+    }
+
+    /// The plan, with the user's decisions or with the proposals that pass the guard.
+    fn plan(
+        &self,
+        migration: &Migration,
+        step: &Step,
+        finder: &Finder,
+        mut rules: Request,
+    ) -> Result<(Plan, Vec<proposals::Outcome>)> {
+        if let Some(command) = &self.propose {
+            let new = finder.sources(&step.summary.new_distribution, &step.new)?;
+            let proposer =
+                Proposer { command, step: &step.summary, interrupt: &self.installer.interrupt };
+            let ask = || proposer.plan(migration, &rules, &new);
+            return Ok(progress::showing(|| "asking for proposals".to_owned(), ask)?);
+        }
+        let plan =
+            |rules: &Request| progress::planning(migration.workspace(), || migration.plan(rules));
+        let first = plan(&rules)?;
+        if !self.args.interactive || first.summary.blocking == 0 {
+            return Ok((first, Vec::new()));
+        }
+        terminal::resume_signals();
+        rules.decisions.extend(interactive::decide(&self.project.root, &first)?);
+        terminal::defer_signals()?;
+        Ok((plan(&rules)?, Vec::new()))
     }
 
     /// Runs the trial, if there is one, and turns `report` into a refusal if that fails.

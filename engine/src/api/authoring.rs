@@ -7,6 +7,8 @@ use crate::author::{self, Identity, Sources, Surface};
 use crate::pack::{Pack, PackError, Release};
 use crate::report::Plan;
 
+const NO_MODULE: &str = "it has no Python module";
+
 impl Workspace {
     /// The public part of `plan`, as a pack for the project's users. Ask before it is applied.
     ///
@@ -50,10 +52,15 @@ impl Pack {
     ///
     /// What `release` leaves empty comes from their metadata.
     pub fn synthesize(old: &Path, new: &Path, release: &Release) -> Result<Self, PackError> {
-        Self::between(&Sources::read(old)?, &Sources::read(new)?, release)
+        let (old, new) = (Sources::read(old)?, Sources::read(new)?);
+        match [&old, &new].into_iter().find(|it| !it.has_python()) {
+            Some(empty) => Err(empty.fault(&NO_MODULE)),
+            None => Self::between(&old, &new, release),
+        }
     }
 
-    /// [`Pack::synthesize`] for releases that have been read.
+    /// [`Pack::synthesize`] for releases that have been read. If one has no Python file, nothing
+    /// can be compared, and the pack has no entries.
     pub fn between(old: &Sources, new: &Sources, release: &Release) -> Result<Self, PackError> {
         let ((before, was), (after, is)) = (read_release(old)?, read_release(new)?);
         let known = |given: Option<String>, own: Option<String>, what: &str, of: &Sources| {
@@ -79,7 +86,8 @@ impl Pack {
             from: known(given(&release.from), was.version, "version", old)?,
             to: known(given(&release.to), is.version, "version", new)?,
         };
-        Self::new("the pack", release, author::changes_between(&before, &after))
+        let changes = (!after.is_empty()).then(|| author::changes_between(&before, &after));
+        Self::new("the pack", release, changes.unwrap_or_default())
     }
 }
 
@@ -96,7 +104,7 @@ fn read_release(sources: &Sources) -> Result<(Surface, Identity), PackError> {
         .map_err(|error| sources.fault(&error))?;
     match surface.faults.first() {
         Some(fault) => Err(sources.fault(fault)),
-        None if surface.is_empty() => Err(sources.fault(&"it has no Python module")),
+        None if surface.is_empty() && sources.has_python() => Err(sources.fault(&NO_MODULE)),
         None => Ok((surface, identity)),
     }
 }

@@ -1,7 +1,7 @@
 //! Copies of a workspace.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use super::Workspace;
 use crate::workspace::{copy_to, layout};
@@ -12,18 +12,14 @@ impl Workspace {
     /// roots, outer ones first.
     pub fn copy_to(&self, folder: &Path, rewrites: &[Rewrite]) -> Result<Vec<PathBuf>, Refusal> {
         let rewrite = |it: &Rewrite| {
-            // Through a link, the write could reach a file outside the copy.
-            let path = folder.join(&*it.path);
-            let mode = fs::metadata(&path)?.permissions();
-            fs::remove_file(&path)?;
-            fs::write(&path, &it.after).and_then(|()| fs::set_permissions(&path, mode))
-        };
-        let is_inside = |it: &&Rewrite| {
-            let parent = folder.join(&*it.path).parent().and_then(|it| it.canonicalize().ok());
-            parent.zip(folder.canonicalize().ok()).is_some_and(|(it, copy)| it.starts_with(copy))
+            let path = folder.join(&*it.path).canonicalize()?;
+            match path.starts_with(folder.canonicalize()?) {
+                true => fs::write(path, &it.after),
+                false => Err(io::Error::other(format!("`{}` leads out of the project", it.path))),
+            }
         };
         copy_to(&self.tree(), folder)
-            .and_then(|()| rewrites.iter().filter(is_inside).try_for_each(rewrite))
+            .and_then(|()| rewrites.iter().try_for_each(rewrite))
             .map_err(|error| {
                 Refusal::new(RefusalCode::WriteFailed, format!("cannot copy the project: {error}"))
             })?;

@@ -1,6 +1,6 @@
 //! The public part of a plan, as a pack's entries.
 
-use super::surface::is_offered;
+use super::reader::is_offered;
 use crate::db::Db;
 use crate::family::{Finder, Subject, family};
 use crate::index::{ScopeId, ScopeKind};

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use tempfile::TempDir;
 
-use super::surface::BESIDE;
+use super::reader::BESIDE;
 use crate::pack::PackError;
 use crate::workspace::{MAX_FILE_SIZE, paths};
 
@@ -51,6 +51,11 @@ impl Sources {
             sources.strip_outer_folder();
         }
         Ok(sources)
+    }
+
+    /// Whether it has any Python file. A release that is all compiled code has none.
+    pub fn has_python(&self) -> bool {
+        self.files.keys().any(|it| paths::is_python(it))
     }
 
     pub(crate) fn fault(&self, why: &dyn Display) -> PackError {

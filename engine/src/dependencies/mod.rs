@@ -14,7 +14,7 @@ use std::sync::Arc;
 pub(crate) use lines::Line;
 
 use crate::db::{Db, Place};
-use crate::workspace::{Locator, is_file, paths, source};
+use crate::workspace::{is_file, paths, source};
 
 /// What a workspace says about the distributions that it uses. Their names are normalized.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -50,8 +50,6 @@ pub struct Requirement {
     pub markers: String,
     /// The file.
     pub path: String,
-    /// The line.
-    pub line: u32,
     /// The folder of the project that the list is for.
     pub project: String,
     /// Whether it is for running, testing or developing the project, going by its list's name.
@@ -157,8 +155,7 @@ impl Dependencies {
         is_for_tests: bool,
         is_constraint: bool,
     ) {
-        let source = source(db, db.file(Place::Workspace, list));
-        let text = source.text();
+        let text = source(db, db.file(Place::Workspace, list)).text();
         let Some(lines) = lists::lines(list, text) else {
             let is_read =
                 !paths::name(list).starts_with("environment.") && paths::name(list) != "tox.ini";
@@ -192,7 +189,6 @@ impl Dependencies {
                     versions: if pinned.is_some() { Some(String::new()) } else { line.clauses },
                     extras: line.extras,
                     markers: line.condition,
-                    line: Locator::new(list, source).locate(line.name).line,
                     path,
                     project,
                     is_for_tests: is_for_tests && lists::is_group_for_tests(&line.group),

@@ -74,6 +74,17 @@ fn the_project_s_modules_are_not_imported_to_ask_the_index() {
 }
 
 #[test]
+fn a_release_without_python_files_changes_only_its_requirement() {
+    let scene = Scene::new(&[("requirements.txt", "native==1\n")]);
+    for version in ["1", "2"] {
+        scene.index.source("native", version, &[("native/native.c", "")]);
+    }
+    let report = scene.json("upgrade native", 0);
+    assert_eq!(each(&report["edits"], "new"), ["==2"]);
+    assert_contains(&report["notes"].to_string(), "no names were compared");
+}
+
+#[test]
 fn what_is_not_there_is_refused() {
     let scene = Scene::new(&[]);
     for tool in TOOLS {

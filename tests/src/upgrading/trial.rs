@@ -104,7 +104,8 @@ fn pytest_s_tests_are_compared_one_by_one() {
     let tests = "import pytest, shop\nfrom shop import add_up\n\n\
                  @pytest.mark.parametrize('function', [add_up])\ndef test_labelled(function):\n    assert function([1]) == 1\n\n\
                  def test_old():\n    assert shop.rate() == 1\n\ndef test_new():\n    assert shop.rate() == 2\n";
-    let scene = Scene::new(&[("test_rates.py", tests)]);
+    let parts = "import shop, unittest\nclass T(unittest.TestCase):\n    def test(self):\n        with self.subTest():\n            assert shop.rate() == 1\n";
+    let scene = Scene::new(&[("test_parts.py", parts), ("test_rates.py", tests)]);
     let lib = with_libraries().ancestors().nth(2).unwrap().join("lib");
     let packages = lib.read_dir().unwrap().next().unwrap().unwrap().path().join("site-packages");
     let settings =
@@ -113,8 +114,11 @@ fn pytest_s_tests_are_compared_one_by_one() {
         "{UPGRADE} --trial 'python -m pytest -W error::pytest.PytestWarning' --apply --format json"
     );
     let trial = &scene.run_with(&line, &settings, 3).json()["upgrade"]["trial"];
-    assert_eq!(each(&trial["broken"], "test"), ["test_rates.py::test_old"]);
-    assert_eq!(trial["passed_before"], 3);
+    assert_eq!(
+        each(&trial["broken"], "test"),
+        ["test_parts.py::T::test", "test_rates.py::test_old"]
+    );
+    assert_eq!(trial["passed_before"], 4);
     assert_eq!(each(&trial["failed_before"], "test"), ["test_rates.py::test_new"]);
 }
 

@@ -190,12 +190,16 @@ pub(crate) fn no_scratch(error: std::io::Error) -> Refusal {
     Refusal::new(RefusalCode::WriteFailed, format!("cannot use a temporary folder: {error}"))
 }
 
+/// What a tool has printed, which follows the line that says how it failed.
+fn output_of(failure: &Refusal) -> &str {
+    failure.message.split_once('\n').map_or(&failure.message, |(_, output)| output)
+}
+
 /// A tool's `failure` under another code and heading, unless the user has interrupted it.
 pub(crate) fn coded(failure: Refusal, code: RefusalCode, heading: &str) -> Refusal {
-    let said = failure.message.split_once('\n').map_or(&*failure.message, |(_, output)| output);
     match failure.code {
         RefusalCode::Interrupted => failure,
-        _ => Refusal::new(code, format!("{heading}\n{said}")),
+        _ => Refusal::new(code, format!("{heading}\n{}", output_of(&failure))),
     }
 }
 

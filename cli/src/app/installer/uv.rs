@@ -1,12 +1,12 @@
 //! uv. It runs in the scratch folder, so that it finds none of the repository's settings.
 
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 use std::{fs, io};
 
+use rayon::prelude::*;
 use renym_engine::{Refusal, RefusalCode};
 
-use super::{Installer, Query, Release, Releases, interpreter_of, no_scratch, text};
+use super::{Installer, Query, Release, Releases, interpreter_of, no_scratch, output_of, text};
 
 const AT_ONCE: usize = 8;
 
@@ -32,26 +32,13 @@ pub(super) fn releases(
     installer: &Installer,
     queries: &[Query],
 ) -> Result<Vec<Result<Releases, String>>, Refusal> {
-    let (pending, found) = (Mutex::new(queries.iter().enumerate()), Mutex::new(Vec::new()));
-    let next = || pending.lock().ok()?.next();
-    std::thread::scope(|scope| {
-        for _ in 0..AT_ONCE {
-            scope.spawn(|| {
-                while let Some((position, query)) = next() {
-                    let releases = (position, releases_of(installer, query));
-                    found.lock().into_iter().zip([releases]).for_each(|(mut all, it)| all.push(it));
-                }
-            });
-        }
-    });
-    let mut found = found.into_inner().unwrap_or_default();
-    found.sort_by_key(|(position, _)| *position);
-    let said = |it: Refusal| it.message.split_once('\n').map_or(&*it.message, |it| it.1).to_owned();
-    let sorted = found.into_iter().map(|(_, releases)| match releases {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(AT_ONCE).build();
+    let pool = pool.map_err(|it| Refusal::new(RefusalCode::InternalError, it.to_string()))?;
+    let answer = |query| match releases_of(installer, query) {
         Err(refusal) if refusal.code == RefusalCode::Interrupted => Err(refusal),
-        other => Ok(other.map_err(said)),
-    });
-    sorted.collect()
+        other => Ok(other.map_err(|it| output_of(&it).to_owned())),
+    };
+    pool.install(|| queries.par_iter().map(answer).collect())
 }
 
 fn releases_of(installer: &Installer, query: &Query) -> Result<Releases, Refusal> {

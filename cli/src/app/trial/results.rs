@@ -35,6 +35,11 @@ impl Run {
     pub(super) fn new(log: &str, failure: Option<String>) -> Self {
         // A line that a crash has cut short leaves its test as not run.
         let mut all: Vec<Test> = log.lines().flat_map(serde_json::from_str).collect();
+        // pytest can report a test as passed although one of its subtests has failed.
+        let failed = all.iter().filter(|it| it.outcome == Ending::Failed);
+        let wholes = failed
+            .filter_map(|it| Some(Test { test: it.part_of.clone()?, part_of: None, ..it.clone() }));
+        all.extend(Vec::from_iter(wholes));
         all.sort_by_key(|it| it.outcome);
         Self { tests: all.into_iter().map(|it| (it.test.clone(), it)).collect(), failure }
     }
