@@ -234,7 +234,11 @@ fn basis(wish: &Wish, found: &Dependencies, python: Option<&str>) -> Result<Basi
             };
             Refusal::new(
                 RefusalCode::TargetNotFound,
-                format!("{why}; --from names the release that the code is for"),
+                format!(
+                    "{why}; --from names the release that the code is for\n{}",
+                    found.notes.join("\n")
+                )
+                .trim_end(),
             )
         },
     )

@@ -128,9 +128,8 @@ impl<'a> Comparison<'a> {
             }
             action.into_iter().for_each(|action| self.add(here.clone(), action, None));
         }
-        // Whoever uses a flagged class is sent to its advice, and needs no flag on each member.
-        let action = self.changes.entries.get(&first).map(|it| &it.action);
-        counterpart.take_if(|_| matches!(action, Some(Action::Flag(_))));
+        // Whoever uses a deprecated class is sent to its advice, and needs no flag on each member.
+        counterpart.take_if(|now| releases.new.definitions[*now].notice.is_some());
         counterpart.into_iter().for_each(|now| self.inside(&first, old, now));
         if self.changes.entries.len() > before && !exports.is_empty() {
             self.changes.exports.insert(first, (exports, 0));

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::fates::{Fate, Releases};
 use super::surface::{Shape, is_public, public};
+use crate::judge::exposure::has_several_words;
 use crate::pack::{Action, Changes, Flag, path};
 
 pub(super) struct Homes<'a> {
@@ -141,24 +142,24 @@ impl<'a> Homes<'a> {
                 && 2 * shared >= was.len()
                 && 5 * shared >= is.len()
         };
-        // Any module may have its own `object()`, `0` or empty class.
-        let is_telling = |old: usize| match &before.definitions[old] {
+        // Any module may have its own `object()`, `0` or `class Error(Exception)`.
+        let is_telling = match &before.definitions[old] {
             it if it.shape == Shape::Value => it.value.len() > "object()".len(),
-            it if it.shape == Shape::Class => it.members.values().any(|it| it.is_offered),
+            it if it.shape == Shape::Class => {
+                it.members.values().any(|it| it.is_offered || has_several_words(name))
+            }
             _ => true,
         };
         let has_company = || {
-            public(&before.modules[from]).any(|(other, old)| {
+            public(&before.modules[from]).filter(|(other, _)| *other != name).any(|(other, old)| {
                 let has_left = after.modules.get(from).is_none_or(|it| !it.contains_key(other));
                 let arrived = after.modules[to].get(other).filter(|_| was_there(other).is_none());
-                has_left
-                    && is_telling(old)
-                    && arrived.is_some_and(|it| is_alike(old, it.definition))
+                has_left && arrived.is_some_and(|it| is_alike(old, it.definition))
             })
         };
         match was_there(name) {
             Some(it) => it.definition == old && self.releases.is_unchanged(old, new),
-            None => is_alike(old, new) && (is_telling(old) || has_company()),
+            None => is_alike(old, new) && (is_telling || has_company()),
         }
     }
 }

@@ -92,7 +92,9 @@ fn what_is_not_there_is_refused() {
             .refuses(&format!("upgrade shop --to 9 {tool} {TRIAL} --apply"), "release_not_found");
         assert_contains(message(&report), "shop==9");
     }
-    scene.refuses("upgrade other", "target_not_found");
+    scene.project.write("pyproject.toml", "[project\ndependencies = ['other']\n");
+    let report = scene.refuses("upgrade other", "target_not_found");
+    assert_contains(message(&report), "pyproject.toml does not parse");
     assert_contains(&scene.run("upgrade shop --from 2.0", 0).text(), "on shop 2.0 already");
     assert_contains(&scene.run("upgrade shop --from 2.0 --to 1.4", 2).stderr, "does not downgrade");
     assert_contains(&scene.run("upgrade shop --apply", 2).stderr, "only after a trial");
