@@ -56,6 +56,14 @@ impl Lines {
         lines.for_each(|line| self.plain("  ").plain(Clean(line)).end());
     }
 
+    /// Says how many of `total` items a list that stops at `limit` left out, if any.
+    pub(crate) fn more(&mut self, total: usize, limit: usize) {
+        if total > limit {
+            let more = format!("  ... and {} more; --verbose shows them", total - limit);
+            self.styled(FAINT, more).end();
+        }
+    }
+
     pub(crate) fn finish(self) -> String {
         self.text
     }

@@ -17,10 +17,7 @@ pub(super) fn write_sites(out: &mut Lines, comparison: &Comparison, verbose: boo
         for at in sites.iter().take(limit) {
             out.plain("  ").plain(Clean(&at.to_string())).end();
         }
-        if sites.len() > limit {
-            let more = format!("  ... and {} more; --verbose shows them", sites.len() - limit);
-            out.styled(text::FAINT, more).end();
-        }
+        out.more(sites.len(), limit);
     };
     if verbose {
         list("Found by both", &comparison.both);

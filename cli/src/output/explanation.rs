@@ -69,9 +69,6 @@ fn abridged<'a, T>(
 ) {
     let Some((last, first)) = items.split_last() else { return };
     first.iter().take(shown).for_each(|item| write(out, item));
-    if first.len() > shown {
-        let more = format!("  ... and {} more; --verbose shows them", first.len() - shown);
-        out.styled(text::FAINT, more).end();
-    }
+    out.more(first.len(), shown);
     write(out, last);
 }

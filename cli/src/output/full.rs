@@ -98,10 +98,7 @@ fn write_warnings(out: &mut Lines, plan: &Plan, limit: usize) {
                 &(place + &warning.message),
             );
         }
-        if kind.len() > limit {
-            let more = format!("  ... and {} more; --verbose shows them", kind.len() - limit);
-            out.styled(text::FAINT, more).end();
-        }
+        out.more(kind.len(), limit);
     }
 }
 

@@ -70,10 +70,7 @@ fn write_trial(out: &mut Lines, view: &View, trial: &Outcome) {
     for (style, label, tests, limit) in lists {
         let limit = if view.verbosity == Verbosity::Verbose { usize::MAX } else { limit };
         tests.iter().take(limit).for_each(|it| out.message(style, label, &describe(it)));
-        if tests.len() > limit {
-            let more = format!("  ... and {} more; --verbose shows them", tests.len() - limit);
-            out.styled(text::FAINT, more).end();
-        }
+        out.more(tests.len(), limit);
     }
     if trial.passed {
         let silent = match trial.failed_before.len() + trial.skipped_before {

@@ -8,6 +8,8 @@ use std::process::{Command, Stdio};
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
+use tempfile::tempfile;
+
 use super::platform;
 use super::transaction::Checkpoint;
 use crate::{Refusal, RefusalCode};
@@ -65,9 +67,9 @@ impl Verify {
         interrupt: &AtomicBool,
     ) -> Result<(Vec<u8>, String), Refusal> {
         let failing = (RefusalCode::BaselineFailed, "");
-        let broken = |error: io::Error| self.failure(failing, "could not run", &error.to_string());
+        let broken = self.broken(failing);
         let [mut question, mut answer, mut log] =
-            [temporary(broken)?, temporary(broken)?, temporary(broken)?];
+            [tempfile().map_err(broken)?, tempfile().map_err(broken)?, tempfile().map_err(broken)?];
         question.write_all(input).and_then(|()| question.rewind()).map_err(broken)?;
         let mut command = self.command(folder, &log).map_err(broken)?;
         command.stdin(question).stdout(answer.try_clone().map_err(broken)?);
@@ -92,8 +94,8 @@ impl Verify {
         failing: Failing,
         checkpoint: Checkpoint,
     ) -> Result<(), Refusal> {
-        let broken = |error: io::Error| self.failure(failing, "could not run", &error.to_string());
-        let mut log = temporary(broken)?;
+        let broken = self.broken(failing);
+        let mut log = tempfile().map_err(broken)?;
         let mut command = self.command(root, &log).map_err(broken)?;
         command.envs(variables.iter().copied());
         self.finish(command, &mut log, failing, checkpoint)
@@ -103,6 +105,10 @@ impl Verify {
         Refusal::new(code, format!("`{}` {what}{when}\n{output}", self.program).trim_end())
     }
 
+    fn broken(&self, failing: Failing) -> impl Fn(io::Error) -> Refusal + Copy {
+        move |error| self.failure(failing, "could not run", &error.to_string())
+    }
+
     fn finish(
         &self,
         mut command: Command,
@@ -110,7 +116,7 @@ impl Verify {
         failing: Failing,
         checkpoint: Checkpoint,
     ) -> Result<(), Refusal> {
-        let broken = |error: io::Error| self.failure(failing, "could not run", &error.to_string());
+        let broken = self.broken(failing);
         let (mut child, started) = (command.spawn().map_err(broken)?, Instant::now());
         let ended = loop {
             match child.try_wait() {
@@ -150,10 +156,6 @@ impl Verify {
 
 /// The code of a command's failure, and the words that say when it ran.
 type Failing<'a> = (RefusalCode, &'a str);
-
-fn temporary(broken: impl Fn(io::Error) -> Refusal) -> Result<File, Refusal> {
-    tempfile::tempfile().map_err(broken)
-}
 
 fn tail(log: &mut File) -> io::Result<String> {
     let start = log.metadata()?.len().saturating_sub(TAIL_BYTES);

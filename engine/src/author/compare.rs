@@ -103,7 +103,9 @@ impl<'a> Comparison<'a> {
         let lives_on = !matches!(fate_in(self, modules[0]), Fate::Gone);
         let (mut counterpart, mut exports) = (None, Vec::new());
         for module in modules {
-            let (mut action, now) = match fate_in(self, module) {
+            let fate = fate_in(self, module);
+            let is_gone = matches!(fate, Fate::Gone);
+            let (mut action, now) = match fate {
                 Fate::Stays(now) => (None, Some(now)),
                 Fate::Renamed(new, now) => (Some(Action::Rename(new.to_owned())), Some(now)),
                 Fate::Flagged(flag, now) => (Some(flag), now),
@@ -122,7 +124,7 @@ impl<'a> Comparison<'a> {
             }
             if let Some(Action::Flag(flag)) = &mut action
                 && lives_on
-                && matches!(fate_in(self, module), Fate::Gone)
+                && is_gone
             {
                 flag.only = Some(Only::Here);
             }

@@ -51,7 +51,7 @@ pub(super) fn standard(written: &str) -> Option<String> {
         .filter(|it| it.parse::<VersionSpecifiers>().is_ok())
 }
 
-fn parsed(written: &str) -> Option<VersionSpecifiers> {
+pub(super) fn parsed(written: &str) -> Option<VersionSpecifiers> {
     standard(written)?.parse().ok()
 }
 

@@ -1,6 +1,5 @@
 //! The requirements of `pyproject.toml` and `Pipfile`.
 
-use pep440_rs::VersionSpecifiers;
 use ruff_text_size::{TextRange, TextSize};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
@@ -98,8 +97,7 @@ fn is_from_elsewhere(table: &Node) -> bool {
 /// The markers of a table, with Poetry's limits on Python among them.
 fn condition(table: &Node) -> String {
     let text = |key| field(table, key).and_then(DeValue::as_str);
-    let pythons =
-        text("python").and_then(|it| raise::standard(it)?.parse::<VersionSpecifiers>().ok());
+    let pythons = text("python").and_then(raise::parsed);
     let limits = pythons.iter().flat_map(|it| it.iter());
     let limits = limits.map(|it| format!("python_version {} '{}'", it.operator(), it.version()));
     Vec::from_iter(text("markers").map(|it| format!("({it})")).into_iter().chain(limits))

@@ -49,3 +49,11 @@ pub(crate) fn migrate(
     }
     plan
 }
+
+/// Restores the order of the edits, and the summary, after edits were added to a finished plan.
+fn put_in_order(plan: &mut Plan) {
+    plan.edits.sort_by(|a, b| {
+        (&a.at.path, a.at.start, a.at.end).cmp(&(&b.at.path, b.at.start, b.at.end))
+    });
+    plan.recount();
+}

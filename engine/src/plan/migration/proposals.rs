@@ -6,9 +6,10 @@ use ruff_text_size::TextRange;
 use super::questions::{Question, holds, kind_and_name};
 use crate::db::{Db, File, Place};
 use crate::flow::{Flow, Value};
-use crate::index::{Bound, Ctx, ImportForm, Kind, NodeId, ScopeId, nests_too_deeply};
+use crate::index::{Bound, Ctx, ImportForm, Kind, NodeId, ScopeId, file_index, nests_too_deeply};
 use crate::names::{Former, Names, Symbol};
 use crate::plan::replay::unbound;
+use crate::plan::rework::lines;
 use crate::report::{Edit, Evidence, Plan};
 use crate::scan::{Among, files_with};
 use crate::workspace::source;
@@ -79,13 +80,9 @@ pub(crate) fn with_answers(db: &dyn Db, mut plan: Plan, answers: &[(&Question, &
         if question.source == *answer {
             continue;
         }
-        let source = source(db, db.file(Place::Workspace, &question.at.path));
+        let index = file_index(db, db.file(Place::Workspace, &question.at.path));
+        let (source, newline) = (&index.source, lines::newline(index));
         let (text, mut at) = (source.text(), question.at.clone());
-        let newline = match text.find(['\r', '\n']).map(|it| &text[it..]) {
-            Some(rest) if rest.starts_with("\r\n") => "\r\n",
-            Some(rest) => &rest[..1],
-            None => "\n",
-        };
         plan.edits.retain(|it| !holds(&at, &it.at));
         let [start, mut end] =
             [at.start, at.end].map(|it| source.offset_of_byte(it as usize) as usize);
@@ -97,10 +94,7 @@ pub(crate) fn with_answers(db: &dyn Db, mut plan: Plan, answers: &[(&Question, &
         let (old, new) = (text[start..end].into(), answer.replace('\n', newline).into());
         plan.edits.push(Edit { at, old, new, evidence: Evidence::Proposed, rule: None });
     }
-    plan.edits.sort_by(|a, b| {
-        (&a.at.path, a.at.start, a.at.end).cmp(&(&b.at.path, b.at.start, b.at.end))
-    });
-    plan.recount();
+    super::put_in_order(&mut plan);
     plan
 }
 

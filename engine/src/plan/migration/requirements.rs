@@ -63,10 +63,7 @@ pub(super) fn follow(db: &dyn Db, packs: &[Pack], is_upgrade: bool, plan: &mut P
             plan.edits.push(edit);
         }
     }
-    plan.edits.sort_by(|a, b| {
-        (&a.at.path, a.at.start, a.at.end).cmp(&(&b.at.path, b.at.start, b.at.end))
-    });
-    plan.recount();
+    super::put_in_order(plan);
 }
 
 /// How often `text` names `distribution` outside comments, and how often with a version after it.
